@@ -1,0 +1,64 @@
+"""The ``marginlab`` program: finds the command, and turns errors into messages and exit codes."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from marginlab import __version__
+
+COMMANDS = {
+    "weights": "learn criteria weights and a ranking from a table and preferences",
+    "fit": "fit a Choquet classifier to a table, and save it",
+    "predict": "classify a table with a saved model",
+    "elicit": "find the best action by asking 'this or that?'",
+    "study": "compare solvers over a grid of instances",
+    "show": "list the formulations, or print one's mathematics or an instance's size",
+    "export": "write an instance as an LP, MPS or NL file",
+    "reproduce": "print the papers' figures beside ours",
+    "solvers": "list the solvers, and what each can solve",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A console that lacks ω or a user's script must not cost them the result.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _run(_parser(words[0] if words else None).parse_args(words))
+    except KeyboardInterrupt:
+        print("\nmarginlab: stopped.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader (`head`, say) has left; without this Python complains again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="marginlab",
+        description="Criteria weights and Choquet classifiers by margin optimization.",
+    )
+    parser.add_argument("--version", action="version", version=f"marginlab {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name == chosen:
+            module = import_module(f"marginlab.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from marginlab.errors import MarginlabError
+
+    try:
+        return arguments.run(arguments) or 0
+    except MarginlabError as error:
+        print(f"marginlab: {error}", file=sys.stderr)
+        return 1
