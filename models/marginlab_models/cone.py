@@ -1,0 +1,156 @@
+"""The polyhedral cone Ω = {ω ≥ 0 : Qω ≥ 0} of admissible weights (Carrizosa 1.5–1.9)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyomo.environ as pyo
+
+from .data import Vector, dot
+from .errors import InputError, suggestion
+
+
+@dataclass(frozen=True)
+class ConeRow:
+    """Σ coefficients[j] ωⱼ + total · Σω ≥ 0, or = 0. A sequence goes by column position."""
+
+    coefficients: Mapping[Hashable, float] | Sequence[float]
+    total: float = 0.0
+    equality: bool = False
+
+
+@dataclass(frozen=True)
+class Cone:
+    """Nonnegative weights to start with. Each method returns a new cone, so calls chain:
+
+    ``Cone().ratio("price", "time", 2).share("comfort", lower=0.1)``
+    """
+
+    rows: tuple[ConeRow, ...] = ()
+    all_free: bool = False
+    free_names: frozenset[Hashable] = frozenset()
+    zero_names: frozenset[Hashable] = frozenset()
+    helpers: tuple[Hashable, ...] = ()
+
+    def free(self, *names: Hashable) -> Cone:
+        """Lift the sign constraint 1.5 from these weights, or from all if none is named."""
+        if not names:
+            return replace(self, all_free=True)
+        return replace(self, free_names=self.free_names.union(names))
+
+    def zero(self, *names: Hashable) -> Cone:
+        """Hold these weights at 0."""
+        return replace(self, zero_names=self.zero_names.union(names))
+
+    def ratio(self, name: Hashable, other: Hashable, at_most: float = 1.0) -> Cone:
+        """1.6: ω[name] ≤ at_most · ω[other]."""
+        if name == other:
+            raise InputError(f"A ratio needs two different weights, not {name!r} twice.")
+        return self.add({other: at_most, name: -1.0})
+
+    def share(self, name: Hashable, lower: float = 0.0, upper: float = 1.0) -> Cone:
+        """1.7: lower · Σω ≤ ω[name] ≤ upper · Σω."""
+        if not 0 <= lower <= upper <= 1:
+            raise InputError(f"The share of {name!r} needs 0 ≤ lower ≤ upper ≤ 1.")
+        cone = self.add({name: 1.0}, total=-lower) if lower > 0 else self
+        return cone.add({name: -1.0}, total=upper) if upper < 1 else cone
+
+    def indifferent(self, difference: Any) -> Cone:
+        """1.8: ω·d = 0, for the difference d between two actions' scores."""
+        return self.add(difference, equality=True)
+
+    def ordinal(self, levels: Sequence[Hashable]) -> Cone:
+        """1.9: of these 0/1 columns, worst level first, each weighs at least the one before."""
+        return self.extend(
+            ConeRow({better: 1.0, worse: -1.0}) for worse, better in pairwise(levels)
+        )
+
+    def add(self, coefficients: Any, *, total: float = 0.0, equality: bool = False) -> Cone:
+        """Any row q·ω + total · Σω ≥ 0 (or = 0), with q by name or by position."""
+        by_name = isinstance(coefficients, Mapping | pd.Series)
+        row = dict(coefficients.items()) if by_name else tuple(coefficients)
+        return self.extend([ConeRow(row, total, equality)])
+
+    def extend(self, rows: Iterable[ConeRow]) -> Cone:
+        """Many rows at once."""
+        return replace(self, rows=(*self.rows, *rows))
+
+    def lift(self, helpers: Iterable[Hashable]) -> Cone:
+        """Declare nonnegative helper variables for rows to name. Ω is then the projection on ω.
+
+        A few lifted rows can stand for exponentially many plain ones.
+        """
+        return replace(self, helpers=(*self.helpers, *helpers))
+
+    def bounds(self, names: Sequence[Hashable]) -> dict[Hashable, tuple[Any, Any]]:
+        """Each weight's lower and upper bound, None where it has none."""
+        bounds: dict[Hashable, tuple[Any, Any]]
+        bounds = dict.fromkeys(names, (None if self.all_free else 0, None))
+        for name in (self.free_names | self.zero_names) - bounds.keys():
+            raise _unknown(name, names)
+        bounds.update(dict.fromkeys(self.free_names, (None, None)))
+        bounds.update(dict.fromkeys(self.zero_names, (0, 0)))
+        return bounds
+
+    def resolve(self, names: Sequence[Hashable]) -> list[dict[Hashable, float]]:
+        """Each row's coefficients by name, checked, with its share of the total spread out."""
+        known = {*names, *self.helpers}
+        resolved = []
+        for row in self.rows:
+            if isinstance(row.coefficients, Mapping):
+                q = {j: float(c) for j, c in row.coefficients.items()}
+            elif len(row.coefficients) == len(names):
+                q = dict(zip(names, map(float, row.coefficients), strict=True))
+            else:
+                size = len(row.coefficients)
+                raise InputError(f"A cone row has {size} entries for {len(names)} weights.")
+            for name in q.keys() - known:
+                raise _unknown(name, names)
+            if row.total:
+                q.update({j: q.get(j, 0.0) + row.total for j in names})
+            if not q or not all(map(math.isfinite, q.values())):
+                raise InputError(f"A cone row is empty, or has a missing or infinite entry: {q}")
+            resolved.append(q)
+        return resolved
+
+    def matrix(self, names: Sequence[Hashable]) -> Vector:
+        """Q, with a column for each of ``names`` and then one for each helper."""
+        position = {name: j for j, name in enumerate([*names, *self.helpers])}
+        Q = np.zeros((len(self.rows), len(position)))
+        for i, q in enumerate(self.resolve(names)):
+            Q[i, [position[name] for name in q]] = list(q.values())
+        return Q
+
+
+def add_weights(
+    model: pyo.Block, names: Sequence[Hashable], cone: Cone | None, symbol: str = "w"
+) -> pyo.Var:
+    """Add ω ∈ Ω: the variable ``model.w`` by name, and the rows ``model.cone`` by position."""
+    if not isinstance(cone, Cone | None):
+        raise InputError(f"cone must be a Cone, such as Cone().ratio('a', 'b', 2), not {cone!r}.")
+    omega = cone or Cone()
+    bounds = omega.bounds(names)
+    w = pyo.Var(names, bounds=lambda _, *j: bounds[j if len(j) > 1 else j[0]])
+    model.add_component(symbol, w)
+    if not omega.rows:
+        return w
+
+    variable = dict(w.items())
+    if omega.helpers:
+        model.cone_helper = pyo.Var(range(len(omega.helpers)), within=pyo.NonNegativeReals)
+        variable.update(zip(omega.helpers, model.cone_helper.values(), strict=True))
+    Qw = [dot(q.values(), [variable[j] for j in q]) for q in omega.resolve(names)]
+    model.cone = pyo.Constraint(
+        range(len(Qw)), rule=lambda _, i: Qw[i] == 0 if omega.rows[i].equality else Qw[i] >= 0
+    )
+    return w
+
+
+def _unknown(name: Hashable, names: Sequence[Hashable]) -> InputError:
+    return InputError(f"The cone names an unknown weight {name!r}. {suggestion(name, names)}")

@@ -1,0 +1,226 @@
+"""Norms γ on the weights: how to evaluate each, how to write it in Pyomo, and its dual.
+
+A model never minimises γ itself but the penalty R = γ ** degree, which has the same minimiser and
+keeps ℓ2 quadratic. Distances between actions or records are measured in the dual norm.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyomo.environ as pyo
+from numpy.typing import ArrayLike
+
+from .data import Vector, as_matrix, as_positive, dot
+from .errors import InputError, suggestion
+
+Coordinates = Mapping[Hashable, Any]
+
+
+class Norm(ABC):
+    """Subclass this for a norm of your own: write ``__call__``, ``penalty`` and ``dual``."""
+
+    #: ``penalty`` gives γ to this power.
+    degree: float = 1.0
+    #: Whether the unit ball has no flat piece, which makes the optimal weights unique.
+    strictly_convex: bool = False
+
+    @abstractmethod
+    def __call__(self, w: ArrayLike) -> float:
+        """γ(w), for a vector of numbers."""
+
+    @abstractmethod
+    def penalty(self, block: pyo.Block, w: Coordinates) -> Any:
+        """An expression whose least value is R(w), for Pyomo variables ``w`` by name.
+
+        Helper variables and their constraints go on ``block``.
+        """
+
+    def dual(self) -> Norm:
+        """The norm γ°(d) = max {w·d : γ(w) ≤ 1}."""
+        raise InputError(f"{type(self).__name__} does not define dual().")
+
+
+@dataclass(frozen=True)
+class Lq(Norm):
+    """(Σ|wⱼ|^q)^(1/q) for q ≥ 1, and max |wⱼ| for q = ∞."""
+
+    q: float
+
+    def __post_init__(self) -> None:
+        if self.q != math.inf:
+            object.__setattr__(self, "degree", as_positive(self.q, "A norm's q", at_least=1))
+        object.__setattr__(self, "strictly_convex", 1 < self.q < math.inf)
+
+    def __str__(self) -> str:
+        return "ℓ∞" if self.q == math.inf else f"ℓ{self.q:g}"
+
+    def __call__(self, w: ArrayLike) -> float:
+        size = np.abs(np.asarray(w, dtype=float))
+        largest = size.max()  # taken out first, so that a high power cannot overflow
+        return float(largest * np.linalg.norm(size / largest, self.q)) if largest else 0.0
+
+    def penalty(self, block: pyo.Block, w: Coordinates) -> Any:
+        if self.q == 2:
+            return pyo.quicksum(w[j] ** 2 for j in w)
+        if self.q == math.inf:
+            return _largest_magnitude(block, w)
+        return pyo.quicksum(u**self.q for u in _magnitudes(block, w))
+
+    def dual(self) -> Norm:
+        if self.q in (1, math.inf):
+            return Lq(math.inf if self.q == 1 else 1)
+        return Lq(self.q / (self.q - 1))
+
+
+class Weighted(Norm):
+    """γ(s₁w₁, …, sₙwₙ): a larger factor sⱼ makes weight j dearer.
+
+    ``factors`` is a sequence in column order, or a mapping by name in which absent names get 1.
+    """
+
+    def __init__(self, factors: Any, norm: float | Norm = 2) -> None:
+        self.by_name = isinstance(factors, Mapping | pd.Series)
+        named = factors.items() if self.by_name else enumerate(factors)
+        self.factors = {j: as_positive(s, f"The norm's factor for {j!r}") for j, s in named}
+        self.norm = as_norm(norm)
+        self.degree, self.strictly_convex = self.norm.degree, self.norm.strictly_convex
+
+    def __repr__(self) -> str:
+        return f"weighted {self.norm}"
+
+    def __call__(self, w: ArrayLike) -> float:
+        if isinstance(w, pd.Series):
+            return self.norm(w * self._factors_for(list(w.index)))
+        values = np.asarray(w, dtype=float)
+        _check_size(len(self.factors), len(values))
+        return self.norm(values * list(self.factors.values()))
+
+    def penalty(self, block: pyo.Block, w: Coordinates) -> Any:
+        scaled = {j: s * w[j] for j, s in zip(w, self._factors_for(list(w)), strict=True)}
+        return self.norm.penalty(block, scaled)
+
+    def dual(self) -> Norm:
+        inverse = {j: 1 / s for j, s in self.factors.items()}
+        return Weighted(inverse if self.by_name else list(inverse.values()), self.norm.dual())
+
+    def _factors_for(self, names: Sequence[Hashable]) -> list[float]:
+        if not self.by_name:
+            _check_size(len(self.factors), len(names))
+            return list(self.factors.values())
+        for name in self.factors.keys() - set(names):
+            raise InputError(f"The norm weighs an unknown {name!r}. {suggestion(name, names)}")
+        return [self.factors.get(name, 1.0) for name in names]
+
+
+class _Polytope(Norm):
+    """A norm given by the rows of a matrix. A DataFrame's columns are matched by name."""
+
+    def __init__(self, rows: Any) -> None:
+        self.given = rows
+        self.matrix = as_matrix(rows, "A polyhedral norm's matrix")
+        if np.linalg.matrix_rank(self.matrix.toarray()) < self.matrix.shape[1]:
+            raise InputError("A polyhedral norm's rows must span the space, or it is no norm.")
+
+    def __repr__(self) -> str:
+        return "polyhedral"
+
+    def _rows_for(self, w: Any) -> Vector:
+        _check_size(self.matrix.shape[1], len(w))
+        if not (isinstance(self.given, pd.DataFrame) and hasattr(w, "keys")):
+            return self.matrix.toarray()
+        for name in set(w.keys()) - set(self.matrix.columns):
+            raise InputError(f"The polyhedral norm has no column for {name!r}.")
+        return self.given[list(w.keys())].to_numpy(dtype=float)
+
+
+class Polyhedral(_Polytope):
+    """maxₖ |aₖ·w|: the rows aₖ are the facets of the unit ball."""
+
+    def __call__(self, w: ArrayLike) -> float:
+        return float(np.abs(self._rows_for(w) @ np.asarray(w, dtype=float)).max())
+
+    def penalty(self, block: pyo.Block, w: Coordinates) -> Any:
+        facets = self._rows_for(w).tolist()
+        heights = [sum(a * w[j] for a, j in zip(facet, w, strict=True)) for facet in facets]
+        return _largest_magnitude(block, dict(enumerate(heights)))
+
+    def dual(self) -> Norm:
+        return PolyhedralHull(self.given)
+
+
+class PolyhedralHull(_Polytope):
+    """min {Σ|λₖ| : Σ λₖvₖ = w}: the unit ball is the convex hull of the rows ±vₖ."""
+
+    def __call__(self, w: ArrayLike) -> float:
+        from scipy.optimize import linprog
+
+        V, point = self._rows_for(w).T, np.asarray(w, dtype=float)
+        size = np.abs(point).max() or 1.0
+        return size * linprog(np.ones(2 * V.shape[1]), A_eq=np.c_[V, -V], b_eq=point / size).fun
+
+    def penalty(self, block: pyo.Block, w: Coordinates) -> Any:
+        rows = self._rows_for(w)
+        V = dict(zip(w, np.r_[rows, -rows].T.tolist(), strict=True))
+        block.share = pyo.Var(range(2 * len(rows)), within=pyo.NonNegativeReals)
+        block.hull = pyo.Constraint(list(w), rule=lambda b, j: dot(V[j], b.share.values()) == w[j])
+        return pyo.quicksum(block.share.values())
+
+    def dual(self) -> Norm:
+        return Polyhedral(self.given)
+
+
+def as_norm(norm: float | str | Norm) -> Norm:
+    """A Norm from a number q ≥ 1, from text such as "2" or "inf", or from a Norm."""
+    if isinstance(norm, Norm):
+        return norm
+    try:
+        if isinstance(norm, Real | str) and not isinstance(norm, bool):
+            return Lq(float(str(norm).lower().lstrip("lℓ").replace("∞", "inf")))
+    except ValueError:
+        pass
+    raise InputError(f"norm must be a number of at least 1, inf or a Norm object, not {norm!r}.")
+
+
+def add_norm(model: pyo.Block, w: pyo.Var, norm: float | Norm) -> None:
+    """Add ``model.penalty`` = R(w) and ``model.norm_value`` = γ(w), helpers in ``model.norm``."""
+    gamma = as_norm(norm)
+    model.norm = pyo.Block()
+    model.penalty = pyo.Expression(expr=gamma.penalty(model.norm, dict(w.items())))
+    model.norm_value = pyo.Expression(expr=model.penalty ** (1 / gamma.degree))
+
+
+def _is_nonnegative(entry: Any) -> bool:
+    return entry.is_variable_type() and entry.lb is not None and entry.lb >= 0
+
+
+def _magnitudes(block: pyo.Block, w: Coordinates) -> list[Any]:
+    """Variables uⱼ ≥ |wⱼ|. Solvers cannot differentiate abs() at 0, and many cannot read it."""
+    signed = [j for j in w if not _is_nonnegative(w[j])]
+    if not signed:
+        return list(w.values())
+    block.magnitude = pyo.Var(signed, within=pyo.NonNegativeReals)
+    block.above = pyo.Constraint(signed, rule=lambda b, j: w[j] - b.magnitude[j] <= 0)
+    block.below = pyo.Constraint(signed, rule=lambda b, j: w[j] + b.magnitude[j] >= 0)
+    return [block.magnitude[j] if j in block.magnitude else w[j] for j in w]
+
+
+def _largest_magnitude(block: pyo.Block, w: Coordinates) -> Any:
+    """A variable u ≥ |wⱼ| for every j."""
+    signed = [j for j in w if not _is_nonnegative(w[j])]
+    block.largest = pyo.Var(within=pyo.NonNegativeReals)
+    block.above = pyo.Constraint(list(w), rule=lambda b, j: w[j] - b.largest <= 0)
+    block.below = pyo.Constraint(signed, rule=lambda b, j: w[j] + b.largest >= 0)
+    return block.largest
+
+
+def _check_size(expected: int, given: int) -> None:
+    if expected != given:
+        raise InputError(f"The norm is made for {expected} weights, but there are {given}.")

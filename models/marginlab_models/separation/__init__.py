@@ -1,0 +1,1 @@
+"""Linear separation of two classes: support vector machines and deviation models."""
