@@ -1,0 +1,124 @@
+"""Kernels on Choquet features, for M3 (Yan et al. 2012, section 5.3)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..data import Matrix, Vector, as_matrix, as_positive, same_columns
+from ..errors import InputError, suggestion
+from ..errors import InputError as LimitError
+from .features import MAX_FEATURE_BYTES
+
+KERNELS = ("linear", "poly", "rbf")
+#: A Gram matrix of this many records takes 3.2 GB.
+MAX_GRAM_RECORDS = 20_000
+
+Kernel = str | Callable[[Vector, Vector], Any]
+
+
+def gram_matrix(
+    Z: Any,
+    other: Any = None,
+    *,
+    kernel: Kernel = "linear",
+    gamma: float = 1.0,
+    degree: int = 2,
+    coef0: float = 1.0,
+) -> Vector:
+    """K(z, z′) for each row z of ``Z`` and each row z′ of ``other``, which defaults to ``Z``.
+
+    "linear" is z·z′, "poly" is (gamma z·z′ + coef0)^degree, and "rbf" is exp(−gamma ‖z − z′‖²).
+    A function of your own gets two dense arrays of features, and returns the whole matrix.
+    """
+    left = _features(Z)
+    right = left if other is None else _features(other)
+    if right.columns is not left.columns:
+        right = same_columns(other, left, "other")
+    if len(left) * len(right) > MAX_GRAM_RECORDS**2:
+        raise LimitError(
+            f"A Gram matrix is limited to {MAX_GRAM_RECORDS:,} records, and there are "
+            f"{max(len(left), len(right)):,}. Use M2, which needs none, or a sample of the records."
+        )
+    if callable(kernel):
+        return _call(kernel, left, right)
+    if kernel not in KERNELS:
+        raise InputError(f"Unknown kernel {kernel!r}. {suggestion(kernel, KERNELS)}")
+
+    K = _products(left.values, right.values)
+    if kernel == "poly":
+        if not isinstance(degree, Integral) or degree < 1:
+            raise InputError(f"degree must be a whole number of at least 1, not {degree!r}.")
+        if not isinstance(coef0, Real) or not math.isfinite(coef0):
+            raise InputError(f"coef0 must be a finite number, not {coef0!r}.")
+        K *= as_positive(gamma, "gamma")
+        K += coef0
+        with np.errstate(over="ignore"):
+            K **= degree
+        if not np.isfinite(K).all():
+            raise InputError("The polynomial kernel overflows. Lower gamma or degree, or scale.")
+    elif kernel == "rbf":
+        K -= _squared_lengths(left.values)[:, None] / 2
+        K -= _squared_lengths(right.values) / 2
+        K *= 2 * as_positive(gamma, "gamma")
+        np.exp(np.minimum(K, 0, out=K), out=K)
+    return K
+
+
+def as_gram(gram: Any) -> Vector:
+    """Check that a matrix is symmetric and positive semidefinite, which makes M3 concave."""
+    K = as_matrix(gram, "The Gram matrix").toarray()
+    if K.shape[0] != K.shape[1]:
+        raise InputError(f"The Gram matrix must be square, not {K.shape}.")
+    size = np.abs(K).max() or 1.0
+    if np.abs(K - K.T).max() > 1e-9 * size:
+        raise InputError("The kernel is not symmetric, so it is not positive semidefinite.")
+    shifted = K.copy()
+    shifted[np.diag_indices(len(K))] += 1e-11 * len(K) * size  # room for rounding
+    try:
+        np.linalg.cholesky(shifted)
+    except np.linalg.LinAlgError:
+        raise InputError(
+            "The kernel is not positive semidefinite on these records, so M3 is not concave and "
+            "no solver's optimum could be trusted. A polynomial kernel needs coef0 ≥ 0."
+        ) from None
+    return K
+
+
+def _features(Z: Any) -> Matrix:
+    # Checking a Matrix again would build a label for each of its sets.
+    return Z if isinstance(Z, Matrix) else as_matrix(Z, "Z")
+
+
+def _products(A: Any, B: Any) -> Vector:
+    if not (sparse.issparse(A) and sparse.issparse(B)):
+        return np.asarray(A @ B.T)
+    # Sets that many records share make a sparse product slow, so those columns go through BLAS.
+    common = np.bincount(B.indices, minlength=B.shape[1]) > B.shape[0] / 25
+    K = A[:, common].toarray() @ B[:, common].toarray().T
+    rest = (A[:, ~common] @ B[:, ~common].T).tocoo()
+    K[rest.row, rest.col] += rest.data
+    return K
+
+
+def _squared_lengths(A: Any) -> Vector:
+    return A.multiply(A).sum(axis=1) if sparse.issparse(A) else np.einsum("ij,ij->i", A, A)
+
+
+def _call(kernel: Callable[[Vector, Vector], Any], left: Matrix, right: Matrix) -> Vector:
+    if 8 * (len(left) + len(right)) * left.shape[1] > MAX_FEATURE_BYTES:
+        raise LimitError(
+            f"A kernel of your own gets dense features, and {left.shape[1]:,} sets would take "
+            f"more than the limit of {MAX_FEATURE_BYTES / 1e9:g} GB. Use a lower order."
+        )
+    K = np.asarray(kernel(left.toarray(), right.toarray()), dtype=float)
+    if K.shape != (wanted := (len(left), len(right))):
+        raise InputError(f"kernel(A, B) must return a matrix of shape {wanted}, not {K.shape}.")
+    if not np.isfinite(K).all():
+        raise InputError("kernel(A, B) returned a missing or infinite entry.")
+    return K

@@ -1,0 +1,41 @@
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from numpy.typing import ArrayLike
+
+from ..data import as_positive, as_row_weights, as_signs, dot
+from .kernels import as_gram
+
+
+def m3(
+    gram: Any, y: ArrayLike, *, C: float, row_weights: ArrayLike | None = None
+) -> pyo.ConcreteModel:
+    """The dual of M2: one multiplier a record instead of one value a set, and any kernel.
+
+    Source: Yan et al. (2012), M3, reconstructed from the prose.
+
+        max   Σⱼ λⱼ − ½ Σᵢ Σⱼ λᵢ λⱼ yᵢ yⱼ K(zᵢ, zⱼ)
+        s.t.  Σⱼ λⱼ yⱼ = 0
+              0 ≤ λⱼ ≤ C cⱼ    for j ∈ J
+
+    ``gram`` holds K(zᵢ, zⱼ), as ``gram_matrix`` gives it. With the linear kernel μ = Σ λⱼ yⱼ zⱼ
+    solves M2. The paper's prose reaches λ = C, which leaves out the multiplier of α ≥ 0.
+    """
+    K, C = as_gram(gram), as_positive(C, "C")
+    label, c = as_signs(y, len(K)), as_row_weights(row_weights, len(K))
+    Q = K * np.outer(label, label)
+
+    model = pyo.ConcreteModel("m3")
+    model.J = pyo.RangeSet(0, len(K) - 1)
+    model.multiplier = pyo.Var(model.J, bounds=lambda _, j: (0, C * c[j]))
+    lam = list(model.multiplier.values())
+
+    # Q is symmetric, so ½ λᵀQλ needs each pair i < j once, and half of the diagonal.
+    np.fill_diagonal(Q, Q.diagonal() / 2)
+    half_square = pyo.quicksum(lam[i] * dot(Q[i, i:].tolist(), lam[i:]) for i in model.J)
+    model.objective = pyo.Objective(expr=pyo.quicksum(lam) - half_square, sense=pyo.maximize)
+
+    model.balance = pyo.Constraint(expr=dot(label, lam) == 0)
+
+    return model
