@@ -14,7 +14,7 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def timed(call: Callable[[], Any], budget: float = 1.0) -> tuple[float, Any]:
-    """The median seconds of ``call``, and its result. Quick calls repeat until ``budget`` is spent."""
+    """The median seconds of ``call``, and its result. Quick calls repeat to fill ``budget``."""
     seconds: list[float] = []
     while sum(seconds) < budget and len(seconds) < 300:
         start = time.perf_counter()

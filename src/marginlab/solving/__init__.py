@@ -1,0 +1,30 @@
+"""From a Pyomo model to a checked solution, on any solver."""
+
+from .compile import compile_model
+from .least_norm import least_norm
+from .problem_class import ProblemClass, classify
+from .runtime import one_blas_thread, paused_collector
+from .solution import NotOptimal, Solution, Status
+from .solve import check_solution, deadline_after, seconds_until, solve
+from .solvers import SOLVERS, find_solver, suitable_solvers
+from .verify import TOLERANCE
+
+__all__ = [
+    "SOLVERS",
+    "TOLERANCE",
+    "NotOptimal",
+    "ProblemClass",
+    "Solution",
+    "Status",
+    "check_solution",
+    "classify",
+    "compile_model",
+    "deadline_after",
+    "find_solver",
+    "least_norm",
+    "one_blas_thread",
+    "paused_collector",
+    "seconds_until",
+    "solve",
+    "suitable_solvers",
+]

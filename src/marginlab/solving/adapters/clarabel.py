@@ -1,0 +1,142 @@
+"""Clarabel: LP, convex QP, and convex quadratic or power constraints written as cones."""
+
+import threading
+import time
+from typing import Any
+
+import clarabel
+import numpy as np
+
+from ..problem_class import compressed, convex_side
+from ..program import Entries, Program, Vector, joined
+from ..runtime import interruptible
+from ..solution import Status
+from .base import Claim, Settings, bad_option, set_attributes
+
+_STATUS = {
+    "Solved": Status.OPTIMAL,
+    "AlmostSolved": Status.OPTIMAL,
+    "PrimalInfeasible": Status.INFEASIBLE,
+    "AlmostPrimalInfeasible": Status.INFEASIBLE,
+    "DualInfeasible": Status.UNBOUNDED,
+    "AlmostDualInfeasible": Status.UNBOUNDED,
+    "MaxIterations": Status.LIMIT,
+    "MaxTime": Status.LIMIT,
+    "InsufficientProgress": Status.INACCURATE,
+}
+_DEFAULTS = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-10, "tol_feas": 1e-10, "max_threads": 1}
+
+
+def solve(program: Program, settings: Settings) -> Claim:
+    options = clarabel.DefaultSettings()
+    limits = {"time_limit": float(settings.seconds), "verbose": settings.verbose}
+    set_attributes("clarabel", options, {**_DEFAULTS, **limits, **settings.options})
+    form = _ConicForm(program)
+    arrays = form.arrays()
+
+    start = time.perf_counter()
+    stop = threading.Event()
+
+    def run() -> Any:
+        try:
+            solver = clarabel.DefaultSolver(*arrays, options)
+        except Exception:
+            for name, value in settings.options.items():
+                raise bad_option("clarabel", name, value) from None
+            raise
+        solver.set_termination_callback(lambda _: stop.is_set())
+        return solver.solve()
+
+    answer = interruptible(run, cancel=stop.set) if program.nonzeros > 5_000 else run()
+    seconds = time.perf_counter() - start
+    x, y = np.array(answer.x[: program.columns]), form.row_duals(np.array(answer.z))
+    outcome = str(answer.status)
+    return Claim(
+        _STATUS.get(outcome, Status.ERROR), outcome, x, y, None, answer.iterations, seconds
+    )
+
+
+class _ConicForm:
+    """The program as affine functions Mx + h that lie in cones.
+
+    Each curved term is replaced by a new variable t, and a cone says that t is at least the term.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.width = program.columns
+        self.linear = [program.linear]
+        self.blocks: list[tuple[Entries, Vector]] = []
+        self.cones: list[Any] = []
+        self._add_powers()
+        side = convex_side(program)
+        for row in np.unique(program.products.row[program.products.row < program.rows]):
+            self._add_quadratic(row, side[row])
+
+        self.lower = np.concatenate([program.row_lower, program.lower])
+        self.upper = np.concatenate([program.row_upper, program.upper])
+        equal = self.lower == self.upper
+        self.limits = [
+            (equal, 1.0, self.lower),
+            (~equal & np.isfinite(self.lower), 1.0, self.lower),
+            (~equal & np.isfinite(self.upper), -1.0, self.upper),
+        ]
+
+    def _add_powers(self) -> None:
+        """t ≥ xᑫ is (t, 1, x) in the power cone with α = 1/q."""
+        row, column, exponent, value = self.program.powers
+        k = np.arange(len(row))
+        t, self.width = self.width + k, self.width + len(k)
+        self.linear.append(Entries(row, t, value))
+        entries = Entries(np.r_[3 * k, 3 * k + 2], np.r_[t, column], np.ones(2 * len(k)))
+        self.blocks.append((entries, np.tile([0.0, 1.0, 0.0], len(k))))
+        self.cones += [clarabel.PowerConeT(1 / q) for q in exponent.tolist()]
+
+    def _add_quadratic(self, row: int, side: int) -> None:
+        """t ≥ ‖Fx‖² is (t + 1, t − 1, 2Fx) in the second-order cone."""
+        used, P = compressed(self.program.curvature(row), self.program.columns)
+        k = np.arange(len(used))
+        if (P.row == P.column).all():
+            i, j, F = k, k, np.sqrt(np.maximum(side * np.bincount(P.row, P.value) / 2, 0))
+        else:
+            values, vectors = np.linalg.eigh(side * P.dense(len(k), len(k)) / 2)
+            i, j = k.repeat(len(k)), np.tile(k, len(k))
+            F = (vectors * np.sqrt(np.maximum(values, 0))).T.ravel()
+        t, self.width = self.width, self.width + 1
+        self.linear.append(Entries(np.array([row]), np.array([t]), np.array([float(side)])))
+        entries = Entries(np.r_[0, 1, 2 + i], np.r_[t, t, used[j]], np.r_[1.0, 1.0, 2 * F])
+        self.blocks.append((entries, np.r_[1.0, -1.0, np.zeros(len(k))]))
+        self.cones.append(clarabel.SecondOrderConeT(len(k) + 2))
+
+    def arrays(self) -> tuple[Any, ...]:
+        m, n = self.program.rows, self.program.columns
+        linear = joined(self.linear)
+        cost = linear.where(linear.row == m)
+        bounds = Entries(m + np.arange(n), np.arange(n), np.ones(n))
+        rows = joined([linear.where(linear.row < m), bounds])
+        blocks = []
+        for chosen, sign, limit in self.limits:
+            row, column, value = rows.where(chosen[rows.row])
+            entries = Entries((np.cumsum(chosen) - 1)[row], column, sign * value)
+            blocks.append((entries, -sign * limit[chosen]))
+        equal, above, below = (len(h) for _, h in blocks)
+        cones = [clarabel.ZeroConeT(equal), clarabel.NonnegativeConeT(above + below), *self.cones]
+
+        blocks += self.blocks
+        starts = np.cumsum([0, *(len(h) for _, h in blocks)])
+        M = joined([M._replace(row=M.row + s) for (M, _), s in zip(blocks, starts, strict=False)])
+        P = self.program.curvature(m)
+        return (
+            P.where(P.row <= P.column).csc(self.width, self.width),
+            np.bincount(cost.column, cost.value, self.width).astype(float),
+            M._replace(value=-M.value).csc(starts[-1], self.width),
+            np.concatenate([h for _, h in blocks]),
+            cones,
+        )
+
+    def row_duals(self, z: Vector) -> Vector:
+        y, start = np.zeros(len(self.lower)), 0
+        for chosen, sign, _ in self.limits:
+            y[chosen] += sign * z[start : start + chosen.sum()]
+            start += chosen.sum()
+        return y[: self.program.rows]

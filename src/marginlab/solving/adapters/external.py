@@ -1,0 +1,137 @@
+"""Any other solver that Pyomo knows, by its name there. It gets the Pyomo model itself."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.common.log import LoggingIntercept
+
+from ..compile import Compiled
+from ..solution import Status
+from .base import Claim, Settings, bad_option
+
+_STATUS = {
+    **dict.fromkeys(["optimal", "globallyOptimal", "locallyOptimal"], Status.OPTIMAL),
+    **dict.fromkeys(["unbounded", "infeasibleOrUnbounded"], Status.UNBOUNDED),
+    **dict.fromkeys(["maxTimeLimit", "maxIterations", "maxEvaluations", "feasible"], Status.LIMIT),
+    "intermediateNonInteger": Status.LIMIT,
+    "infeasible": Status.INFEASIBLE,
+}
+#: By family: options that close the gap and tighten tolerances, and the name of its time limit.
+_FAMILIES: dict[str, tuple[dict[str, Any], str]] = {
+    "scip": ({"limits/gap": 0.0, "numerics/feastol": 1e-8}, "limits/time"),
+    "glpk": ({}, "tmlim"),
+    "cbc": ({"ratioGap": 0}, "sec"),
+    "gurobi": ({"MIPGap": 0}, "TimeLimit"),
+}
+#: Pyomo's interfaces share temporary files, loggers and the capture of stdout.
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    with _ONE_AT_A_TIME, LoggingIntercept(module="pyomo", level=logging.CRITICAL):
+        yield
+
+
+def known_names() -> list[str]:
+    return sorted(name for name in pyo.SolverFactory if not name.startswith("_"))
+
+
+def version(name: str) -> str | None:
+    """The installed version, or None if Pyomo cannot run this solver here."""
+    with _silenced():
+        try:
+            solver = pyo.SolverFactory(name)
+            if not solver.available(exception_flag=False):
+                return None
+            return ".".join(map(str, solver.version() or ["unknown"]))
+        except Exception:
+            return None
+
+
+def solve(name: str, compiled: Compiled, settings: Settings) -> Claim:
+    family = name.split("_")[0]
+    defaults, limit_name = _FAMILIES.get(family, ({}, ""))
+    seconds = math.ceil(settings.seconds) if family == "glpk" else settings.seconds
+    options = {**defaults, **({limit_name: seconds} if limit_name else {}), **settings.options}
+    # With its own limit set, the solver stops in time to report; Pyomo's limit is the backstop.
+    backstop = (
+        {} if name == "scip_direct" else {"timelimit": math.ceil(seconds) + 2 * bool(limit_name)}
+    )
+    wants_duals = family != "scip" and not compiled.program.integer.any()
+
+    start = time.perf_counter()
+    with _silenced(), _dual_suffix(compiled.model, wants_duals):
+        solver = pyo.SolverFactory(name)
+        try:
+            if "persistent" in name:
+                solver.set_instance(compiled.model)
+            results = solver.solve(
+                compiled.model,
+                load_solutions=False,
+                tee=settings.verbose,
+                options=options,
+                **backstop,
+            )
+        except Exception as error:
+            seconds_used = time.perf_counter() - start
+            if seconds_used >= settings.seconds:
+                return Claim(Status.LIMIT, "time limit reached", seconds=seconds_used)
+            for option, value in settings.options.items():
+                if (
+                    isinstance(error, LookupError)
+                    or option in f"{error} {getattr(solver, '_log', '')}"
+                ):
+                    raise bad_option(name, option, value) from None
+            return Claim(Status.ERROR, f"{type(error).__name__}: {error}", seconds=seconds_used)
+    return _claim(compiled, results, time.perf_counter() - start)
+
+
+@contextmanager
+def _dual_suffix(model: Any, wanted: bool) -> Iterator[None]:
+    """Pyomo asks a solver for duals exactly when the model has a suffix named ``dual``."""
+    original = model.component("dual")
+    if original is not None and original.ctype is not pyo.Suffix:
+        yield
+        return
+    model.del_component("dual")
+    if wanted:
+        model.dual = pyo.Suffix(direction=pyo.Suffix.IMPORT)
+    try:
+        yield
+    finally:
+        model.del_component("dual")
+        if original is not None:
+            model.add_component("dual", original)
+
+
+def _claim(compiled: Compiled, results: Any, seconds: float) -> Claim:
+    outcome = str(results.solver.termination_condition)
+    if outcome == "userInterrupt":
+        raise KeyboardInterrupt
+    status = _STATUS.get(outcome, Status.ERROR)
+    if not len(results.solution):
+        return Claim(status, outcome, seconds=seconds)
+
+    def read(entries: Any, key: str, components: list[Any]) -> np.ndarray:
+        place = {id(component): k for k, component in enumerate(components)}
+        values = np.zeros(len(components) + 1)  # solvers leave zeros out; strangers go last
+        for symbol, entry in entries.items():
+            values[place.get(id(results._smap.getObject(symbol)), -1)] += entry.get(key) or 0.0
+        return values[:-1]
+
+    answer = results.solution(0)
+    x = read(answer.variable, "Value", compiled.variables)
+    y = None
+    if any("Dual" in entry for entry in answer.constraint.values()):
+        y = compiled.sense * read(answer.constraint, "Dual", compiled.constraints)
+    bound = results.problem.lower_bound if compiled.sense > 0 else results.problem.upper_bound
+    bound = compiled.sense * float(bound) if isinstance(bound, int | float) else None
+    return Claim(status, outcome, x, y, bound, None, seconds)

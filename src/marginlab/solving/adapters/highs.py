@@ -1,0 +1,109 @@
+"""HiGHS through highspy: LP, MILP and convex QP."""
+
+import time
+from typing import Any
+
+import highspy
+import numpy as np
+
+from ..program import Program
+from ..runtime import interruptible
+from ..solution import Status
+from .base import Claim, Settings, bad_option
+
+_Model = highspy.HighsModelStatus
+_STATUS = {
+    _Model.kOptimal: Status.OPTIMAL,
+    _Model.kInfeasible: Status.INFEASIBLE,
+    # Which of the two it is gets settled with every other claim of this kind.
+    _Model.kUnboundedOrInfeasible: Status.UNBOUNDED,
+    _Model.kUnbounded: Status.UNBOUNDED,
+    _Model.kTimeLimit: Status.LIMIT,
+    _Model.kIterationLimit: Status.LIMIT,
+    _Model.kSolutionLimit: Status.LIMIT,
+    _Model.kObjectiveBound: Status.LIMIT,
+    _Model.kObjectiveTarget: Status.LIMIT,
+    _Model.kMemoryLimit: Status.LIMIT,
+}
+
+
+def solve(program: Program, settings: Settings) -> Claim:
+    """Solve with a new Highs object, so that no option leaks from one solve into the next."""
+    highs, mixed = highspy.Highs(), bool(program.integer.any())
+    for name, value in {**_defaults(program, settings), **settings.options}.items():
+        _set_option(highs, name, value)
+    if _pass(highs, program) == highspy.HighsStatus.kError:
+        return Claim(Status.ERROR, "HiGHS rejected the model; its coefficients may be too large")
+
+    start = time.perf_counter()
+    # HiGHS fixes its number of threads at the first solve in each calling thread.
+    if mixed or program.nonzeros > 20_000 or "threads" in settings.options:
+        interruptible(highs.run, cancel=lambda: highs.setOptionValue("time_limit", 0.0))
+    else:
+        highs.run()
+    seconds = time.perf_counter() - start
+
+    outcome, info, answer = highs.getModelStatus(), highs.getInfo(), highs.getSolution()
+    status = _STATUS.get(outcome, Status.ERROR)
+    x = np.array(answer.col_value) if answer.value_valid else None
+    y = np.array(answer.row_dual) if answer.dual_valid and not mixed else None
+    counts = (info.simplex_iteration_count, info.ipm_iteration_count, info.qp_iteration_count)
+    iterations = sum(max(count, 0) for count in counts)
+    bound = info.mip_dual_bound if mixed else None
+    return Claim(status, highs.modelStatusToString(outcome), x, y, bound, iterations, seconds)
+
+
+def _defaults(program: Program, settings: Settings) -> dict[str, Any]:
+    return {
+        "output_flag": settings.verbose,
+        "time_limit": float(settings.seconds),
+        "mip_rel_gap": 0.0,
+        "mip_abs_gap": 0.0,
+        "mip_feasibility_tolerance": 1e-8,
+        "primal_feasibility_tolerance": 1e-9,
+        "dual_feasibility_tolerance": 1e-9,
+        "small_matrix_value": 1e-12,
+        # The default of 1e-7 moves the sixth digit when C is large.
+        "qp_regularization_value": 1e-12,
+        # The QP solver can cycle for ever on a singular Hessian, which every soft margin has.
+        "qp_iteration_limit": min(2000 + 50 * (program.rows + program.columns), 2**31 - 1),
+        "qp_nullspace_limit": max(4000, program.columns),
+    }
+
+
+def _set_option(highs: Any, name: str, value: Any) -> None:
+    try:
+        accepted = highs.setOptionValue(name, value) != highspy.HighsStatus.kError
+    except TypeError:
+        accepted = False
+    if not accepted:
+        exists = highs.getOptionType(name)[0] != highspy.HighsStatus.kError
+        known = None if exists else [n for n in dir(highspy.HighsOptions) if n[0] != "_"]
+        raise bad_option("highs", name, value, known)
+
+
+def _pass(highs: Any, program: Program) -> Any:
+    n, m = program.columns, program.rows
+    A = program.matrix.csc(m, n)
+    sizes = [n, m, A.nnz]
+    formats = [int(highspy.MatrixFormat.kColwise)]
+    matrices = [A.indptr, A.indices, A.data]
+    if len(program.products.row):
+        P = program.curvature(m)
+        lower_triangle = P.where(P.row >= P.column).csc(n, n)
+        sizes.append(lower_triangle.nnz)
+        formats.append(int(highspy.HessianFormat.kTriangular))
+        matrices += [lower_triangle.indptr, lower_triangle.indices, lower_triangle.data]
+    return highs.passModel(
+        *sizes,
+        *formats,
+        int(highspy.ObjSense.kMinimize),
+        program.constant,
+        program.cost,
+        program.lower,
+        program.upper,
+        program.row_lower,
+        program.row_upper,
+        *matrices,
+        program.integer.astype(np.int32),
+    )

@@ -1,0 +1,130 @@
+"""Ipopt through cyipopt, with our own derivatives: any smooth continuous program.
+
+Pyomo's ``cyipopt`` interface needs a library that no install ships, and can end the process.
+"""
+
+import threading
+import time
+from typing import Any
+
+import cyipopt
+import numpy as np
+
+from ..program import Program, Vector, totals
+from ..solution import Status
+from .base import Claim, Settings, bad_option
+
+_STATUS = {
+    0: Status.OPTIMAL,
+    1: Status.OPTIMAL,
+    2: Status.INFEASIBLE,
+    3: Status.INACCURATE,
+    4: Status.UNBOUNDED,
+    5: Status.LIMIT,
+    6: Status.OPTIMAL,
+    -1: Status.LIMIT,
+    -4: Status.LIMIT,
+    -5: Status.LIMIT,
+}
+_DEFAULTS = {
+    "sb": "yes",
+    "option_file_name": "",
+    "tol": 1e-10,
+    "compl_inf_tol": 1e-10,
+    "acceptable_tol": 1e-8,
+    "max_iter": 1000,
+    "mu_strategy": "adaptive",
+    # Relaxed bounds would let u go below 0, where u ** q is undefined.
+    "bound_relax_factor": 0.0,
+    "check_derivatives_for_naninf": "yes",
+}
+#: MUMPS, Ipopt's linear solver, keeps global state.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+def solve(program: Program, settings: Settings) -> Claim:
+    n, m = program.columns, program.rows
+    given = np.full(n, np.nan) if program.start is None else program.start
+    # Away from 0 and unequal, since kinks and saddles tend to sit at symmetric points.
+    x = np.clip(
+        np.where(np.isnan(given), np.linspace(0.5, 1, n), given), program.lower, program.upper
+    )
+    with _ONE_AT_A_TIME, np.errstate(all="ignore"):
+        callbacks = _Callbacks(program, x, settings.seconds)
+        problem = cyipopt.Problem(
+            n, m, callbacks, program.lower, program.upper, program.row_lower, program.row_upper
+        )
+        options = {"print_level": 5 * settings.verbose, **_DEFAULTS, **settings.options}
+        for name, value in options.items():
+            _set_option(problem, name, value)
+        start = time.perf_counter()
+        x, info = problem.solve(x)
+        seconds = time.perf_counter() - start
+        problem.close()
+
+    code = info["status"]
+    message = "time limit reached" if code == 5 else info["status_msg"].decode().rstrip(".")
+    status = _STATUS.get(code, Status.ERROR)
+    # Ipopt adds its multipliers to the objective, so they have the opposite sign to ours.
+    return Claim(status, message, x, -info["mult_g"], None, callbacks.iterations, seconds)
+
+
+def _set_option(problem: Any, name: str, value: Any) -> None:
+    from pyomo.common.tee import capture_output
+
+    if name in _DEFAULTS and value == _DEFAULTS[name]:
+        problem.add_option(name, value)
+        return
+    # Ipopt prints its complaints about an option whatever its print level.
+    with capture_output(capture_fd=name != "print_level"):
+        for typed in (value, float(value)) if isinstance(value, int) else (value,):
+            try:
+                problem.add_option(name, typed)
+                return
+            except TypeError:
+                continue
+    raise bad_option("ipopt", name, value)
+
+
+class _Callbacks:
+    """The functions that Ipopt calls. Derivatives in the same place are added up first."""
+
+    def __init__(self, program: Program, x: Vector, seconds: float) -> None:
+        self.program, self.deadline, self.iterations = program, time.monotonic() + seconds, 0
+        n, m = program.columns, program.rows
+        J, H = program.jacobian(x), program.hessian(x, np.ones(m + 1))
+        self.in_rows, self.in_triangle = J.row < m, H.row >= H.column
+        self.in_objective, self.objective_columns = ~self.in_rows, J.column[~self.in_rows]
+        self.J_places, self.J_slot = np.unique(
+            (J.row * n + J.column)[self.in_rows], return_inverse=True
+        )
+        self.H_places, self.H_slot = np.unique(
+            (H.row * n + H.column)[self.in_triangle], return_inverse=True
+        )
+
+    def objective(self, x: Vector) -> float:
+        return float(self.program.evaluate(x)[-1])
+
+    def constraints(self, x: Vector) -> Vector:
+        return self.program.evaluate(x)[:-1]
+
+    def gradient(self, x: Vector) -> Vector:
+        values = self.program.jacobian(x).value[self.in_objective]
+        return totals(self.objective_columns, values, len(x))
+
+    def jacobianstructure(self) -> tuple[Any, Any]:
+        return np.divmod(self.J_places, self.program.columns)
+
+    def jacobian(self, x: Vector) -> Vector:
+        return totals(self.J_slot, self.program.jacobian(x).value[self.in_rows], len(self.J_places))
+
+    def hessianstructure(self) -> tuple[Any, Any]:
+        return np.divmod(self.H_places, self.program.columns)
+
+    def hessian(self, x: Vector, multipliers: Vector, objective_factor: float) -> Vector:
+        values = self.program.hessian(x, np.append(multipliers, objective_factor)).value
+        return totals(self.H_slot, values[self.in_triangle], len(self.H_places))
+
+    def intermediate(self, _mode: int, iteration: int, *_: Any) -> bool:
+        self.iterations = iteration
+        return time.monotonic() < self.deadline

@@ -1,0 +1,107 @@
+"""PIQP: an interior-point solver for LP and convex QP."""
+
+import pickle
+import subprocess
+import sys
+from typing import Any
+
+import numpy as np
+import piqp
+
+from ..program import Entries, Mask, Program
+from ..solution import Status
+from . import piqp_call
+from .base import Claim, Settings, set_attributes
+
+_STATUS = {
+    "PIQP_SOLVED": Status.OPTIMAL,
+    "PIQP_PRIMAL_INFEASIBLE": Status.INFEASIBLE,
+    "PIQP_DUAL_INFEASIBLE": Status.UNBOUNDED,
+    "PIQP_MAX_ITER_REACHED": Status.LIMIT,
+}
+_DEFAULTS = {
+    "eps_abs": 1e-10,
+    "eps_rel": 1e-10,
+    "eps_duality_gap_abs": 1e-10,
+    "eps_duality_gap_rel": 1e-10,
+    "max_iter": 120,
+}
+#: The longest that a solve may keep this process from seeing Ctrl-C.
+_LONGEST_BLOCK = 5.0
+
+
+def solve(program: Program, settings: Settings) -> Claim:
+    set_attributes("piqp", piqp.SparseSolver().settings, settings.options)
+    options: dict[str, Any] = {**_DEFAULTS, "verbose": settings.verbose, **settings.options}
+    dense_seconds, sparse_seconds = _seconds_an_iteration(program)
+    dense = dense_seconds < sparse_seconds and "kkt_solver" not in options
+    equal = program.row_lower == program.row_upper
+    unequal = ~equal & (np.isfinite(program.row_lower) | np.isfinite(program.row_upper))
+    arguments = dense, _arrays(program, equal, unequal, dense), options
+
+    # PIQP has no time limit and never yields to Python, so only ending its process can stop it.
+    expected = 30 * min(dense_seconds, sparse_seconds)
+    if expected < min(settings.seconds / 4, _LONGEST_BLOCK):
+        answer = piqp_call.call(*arguments)
+    else:
+        try:
+            child = subprocess.run(
+                [sys.executable, "-P", "-W", "ignore", piqp_call.__file__],
+                input=pickle.dumps(arguments),
+                stderr=subprocess.PIPE,
+                timeout=settings.seconds,
+            )
+        except subprocess.TimeoutExpired:
+            return Claim(Status.LIMIT, "time limit reached", seconds=settings.seconds)
+        if child.returncode:
+            return Claim(Status.ERROR, f"PIQP's process ended with code {child.returncode}")
+        answer = pickle.loads(child.stderr)
+
+    y = np.zeros(program.rows)
+    y[equal], y[unequal] = answer["equality_duals"], answer["inequality_duals"]
+    status = _STATUS.get(answer["status"], Status.ERROR)
+    message = answer["status"].removeprefix("PIQP_").replace("_", " ").lower()
+    return Claim(status, message, answer["x"], y, None, answer["iterations"], answer["seconds"])
+
+
+def _seconds_an_iteration(program: Program) -> tuple[float, float]:
+    """Rough times of the dense and the sparse factorisation."""
+    n, m = program.columns, program.rows
+    dense = n * n * (m + n / 3) / 2e10
+    if dense < 1e-5:
+        return dense, 1e-5
+    # Slacks cost nothing to eliminate; the columns that rows share fill in.
+    shared = np.count_nonzero(np.bincount(program.matrix.column) > 1)
+    crossed = np.count_nonzero(program.products.first != program.products.second)
+    core, nonzeros = min(shared, m), len(program.matrix.row)
+    fill = min(nonzeros * max(1, nonzeros / max(m, 1)) + core**3 / 10, nonzeros * core + core**3)
+    return dense, (fill + crossed**1.5 + 100 * (nonzeros + n + m)) / 2e9
+
+
+def _arrays(program: Program, equal: Mask, unequal: Mask, dense: bool) -> tuple[Any, ...]:
+    def matrix(entries: Entries, rows: int) -> Any:
+        if dense:
+            return Entries(entries.column, entries.row, entries.value).dense(n, rows).T
+        return entries.csc(rows, n)
+
+    def rows_of(chosen: Mask) -> Any:
+        if not chosen.any():
+            return None
+        A = program.matrix
+        if not chosen.all():
+            A = A.where(chosen[A.row])
+            A = A._replace(row=(np.cumsum(chosen) - 1)[A.row])
+        return matrix(A, int(chosen.sum()))
+
+    n = program.columns
+    limits = program.row_lower[unequal], program.row_upper[unequal]
+    return (
+        matrix(program.curvature(program.rows), n),
+        program.cost,
+        rows_of(equal),
+        program.row_lower[equal] if equal.any() else None,
+        rows_of(unequal),
+        *(limits if unequal.any() else (None, None)),
+        program.lower,
+        program.upper,
+    )

@@ -1,0 +1,31 @@
+"""One call of PIQP. It is also a script, so that a long call can run in a process of its own."""
+
+import pickle
+import sys
+import time
+from typing import Any
+
+import piqp
+
+
+def call(dense: bool, arrays: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:
+    solver = piqp.DenseSolver() if dense else piqp.SparseSolver()
+    for name, value in options.items():
+        setattr(solver.settings, name, value)
+    start = time.perf_counter()
+    solver.setup(*arrays)
+    status = solver.solve()
+    result = solver.result
+    return {
+        "status": status.name,
+        "x": result.x.copy(),
+        "equality_duals": -result.y,
+        "inequality_duals": result.z_l - result.z_u,
+        "iterations": result.info.iter,
+        "seconds": time.perf_counter() - start,
+    }
+
+
+if __name__ == "__main__":
+    # Both ends of the pipe are ours. The answer goes to stderr, as PIQP logs to stdout.
+    pickle.dump(call(*pickle.load(sys.stdin.buffer)), sys.stderr.buffer)

@@ -1,0 +1,152 @@
+"""Turn a nearly optimal point into an exact one, by Newton steps on its active constraints.
+
+Interior-point answers are off by about the square root of their gap where a constraint only just
+binds. That is enough to break a tie or to leave a weight at 1e-5 that should be 0. A polished point
+replaces the solver's only if the check finds it better.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import lapack
+
+from .program import Entries, Mask, Program, Vector, totals
+from .scaling import Units
+from .verify import Check, check, reduced_costs
+
+#: An error this small is rounding alone.
+EXACT = 1e-14
+
+#: The largest system to factorise for an answer that already passes, and for one that does not.
+_CHEAP, _WORTHWHILE = 500, 2500
+
+
+def polish(program: Program, units: Units, found: Check) -> Check:
+    """The best of ``found`` and the points that Newton's method reaches from it."""
+    flat = _flat_near_zero(program, found.x)
+    if found.y is not None and found.error <= EXACT and not flat.any():
+        return found
+    scaled = units.apply(program)
+    if flat.any():
+        pinned = replace(scaled, upper=np.where(flat, 0.0, scaled.upper))
+        trial = _refined(program, pinned, units, found)
+        if trial is not None and trial.error <= max(found.error, 100 * EXACT):
+            return trial
+    trial = _refined(program, scaled, units, found)
+    if trial is not None and (trial.error < found.error or (found.y is None and trial.proved)):
+        return trial
+    return found
+
+
+def _flat_near_zero(program: Program, x: Vector) -> Mask:
+    """Variables under a power above 2 whose term has vanished. Newton's method crawls on those."""
+    flat = np.zeros(program.columns, bool)
+    _, column, exponent, _ = program.powers
+    if len(column):
+        term = x[column] ** exponent
+        flat[column[(exponent > 2) & (term > 0) & (term < 1e-8 * term.max())]] = True
+    return flat & (program.lower == 0)
+
+
+def _refined(program: Program, scaled: Program, units: Units, found: Check) -> Check | None:
+    x = found.x / units.column
+    y = _estimated_duals(scaled, x) if found.y is None else found.y / units.dual
+    best = None
+    for _ in range(8 if len(program.powers.row) else 4):
+        with np.errstate(all="ignore"):
+            step = y is not None and _newton_step(
+                scaled, x, y, _CHEAP if found.proved else _WORTHWHILE
+            )
+            if not step:
+                break
+            x, y = step
+            trial = check(program, units, x * units.column, y * units.dual)
+        if trial.y is not None and (best is None or trial.error < best.error):
+            best = trial
+        if trial.error <= 100 * EXACT:
+            break
+    return best
+
+
+def active_limits(value: Vector, lower: Vector, upper: Vector, multiplier: Vector) -> Vector:
+    """The limit at which each value is held, or NaN: held where the multiplier beats the slack."""
+    at_upper = np.where(-multiplier > upper - value, upper, np.nan)
+    return np.where((multiplier > value - lower) | (lower == upper), lower, at_upper)
+
+
+def _newton_step(
+    program: Program, x: Vector, y: Vector, largest: int
+) -> tuple[Vector, Vector] | None:
+    n, m = program.columns, program.rows
+    target = active_limits(program.evaluate(x)[:-1], program.row_lower, program.row_upper, y)
+    held = active_limits(x, program.lower, program.upper, reduced_costs(program, x, y)[0])
+    free, active = np.isnan(held), ~np.isnan(target)
+    x, y = np.where(free, x, held), np.where(active, y, 0.0)
+    jacobian = program.jacobian(x)
+    J = jacobian.where(np.append(active, False)[jacobian.row] & free[jacobian.column])
+    H = program.hessian(x, np.append(-y, 1.0))
+    H = H.where(free[H.row] & free[H.column])
+
+    # A slack that is off its bound settles its row's dual and absorbs its row's error. Taking
+    # such pairs out first leaves a small dense system, however many rows are violated.
+    lonely = (np.bincount(J.column, minlength=n) == 1) & (np.bincount(H.row, minlength=n) == 0)
+    slacks = J.where(lonely[J.column] & (J.value != 0))
+    slacks = slacks.where(np.bincount(slacks.row, minlength=m)[slacks.row] == 1)
+    if len(slacks.row):
+        y[slacks.row] += reduced_costs(program, x, y)[0][slacks.column] / slacks.value
+        free[slacks.column], active[slacks.row] = False, False
+    if free.sum() + active.sum() > largest:
+        return None
+
+    shortfall = np.nan_to_num(target - program.evaluate(x)[:-1])
+    right = np.concatenate([-reduced_costs(program, x, y)[0][free], shortfall[active]])
+    solution = _solve_kkt(H, J, free, active, right)
+    step = np.zeros(n)
+    step[free] = solution[: free.sum()]
+    y[active] -= solution[free.sum() :]
+    shortfall -= totals(J.row, J.value * step[J.column], m)
+    step[slacks.column] = shortfall[slacks.row] / slacks.value
+    return (x + step, y) if np.isfinite(solution).all() else None
+
+
+def _solve_kkt(H: Entries, J: Entries, free: Mask, active: Mask, right: Vector) -> Vector:
+    """Solve [H Jᵀ; J 0], taking the shortest step in the directions that it leaves open."""
+    k, size = int(free.sum()), len(right)
+    if not size:
+        return right
+    column, row = np.cumsum(free) - 1, np.cumsum(active) - 1 + k
+    J = J.where(active[J.row] & free[J.column])
+    K = Entries(row[J.row], column[J.column], J.value).dense(size, size)
+    K += K.T
+    K[:k, :k] = Entries(column[H.row], column[H.column], H.value).dense(k, k)
+    damping = np.where(np.arange(size) < k, 1e-10, -1e-10)
+    factors, pivots, _ = lapack.dgetrf(K + np.diag(damping))
+    solution = np.zeros(size)
+    for _ in range(3):
+        solution += lapack.dgetrs(factors, pivots, right - K @ solution)[0]
+    return solution
+
+
+def _estimated_duals(program: Program, x: Vector) -> Vector | None:
+    """Multipliers for a solver that gives none: the best fit on the constraints that are tight."""
+    from scipy.optimize import nnls
+
+    n, m = program.columns, program.rows
+    if (m + n) * n > _WORTHWHILE**2 / 4:
+        return None
+    jacobian = program.jacobian(x).dense(m + 1, n)
+    normals = np.concatenate([jacobian[:-1], np.eye(n)])
+    value = np.concatenate([program.evaluate(x)[:-1], x])
+    near = 1e-4 * np.maximum(1, np.abs(value))
+    low = np.flatnonzero(value - np.concatenate([program.row_lower, program.lower]) < near)
+    high = np.flatnonzero(np.concatenate([program.row_upper, program.upper]) - value < near)
+    tight, sign = np.concatenate([low, high]), np.repeat([1.0, -1.0], [len(low), len(high)])
+    if not len(tight):
+        return np.zeros(m)
+    try:
+        fit = nnls(normals[tight].T * sign, jacobian[-1], maxiter=30 * len(tight))[0]
+    except RuntimeError:
+        return None
+    return totals(tight, sign * fit, m + n)[:m]

@@ -1,0 +1,208 @@
+"""A Pyomo model as arrays: what the adapters hand to solvers, and what answers are checked against.
+
+    min  f(x)   s.t.  row_lower ≤ g(x) ≤ row_upper,  lower ≤ x ≤ upper
+
+Every function is a sum of terms. A term belongs to a row, and the objective is the last row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .symbolic import SymbolicTerm
+
+Vector = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+_NO_INDICES, _NO_VALUES = np.zeros(0, np.intp), np.zeros(0)
+
+
+class Entries(NamedTuple):
+    """Entries of a sparse matrix, or linear terms. Those in the same place add up."""
+
+    row: Indices = _NO_INDICES
+    column: Indices = _NO_INDICES
+    value: Vector = _NO_VALUES
+
+    def where(self, keep: Mask) -> Entries:
+        return Entries(self.row[keep], self.column[keep], self.value[keep])
+
+    def dense(self, rows: int, columns: int) -> Vector:
+        flat = totals(self.row * columns + self.column, self.value, rows * columns)
+        return flat.reshape(rows, columns)
+
+    def csr(self, rows: int, columns: int) -> sparse.csr_array:
+        return sparse.csr_array((self.value, (self.row, self.column)), shape=(rows, columns))
+
+    def csc(self, rows: int, columns: int) -> sparse.csc_matrix:
+        return sparse.csc_matrix((self.value, (self.row, self.column)), shape=(rows, columns))
+
+
+class Products(NamedTuple):
+    """Terms value · x[first] · x[second]."""
+
+    row: Indices = _NO_INDICES
+    first: Indices = _NO_INDICES
+    second: Indices = _NO_INDICES
+    value: Vector = _NO_VALUES
+
+
+class Powers(NamedTuple):
+    """Terms value · x[column] ** exponent, with x[column] ≥ 0 and exponent > 1."""
+
+    row: Indices = _NO_INDICES
+    column: Indices = _NO_INDICES
+    exponent: Vector = _NO_VALUES
+    value: Vector = _NO_VALUES
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    """Several Entries, Products or Powers as one."""
+    return (
+        parts[0]
+        if len(parts) == 1
+        else type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
+    )
+
+
+def totals(index: Indices, values: Vector, size: int) -> Vector:
+    """The sum of the values at each index."""
+    return np.bincount(index, values, size).astype(float, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    lower: Vector
+    upper: Vector
+    integer: Mask
+    row_lower: Vector
+    row_upper: Vector
+    linear: Entries
+    products: Products = field(default_factory=Products)
+    powers: Powers = field(default_factory=Powers)
+    symbolic: Sequence[SymbolicTerm] = ()
+    constant: float = 0.0
+    #: Special ordered sets: the type, and the columns in order.
+    ordered_sets: Sequence[tuple[int, list[int]]] = ()
+    start: Vector | None = None
+
+    @property
+    def columns(self) -> int:
+        return len(self.lower)
+
+    @property
+    def rows(self) -> int:
+        return len(self.row_lower)
+
+    @property
+    def nonzeros(self) -> int:
+        return len(self.linear.row) + len(self.products.row) + len(self.powers.row)
+
+    @cached_property
+    def matrix(self) -> Entries:
+        """The constraints' linear terms."""
+        return self.linear.where(self.linear.row < self.rows)
+
+    @cached_property
+    def cost(self) -> Vector:
+        """The objective's linear coefficients."""
+        terms = self.linear.where(self.linear.row == self.rows)
+        return totals(terms.column, terms.value, self.columns)
+
+    @cached_property
+    def curved_rows(self) -> Indices:
+        """The rows that are not linear, the objective included."""
+        curved = np.zeros(self.rows + 1, bool)
+        curved[self.products.row] = curved[self.powers.row] = True
+        curved[[term.row for term in self.symbolic]] = True
+        return np.flatnonzero(curved)
+
+    def curvature(self, row: int) -> Entries:
+        """The symmetric P with which the row's products are ½ xᵀPx."""
+        mine = self.products.row == row
+        _, i, j, value = (part[mine] for part in self.products)
+        return Entries(np.concatenate([i, j]), np.concatenate([j, i]), np.concatenate([value] * 2))
+
+    def evaluate(self, x: Vector) -> Vector:
+        """g(x), followed by f(x)."""
+        size = self.rows + 1
+        row, column, value = self.linear
+        result = totals(row, value * x[column], size)
+        if len(self.products.row):
+            row, i, j, value = self.products
+            result += totals(row, value * x[i] * x[j], size)
+        if len(self.powers.row):
+            row, column, q, value = self.powers
+            result += totals(row, value * np.maximum(x[column], 0) ** q, size)
+        for term in self.symbolic:
+            result[term.row] += term.value(x)
+        result[-1] += self.constant
+        return result
+
+    def jacobian(self, x: Vector) -> Entries:
+        """First derivatives of every row. Their places do not depend on x."""
+        parts = [self.linear]
+        if len(self.products.row):
+            row, i, j, value = self.products
+            parts += [Entries(row, i, value * x[j]), Entries(row, j, value * x[i])]
+        if len(self.powers.row):
+            row, column, q, value = self.powers
+            parts.append(Entries(row, column, value * q * np.maximum(x[column], 0) ** (q - 1)))
+        for term in self.symbolic:
+            row = np.full(len(term.columns), term.row)
+            parts.append(Entries(row, term.columns, term.gradient(x)))
+        return joined(parts)
+
+    def hessian(self, x: Vector, factors: Vector) -> Entries:
+        """Second derivatives of Σ factors · rows, both triangles. Places do not depend on x."""
+        row, i, j, value = self.products
+        parts = [Entries(i, j, factors[row] * value), Entries(j, i, factors[row] * value)]
+        if len(self.powers.row):
+            row, column, q, value = self.powers
+            bend = q * (q - 1) * np.maximum(x[column], 1e-14) ** (q - 2)
+            parts.append(Entries(column, column, factors[row] * value * bend))
+        for term in self.symbolic:
+            i, j, value = term.hessian(x)
+            parts.append(Entries(i, j, factors[term.row] * value))
+        return joined(parts)
+
+    def with_objective(self, cost: Vector, curvature: Entries | None = None) -> Program:
+        """The same constraints, with the objective cost·x + ½ xᵀ·curvature·x."""
+        return self.without_objective().plus_objective(cost, curvature)
+
+    def without_objective(self) -> Program:
+        def constraints_of(terms: Any) -> Any:
+            return type(terms)(*(part[terms.row < self.rows] for part in terms))
+
+        return replace(
+            self,
+            linear=self.matrix,
+            products=constraints_of(self.products),
+            powers=constraints_of(self.powers),
+            symbolic=[term for term in self.symbolic if term.row < self.rows],
+            constant=0.0,
+        )
+
+    def plus_objective(self, cost: Vector, curvature: Entries | None = None) -> Program:
+        used = np.flatnonzero(cost)
+        linear = joined([self.linear, Entries(np.full(len(used), self.rows), used, cost[used])])
+        i, j, value = curvature or Entries()
+        products = joined([self.products, Products(np.full(len(i), self.rows), i, j, value / 2)])
+        return replace(self, linear=linear, products=products)
+
+    def with_integers_fixed(self, x: Vector) -> Program:
+        """The continuous program that is left once the integer variables take their values in x."""
+        return replace(
+            self,
+            lower=np.where(self.integer, x, self.lower),
+            upper=np.where(self.integer, x, self.upper),
+            integer=np.zeros(self.columns, bool),
+        )

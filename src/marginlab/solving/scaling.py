@@ -1,0 +1,116 @@
+"""Natural units for a program's variables, rows and objective.
+
+Solvers work to absolute tolerances, and drop or reject extreme coefficients. A program whose
+numbers are far from 1 is therefore solved, and checked, in these units.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .program import Entries, Powers, Products, Program, Vector, totals
+
+#: Sizes within this factor of 1 trouble no solver.
+_HARMLESS = 1e4
+
+
+@dataclass(frozen=True)
+class Units:
+    """The typical size of each variable, and of each row with the objective last."""
+
+    column: Vector
+    row: Vector
+    trivial: bool = False
+
+    @classmethod
+    def ones(cls, program: Program) -> Units:
+        return cls(np.ones(program.columns), np.ones(program.rows + 1), trivial=True)
+
+    def with_objective(self, size: float) -> Units:
+        return Units(self.column, np.append(self.row[:-1], 2.0 ** np.round(np.log2(size))))
+
+    def apply(self, program: Program) -> Program:
+        """The program in these units."""
+        if self.trivial:
+            return program
+        c, r = self.column, self.row
+        linear, products, powers = program.linear, program.products, program.powers
+        return replace(
+            program,
+            lower=program.lower / c,
+            upper=program.upper / c,
+            row_lower=program.row_lower / r[:-1],
+            row_upper=program.row_upper / r[:-1],
+            linear=Entries(*linear[:2], linear.value * c[linear.column] / r[linear.row]),
+            products=Products(
+                *products[:3],
+                products.value * c[products.first] * c[products.second] / r[products.row],
+            ),
+            powers=Powers(
+                *powers[:3], powers.value * c[powers.column] ** powers.exponent / r[powers.row]
+            ),
+            constant=program.constant / r[-1],
+            start=None if program.start is None else program.start / c,
+        )
+
+    @property
+    def dual(self) -> Vector:
+        """The unit of each row's dual value."""
+        return self.row[-1] / self.row[:-1]
+
+
+def natural_units(program: Program) -> Units:
+    """Sizes that follow from the right-hand sides and bounds, as powers of 2 to keep all digits."""
+    limit = _largest_finite(program.row_lower, program.row_upper)
+    row, column, degree, size = _terms(program)
+    numbers = np.concatenate([size, limit[limit > 0], [1.0]])
+    if program.symbolic or (numbers.max() < _HARMLESS and numbers.min() > 1 / _HARMLESS):
+        return Units.ones(program)
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        log_size = np.log2(size)
+        log_row = np.append(np.where(limit > 0, np.log2(limit), np.nan), np.nan)
+        log_column = np.where(program.integer, 0.0, np.nan)
+        boxed = np.isfinite(program.lower) & np.isfinite(program.upper)
+        reach = np.log2(_largest_finite(program.lower, program.upper))
+        reach[~boxed | ~np.isfinite(reach)] = np.nan
+        # A variable is as large as it must be to matter in the rows whose size is known. Rows
+        # without a right-hand side learn their size from it, and pass it on to other variables.
+        for last in (False, False, True):
+            wanted = (log_row[row] - log_size) / degree
+            known = ~np.isnan(wanted)
+            count = np.bincount(column[known], minlength=program.columns)
+            mean = totals(column[known], wanted[known], program.columns) / count
+            log_column = np.where(np.isnan(log_column), np.fmin(mean, reach), log_column)
+            if last:
+                log_column = np.round(np.nan_to_num(log_column))
+            term = log_size + degree * log_column[column]
+            log_row = np.full(program.rows + 1, np.nan)
+            np.fmax.at(log_row, row, term)
+            costs = term[row == program.rows]
+            log_row[-1] = (costs.min() + costs.max()) / 2 if last and len(costs) else np.nan
+
+    log_row = np.round(np.nan_to_num(log_row))
+    if np.abs(np.concatenate([log_row, log_column])).max() < np.log2(_HARMLESS):
+        return Units.ones(program)
+    return Units(2.0**log_column, 2.0**log_row)
+
+
+def _terms(program: Program) -> tuple[np.ndarray, ...]:
+    """Row, column, degree and |coefficient| of each term in a single variable."""
+    linear, products, powers = program.linear, program.products, program.powers
+    square = products.first == products.second
+    return (
+        np.concatenate([linear.row, products.row[square], powers.row]),
+        np.concatenate([linear.column, products.first[square], powers.column]),
+        np.concatenate([np.ones(len(linear.row)), np.full(square.sum(), 2.0), powers.exponent]),
+        np.abs(np.concatenate([linear.value, products.value[square], powers.value])),
+    )
+
+
+def _largest_finite(lower: Vector, upper: Vector) -> Vector:
+    sizes = np.abs([lower, upper])
+    sizes[sizes == np.inf] = 0
+    return sizes.max(axis=0)

@@ -1,0 +1,92 @@
+"""What a solve gives back. Every field means the same for every solver."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from marginlab.errors import SolverError
+
+if TYPE_CHECKING:
+    from .compile import Compiled
+    from .problem_class import ProblemClass
+    from .verify import Check
+
+
+class Status(StrEnum):
+    OPTIMAL = "optimal"
+    INFEASIBLE = "infeasible"
+    UNBOUNDED = "unbounded"
+    #: Stopped by a limit on time or iterations. A feasible point is loaded if there is one.
+    LIMIT = "limit"
+    #: The solver claimed an outcome that the check did not bear out.
+    INACCURATE = "inaccurate"
+    ERROR = "error"
+
+
+class NotOptimal(SolverError):
+    """A solve that had to end optimal did not. ``solution`` says how it ended."""
+
+    def __init__(self, message: str, solution: Solution | None = None) -> None:
+        super().__init__(message)
+        self.solution = solution
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    status: Status
+    solver: str
+    problem_class: ProblemClass
+    message: str = ""
+    #: The objective at the point, and a bound that no feasible point can beat.
+    objective: float | None = None
+    bound: float | None = None
+    #: The largest relative constraint violation, and the relative gap, both recomputed by us.
+    violation: float | None = None
+    gap: float | None = None
+    iterations: int | None = None
+    #: The whole call, and the part of it spent inside solvers.
+    seconds: float = 0.0
+    solver_seconds: float = 0.0
+    #: Each solver that was tried, and how it ended.
+    attempts: tuple[tuple[str, Status], ...] = ()
+    compiled: Compiled | None = field(default=None, repr=False)
+    point: Check | None = field(default=None, repr=False)
+
+    @cached_property
+    def duals(self) -> dict[Any, float]:
+        """By constraint, the objective's change per unit of right-hand side. Empty without duals."""
+        if self.compiled is None or self.point is None or self.point.y is None:
+            return {}
+        values = self.compiled.sense * self.point.y + 0.0
+        return dict(zip(self.compiled.constraints, values.tolist(), strict=True))
+
+    def duals_of(self, constraint: Any) -> np.ndarray:
+        """The duals of an indexed constraint in its order, NaN where there is none."""
+        return np.array([self.duals.get(row, np.nan) for row in constraint.values()])
+
+    def require_optimal(self, what: str = "the model") -> Solution:
+        """This solution if it is optimal; otherwise an error that says what happened."""
+        if self.status is Status.OPTIMAL:
+            return self
+        if self.status in (Status.INFEASIBLE, Status.UNBOUNDED):
+            raise NotOptimal(f"No optimum: {what} is {self.status}.", self)
+        raise NotOptimal(f"No checked optimum of {what}: {self.message}", self)
+
+    def __str__(self) -> str:
+        measured = {name: getattr(self, name) for name in ("objective", "violation", "gap")}
+        figures = "".join(
+            f", {name} {value:{'.10g' if name == 'objective' else '.1e'}}"
+            for name, value in measured.items()
+            if value is not None
+        )
+        remark = f" ({self.message})" if self.message else ""
+        return f"{self.status} by {self.solver} in {self.seconds:.3g} s{figures}{remark}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Pyomo models with local rules do not pickle, so a copy keeps the figures alone.
+        return {**self.__dict__, "compiled": None, "point": None, "duals": {}}

@@ -1,0 +1,127 @@
+"""The solvers: what each can take, whether it is here, and which to try first."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module, metadata
+
+from marginlab.errors import SolverError, suggestion
+
+from .adapters import external
+from .problem_class import CONVEX, ProblemClass
+from .program import Program
+
+_LP, _QP, _MILP = ProblemClass.LP, ProblemClass.QP, ProblemClass.MILP
+_ALL = frozenset(ProblemClass)
+
+
+@dataclass(frozen=True)
+class Solver:
+    name: str
+    classes: frozenset[ProblemClass]
+    #: How to get it.
+    advice: str
+    #: The Python package behind our own adapter. Without one, the solver goes through Pyomo.
+    package: str | None = None
+    pyomo_name: str | None = None
+
+    @property
+    def version(self) -> str | None:
+        """The installed version, or None if the solver cannot run here."""
+        return _version(self)
+
+
+_INCLUDED = "it comes with marginlab, so reinstall that"
+SOLVERS = {
+    solver.name: solver
+    for solver in (
+        Solver("highs", frozenset({_LP, _QP, _MILP}), _INCLUDED, "highspy"),
+        Solver("piqp", frozenset({_LP, _QP}), _INCLUDED, "piqp"),
+        Solver("clarabel", CONVEX, _INCLUDED, "clarabel"),
+        Solver(
+            "ipopt",
+            CONVEX | {ProblemClass.NLP},
+            "conda install -c conda-forge cyipopt; or apt install coinor-libipopt-dev, then pip "
+            "install cyipopt",
+            "cyipopt",
+        ),
+        Solver("scip", _ALL, "pip install pyscipopt", pyomo_name="scip_direct"),
+        Solver("glpk", frozenset({_LP, _MILP}), "apt install glpk-utils, or glpk from conda-forge"),
+        Solver(
+            "cbc",
+            frozenset({_LP, _MILP, ProblemClass.SOS}),
+            "apt install coinor-cbc, or coincbc from conda-forge",
+        ),
+    )
+}
+#: Pyomo's names for solvers that have an entry above.
+_ALIASES = {"highspy": "highs", "appsi_highs": "highs", "cyipopt": "ipopt", "scip_direct": "scip"}
+
+
+@cache
+def _version(solver: Solver) -> str | None:
+    if solver.package is None:
+        return external.version(solver.pyomo_name or solver.name)
+    try:
+        package = import_module(solver.package)
+    except ImportError:
+        return None
+    if solver.name == "ipopt":
+        return ".".join(map(str, package.IPOPT_VERSION))
+    return getattr(package, "__version__", None) or metadata.version(solver.package)
+
+
+def find_solver(name: str) -> Solver:
+    """The solver with this name, installed or not."""
+    key = str(name).strip().lower()
+    if (key := _ALIASES.get(key, key)) in SOLVERS:
+        return SOLVERS[key]
+    if key not in external.known_names():
+        hint = suggestion(name, [*SOLVERS, *external.known_names()], shown=len(SOLVERS))
+        raise SolverError(f"There is no solver {name!r}. {hint} `marginlab solvers` lists them.")
+    # Pyomo's Ipopt interfaces relax integer variables without a word.
+    classes = SOLVERS["ipopt"].classes if "ipopt" in key else _ALL
+    return Solver(key, classes, "see its makers' instructions")
+
+
+def suitable_solvers(problem_class: ProblemClass) -> list[str]:
+    """The installed solvers, of those in ``SOLVERS``, that take this class."""
+    return [s.name for s in SOLVERS.values() if problem_class in s.classes and s.version]
+
+
+def named_solver(name: str, problem_class: ProblemClass) -> Solver:
+    """The solver that the user asked for, or an error that says what would work."""
+    solver = find_solver(name)
+    if problem_class not in solver.classes:
+        problem = f"{solver.name} cannot solve a {problem_class}"
+    elif solver.version is None:
+        problem = f"{solver.name} is not installed ({solver.advice})"
+    else:
+        return solver
+    raise SolverError(f"{problem}. {what_would_work(problem_class)}")
+
+
+def what_would_work(problem_class: ProblemClass) -> str:
+    if installed := suitable_solvers(problem_class):
+        return f"Installed solvers that suit it: {', '.join(installed)}."
+    others = [f"{s.name} ({s.advice})" for s in SOLVERS.values() if problem_class in s.classes]
+    return f"No installed solver takes a {problem_class}. Install {' or '.join(others)}."
+
+
+def preferred_solvers(problem_class: ProblemClass, program: Program) -> list[Solver]:
+    """The order in which ``solver=None`` tries solvers, installed or not."""
+    if problem_class is _LP:
+        # Simplex gives an exact vertex, but its pivots grow with the rows that have a slack.
+        large = min(program.rows, program.columns) > 1000 and program.nonzeros > 10 * program.rows
+        names = ["piqp", "highs", "clarabel"] if large else ["highs", "piqp", "clarabel"]
+    elif problem_class is _QP:
+        names = ["piqp", "clarabel", "ipopt", "highs"]
+    elif problem_class in CONVEX:
+        names = ["clarabel", "ipopt"]
+    elif problem_class is ProblemClass.NLP:
+        # A non-convex quadratic has local optima, and only SCIP proves a global one.
+        names = ["ipopt", "scip"] if program.symbolic else ["scip", "ipopt"]
+    else:
+        names = ["highs", "scip", "cbc", "glpk"]
+    return [SOLVERS[name] for name in names if problem_class in SOLVERS[name].classes]

@@ -1,0 +1,124 @@
+"""The check that every answer must pass, whichever solver gave it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .program import Program, Vector, totals
+from .scaling import Units
+
+#: The most relative violation, and the most relative gap, that an optimal answer may have.
+TOLERANCE = 1e-6
+
+#: An objective below this, in natural units, is close to 0, where a relative gap means nothing.
+SMALL_OBJECTIVE = 1e-2
+
+
+@dataclass(frozen=True)
+class Check:
+    """A point, and what we ourselves found out about it."""
+
+    x: Vector
+    #: d(objective)/d(right-hand side) by row.
+    y: Vector | None
+    objective: float
+    violation: float
+    #: A lower bound on the optimum, and the relative gap to it. None without duals or a bound.
+    bound: float | None = None
+    gap: float | None = None
+
+    @property
+    def error(self) -> float:
+        return max(self.violation, self.gap or 0.0)
+
+    @property
+    def feasible(self) -> bool:
+        return self.violation <= TOLERANCE
+
+    @property
+    def proved(self) -> bool:
+        return self.gap is not None and self.error <= TOLERANCE
+
+
+def check(
+    program: Program, units: Units, x: Vector, y: Vector | None = None, bound: float | None = None
+) -> Check:
+    """Measure x against the constraints, and against the duals y or else the solver's bound."""
+    if not np.isfinite(x).all():
+        return Check(x, None, math.nan, math.inf)
+    # The point that users get lies exactly in its domain, so that is the one to check.
+    inside = np.clip(np.where(program.integer, np.round(x), x), program.lower, program.upper) + 0.0
+    moved = np.abs(inside - x) / np.maximum(units.column, np.abs(x) * ~program.integer)
+    values = program.evaluate(inside)
+    objective = float(values[-1])
+    violation = max(_row_violation(program, units, inside, values), moved.max(initial=0.0))
+    if not np.isfinite(values).all():
+        return Check(inside, None, objective, math.inf)
+
+    size = max(abs(objective), SMALL_OBJECTIVE * min(1.0, units.row[-1]))
+    if y is not None and np.isfinite(y).all():
+        y = np.clip(y, *_dual_limits(program))
+        distance, residual = _duality_gap(program, units, inside, y, values[:-1])
+        gap = max(distance / size, residual)
+        return Check(inside, y, objective, violation, objective - distance, gap)
+    if bound is not None and math.isfinite(bound):
+        return Check(inside, None, objective, violation, bound, abs(objective - bound) / size)
+    return Check(inside, None, objective, violation)
+
+
+def reduced_costs(program: Program, x: Vector, y: Vector) -> tuple[Vector, Vector]:
+    """∇f − Jᵀy, and by column the size of the terms that cancel in it."""
+    row, column, value = program.jacobian(x)
+    terms = value * np.append(-y, 1.0)[row]
+    return totals(column, terms, program.columns), totals(column, np.abs(terms), program.columns)
+
+
+def _row_violation(program: Program, units: Units, x: Vector, values: Vector) -> float:
+    excess = np.maximum(program.row_lower - values[:-1], values[:-1] - program.row_upper)
+    worst = 0.0
+    if excess.max(initial=0.0) > 0:
+        # Rounding errors grow with a row's terms, except that whole numbers are exact.
+        row, column, value = program.linear
+        weight = np.abs(x) * np.where(program.integer, 1e-6, 0.1)
+        terms = totals(row, np.abs(value) * weight[column], program.rows + 1)
+        terms[program.curved_rows] += 0.1 * np.abs(values[program.curved_rows])
+        limit = np.abs(
+            np.where(values[:-1] < program.row_lower, program.row_lower, program.row_upper)
+        )
+        unit = np.where(limit > 0, np.minimum(units.row[:-1], 1.0), units.row[:-1])
+        worst = float((excess / np.maximum(unit, terms[:-1])).max())
+    for allowed, columns in program.ordered_sets:
+        size = np.abs(x[columns])
+        worst = max(worst, size.sum() - np.convolve(size, np.ones(allowed)).max())
+    return worst
+
+
+def _dual_limits(program: Program) -> tuple[Vector, Vector]:
+    """Only a lower limit can have a positive dual, and only an upper limit a negative one."""
+    return (
+        np.where(program.row_upper < np.inf, -np.inf, 0.0),
+        np.where(program.row_lower > -np.inf, np.inf, 0.0),
+    )
+
+
+def _duality_gap(
+    program: Program, units: Units, x: Vector, y: Vector, rows: Vector
+) -> tuple[float, float]:
+    """The objective's distance from the Lagrangian bound at y, and the relative dual residual."""
+    limit = np.where(y > 0, program.row_lower, np.where(y < 0, program.row_upper, rows))
+    r, size = reduced_costs(program, x, y)
+    if not np.isfinite(r).all():
+        return math.inf, math.inf
+    # A reduced cost is paid for by the distance to the bound that it points at. Where that bound
+    # is absent or far away, the reduced cost has to be rounding noise instead.
+    room = np.where(r > 0, x - program.lower, program.upper - x)
+    costs = np.abs(program.cost * units.column)
+    floor = 1e-3 * max((size * units.column).max(initial=0.0), 0 if costs.any() else units.row[-1])
+    noise = np.abs(r) / np.maximum(size, floor / units.column)
+    reach = np.maximum(np.abs(x), units.column)
+    unpaid = (room == np.inf) | ((room > reach) & (noise <= TOLERANCE))
+    distance = np.abs(y * (rows - limit)).sum() + np.abs(r) @ np.where(unpaid, np.abs(x), room)
+    return float(distance), float(noise[unpaid].max(initial=0.0))
