@@ -1,0 +1,17 @@
+from .documents import check_version as check_version
+from .documents import read_document as read_document
+from .documents import read_toml as read_toml
+from .documents import reading as reading
+from .documents import write_document as write_document
+from .names import fold as fold
+from .names import match_names as match_names
+from .numerals import parse_number as parse_number
+from .output import atomic_path as atomic_path
+from .output import check_output as check_output
+from .output import write_text as write_text
+from .results import TABLE_SUFFIXES as TABLE_SUFFIXES
+from .results import write_tables as write_tables
+from .source import read_text as read_text
+from .tables import read_table as read_table
+from .xmcda import Xmcda as Xmcda
+from .xmcda import read_xmcda as read_xmcda

@@ -1,0 +1,110 @@
+"""What the readers of CSV and of workbooks hand on: cells that know where they came from."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from marginlab.errors import LimitError
+from marginlab.files.names import INVISIBLE
+
+MAX_CELLS = 200_000_000
+MAX_SHEET_CELLS = 30_000_000  # in a workbook or XMCDA, where each cell costs more
+MAX_COLUMNS = 20_000
+
+#: Text that a spreadsheet would run. CSV output puts an apostrophe before it; `tidy` takes it off.
+FORMULA = re.compile(r"['\s]*[-=+@]")
+
+
+@dataclass
+class Cells:
+    """A rectangle of a file, by column.
+
+    A column is an array of floats, NaN where empty, or of objects: tidy text, "" where empty, and
+    the numbers that the file itself marks as such.
+    """
+
+    source: str  # the file, and the sheet, as messages name them
+    columns: list[np.ndarray]
+    lines: np.ndarray  # the line or row of the file that each row is on
+    separator: str | None = None  # None in a workbook
+    marks: set[str] = field(default_factory=set)  # decimal marks in the columns of floats
+    header: list[Any] | None = None  # once it is found, and no longer among the rows
+    header_line: int = 0
+
+    def place(self, row: int | None, column: int) -> str:
+        """Where a cell is, as its user would look for it. The row None is the header."""
+        line = self.header_line if row is None else self.lines[row]
+        if self.separator:
+            return f"line {line}"
+        letters = ""
+        while column >= 0:
+            letters = chr(ord("A") + column % 26) + letters
+            column = column // 26 - 1
+        return f"cell {letters}{line}"
+
+    def row(self, row: int) -> list[Any]:
+        return ["" if (cell := column[row]) != cell else cell for column in self.columns]
+
+    def keep(self, rows: slice | np.ndarray) -> None:
+        self.columns = [column[rows] for column in self.columns]
+        self.lines = self.lines[rows]
+
+
+def columns_of(rows: Sequence[Sequence[Any]], source: str) -> list[np.ndarray]:
+    """Tidy columns from rows of any lengths."""
+    width = max(map(len, rows), default=0)
+    check_size(len(rows), width, source)
+    grid = np.full((len(rows), width), "", dtype=object)
+    for number, row in enumerate(rows):
+        grid[number, : len(row)] = row
+    return [tidy_column(column) for column in grid.T]
+
+
+def check_size(rows: int, columns: int, source: str, limit: int = MAX_CELLS) -> None:
+    if columns > MAX_COLUMNS or rows * columns > limit:
+        raise LimitError(
+            f"{source} spans {rows:,} rows and {columns:,} columns. The limits are {limit:,} cells "
+            f"and {MAX_COLUMNS:,} columns. Delete stray cells, and what you do not need."
+        )
+
+
+def filled(column: np.ndarray) -> np.ndarray:
+    return column != "" if column.dtype == object else ~np.isnan(column)
+
+
+def tidy_column(column: np.ndarray) -> np.ndarray:
+    cells = column.tolist()
+    kinds = set(map(type, cells))
+    if kinds <= {str}:
+        whole = "".join(cells)
+        if whole.isascii() and "'" not in whole and "=" not in whole:
+            return np.array(list(map(str.strip, cells)), dtype=object)
+    elif kinds <= {float, int}:
+        return column
+    return np.array(list(map(tidy, cells)), dtype=object)
+
+
+def tidy(cell: Any) -> Any:
+    """A number as it is, and anything else as text without what people cannot see in it."""
+    if type(cell) in (float, int):
+        return cell if cell == cell else ""
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    text = str(cell)
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(INVISIBLE))
+    text = text.strip()
+    if text[:1] == "'" and FORMULA.match(text):
+        return text[1:].strip()
+    if text[:2] == '="' and text[-1] == '"' and text.count('"') == 2:  # how exports protect 007
+        return text[2:-1].strip()
+    return text
+
+
+def as_text(cell: Any) -> str:
+    """A cell as a spreadsheet shows it: the number 7 is "7"."""
+    return cell if isinstance(cell, str) else repr(float(cell)).removesuffix(".0")

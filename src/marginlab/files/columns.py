@@ -1,0 +1,142 @@
+"""Whether a column holds numbers or words, and which decimal mark its numbers have."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.files.cells import as_text
+from marginlab.files.names import quoted
+from marginlab.files.numerals import MISSING, Numeral, read_numeral
+
+#: Names the cell in a given row of a column, for a message.
+Where = Callable[[int], str]
+
+_NO_NUMBER = Numeral(np.nan, np.nan)
+_SET_DECIMAL = "State the decimal mark: --decimal , or --decimal . (decimal= in Python)."
+
+
+@dataclass
+class Column:
+    """A column's distinct cells, each read under both decimal marks."""
+
+    codes: np.ndarray  # for each row, its place among the distinct cells
+    distinct: list[str | float]
+    point: np.ndarray
+    comma: np.ndarray
+    units: np.ndarray
+    absent: np.ndarray
+    where: Where
+
+    @classmethod
+    def read(cls, cells: np.ndarray, where: Where) -> "Column":
+        codes, found = pd.factorize(cells)
+        distinct = found.tolist()
+        numerals = [
+            (read_numeral(cell) or _NO_NUMBER) if isinstance(cell, str) else (cell, cell, "")
+            for cell in distinct
+        ]
+        point, comma, units = zip(*numerals, strict=True)
+        absent = np.array([isinstance(cell, str) and cell.lower() in MISSING for cell in distinct])
+        readings = np.array([point, comma], dtype=float)
+        readings[np.isinf(readings)] = np.nan
+        return cls(codes, distinct, *readings, np.array(units, dtype=object), absent, where)
+
+    @property
+    def numeric(self) -> np.ndarray:
+        return ~(np.isnan(self.point) & np.isnan(self.comma))
+
+    @property
+    def marks(self) -> set[str]:
+        """The decimal marks that some cell cannot do without."""
+        lacking = {".": np.isnan(self.comma), ",": np.isnan(self.point)}
+        return {mark for mark in lacking if (lacking[mark] & self.numeric).any()}
+
+    def holds_words(self) -> bool:
+        """True if fewer than a third of the values are numbers. More, and the words are stray."""
+        if (
+            len({unit for unit in self.units if unit.isalpha()}) > 1
+            and "" not in self.units[self.numeric]
+        ):
+            return True  # levels such as "1 star" and "2 stars"
+        counts = np.bincount(self.codes)
+        return 3 * counts[self.numeric].sum() < counts[~self.absent].sum()
+
+    def numbers(
+        self, decimal: str | None, usual: str | None, missing: bool, commas: bool = False
+    ) -> np.ndarray:
+        """The values under ``decimal``; else under the column's own mark; else the ``usual`` one.
+
+        ``commas`` says that they separate the file's cells, so that 1.234 needs no other evidence.
+        """
+        self._refuse(
+            ~self.numeric & ~self.absent,
+            "{} is not a number, though other cells of the column are. Correct it or, if the "
+            "column holds levels or codes, declare it as such.",
+        )
+        if not missing:
+            self._refuse(self.absent, "{} where a number is needed. Fill it in, or delete the row.")
+        self._check_units()
+        marks = self.marks
+        if not decimal and len(marks) == 2:
+            pointed, commaed = (
+                self.numeric & np.isnan(other) for other in (self.comma, self.point)
+            )
+            odd, common = sorted((commaed, pointed), key=np.count_nonzero)
+            example = quoted(self.distinct[common.argmax()])
+            self._refuse(odd, f"{{}} has another decimal mark than {example}. Use only one.")
+        mark = decimal or (marks.pop() if marks else usual)
+        if mark is None:
+            unclear = self.numeric & (self.point != self.comma)
+            if commas:
+                unclear &= abs(self.point) > abs(self.comma)
+            low, high = sorted((self.point[unclear.argmax()], self.comma[unclear.argmax()]))
+            self._refuse(unclear, f"{{}} could be {low:g} or {high:g}. {_SET_DECIMAL}")
+        values = self.comma if mark == "," else self.point
+        self._refuse(self.numeric & np.isnan(values), f"{{}} lacks the decimal mark {mark!r}.")
+        return values[self.codes]
+
+    def _check_units(self) -> None:
+        """Among prices a bare number is a price too, but 5 among percentages could be either."""
+        units = set(self.units) - {""}
+        if units:
+            first = (self.units != "").argmax()
+            unit = self.units[first]
+            other = self.numeric & (self.units != unit) & (self.point != 0)
+            if unit != "%" and not (unit.isalpha() and not unit.isupper()):
+                other &= self.units != ""
+            example = quoted(self.distinct[first])
+            self._refuse(other, f"{{}} is not in the unit of {example}. Use one unit in a column.")
+
+    def _refuse(self, faulty: np.ndarray, message: str) -> None:
+        if faulty.any():
+            code = faulty.argmax()
+            cell = as_text(self.distinct[code])
+            said = message.replace("{}", quoted(cell) if cell else "an empty cell", 1)
+            raise InputError(f"{self.where(int((self.codes == code).argmax()))}: {said}")
+
+
+def checked_floats(values: np.ndarray, where: Where, missing: bool) -> np.ndarray:
+    """A column that its reader has made floats already."""
+    faulty = np.isinf(values) if missing else ~np.isfinite(values)
+    if faulty.any():
+        row = int(faulty.argmax())
+        cell = np.array(["" if np.isnan(values[row]) else str(values[row])], dtype=object)
+        Column.read(cell, lambda _: where(row)).numbers(None, None, missing)
+    return values
+
+
+def words(cells: np.ndarray, missing: bool) -> np.ndarray:
+    """A column as text, with NaN for absent values if ``missing``."""
+    if pd.api.types.infer_dtype(cells) != "string":
+        cells = np.array([as_text(cell) for cell in cells.tolist()], dtype=object)
+    if not missing:
+        return cells
+    codes, distinct = pd.factorize(cells)
+    # "None" is a fair level, and so is "-" on a scale that has "+".
+    levels = {"none", "-", "--", "---", "−"} if "+" in distinct else {"none"}
+    spellings = MISSING - levels
+    distinct[[cell.lower() in spellings for cell in distinct]] = np.nan
+    return distinct[codes]

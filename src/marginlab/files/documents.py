@@ -1,0 +1,107 @@
+"""Stored formats: JSON and TOML that say what they are and which version they follow."""
+
+import json
+import math
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from marginlab.errors import InputError, MarginlabError
+from marginlab.files.names import quoted
+from marginlab.files.output import Inputs, write_text
+from marginlab.files.source import MAX_FILE_BYTES, FilePath, read_text
+
+MAX_TOML_BYTES = 20_000_000
+
+
+def write_document(
+    path: FilePath, kind: str, version: int, content: Mapping[str, Any], *, inputs: Inputs = ()
+) -> None:
+    """Write ``content`` as strict JSON, after the keys "format" and "version".
+
+    Arrays become lists, NaN becomes null, and infinities are written so as to read back.
+    """
+    stamp = {"format": f"marginlab-{kind}", "version": version}
+    # One line a key stays readable, and json's fast encoder does not indent.
+    lines = (
+        f"  {_json(key)}: {_json(value)}" for key, value in {**stamp, **content, **stamp}.items()
+    )
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n", inputs=inputs)
+
+
+def read_document(path: FilePath, kind: str, version: int) -> dict[str, Any]:
+    """A JSON document of this kind, and of this version or an older one."""
+    text = read_text(path, limit=MAX_FILE_BYTES)
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not a marginlab {kind} file: bad JSON ({error}).") from None
+    check_version(path, document, kind, version)
+    return document
+
+
+def read_toml(path: FilePath) -> dict[str, Any]:
+    text = read_text(path, limit=MAX_TOML_BYTES)
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        hint = " Text needs straight quotes, not curly ones." if "“" in text else ""
+        raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
+
+
+def check_version(
+    path: FilePath, document: Any, kind: str, version: int, *, required: bool = True
+) -> None:
+    """Refuse a document of another kind or of a newer version.
+
+    With ``required=False``, for files that people type, "format" and "version" may be left out.
+    """
+    name = f"marginlab-{kind}"
+    if not isinstance(document, Mapping) or (required and "format" not in document):
+        raise InputError(f'{path} is not a marginlab {kind} file: it lacks "format": "{name}".')
+    if (found := document.get("format", name)) != name:
+        raise InputError(f"{path} has the format {quoted(found)}, where {name!r} is needed.")
+    stated = document.get("version", None if required else version)
+    if type(stated) is not int or stated < 1:
+        raise InputError(f'{path}: "version" must be a whole number from 1, not {quoted(stated)}.')
+    if stated > version:
+        raise InputError(
+            f"{path} is version {stated} of the {name} format, and this marginlab reads up to "
+            f"version {version}. Upgrade marginlab to open this newer file."
+        )
+
+
+@contextmanager
+def reading(path: FilePath) -> Iterator[None]:
+    """Report whatever goes wrong in taking a document apart as a fault of that file."""
+    try:
+        yield
+    except MarginlabError as error:
+        if isinstance(error, InputError) and str(path) not in str(error):
+            error.args = (f"{path}: {error}",)
+        raise
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: it lacks {error}.") from error
+    except (TypeError, ValueError, IndexError, AttributeError, ArithmeticError) as error:
+        raise InputError(f"{path} is damaged: {error}.") from error
+
+
+def _json(value: Any) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_listed)
+    except ValueError:  # JSON has no word for NaN or infinity, so look for them
+        if isinstance(value, float):
+            return "null" if math.isnan(value) else "1e999" if value > 0 else "-1e999"
+        if isinstance(value, Mapping):
+            items = (f"{_json(str(key))}: {_json(item)}" for key, item in value.items())
+            return "{" + ", ".join(items) + "}"
+        if isinstance(value, list | tuple):
+            return "[" + ", ".join(map(_json, value)) + "]"
+        return _json(_listed(value))
+
+
+def _listed(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} cannot be stored as JSON")

@@ -1,0 +1,91 @@
+"""Where the table is among titles, empty rows and notes."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from marginlab.errors import InputError
+from marginlab.files.cells import Cells, filled
+from marginlab.files.numerals import MISSING, is_number
+
+#: How many rows that are not empty decide the layout.
+HEAD_ROWS = 60
+
+_NOTE = re.compile(r"[#*]+\s|(notes?|sources?|quelle|fuente|fonte|πηγή)\s?:", re.IGNORECASE)
+
+
+def find_start(rows: Sequence[Sequence[Any]], lines: Sequence[int], header: bool) -> int:
+    """The position of the table's first row among the file's first rows, none of them empty."""
+    used = [{place for place, cell in enumerate(row) if cell != ""} for row in rows]
+    counts = Counter(map(len, used))
+    width = max(counts, key=lambda count: (count > 1, counts[count], count))
+    if width == 1:
+        return 0
+    body = next(places for places in reversed(used) if len(places) == width)
+    needed = body - {min(body)}  # the corner above the names of the rows may be empty
+
+    def has_numbers(row: int) -> bool:
+        return any(is_number(cell) for cell in rows[row])
+
+    def is_heading(row: int) -> bool:
+        words = all(str(rows[row][place]).lower() not in MISSING for place in needed & used[row])
+        return words and needed <= used[row] and not has_numbers(row)
+
+    def is_title(row: int) -> bool:
+        first = rows[row][min(used[row])]
+        if len(used[row]) == 1:
+            # Without a header, a lone name that the table uses too is half a statement.
+            known = not header and any(first in other for other in rows[row + 1 :])
+            return not known and (used[row] != needed or is_heading(row + 1))
+        if not header and len(used[row]) >= width:
+            return bool(_NOTE.match(str(first)))
+        # Several cells are a title only if a better header follows them.
+        apart = lines[row + 1] > lines[row] + 1 or bool(_NOTE.match(str(first)))
+        if needed <= used[row]:
+            return apart and is_heading(row + 1) and has_numbers(-1)
+        below = next((r for r in range(row + 1, len(rows)) if needed <= used[r]), row)
+        return is_heading(below) and (apart or any(map(has_numbers, range(below + 1, len(rows)))))
+
+    return next((row for row in range(len(rows) - 1) if not is_title(row)), len(rows) - 1)
+
+
+def trim(cells: Cells, header: bool) -> None:
+    """Set the header apart, and drop empty rows, titles above the table and notes below it."""
+    counts = np.zeros(len(cells.lines), dtype=np.int32)
+    for column in cells.columns:
+        counts += filled(column)
+    if not counts.any():
+        raise InputError(f"{cells.source} is empty.")
+    if not counts.all():
+        cells.keep(counts > 0)
+        counts = counts[counts > 0]
+    start = 0
+    if cells.header is None:
+        head = [cells.row(row) for row in range(min(len(counts), HEAD_ROWS))]
+        start = find_start(head, cells.lines[:HEAD_ROWS].tolist(), header)
+        cells.header, cells.header_line = head[start], int(cells.lines[start])
+        start += header
+    cells.keep(slice(start, _find_end(cells, start, counts, header)))
+
+
+def _find_end(cells: Cells, start: int, counts: np.ndarray, header: bool) -> int:
+    """A last row that merely lacks its values is no note: it stays, and is reported."""
+    width = counts[start : start + HEAD_ROWS].max(initial=0)
+    end = len(counts)
+    for row in range(end - 1, max(start, end - HEAD_ROWS), -1):
+        first, *others = (cell for cell in cells.row(row) if cell != "")
+        marked = bool(_NOTE.match(str(first)))
+        if any(map(is_number, others)) and not (marked and counts[row] < width):
+            break
+        if not marked and (is_number(first) or counts[row] * 2 > width):
+            break
+        if not header and any(
+            first in column[:row] for column in cells.columns if column.dtype == object
+        ):
+            break
+        if marked or cells.lines[row] > cells.lines[row - 1] + 1:
+            end = row
+    return end

@@ -1,0 +1,92 @@
+"""The bytes and the text of a user's file, or the reason why they cannot be had."""
+
+import os
+from pathlib import Path
+
+from marginlab.errors import InputError, LimitError, suggestion
+
+FilePath = str | os.PathLike[str]
+
+XMCDA_SUFFIXES = (".xml", ".xmcda")
+
+MAX_FILE_BYTES = 2_000_000_000
+MAX_TEXT_BYTES = 200_000_000
+
+# A table has too few letters to tell more code pages apart: with Central European among these,
+# "España" is read as "Espańa".
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1253"]
+
+
+def as_path(path: FilePath) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the path of a file, not a {type(path).__name__}.")
+    if "\0" in str(path) or not str(path):
+        raise InputError(f"{str(path)!r} is not the name of a file.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on "~$book.xlsx")
+
+
+def xmcda_files(folder: Path) -> list[Path]:
+    """The files that a folder stands for as an input; none if it is no folder."""
+    try:
+        inside = [path for path in folder.iterdir() if not path.name.startswith(".")]
+    except OSError:
+        return []
+    return sorted(path for path in inside if path.suffix.lower() in XMCDA_SUFFIXES)
+
+
+def read_bytes(path: FilePath, limit: int) -> bytes:
+    """All of a file, or of a pipe, that holds at most ``limit`` bytes."""
+    path = as_path(path)
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, not a file.")
+        size = path.stat().st_size
+        blocks = []
+        with path.open("rb") as file:
+            # A pipe states no size, so what arrives is counted too.
+            left = limit if size <= limit else -1
+            while left >= 0 and (block := file.read(max(size, 1 << 16))):
+                blocks.append(block)
+                left -= len(block)
+                size = 0
+    except FileNotFoundError:
+        hint = suggestion(path.name, (other.name for other in path.parent.glob("*")))
+        hint = hint if hint.startswith("Did") else ""
+        raise InputError(f"There is no file {path}. {hint}".strip()) from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if left < 0:
+        raise LimitError(
+            f"{path} is larger than the limit of {limit / 1e6:,g} MB for such a file. "
+            "Check that it is the right file, or keep only the part that you need."
+        )
+    return b"".join(blocks)
+
+
+def decode(data: bytes, path: FilePath, encoding: str | None) -> str:
+    """The text of a file's bytes, without a byte-order mark."""
+    from charset_normalizer import from_bytes
+
+    try:
+        text = (
+            data.decode(encoding)
+            if encoding
+            else str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best() or "\0")
+        )
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}. Try utf-8 or cp1250.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(f"{path}, line {line}: this is not {encoding} text.") from None
+    if "\0" in text:
+        raise InputError(
+            f"{path} is not text in UTF-8, UTF-16 or a Western or Greek code page. "
+            "Save it as UTF-8, or name its encoding (encoding= or --encoding)."
+        )
+    return text.lstrip("\ufeff")
+
+
+def read_text(path: FilePath, *, encoding: str | None = None, limit: int = MAX_TEXT_BYTES) -> str:
+    """The text of a file, with every line ending as a line feed."""
+    text = decode(read_bytes(path, limit), path, encoding)
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,245 @@
+"""One table from a user's file: named rows, named columns, and each column of one type."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.files.cells import Cells, as_text, filled
+from marginlab.files.columns import Column, checked_floats, words
+from marginlab.files.delimited import TextColumns, read_delimited
+from marginlab.files.documents import reading
+from marginlab.files.layout import trim
+from marginlab.files.names import fold, match_names, quoted
+from marginlab.files.numerals import check_decimal, is_number
+from marginlab.files.source import (
+    MAX_FILE_BYTES,
+    XMCDA_SUFFIXES,
+    FilePath,
+    as_path,
+    decode,
+    read_bytes,
+    xmcda_files,
+)
+from marginlab.files.workbooks import SIGNATURES, read_sheet
+
+_OTHER_FORMAT = re.compile(rb'\s*(\{\s*"|\[\s*[\[{]|<(\?xml|!doctype|html|table)|%PDF)', re.I)
+_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "συνολο"}
+
+
+def read_table(
+    path: FilePath,
+    *,
+    sheet: str | int | None = None,
+    index: bool = True,
+    header: bool = True,
+    text: Iterable[str | int] | bool = (),
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: bool = False,
+) -> pd.DataFrame:
+    """Read CSV, TSV, a workbook or an XMCDA performance table, as people really save them.
+
+    Each column comes out as floats or, if it holds words or codes, as text. Whatever is unclear
+    raises an InputError that names the cell.
+
+    Args:
+        sheet: A workbook's sheet, by name or by number from 1. Needed if several are in use.
+        index: Whether the first column names the rows. The names stay text, and must differ.
+        header: Whether the first row names the columns. If not, they are numbered from 0.
+        text: Columns that stay text, by name or by position (-1 is the last); True for all.
+        decimal: "." or ",". By default the file's own numbers must show which it is.
+        encoding: For a text file that is not Unicode, nor in a Western or Greek code page.
+        missing: Whether empty cells, NA, ? and the like become NaN. If not, they are errors among
+            numbers, and stay as they are among text.
+    """
+    check_decimal(decimal)
+    wanted = text if isinstance(text, bool) else [text] if isinstance(text, str) else list(text)
+    if as_path(path).suffix.lower() in XMCDA_SUFFIXES or xmcda_files(as_path(path)):
+        return _xmcda_table(path, index, wanted, missing)
+    cells = _read_cells(path, sheet, header, decimal, encoding, partial(_maybe_text, wanted, index))
+    trim(cells, header)
+    names = _column_names(cells, header, index)
+    if header and wanted is not True:
+        _check_header(cells, names, index)
+    if not len(cells.lines):
+        raise InputError(f"{cells.source} has no rows below its header, {cells.place(None, 0)}.")
+    with reading(cells.source):
+        kept = _text_columns(names, wanted)
+
+    def where(column: int, row: int) -> str:
+        name = quoted(names[column]) if header else column + 1
+        return f"{cells.source}, {cells.place(row, column)}, column {name}"
+
+    first = next(iter(names))
+    labels = _row_names(cells, first, names[first]) if index else None
+    values: dict[int, Any] = {}
+    unread = {}
+    for j in list(names)[index:]:
+        column = cells.columns[j]
+        if j in kept:
+            values[j] = words(column, missing)
+        elif (floats := _as_floats(column)) is not None:
+            values[j] = checked_floats(floats, partial(where, j), missing)
+        elif (read := Column.read(column, partial(where, j))).holds_words():
+            values[j] = words(column, missing)
+        else:
+            values[j], unread[j] = None, read
+    marks = cells.marks.union(*(column.marks for column in unread.values()))
+    usual = marks.pop() if len(marks) == 1 else None
+    for j, read in unread.items():
+        values[j] = read.numbers(decimal, usual, missing, cells.separator == ",")
+    table = pd.DataFrame({names[j]: column for j, column in values.items()}, labels, copy=False)
+    if index:
+        _check_total(table, cells, first)
+    return table
+
+
+def _read_cells(
+    path: FilePath,
+    sheet: str | int | None,
+    header: bool,
+    decimal: str | None,
+    encoding: str | None,
+    text: TextColumns,
+) -> Cells:
+    """Tell a workbook by its content, since exports often carry the wrong suffix."""
+    data = read_bytes(path, MAX_FILE_BYTES)
+    if data.startswith(SIGNATURES):
+        return read_sheet(data, str(path), sheet)
+    if sheet is not None:
+        raise InputError(f"{path} is not a workbook, so it has no sheet {quoted(sheet)}.")
+    data = decode(data, path, encoding).encode(errors="replace")
+    if _OTHER_FORMAT.match(data[:200]):
+        raise InputError(f"{path} is not a table in CSV, TSV, xlsx, ods or XMCDA (*.xml).")
+    spaces = as_path(path).suffix.lower() not in (".csv", ".tsv")
+    return read_delimited(data, str(path), header, decimal, text, spaces)
+
+
+def _xmcda_table(
+    path: FilePath, index: bool, text: list[str | int] | bool, missing: bool
+) -> pd.DataFrame:
+    from marginlab.files.xmcda import read_xmcda
+
+    table = read_xmcda(path).table
+    if table is None or table.empty:
+        raise InputError(f"{path} holds no <performanceTable> with values.")
+    if not missing and (gaps := np.argwhere(table.isna())).size:
+        row, column = table.index[gaps[0, 0]], table.columns[gaps[0, 1]]
+        raise InputError(f"{path}: {quoted(row)} has no value on {quoted(column)}.")
+    names = dict(enumerate([table.index.name, *table.columns]))
+    with reading(path):
+        for j in _text_columns(names, text) - {0}:
+            table[names[j]] = table[names[j]].map(as_text, na_action="ignore")
+        return table if index else table.reset_index()
+
+
+def _maybe_text(text: list[str | int] | bool, index: bool, row: list[str]) -> set[int]:
+    """The columns that may have to stay text, going by the first row. One too many costs time."""
+    used = [j for j, name in enumerate(row) if name]
+    named = [] if isinstance(text, bool) else text
+    places = [place % len(row) for place in named if isinstance(place, int)]
+    if text is True or (places and len(used) < len(row)):
+        return set(range(len(row)))
+    keys = set(map(fold, named))
+    return {*range(used[0] + index), *places, *(j for j in used if fold(row[j]) in keys)}
+
+
+def _column_names(cells: Cells, header: bool, index: bool) -> dict[int, Any]:
+    """The name of each column in use, by its place in the file."""
+    top = [re.sub(r"\s*\n\s*", " ", as_text(cell)) for cell in cells.header or ()]
+    used = [j for j, column in enumerate(cells.columns) if top[j] or filled(column).any()]
+    if not header:
+        return {j: number for number, j in enumerate(used)}
+    seen = set()
+    for j in used:
+        if not top[j] and not (index and j == used[0]):
+            row = int(filled(cells.columns[j]).argmax())
+            hint = " Put quotes round a cell that holds a comma." if cells.separator == "," else ""
+            raise InputError(
+                f"{cells.source}, {cells.place(row, j)}: {quoted(as_text(cells.columns[j][row]))} "
+                f"is in column {j + 1}, which has no name in the header ({cells.place(None, j)})."
+                + hint
+            )
+        if top[j] in seen:
+            raise InputError(
+                f"{cells.source}, {cells.place(None, j)}: two columns are named {quoted(top[j])}."
+            )
+        seen.add(top[j])
+    return {j: top[j] for j in used}
+
+
+def _check_header(cells: Cells, names: dict[int, str], index: bool) -> None:
+    """A file without a header would lose its first row. Years and counts can be names, though."""
+    titles = list(names.values())[index:]
+    if not titles:
+        raise InputError(
+            f"{cells.source} has only one column, {quoted(next(iter(names.values())))}. "
+            "Separate the columns by commas, semicolons or tabs."
+        )
+    if all(re.fullmatch("(19|20)[0-9][0-9]", title) for title in titles) and len(titles) > 1:
+        return
+    counted = any(titles == [str(n + k) for n in range(len(titles))] for k in (0, 1))
+    if counted and (len(titles) > 2 or "" in names.values()):
+        return
+    # Words may head any column; a number above numbers is most likely one of them.
+    below = cells.row(0) if len(cells.lines) else [""] * len(cells.columns)
+    above_numbers = [j for j in list(names)[index:] if is_number(below[j])]
+    if above_numbers and all(is_number(names[j]) for j in above_numbers):
+        j = above_numbers[0]
+        raise InputError(
+            f"{cells.source}, {cells.place(None, j)}: {quoted(names[j])} is a number, where the "
+            "name of a column should be. Add a first row that names the columns."
+        )
+
+
+def _text_columns(names: dict[int, Any], text: list[str | int] | bool) -> set[int]:
+    if isinstance(text, bool):
+        return set(names) if text else set()
+    places = list(names)
+    by_name = {name: j for j, name in names.items()}
+    kept = set()
+    for column in text:
+        if isinstance(column, int) and -len(places) <= column < len(places):
+            kept.add(places[column])
+        else:
+            kept.add(by_name[match_names([column], by_name, "column")[0]])
+    return kept
+
+
+def _row_names(cells: Cells, column: int, title: Any) -> pd.Index:
+    names = words(cells.columns[column], missing=False)
+    labels = pd.Index(names, name=title or None)
+    if (empty := names == "").any():
+        place = cells.place(int(empty.argmax()), column)
+        raise InputError(f"{cells.source}, {place}: the row has no name in its first column.")
+    if not labels.is_unique:
+        second = int(labels.duplicated().argmax())
+        first = int((names == names[second]).argmax())
+        raise InputError(
+            f"{cells.source}, {cells.place(second, column)}: the name {quoted(names[second])} is "
+            f"also in {cells.place(first, column)}. The first column must name each row once."
+        )
+    return labels
+
+
+def _as_floats(column: np.ndarray) -> np.ndarray | None:
+    if column.dtype != object:
+        return column
+    numbers = pd.api.types.infer_dtype(column) in ("floating", "integer", "mixed-integer-float")
+    return column.astype(float) if numbers else None
+
+
+def _check_total(table: pd.DataFrame, cells: Cells, column: int) -> None:
+    """A row of totals would pass for the best action, and stretch every range."""
+    if len(table) > 2 and fold(table.index[-1]).rstrip(":") in _TOTALS:
+        numbers = table.select_dtypes(float).to_numpy()
+        if np.isclose(np.nansum(numbers[:-1], axis=0), numbers[-1], rtol=1e-3).any():
+            raise InputError(
+                f"{cells.source}, {cells.place(len(table) - 1, column)}: "
+                f"{quoted(table.index[-1])} adds up the rows above it. Delete that row."
+            )

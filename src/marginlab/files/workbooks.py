@@ -1,0 +1,101 @@
+"""The cells of one sheet of a workbook."""
+
+import io
+import re
+import zipfile
+from typing import Any
+
+import numpy as np
+
+from marginlab.errors import InputError, LimitError, MarginlabError
+from marginlab.files.cells import MAX_SHEET_CELLS, Cells, check_size, columns_of
+from marginlab.files.names import match_names, quoted
+
+MAX_UNPACKED_BYTES = 1_500_000_000
+
+#: How zipped workbooks (xlsx, ods) and older ones (xls) begin.
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+_DIMENSION = re.compile(rb'dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
+_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,9})"[^<>/]*>')
+
+
+def read_sheet(data: bytes, path: str, sheet: str | int | None) -> Cells:
+    """The sheet with this name or number (from 1), or else the only one in use."""
+    from python_calamine import CalamineWorkbook
+
+    try:
+        if data.startswith(SIGNATURES[0]):
+            _check_archive(data, path)
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
+            found = _only_sheet(book, path) if sheet is None else _chosen_sheet(book, path, sheet)
+            source = f"{path}, sheet {quoted(found.name)}"
+            last_row, last_column = found.end or (0, 0)
+            check_size(last_row + 1, last_column + 1, source, MAX_SHEET_CELLS)
+            rows = found.to_python(skip_empty_area=False)
+    except (MarginlabError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a panic in calamine is no Exception
+        raise InputError(
+            f"{path} cannot be opened as a workbook ({error}). "
+            "Save it again as xlsx, ods or CSV, without a password."
+        ) from None
+    return Cells(source, columns_of(rows, source), np.arange(1, len(rows) + 1))
+
+
+def _chosen_sheet(book: Any, path: str, sheet: str | int) -> Any:
+    names = book.sheet_names
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    if sheet not in names and str(sheet) in numbered:
+        sheet = numbered[str(sheet)]
+    try:
+        return book.get_sheet_by_name(match_names([sheet], names, "sheet")[0])
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _only_sheet(book: Any, path: str) -> Any:
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    used = [
+        found
+        for about in book.sheets_metadata
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+        if (found := book.get_sheet_by_name(about.name)).height
+    ]
+    if not used:
+        raise InputError(f"{path} is empty.")
+    if len(used) > 1:
+        names = ", ".join(quoted(found.name) for found in used[:12])
+        raise InputError(f"{path} has several sheets: {names}. Choose one (--sheet or sheet=).")
+    return used[0]
+
+
+def _check_archive(data: bytes, path: str) -> None:
+    """Calamine allots a sheet's whole rectangle, so one far-off cell could end the process."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise LimitError(
+                f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1e6:,g} MB. "
+                "Save the sheet as CSV."
+            )
+        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+            with archive.open(name) as member:
+                block = member.read(4096)
+                rows, columns = _extent(_DIMENSION.findall(block))
+                if 0 < rows * columns <= MAX_SHEET_CELLS:
+                    continue
+                # The stated extent counts cells that are only coloured, and may be absent.
+                extent = (0, 0)
+                while block := block + member.read(1 << 22):
+                    below = _extent(_FILLED_CELL.findall(block))
+                    extent = max(extent[0], below[0]), max(extent[1], below[1])
+                    check_size(*extent, f"A sheet of {path}", MAX_SHEET_CELLS)
+                    block = block[-200:] if len(block) > 200 else b""
+
+
+def _extent(references: list[tuple[bytes, bytes]]) -> tuple[int, int]:
+    column = 0
+    for letter in max({letters.rjust(3) for letters, _ in references}, default=b"").strip():
+        column = 26 * column + letter - ord("A") + 1
+    return max((int(row) for _, row in references), default=0), column
