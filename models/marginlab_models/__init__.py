@@ -1,10 +1,21 @@
 """The formulations: each builder takes arrays or DataFrames and returns an unsolved Pyomo model."""
 
+from .choquet.features import choquet_features
+from .choquet.kernels import gram_matrix
+from .choquet.m1 import m1
+from .choquet.m2 import m2
+from .choquet.m3 import m3
+from .choquet.monotone import monotone_cone
+from .choquet.sets import AttributeSet, SetFamily
 from .cone import Cone, ConeRow, add_weights
 from .data import Matrix, as_matrix, dot
-from .errors import InputError, MarginlabError
+from .errors import InputError, LimitError, MarginlabError
 from .norms import Lq, Norm, Polyhedral, PolyhedralHull, Weighted, add_norm, as_norm
 from .separation.hard_svm import hard_svm
+from .separation.mclp import mclp
+from .separation.mcqp import mcqp
+from .separation.mmd import mmd
+from .separation.msd import msd
 from .separation.soft_svm import soft_svm
 from .weights.hard_margin import hard_margin
 from .weights.interval_margin import interval_margin, worst_differences
@@ -12,25 +23,38 @@ from .weights.max_margin import max_margin
 from .weights.soft_margin import soft_margin
 
 __all__ = [
+    "AttributeSet",
     "Cone",
     "ConeRow",
     "InputError",
+    "LimitError",
     "Lq",
     "MarginlabError",
     "Matrix",
     "Norm",
     "Polyhedral",
     "PolyhedralHull",
+    "SetFamily",
     "Weighted",
     "add_norm",
     "add_weights",
     "as_matrix",
     "as_norm",
+    "choquet_features",
     "dot",
+    "gram_matrix",
     "hard_margin",
     "hard_svm",
     "interval_margin",
+    "m1",
+    "m2",
+    "m3",
     "max_margin",
+    "mclp",
+    "mcqp",
+    "mmd",
+    "monotone_cone",
+    "msd",
     "soft_margin",
     "soft_svm",
     "worst_differences",

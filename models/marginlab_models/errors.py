@@ -13,6 +13,10 @@ class InputError(MarginlabError, ValueError):
     """Data or an argument that makes no sense. The message names the cause and the place."""
 
 
+class LimitError(InputError):
+    """Input past a stated limit. The message gives the limit and says what to do."""
+
+
 def suggestion(wrong: object, known: Iterable[object], shown: int = 12) -> str:
     """A sentence that helps with a misspelt name: the nearest known one, or some of them."""
     # Comparing with every name of a huge table would make the error slower than the job.

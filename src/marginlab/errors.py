@@ -1,12 +1,8 @@
 """The errors that every folder raises."""
 
-from marginlab_models.errors import InputError, MarginlabError, suggestion
+from marginlab_models.errors import InputError, LimitError, MarginlabError, suggestion
 
 __all__ = ["InputError", "LimitError", "MarginlabError", "SolverError", "suggestion"]
-
-
-class LimitError(InputError):
-    """Input past a stated limit. The message gives the limit and says what to do."""
 
 
 class SolverError(MarginlabError):

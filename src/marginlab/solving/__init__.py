@@ -3,6 +3,7 @@
 from .compile import compile_model
 from .least_norm import least_norm
 from .problem_class import ProblemClass, classify
+from .reduction.builders import REDUCIBLE, Reduced, solve_reduced
 from .runtime import one_blas_thread, paused_collector
 from .solution import NotOptimal, Solution, Status
 from .solve import check_solution, deadline_after, seconds_until, solve
@@ -10,10 +11,12 @@ from .solvers import SOLVERS, find_solver, suitable_solvers
 from .verify import TOLERANCE
 
 __all__ = [
+    "REDUCIBLE",
     "SOLVERS",
     "TOLERANCE",
     "NotOptimal",
     "ProblemClass",
+    "Reduced",
     "Solution",
     "Status",
     "check_solution",
@@ -26,5 +29,6 @@ __all__ = [
     "paused_collector",
     "seconds_until",
     "solve",
+    "solve_reduced",
     "suitable_solvers",
 ]

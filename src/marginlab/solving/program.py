@@ -206,3 +206,29 @@ class Program:
             upper=np.where(self.integer, x, self.upper),
             integer=np.zeros(self.columns, bool),
         )
+
+    def without_columns(self, dropped: Indices) -> tuple[Program, Indices]:
+        """Without these linear variables and the rows that hold them; and each column's new place."""
+        kept = np.ones(self.columns, bool)
+        kept[dropped] = False
+        stays = np.ones(self.rows + 1, bool)
+        stays[self.matrix.row[~kept[self.matrix.column]]] = False
+        place, row_place = np.cumsum(kept) - 1, np.cumsum(stays) - 1
+        linear = self.linear.where(stays[self.linear.row] & kept[self.linear.column])
+        products, powers = self.products, self.powers
+        smaller = Program(
+            self.lower[kept],
+            self.upper[kept],
+            self.integer[kept],
+            self.row_lower[stays[:-1]],
+            self.row_upper[stays[:-1]],
+            Entries(row_place[linear.row], place[linear.column], linear.value),
+            Products(
+                row_place[products.row],
+                place[products.first],
+                place[products.second],
+                products.value,
+            ),
+            Powers(row_place[powers.row], place[powers.column], powers.exponent, powers.value),
+        )
+        return smaller, place

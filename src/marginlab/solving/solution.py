@@ -59,7 +59,7 @@ class Solution:
 
     @cached_property
     def duals(self) -> dict[Any, float]:
-        """By constraint, the objective's change per unit of right-hand side. Empty without duals."""
+        """By constraint, the objective's change per unit of right-hand side; or empty."""
         if self.compiled is None or self.point is None or self.point.y is None:
             return {}
         values = self.compiled.sense * self.point.y + 0.0

@@ -95,7 +95,7 @@ def solve_program(
 
 
 def check_solution(model: Any, duals: Mapping[Any, float], solver: str) -> Solution:
-    """Judge the values now in ``model``, with duals by constraint, as if a solver had given them."""
+    """Judge the values now in ``model``, with duals by constraint, as a solver's answer."""
     start = time.monotonic()
     compiled = compile_model(model)
     program = compiled.program
