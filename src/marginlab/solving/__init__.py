@@ -3,6 +3,7 @@
 from .compile import compile_model
 from .least_norm import least_norm
 from .problem_class import ProblemClass, classify
+from .progress import progress
 from .reduction.builders import REDUCIBLE, Reduced, solve_reduced
 from .runtime import one_blas_thread, paused_collector
 from .solution import NotOptimal, Solution, Status
@@ -27,6 +28,7 @@ __all__ = [
     "least_norm",
     "one_blas_thread",
     "paused_collector",
+    "progress",
     "seconds_until",
     "solve",
     "solve_reduced",

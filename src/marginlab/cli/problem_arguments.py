@@ -1,0 +1,109 @@
+"""The command-line options that describe a decision problem and its model."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from marginlab.preferences.problem_file import ProblemFile
+
+
+def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
+    said = parser.add_argument_group("preferences (book.xlsx#name picks a sheet)")
+    said.add_argument("--prefer", type=Path, metavar="FILE", help="pairs, the better action first")
+    said.add_argument("--indifferent", type=Path, metavar="FILE", help="equally good pairs")
+    said.add_argument("--ranking", type=Path, metavar="FILE", help="actions and ranks, 1 the best")
+    said.add_argument("--rank-column", metavar="NAME", help="the table's column of ranks")
+    said.add_argument(
+        "--grades", type=Path, metavar="FILE", help="actions and grades, higher better"
+    )
+    said.add_argument("--grade-column", metavar="NAME", help="the table's column of grades")
+    said.add_argument("--grade-levels", metavar="WORST,…,BEST", help="if the grades are words")
+    said.add_argument(
+        "--restrict",
+        action="append",
+        metavar="TEXT",
+        help="such as 'price >= 20%%' or 'C4 <= 5*C3'; may be repeated",
+    )
+
+    table = parser.add_argument_group("criteria")
+    table.add_argument(
+        "--minimize", "--minimise", action="append", metavar="A,B", help="where less is better"
+    )
+    table.add_argument(
+        "--ordinal", action="append", metavar="NAME=WORST,…,BEST", help="a criterion's levels"
+    )
+    table.add_argument(
+        "--ignore", action="append", metavar="A,B", help="columns that are no criteria"
+    )
+    table.add_argument("--upper", type=Path, metavar="FILE", help="upper ends of interval scores")
+    table.add_argument("--scale", help="range (default), none, or divisors: price=5000,time=60")
+    table.add_argument("--value", help="linear (default), piecewise:SEGMENTS or choquet:ORDER")
+    table.add_argument("--sheet", help="the table's sheet, in a workbook")
+    table.add_argument("--decimal", choices=[".", ","], help="if the numbers leave it unclear")
+    table.add_argument("--encoding", help="for text in an unusual code page")
+
+    model = parser.add_argument_group("model")
+    model.add_argument("--norm", help="on the weights: 2 (default), 1, inf or any q >= 1")
+    model.add_argument("--C", "-C", help="a soft margin: the price of a shortfall, or auto")
+    model.add_argument("--p", help="the power of each shortfall (default 1)")
+    model.add_argument("--solver", help="see `marginlab solvers`; chosen if left out")
+    model.add_argument("--time-limit", metavar="SECONDS")
+
+
+def load_problem(source: Path, arguments: argparse.Namespace) -> ProblemFile:
+    """The problem that ``source`` and the options describe. Options override a TOML file."""
+    from marginlab.files import fold, parse_number
+    from marginlab.preferences import read_problem
+
+    given = {key: value for key, value in vars(arguments).items() if value is not None}
+    same = ("prefer", "indifferent", "ranking", "rank_column", "grades", "grade_column", "upper")
+    spec = {
+        key: given[key]
+        for key in (*same, "value", "sheet", "decimal", "encoding", "scale")
+        if key in given
+    }
+    for key in {"minimize", "ignore"} & given.keys():
+        spec[key] = [name for text in given[key] for name in _names(text)]
+    if "grade_levels" in given:
+        spec["grade_levels"] = _names(given["grade_levels"])
+    if "restrict" in given:
+        spec["restrictions"] = given["restrict"]
+    if "ordinal" in given:
+        spec["ordinal"] = {
+            name: _names(levels) for name, levels in map(_assignment, given["ordinal"])
+        }
+    if "=" in given.get("scale", ""):
+        spec["scale"] = {
+            name: parse_number(unit) for name, unit in map(_assignment, _names(given["scale"]))
+        }
+
+    loaded = read_problem(source, **spec)
+    settings: dict[str, Any] = {key: given[key] for key in ("norm", "solver") if key in given}
+    for key in {"C", "p", "time_limit"} & given.keys():
+        settings[key] = "auto" if fold(given[key]) == "auto" else parse_number(given[key])
+    loaded.settings.update(settings)
+    for remark in loaded.remarks:
+        print(f"marginlab: {remark}", file=sys.stderr)
+    return loaded
+
+
+def _names(text: str) -> list[str]:
+    """Names between commas. One that holds a comma goes in double quotes."""
+    import csv
+
+    return [
+        name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()
+    ]
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    from marginlab.errors import InputError
+
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"Expected NAME=…, not {text!r}.")
+    return name.strip(), value

@@ -1,0 +1,35 @@
+"""``marginlab solvers``: which solvers are installed, and what each takes."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from marginlab.solving import SOLVERS, ProblemClass
+
+    from .output import print_json, print_table
+
+    entries = {
+        solver.name: {
+            "version": solver.version,
+            "classes": [str(kind) for kind in ProblemClass if kind in solver.classes],
+            "install": None if solver.version else solver.advice,
+        }
+        for solver in SOLVERS.values()
+    }
+    if arguments.json:
+        print_json(entries)
+        return
+    rows = [
+        (s.name, s.version or "not installed", ", ".join(c for c in ProblemClass if c in s.classes))
+        for s in SOLVERS.values()
+    ]
+    print_table(["solver", "version", "takes"], rows)
+    print()
+    for solver in SOLVERS.values():
+        if not solver.version:
+            print(f"To get {solver.name}: {solver.advice}")
+    print("Any other solver that Pyomo knows, such as gurobi or cplex, works by its name there.")

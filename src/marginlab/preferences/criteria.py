@@ -1,0 +1,226 @@
+"""A decision table as numbers: checked, turned so that higher is better, and scaled."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError, LimitError
+from marginlab.files import fold, match_names
+from marginlab.solving.program import Indices, Vector
+from marginlab_models.data import as_positive
+
+MAX_CRITERIA = 2_000
+MAX_SCORES = 200_000_000
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """How each column of a table becomes a value: (score − origin) / unit, with higher better.
+
+    A minimised criterion has a negative unit. An ordinal one's value is its level, 0 the worst.
+    """
+
+    names: list[Hashable]
+    minimized: list[Hashable]
+    #: The levels of each ordinal criterion, worst first.
+    levels: dict[Hashable, list[Hashable]]
+    #: The worst score among the actions that statements name, and the signed divisor.
+    origin: Vector
+    unit: Vector
+    #: The best value among those actions: 1 under ``scale="range"``.
+    top: Vector
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, minimize: Any, ordinal: Mapping[Any, Any] | None) -> Criteria:
+        """The criteria of a table, not scaled yet."""
+        names = table.columns.tolist()
+        if not names or not len(table):
+            raise InputError(
+                "The table needs a row for each action and a column for each criterion."
+            )
+        if len(names) > MAX_CRITERIA or table.size > MAX_SCORES:
+            raise LimitError(
+                f"The table has {len(table):,} actions and {len(names):,} criteria. The limits are "
+                f"{MAX_CRITERIA:,} criteria and {MAX_SCORES:,} scores. Is it transposed?"
+            )
+        check_unique(table.columns, "criteria")
+        minimized = match_names(as_names(minimize), names, "criterion")
+        if not isinstance(ordinal, Mapping | None):
+            raise InputError('ordinal must give each criterion its levels: {"size": ["S", "M"]}.')
+        given = ordinal or {}
+        levels = dict(
+            zip(match_names(given, names, "criterion"), map(as_names, given.values()), strict=True)
+        )
+        for name, order in levels.items():
+            if len(order) < 2 or len(set(map(fold, order))) < len(order):
+                raise InputError(f"{name!r} needs two or more different levels, not {order}.")
+            if name in minimized:
+                raise InputError(
+                    f"{name!r} is ordinal: list its levels worst first, and do not minimize it."
+                )
+        sign = np.array([-1.0 if name in minimized else 1.0 for name in names])
+        return cls(names, minimized, levels, np.zeros(len(names)), sign, np.ones(len(names)))
+
+    def scores(self, table: pd.DataFrame) -> Vector:
+        """A new array of the table's numbers in criteria order, with levels as 0, 1, 2, …"""
+        if (columns := table.columns.tolist()) != self.names:
+            check_unique(table.columns, "criteria")
+            table = table[match_names(self.names, columns, "criterion")]
+        if self.levels:
+            scores = self._mixed_scores(table)
+        else:
+            cells = table.to_numpy()
+            numeric = cells.dtype.kind in "fiub"
+            scores = np.array(cells, dtype=float) if numeric else self._mixed_scores(table)
+        if not np.isfinite(scores.sum()):
+            for i, j in np.argwhere(~np.isfinite(scores)):
+                fault = "missing" if np.isnan(scores[i, j]) else "infinite"
+                raise InputError(f"The score of {_cell(table, i, self.names[j])} is {fault}.")
+        return scores
+
+    def _mixed_scores(self, table: pd.DataFrame) -> Vector:
+        scores = np.empty(table.shape, order="F")
+        small = table.to_numpy(dtype=object) if table.size < 2000 else None
+        for j, name in enumerate(self.names):
+            cells = table.iloc[:, j].to_numpy() if small is None else small[:, j]
+            if name in self.levels:
+                scores[:, j] = self._level_codes(table, name, cells)
+                continue
+            try:
+                scores[:, j] = cells if cells.dtype.kind not in "mM" else np.array(cells, str)
+            except (TypeError, ValueError):
+                scores[:, j] = [_number(table, i, name, cell) for i, cell in enumerate(cells)]
+        return scores
+
+    def _level_codes(self, table: pd.DataFrame, name: Hashable, cells: Any) -> Vector:
+        code = {fold(level): k for k, level in enumerate(self.levels[name])}
+        index, found = pd.factorize(cells)
+        codes = np.array([*(code.get(fold(cell), -1) for cell in found), np.nan])[index]
+        for i in np.flatnonzero(codes < 0):
+            raise InputError(
+                f"{_cell(table, i, name)} is {cells[i]!r}, which is not one of its levels: "
+                f"{', '.join(map(str, self.levels[name]))}."
+            )
+        return codes
+
+    def fitted(self, lower: Vector, upper: Vector, named: Indices | None, scale: Any) -> Criteria:
+        """With ranges over the ``named`` actions (None for all), so that others change nothing."""
+        rows = slice(None) if named is None else named
+        low, high = lower[rows].min(axis=0), upper[rows].max(axis=0)
+        size = _span(low, high)
+        if not size.all():
+            size = np.where(size > 0, size, _span(lower.min(axis=0), upper.max(axis=0)))
+            size[size == 0] = 1.0
+        if isinstance(scale, Mapping | pd.Series):
+            given = dict(scale)
+            for name, unit in zip(
+                match_names(given, self.names, "criterion"), given.values(), strict=True
+            ):
+                if name in self.levels:
+                    raise InputError(f"{name!r} is ordinal, so it has no scale.")
+                size[self.names.index(name)] = as_positive(unit, f"The scale of {name!r}")
+        elif scale is None or fold(scale) == "none":
+            size[:] = 1.0
+        elif fold(scale) != "range":
+            raise InputError(
+                f'scale must be "range", "none" or a number by criterion, not {scale!r}.'
+            )
+        origin, top = np.where(self.unit < 0, high, low), _span(low, high) / size
+        for name, levels in self.levels.items():
+            j = self.names.index(name)
+            origin[j], size[j], top[j] = 0.0, 1.0, len(levels) - 1
+        return replace(self, origin=origin, unit=np.sign(self.unit) * size, top=top)
+
+    def values(self, lower: Vector, upper: Vector) -> tuple[Vector, Vector]:
+        """The worst and the best value of each score, made in place."""
+        for scores in (lower,) if upper is lower else (lower, upper):
+            scores -= self.origin
+            scores /= self.unit
+        if upper is not lower:
+            swapped = self.unit < 0
+            lower[:, swapped], upper[:, swapped] = upper[:, swapped], lower[:, swapped]
+        return lower, upper
+
+    def interval_scores(self, table: pd.DataFrame, upper: Any) -> tuple[Vector, Vector]:
+        """Both ends of every score. Without ``upper`` they are one and the same array."""
+        lower = self.scores(table)
+        if upper is None:
+            return lower, lower
+        upper = as_table(upper)
+        check_unique(upper.index, "actions of the upper ends")
+        # Columns that `upper` leaves out are known exactly.
+        ends = table.copy()
+        rows = positions(table.index, upper.index, "action (in the upper ends)")
+        for name, column in zip(
+            match_names(upper.columns, ends.columns, "criterion"), upper, strict=True
+        ):
+            ends[name] = upper[column].to_numpy()[rows]
+        high = self.scores(ends)
+        for i, j in np.argwhere(lower > high):
+            raise InputError(
+                f"The interval of {_cell(table, i, self.names[j])} is reversed: its lower end "
+                f"{lower[i, j]:g} is above its upper end {high[i, j]:g}."
+            )
+        return lower, high
+
+
+def as_table(table: Any) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame):
+        return table
+    try:
+        return pd.DataFrame(table)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"Expected a DataFrame with a row for each action, not {type(table).__name__}. "
+            "ml.read_table reads one from a file."
+        ) from None
+
+
+def as_names(names: Any) -> list[Any]:
+    """A list of names, where a lone one need not be wrapped in a list."""
+    if names is None:
+        return []
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def check_unique(names: pd.Index, what: str) -> None:
+    if not names.is_unique:
+        raise InputError(f"Two {what} are named {names[names.duplicated()].tolist()[0]!r}.")
+
+
+def positions(
+    labels: Sequence[Any] | np.ndarray, actions: pd.Index, what: str = "action"
+) -> Indices:
+    """Each label's row in the table."""
+    if len(actions) < 200 and len(labels) < 500:  # pandas takes longer to start than this to finish
+        row = {name: i for i, name in enumerate(actions.tolist())}
+        return np.array([row[name] for name in match_names(labels, row, what)], dtype=np.intp)
+    rows = actions.get_indexer(labels)
+    if rows.min(initial=0) < 0:
+        unknown = np.flatnonzero(rows < 0)
+        rows[unknown] = actions.get_indexer(match_names(pd.Index(labels)[unknown], actions, what))
+    return rows
+
+
+def _span(low: Vector, high: Vector) -> Vector:
+    """high − low, or 0 where that is only rounding, as between 0.1 + 0.2 and 0.3."""
+    return np.where(high - low > 2e-15 * np.abs(high), high - low, 0.0)
+
+
+def _cell(table: pd.DataFrame, row: int, name: Hashable) -> str:
+    return f"{table.index[[row]].tolist()[0]!r} on {name!r}"
+
+
+def _number(table: pd.DataFrame, row: int, name: Hashable, cell: Any) -> float:
+    try:
+        return np.nan if pd.isna(cell) else float(cell)
+    except (TypeError, ValueError):
+        raise InputError(
+            f"The score of {_cell(table, row, name)} is {cell!r}, not a number. If {name!r} has "
+            "levels, list them worst first with `ordinal`; if it is no criterion, leave it out."
+        ) from None

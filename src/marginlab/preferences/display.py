@@ -1,0 +1,164 @@
+"""A fit as text, as HTML for notebooks, and as plain data. All three say the same things."""
+
+from __future__ import annotations
+
+import html
+import math
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from .value import Linear
+
+if TYPE_CHECKING:
+    from .fit import WeightsFit
+
+#: The most rows of a long table that are printed, and of a list of statements that go into JSON.
+SHOWN, LISTED = 15, 10_000
+
+Section = tuple[str, pd.DataFrame | None]
+
+
+def weights_table(fit: WeightsFit) -> pd.DataFrame:
+    table = fit.weights.to_frame()
+    if isinstance(fit.problem.value, Linear):
+        minimized = set(fit.problem.criteria.minimized)
+        if minimized:
+            table["better"] = ["less" if name in minimized else "more" for name in table.index]
+        if (fit.scaling != 1).any():
+            table = table.assign(**{"divided by": fit.scaling, "per unit": fit.unit_weights})
+    return table.rename_axis("criterion")
+
+
+def ranking_table(fit: WeightsFit) -> pd.DataFrame:
+    """Best first."""
+    table = pd.DataFrame({"rank": fit.ranking, "score": fit.scores})
+    if fit.problem.upper is not None:
+        table = table.join(fit.score_intervals)
+    return table.sort_values("rank", kind="stable").rename_axis(table.index.name or "action")
+
+
+def scaling_sentence(fit: WeightsFit) -> str:
+    if not isinstance(fit.problem.scale, str | None):
+        return "Each criterion is divided by the scale given for it, or else by its range."
+    if str(fit.problem.scale).strip().lower() == "none":
+        return "Scores are not rescaled."
+    return "Each numeric criterion is divided by its range over the actions compared."
+
+
+def sections(fit: WeightsFit, shown: int = SHOWN) -> list[Section]:
+    """Headings with their tables, and sentences without."""
+    recipe, counts = fit.recipe, fit.counts
+    model = "Hard margin" if fit.C is None else f"Soft margin, C = {fit.C:g}"
+    model += " (chosen)" * (fit.C_trials is not None) + f", p = {recipe.p:g}" * (recipe.p != 1)
+    parts: list[Section] = [
+        (
+            f"{model}, {recipe.norm} norm: objective {fit.objective:.6f}, margin {fit.margin:.6g}.",
+            None,
+        ),
+        (f"Solved by {fit.solution.solver} and checked. {scaling_sentence(fit)}", None),
+    ]
+    if fit.unique is False:
+        parts.append(
+            (
+                "The optimum is not unique: these are the optimal weights of least Euclidean norm.",
+                None,
+            )
+        )
+    parts.append(("Weights", weights_table(fit)))
+
+    ranking = ranking_table(fit)
+    tied = ranking["rank"].duplicated(keep=False).iloc[:shown]
+    top = ranking.iloc[:shown].copy()
+    top["rank"] = [f"{rank}{' (tie)' * tie}" for rank, tie in zip(top["rank"], tied, strict=True)]
+    parts.append((_heading("Ranking", len(top), len(ranking)), top))
+
+    total = sum(counts.values())
+    states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
+    parts.append((f"Of {total:,} pair{'s' * (total != 1)}: {states}.", None))
+    if counts["binding"] <= LISTED and len(fit.binding):
+        binding = fit.binding.sort_values("dual", key=abs, ascending=False, kind="stable")[:shown]
+        table = binding.set_index(pd.Index(list(map(str, binding["statement"])), name="statement"))
+        parts.append((_heading("Binding", len(table), len(fit.binding)), table[["dual"]].round(12)))
+    if examples := fit.examples("reversed", shown):
+        heading = _heading("Reversed", len(examples), counts["reversed"])
+        parts.append((f"{heading}: {'; '.join(map(str, examples))}", None))
+    return parts
+
+
+def _heading(title: str, shown: int, total: int) -> str:
+    return title if shown == total else f"{title} ({shown:,} of {total:,})"
+
+
+def _printable(text: object) -> str:
+    """Control characters in a name must not move the cursor of a terminal."""
+    return "".join(c if c.isprintable() else " " for c in str(text))
+
+
+def as_text(fit: WeightsFit, shown: int = SHOWN) -> str:
+    lines = []
+    for title, table in sections(fit, shown):
+        if table is None:
+            lines.append(_printable(title))
+            continue
+        table = table.rename(index=_printable).rename_axis(None)
+        with pd.option_context(
+            "display.unicode.east_asian_width", True, "display.max_colwidth", None
+        ):
+            body = table.to_string(float_format=_number, na_rep="")
+        lines += [*[""] * bool(lines[-1]), title, body, ""]
+    return "\n".join(lines).rstrip()
+
+
+def as_html(fit: WeightsFit) -> str:
+    # Notebooks would typeset what stands between two dollar signs.
+    parts = ['<div class="tex2jax_ignore mathjax_ignore">']
+    for title, table in sections(fit):
+        if table is None:
+            parts.append(f"<p>{html.escape(title)}</p>")
+        else:
+            body = table.to_html(float_format=_number, na_rep="", index_names=False, border=0)
+            parts.append(f"<h4>{html.escape(title)}</h4>{body}")
+    return "\n".join([*parts, "</div>"])
+
+
+def _number(value: float) -> str:
+    return f"{value:.6f}" if value == 0 or 1e-3 <= abs(value) < 1e3 else f"{value:.6g}"
+
+
+def as_dict(fit: WeightsFit) -> dict[str, Any]:
+    def by_name(series: pd.Series) -> dict[str, Any]:
+        return dict(zip(map(str, series.index), series.tolist(), strict=True))
+
+    def listed(state: str) -> list[str]:
+        return list(map(str, fit.examples(state, LISTED)))
+
+    solution = fit.solution
+    binding = fit.binding.itertuples(index=False) if fit.counts["binding"] <= LISTED else []
+    document = {
+        "weights": by_name(fit.weights),
+        "ranking": by_name(fit.ranking),
+        "objective": fit.objective,
+        "margin": fit.margin,
+        "unique": fit.unique,
+        "norm": str(fit.recipe.norm),
+        "C": fit.C,
+        "p": fit.recipe.p,
+        "scores": by_name(fit.scores),
+        "raw_weights": by_name(fit.raw_weights),
+        "scaling": by_name(fit.scaling),
+        "counts": fit.counts,
+        "binding": [
+            {"statement": str(s), "dual": None if math.isnan(d) else d} for s, d in binding
+        ],
+        "reversed": listed("reversed"),
+        "inside_margin": listed("inside margin"),
+        "solution": {
+            key: getattr(solution, key) for key in ("solver", "status", "violation", "gap")
+        },
+    }
+    if isinstance(fit.problem.value, Linear):
+        document["unit_weights"] = by_name(fit.unit_weights)
+    if fit.problem.upper is not None:
+        document["score_intervals"] = {end: by_name(s) for end, s in fit.score_intervals.items()}
+    return document

@@ -1,0 +1,127 @@
+"""``DecisionProblem``: a table and what is known about preferences, checked and scaled."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from copy import copy
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.solving.program import Vector
+from marginlab.solving.reduction.rows import Scores
+from marginlab_models import Cone
+
+from .criteria import Criteria, as_table, check_unique
+from .restrictions import parse_restrictions
+from .statements import Family, Statements
+from .value import Linear, ValueModel
+
+
+class DecisionProblem:
+    """Actions scored on criteria, and statements about which are better.
+
+    Args:
+        table: A row for each action, named by the index, and a column for each criterion.
+        prefer: Pairs of labels, the better action first; also a K × 2 array or DataFrame.
+        ranking: Ranks by action, 1 the best, where equal ranks are indifferent. Or a list from the
+            best action down.
+        grades: Grades by action, higher better, where equal grades say nothing.
+        indifferent: Pairs of actions that are equally good.
+        minimize: The criteria on which less is better.
+        ordinal: The levels of each criterion that is not a number, worst first.
+        restrictions: Text such as "C4 <= 5*C3" or "price >= 20%", about the weights as shown.
+        upper: The upper ends of scores that are intervals. ``table`` then holds the lower ends.
+        scale: "range" divides each criterion by its range over the actions that statements name.
+            "none" leaves scores as they are. A mapping gives divisors, and the range for the rest.
+        value: The value model; a weighted sum by default.
+    """
+
+    def __init__(
+        self,
+        table: pd.DataFrame,
+        prefer: Any = None,
+        *,
+        ranking: Any = None,
+        grades: Any = None,
+        indifferent: Any = None,
+        minimize: Iterable[Any] = (),
+        ordinal: Mapping[Any, Iterable[Any]] | None = None,
+        restrictions: Iterable[str] = (),
+        upper: pd.DataFrame | None = None,
+        scale: str | Mapping[Any, float] = "range",
+        value: ValueModel | None = None,
+    ) -> None:
+        self.table, self.upper = as_table(table), upper
+        self.actions: pd.Index = self.table.index
+        check_unique(self.actions, "actions")
+        criteria = Criteria.of(self.table, minimize, ordinal)
+        low, high = criteria.interval_scores(self.table, upper)
+        self.statements = Statements.read(self.actions, prefer, indifferent, ranking, grades)
+        self.criteria = criteria.fitted(low, high, self.statements.named(len(low)), scale)
+        self.scale, self.value = scale, value or Linear()
+        if not isinstance(self.value, ValueModel):
+            raise InputError(f"value must be a value model, such as ml.Linear(), not {value!r}.")
+
+        self.encoding = self.value.encode(self.criteria)
+        if len(set(self.encoding.names)) < len(self.encoding.names):
+            check_unique(pd.Index(self.encoding.names), "weights")
+        #: Every action's features, at the worst and at the best end of its intervals.
+        self.scores = self._encoded(low, high)
+        self.restrictions = parse_restrictions(restrictions, self.encoding)
+
+    def __repr__(self) -> str:
+        return (
+            f"<DecisionProblem: {len(self.actions):,} actions, {len(self.criteria.names)} criteria, "
+            f"{self.statements.size:,} judgements, {len(self.restrictions)} restrictions>"
+        )
+
+    @property
+    def cone(self) -> Cone:
+        """Ω: the value model's own rows, then those of the restrictions. No indifference is in it."""
+        return self.encoding.cone.extend(row for text in self.restrictions for row in text.rows)
+
+    @cached_property
+    def middle(self) -> Scores:
+        """Every action's features at the midpoints of its intervals."""
+        return midpoints(self.scores)
+
+    def families(self, soft: bool) -> list[Family]:
+        """The rows of the margin models: one for each pair that a statement implies."""
+        return self.statements.families(self.scores, self.middle, soft)
+
+    def differences(self) -> pd.DataFrame:
+        """Ψ(a) − Ψ(a′) for every strict preference, as the builders take it."""
+        from marginlab.solving.reduction.choice import check_size
+
+        strict = [family for family in self.families(soft=False) if not family.two_sided]
+        if strict:
+            check_size(sum(family.count for family in strict), strict)
+        rows = [family.take(family.all_ids()) for family in strict]
+        names = list(self.encoding.names)
+        return pd.DataFrame(np.vstack([np.zeros((0, len(names))), *rows]), columns=names)
+
+    def with_statements(self, statements: Statements) -> DecisionProblem:
+        """The same table, scaling and restrictions, with other statements."""
+        other = copy(self)
+        other.statements = statements
+        return other
+
+    def encode(self, table: pd.DataFrame, upper: pd.DataFrame | None = None) -> Scores:
+        """The features of other actions, on the ranges that were fitted here."""
+        return self._encoded(*self.criteria.interval_scores(table, upper))
+
+    def _encoded(self, low: Vector, high: Vector) -> Scores:
+        low, high = self.criteria.values(low, high)
+        worst = self.encoding.features(low)
+        return Scores(worst, worst if high is low else self.encoding.features(high))
+
+
+def midpoints(scores: Scores) -> Scores:
+    if scores.upper is scores.lower:
+        return scores
+    middle = (scores.lower + scores.upper) / 2
+    return Scores(middle, middle)

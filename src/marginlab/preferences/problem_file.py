@@ -1,0 +1,208 @@
+"""A decision problem from files: one TOML problem file, or the same settings one by one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab import files
+from marginlab.errors import InputError
+
+from .criteria import as_names
+from .problem import DecisionProblem
+from .value_names import value_model
+
+FORMAT_VERSION = 1
+
+_READING = ("sheet", "decimal", "encoding")
+_PASSED_ON = ("minimize", "ordinal", "restrictions", "scale")
+_KEYS = (
+    *("format", "version", "table", "upper", "prefer", "indifferent", "ranking", "grades"),
+    *("rank_column", "grade_column", "grade_levels", "ignore", "value", "fit"),
+    *_READING,
+    *_PASSED_ON,
+)
+_FIT_KEYS = ("norm", "C", "p", "solver", "time_limit", "options")
+
+
+@dataclass
+class ProblemFile:
+    problem: DecisionProblem
+    #: Arguments for ``learn_weights``, from the [fit] table.
+    settings: dict[str, Any] = field(default_factory=dict)
+    #: Every file that was read, so that no output replaces one.
+    inputs: list[Path] = field(default_factory=list)
+    #: What an XMCDA source holds that has no place in the problem.
+    remarks: list[str] = field(default_factory=list)
+
+
+def read_problem(path: str | PathLike[str], **overrides: Any) -> ProblemFile:
+    """Read a TOML problem file, a table, or an XMCDA file or folder. Keywords are TOML keys."""
+    path = Path(path)
+    if path.suffix.lower() != ".toml":
+        return _Loader({"table": path, **overrides}, Path()).load()
+    document = files.read_toml(path)
+    with files.reading(path):
+        spec = _with_known_keys(document, _KEYS)
+        files.check_version(path, spec, "problem", FORMAT_VERSION, required=False)
+        loaded = _Loader(spec | overrides, path.parent).load()
+    loaded.inputs.append(path)
+    return loaded
+
+
+def _with_known_keys(table: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
+    return dict(zip(files.match_names(table, known, "key"), table.values(), strict=True))
+
+
+class _Loader:
+    def __init__(self, spec: dict[str, Any], folder: Path) -> None:
+        self.spec, self.folder = _with_known_keys(spec, _KEYS), folder
+        self.inputs: list[Path] = []
+        self.remarks: list[str] = []
+
+    def load(self) -> ProblemFile:
+        spec = self.spec
+        table = self._table()
+        self.actions = table.index
+        given = {key: spec[key] for key in _PASSED_ON if key in spec}
+        for key, column in (("ranking", "rank_column"), ("grades", "grade_column")):
+            if key in spec and column in spec:
+                raise InputError(f"Give {key} or {column}, not both.")
+            if column in spec:
+                name = files.match_names([spec[column]], table.columns, "column")[0]
+                given[key] = table.pop(name)
+            elif key in spec:
+                given[key] = self._by_action(spec[key])
+        if "grade_levels" in spec and "grades" in given:
+            grades, levels = (
+                pd.Series(given["grades"]).replace("", None).dropna(),
+                as_names(spec["grade_levels"]),
+            )
+            given["grades"] = pd.Series(
+                map(levels.index, files.match_names(grades, levels, "grade")), grades.index
+            )
+        for key in ("prefer", "indifferent"):
+            given[key] = self._pairs(spec.get(key))
+        if "upper" in spec:
+            upper = self._read_table(spec["upper"], text=())
+            extra = {
+                files.fold(n)
+                for n in (
+                    *as_names(spec.get("ignore")),
+                    spec.get("rank_column"),
+                    spec.get("grade_column"),
+                )
+                if n
+            }
+            given["upper"] = upper[[name for name in upper if files.fold(name) not in extra]]
+
+        problem = DecisionProblem(table, value=value_model(spec.get("value", "linear")), **given)
+        settings = _with_known_keys(spec.get("fit", {}), _FIT_KEYS)
+        return ProblemFile(problem, settings, self.inputs, self.remarks)
+
+    def _path(self, name: str | Path) -> Path:
+        """A name written in the problem file is relative to it; a Path stands as it is."""
+        path = name if isinstance(name, Path) else self.folder / name.replace("\\", "/")
+        self.inputs.append(path)
+        return path
+
+    def _read_table(self, source: Any, **how: Any) -> pd.DataFrame:
+        if isinstance(source, Mapping):
+            return pd.DataFrame.from_dict(dict(source), orient="index")
+        reading = {key: self.spec[key] for key in _READING[1:] if key in self.spec}
+        if isinstance(source, str | Path) and "#" in Path(source).name:
+            # book.xlsx#pairs names a sheet, unless a file is really called that.
+            book, _, sheet = str(source).rpartition("#")
+            if Path(book).suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+                source, how["sheet"] = type(source)(book), sheet
+        return files.read_table(self._path(source), **{"missing": True} | reading | how)
+
+    def _table(self) -> pd.DataFrame:
+        spec = self.spec
+        if "table" not in spec:
+            raise InputError('There is no table. Write table = "scores.csv".')
+        source = spec["table"]
+        if isinstance(source, str | Path) and _is_xmcda(
+            source if isinstance(source, Path) else self.folder / source
+        ):
+            table = self._xmcda(self._path(source))
+        else:
+            ignored = as_names(spec.get("ignore"))
+            table = self._read_table(source, sheet=spec.get("sheet"), text=ignored)
+        return table.drop(
+            columns=files.match_names(as_names(spec.get("ignore")), table.columns, "column")
+        )
+
+    def _xmcda(self, path: Path) -> pd.DataFrame:
+        from .xmcda import problem_settings
+
+        content = files.read_xmcda(path)
+        settings, self.remarks = problem_settings(content, self.spec.get("value"))
+        self.inputs += content.files
+        self.spec["restrictions"] = [
+            *settings.pop("restrictions"),
+            *as_names(self.spec.get("restrictions")),
+        ]
+        for key, value in settings.items():
+            self.spec.setdefault(key, value)
+        return settings["table"]
+
+    def _rows(self, source: str | Path, both: bool) -> pd.DataFrame:
+        """A file of two columns. Its first row is a header unless it names an action."""
+        rows = self._read_table(source, text=True, index=False, header=False, missing=False)
+        if rows.shape[1] != 2:
+            second = "the worse one" if both else "its rank or grade"
+            raise InputError(
+                f"{source} has {rows.shape[1]} columns, but needs two: an action, then {second}."
+            )
+        first = rows.iloc[0].tolist()
+        if any(_is_among(name, self.actions) for name in first[: 1 + both]) or (
+            not both and _is_number(first[1])
+        ):
+            return rows
+        if both and [files.fold(cell) for cell in first] in (
+            ["worse", "better"],
+            ["loser", "winner"],
+        ):
+            return rows.iloc[1:, ::-1]
+        return rows.iloc[1:]
+
+    def _pairs(self, source: Any) -> Any:
+        if not isinstance(source, str | Path):
+            return source
+        return self._rows(source, both=True)
+
+    def _by_action(self, source: Any) -> Any:
+        if not isinstance(source, str | Path):
+            return source
+        rows = self._rows(source, both=False)
+        cells = pd.Series(rows.iloc[:, 1].to_numpy(), rows.iloc[:, 0].to_numpy())
+        if "grade_levels" in self.spec:
+            return cells
+        numbers = {
+            cell: files.parse_number(cell) if _is_number(cell) else cell or np.nan
+            for cell in cells.unique()
+        }
+        return cells.map(numbers)
+
+
+def _is_among(name: str, actions: pd.Index) -> bool:
+    return name in actions or files.fold(name) in map(files.fold, actions.tolist())
+
+
+def _is_xmcda(path: Path) -> bool:
+    return path.suffix.lower() in (".xml", ".xmcda") or path.is_dir()
+
+
+def _is_number(text: str) -> bool:
+    try:
+        files.parse_number(text)
+    except InputError:
+        return False
+    return True

@@ -1,0 +1,190 @@
+"""What the decision maker said: pairs, indifferences, a ranking and grades, by row of the table."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.solving.program import Indices
+from marginlab.solving.reduction.ordered import OrderedRows
+from marginlab.solving.reduction.rows import PairRows, Scores
+
+from .criteria import positions
+
+Family = PairRows | OrderedRows
+
+
+class _Pair(tuple[Hashable, Hashable]):
+    """Equal to the plain tuple that the user wrote, but not to a statement of another kind."""
+
+    __slots__ = ()
+    sign = ""
+
+    def __new__(cls, first: Hashable, second: Hashable) -> _Pair:
+        return super().__new__(cls, (first, second))
+
+    def __getnewargs__(self) -> tuple[Hashable, Hashable]:
+        return self[0], self[1]
+
+    def __repr__(self) -> str:
+        return f"{self[0]} {self.sign} {self[1]}"
+
+    def __eq__(self, other: object) -> bool:
+        return getattr(other, "sign", self.sign) == self.sign and tuple(self) == other
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = tuple.__hash__
+
+
+class Preference(_Pair):
+    """The first action is better than the second."""
+
+    __slots__ = ()
+    sign = ">"
+
+
+class Indifference(_Pair):
+    """The two actions are equally good."""
+
+    __slots__ = ()
+    sign = "~"
+
+
+@dataclass(frozen=True)
+class Order:
+    """Actions on levels 0, 1, 2, …, higher better. In a ranking, a shared level is a tie."""
+
+    actions: Indices
+    level: Indices
+    ties: bool
+
+    def subset(self, keep: Any) -> Order:
+        """The order among some of its actions, given as a mask or as positions."""
+        level = np.unique(self.level[keep], return_inverse=True)[1]
+        return Order(self.actions[keep], level, self.ties)
+
+
+@dataclass(frozen=True)
+class Statements:
+    #: K × 2 rows of the table: the better action first, and two that are equally good.
+    pairs: Indices
+    ties: Indices
+    orders: tuple[Order, ...] = ()
+
+    @classmethod
+    def read(
+        cls, actions: pd.Index, prefer: Any, indifferent: Any, ranking: Any, grades: Any
+    ) -> Statements:
+        given = [(ranking, "ranking"), (grades, "grades")]
+        orders = tuple(
+            _order(actions, values, what) for values, what in given if values is not None
+        )
+        return cls(
+            _pairs(actions, prefer, "prefer"), _pairs(actions, indifferent, "indifferent"), orders
+        )
+
+    def named(self, count: int) -> Indices | None:
+        """The rows that some statement names, or None if that is all of them (or none)."""
+        named = np.zeros(count, bool)
+        for rows in (self.pairs, self.ties, *(order.actions for order in self.orders)):
+            named[rows] = True
+        return None if named.all() or not named.any() else np.flatnonzero(named)
+
+    @property
+    def size(self) -> int:
+        """How many separate judgements there are. A ranked or graded action is one."""
+        return len(self.pairs) + len(self.ties) + sum(len(order.actions) for order in self.orders)
+
+    def subset(self, chosen: Indices) -> Statements:
+        """Some of the judgements, by position below ``size``. Repeats count again."""
+        sizes = [len(self.pairs), len(self.ties), *(len(order.actions) for order in self.orders)]
+        starts = np.cumsum([0, *sizes])
+        part = np.searchsorted(starts, chosen, "right") - 1
+        pairs, ties, *orders = (chosen[part == k] - starts[k] for k in range(len(sizes)))
+        kept = tuple(order.subset(keep) for order, keep in zip(self.orders, orders, strict=True))
+        return replace(self, pairs=self.pairs[pairs], ties=self.ties[ties], orders=kept)
+
+    def families(self, scores: Scores, middle: Scores, soft: bool) -> list[Family]:
+        """Every pair that the statements imply: strict ones first, then the indifferent ones.
+
+        Where indifference is exact, a chain through each tied group says all that its pairs do.
+        """
+        strict: list[Family] = [PairRows(scores, *self.pairs.T)]
+        tied: list[Family] = [PairRows(middle, *self.ties.T, tie=True)] if len(self.ties) else []
+        for order in self.orders:
+            strict.append(OrderedRows(scores, order.actions, order.level))
+            if not order.ties or len(order.level) == order.level.max(initial=-1) + 1:
+                continue
+            by_level = np.argsort(order.level, kind="stable")
+            actions, group = order.actions[by_level], order.level[by_level]
+            if soft:
+                place = np.searchsorted(group, group, "right") - 1 - np.arange(len(group))
+                tied.append(OrderedRows(middle, actions, place, group, tie=True))
+            else:
+                same = np.flatnonzero(np.diff(group) == 0)
+                tied.append(PairRows(middle, actions[same], actions[same + 1], tie=True))
+        return [family for family in strict + tied if family.count]
+
+
+def in_words(actions: pd.Index, family: Any, ids: Indices) -> list[Any]:
+    """These rows of a family, as statements about the user's own labels."""
+    first, second = (actions[rows].tolist() for rows in family.pairs(ids))
+    return list(map(Indifference if family.two_sided else Preference, first, second))
+
+
+def _pairs(actions: pd.Index, given: Any, what: str) -> Indices:
+    columns: Sequence[Any]
+    if isinstance(given, pd.DataFrame | np.ndarray) and len(given):
+        if given.ndim != 2 or given.shape[1] != 2:
+            raise InputError(f"{what} must have two columns of actions, not shape {given.shape}.")
+        columns = [given.iloc[:, k] for k in (0, 1)] if isinstance(given, pd.DataFrame) else given.T
+        rows = np.array([positions(column, actions) for column in columns]).T
+    else:
+        pairs = [] if given is None else [given] if isinstance(given, str) else list(given)
+        if not set(map(type, pairs)) <= {tuple, list} or set(map(len, pairs)) - {2}:
+            for pair in pairs:
+                if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
+                    raise InputError(
+                        f'{what} must list pairs such as [("a", "b")], but holds {pair!r}.'
+                    )
+        rows = positions(list(chain.from_iterable(pairs)), actions).reshape(-1, 2)
+    for k in np.flatnonzero(rows[:, 0] == rows[:, 1]):
+        name = actions[[rows[k, 0]]].tolist()[0]
+        raise InputError(f"Pair {k + 1} of {what} compares {name!r} with itself.")
+    return np.asfortranarray(rows)
+
+
+def _order(actions: pd.Index, given: Any, what: str) -> Order:
+    if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
+        given = given.iloc[:, 0]
+    if isinstance(given, Mapping):
+        given = pd.Series(given)
+    elif not isinstance(given, pd.Series):
+        if what != "ranking" or not isinstance(given, list | tuple):
+            raise InputError(f"{what} must be a Series or a dict, by action.")
+        # A list runs from the best action down, with tied actions in a list of their own.
+        groups = [entry if isinstance(entry, list | tuple | set) else [entry] for entry in given]
+        ranks = [rank for rank, group in enumerate(groups) for _ in group]
+        given = pd.Series(ranks, index=list(chain.from_iterable(groups)), dtype=float)
+
+    given = given.dropna()
+    rows = positions(given.index, actions)
+    for row in np.flatnonzero(np.bincount(rows) > 1):
+        raise InputError(f"{actions[[row]].tolist()[0]!r} appears twice in the {what}.")
+    ordered = isinstance(given.dtype, pd.CategoricalDtype) and given.cat.ordered
+    values = pd.to_numeric(given.cat.codes if ordered else given, errors="coerce").to_numpy(float)
+    for k in np.flatnonzero(~np.isfinite(values)):
+        raise InputError(
+            f"{given.index[[k]].tolist()[0]!r} has {given.tolist()[k]!r} in the {what}, which must "
+            "hold numbers (or be an ordered Categorical)."
+        )
+    level = np.unique(-values if what == "ranking" else values, return_inverse=True)[1]
+    return Order(rows, level, ties=what == "ranking")
