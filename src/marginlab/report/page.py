@@ -1,0 +1,109 @@
+"""One self-contained HTML page: no script, no link to a file, and users' text stays text."""
+
+from __future__ import annotations
+
+import base64
+import io
+import math
+import warnings
+from collections.abc import Sequence
+from functools import cache
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+from markupsafe import Markup
+
+from marginlab import __version__
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DOTS_AN_INCH = 150
+
+
+def render_page(template: str, *, package: str = "marginlab.report", **context: Any) -> str:
+    """Fill in a template from the ``templates`` folder of ``package``.
+
+    It extends "base.html", which needs ``title``, and fills the block ``content``. It can call
+    ``table(frame)`` and ``figure(matplotlib_figure, caption)``, and use the filter ``cell``.
+    """
+    return _environment(package).get_template(template).render(version=__version__, **context)
+
+
+def new_figure(width: float = 7.0, height: float = 4.0) -> Figure:
+    """A figure of this size in inches. pyplot never sees it, so it needs no screen or closing."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def plot_text(name: object) -> str:
+    """A user's name for a label in a plot, where dollar signs would start mathematics."""
+    text = "".join(c if c.isprintable() else " " for c in str(name)).replace("$", r"\$")
+    # A legend drops labels that start with an underscore.
+    return " " + text if text.startswith("_") else text
+
+
+def cell(value: Any) -> str:
+    """A table's cell as text: numbers to four digits, and nothing for a missing one."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if not _is_number(value):
+        return str(value)
+    return f"{value:,.0f}" if isinstance(value, Integral) or 1e3 <= value < 1e9 else f"{value:.4g}"
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _table(frame: Any, index: bool = True, most: int | None = None) -> Markup:
+    """A DataFrame as a table. With ``most``, a line says how many rows are left out."""
+    shown = frame.iloc[:most]
+    columns: list[tuple[Any, Sequence[Any]]] = []
+    if index:
+        levels = enumerate(shown.index.names)
+        columns += [(name or "", shown.index.get_level_values(k).tolist()) for k, name in levels]
+    columns += [(name, column.to_numpy(object, na_value=None)) for name, column in shown.items()]
+    kinds = [Markup(' class="number"' if any(map(_is_number, c)) else "") for _, c in columns]
+
+    def line(tag: str, values: Sequence[Any]) -> Markup:
+        pattern = Markup("<{0}{1}>{2}</{0}>")
+        cells = (pattern.format(tag, k, cell(v)) for k, v in zip(kinds, values, strict=True))
+        return Markup("<tr>{}</tr>\n").format(Markup().join(cells))
+
+    head = line("th", [str(name) for name, _ in columns])
+    body = Markup().join(line("td", row) for row in zip(*(c for _, c in columns), strict=True))
+    html = Markup('<div class="table"><table>\n<thead>{}</thead>\n<tbody>{}</tbody></table></div>')
+    rest = len(frame) - len(shown)
+    note = Markup('<p class="note">{:,} more rows are left out.</p>').format(rest) if rest else ""
+    return html.format(head, body) + note
+
+
+def _figure(figure: Figure, caption: str) -> Markup:
+    image = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(image, format="png", dpi=_DOTS_AN_INCH, metadata={"Software": None})
+    return Markup(
+        '<figure><img src="data:image/png;base64,{0}" width="{1}" alt="{2}">'
+        "<figcaption>{2}</figcaption></figure>"
+    ).format(
+        base64.b64encode(image.getvalue()).decode(), round(96 * figure.get_figwidth()), caption
+    )
+
+
+@cache
+def _environment(package: str) -> jinja2.Environment:
+    loaders = [jinja2.PackageLoader(name) for name in (package, "marginlab.report")]
+    environment = jinja2.Environment(
+        loader=jinja2.ChoiceLoader(loaders),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(table=_table, figure=_figure)
+    environment.filters["cell"] = cell
+    return environment
