@@ -12,10 +12,10 @@ from marginlab.errors import LimitError
 from marginlab.files.names import INVISIBLE
 
 MAX_CELLS = 200_000_000
-MAX_SHEET_CELLS = 30_000_000  # in a workbook or XMCDA, where each cell costs more
+MAX_SHEET_CELLS = 30_000_000  # where each costs more: workbooks, XMCDA, uneven CSV
 MAX_COLUMNS = 20_000
 
-#: Text that a spreadsheet would run. CSV output puts an apostrophe before it; `tidy` takes it off.
+#: Text that a spreadsheet would run. In CSV it has an apostrophe before it.
 FORMULA = re.compile(r"['\s]*[-=+@]")
 
 
@@ -54,14 +54,16 @@ class Cells:
         self.lines = self.lines[rows]
 
 
-def columns_of(rows: Sequence[Sequence[Any]], source: str) -> list[np.ndarray]:
+def columns_of(
+    rows: Sequence[Sequence[Any]], source: str, escaped: bool = True
+) -> list[np.ndarray]:
     """Tidy columns from rows of any lengths."""
     width = max(map(len, rows), default=0)
     check_size(len(rows), width, source)
     grid = np.full((len(rows), width), "", dtype=object)
     for number, row in enumerate(rows):
         grid[number, : len(row)] = row
-    return [tidy_column(column) for column in grid.T]
+    return [tidy_column(column, escaped) for column in grid.T]
 
 
 def check_size(rows: int, columns: int, source: str, limit: int = MAX_CELLS) -> None:
@@ -76,19 +78,20 @@ def filled(column: np.ndarray) -> np.ndarray:
     return column != "" if column.dtype == object else ~np.isnan(column)
 
 
-def tidy_column(column: np.ndarray) -> np.ndarray:
+def tidy_column(column: np.ndarray, escaped: bool = True) -> np.ndarray:
+    """``escaped`` is for CSV, whose text may be wrapped to keep spreadsheets from changing it."""
     cells = column.tolist()
     kinds = set(map(type, cells))
     if kinds <= {str}:
         whole = "".join(cells)
-        if whole.isascii() and "'" not in whole and "=" not in whole:
+        if whole.isascii() and not any(special in whole for special in "\0'="):
             return np.array(list(map(str.strip, cells)), dtype=object)
-    elif kinds <= {float, int}:
+    elif kinds <= {float, int} and not escaped:
         return column
-    return np.array(list(map(tidy, cells)), dtype=object)
+    return np.array([_tidy(cell, escaped) for cell in cells], dtype=object)
 
 
-def tidy(cell: Any) -> Any:
+def _tidy(cell: Any, escaped: bool) -> Any:
     """A number as it is, and anything else as text without what people cannot see in it."""
     if type(cell) in (float, int):
         return cell if cell == cell else ""
@@ -97,10 +100,10 @@ def tidy(cell: Any) -> Any:
     text = str(cell)
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.translate(INVISIBLE))
-    text = text.strip()
-    if text[:1] == "'" and FORMULA.match(text):
+    text = text.replace("\0", "").strip()
+    if escaped and text[:1] == "'" and FORMULA.match(text):
         return text[1:].strip()
-    if text[:2] == '="' and text[-1] == '"' and text.count('"') == 2:  # how exports protect 007
+    if escaped and text[:2] == '="' and text[-1] == '"' and text.count('"') == 2:  # as in ="007"
         return text[2:-1].strip()
     return text
 

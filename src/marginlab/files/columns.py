@@ -1,5 +1,6 @@
 """Whether a column holds numbers or words, and which decimal mark its numbers have."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,12 +10,16 @@ import pandas as pd
 from marginlab.errors import InputError
 from marginlab.files.cells import as_text
 from marginlab.files.names import quoted
-from marginlab.files.numerals import MISSING, Numeral, read_numeral
+from marginlab.files.numerals import MISSING, Numeral, is_currency, read_numeral
 
 #: Names the cell in a given row of a column, for a message.
 Where = Callable[[int], str]
 
 _NO_NUMBER = Numeral(np.nan, np.nan)
+_TO_SHAPE = bytes.maketrans(b"23456789", b"11111111")
+_NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789\0"))
+# The division is exact up to 15 digits, if none of them is in an exponent or a unit, or is wide.
+_NOT_BY_SHAPE = re.compile(r"[01][^01]*[^01.,\s\x27’][^01]*[01]|^(?:[^01]*[01]){16}|[０-９]")
 _SET_DECIMAL = "State the decimal mark: --decimal , or --decimal . (decimal= in Python)."
 
 
@@ -34,15 +39,14 @@ class Column:
     def read(cls, cells: np.ndarray, where: Where) -> "Column":
         codes, found = pd.factorize(cells)
         distinct = found.tolist()
-        numerals = [
-            (read_numeral(cell) or _NO_NUMBER) if isinstance(cell, str) else (cell, cell, "")
-            for cell in distinct
-        ]
-        point, comma, units = zip(*numerals, strict=True)
-        absent = np.array([isinstance(cell, str) and cell.lower() in MISSING for cell in distinct])
-        readings = np.array([point, comma], dtype=float)
+        typed = np.array([isinstance(cell, str) for cell in distinct])
+        readings = np.empty((2, len(found)))
+        units, absent = np.full(len(found), "", dtype=object), np.zeros(len(found), dtype=bool)
+        readings[:, ~typed] = found[~typed]
+        if typed.any():
+            readings[:, typed], units[typed], absent[typed] = _read_texts(found[typed])
         readings[np.isinf(readings)] = np.nan
-        return cls(codes, distinct, *readings, np.array(units, dtype=object), absent, where)
+        return cls(codes, distinct, readings[0], readings[1], units, absent, where)
 
     @property
     def numeric(self) -> np.ndarray:
@@ -56,10 +60,8 @@ class Column:
 
     def holds_words(self) -> bool:
         """True if fewer than a third of the values are numbers. More, and the words are stray."""
-        if (
-            len({unit for unit in self.units if unit.isalpha()}) > 1
-            and "" not in self.units[self.numeric]
-        ):
+        units = set(self.units[self.numeric])
+        if len(units) > 1 and all(unit[:1].isalpha() and not is_currency(unit) for unit in units):
             return True  # levels such as "1 star" and "2 stars"
         counts = np.bincount(self.codes)
         return 3 * counts[self.numeric].sum() < counts[~self.absent].sum()
@@ -105,7 +107,7 @@ class Column:
             first = (self.units != "").argmax()
             unit = self.units[first]
             other = self.numeric & (self.units != unit) & (self.point != 0)
-            if unit != "%" and not (unit.isalpha() and not unit.isupper()):
+            if is_currency(unit):
                 other &= self.units != ""
             example = quoted(self.distinct[first])
             self._refuse(other, f"{{}} is not in the unit of {example}. Use one unit in a column.")
@@ -116,6 +118,37 @@ class Column:
             cell = as_text(self.distinct[code])
             said = message.replace("{}", quoted(cell) if cell else "an empty cell", 1)
             raise InputError(f"{self.where(int((self.codes == code).argmax()))}: {said}")
+
+
+def _read_texts(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Both readings of each text, its unit, and whether it stands for no value.
+
+    A long column has few shapes, such as "1.101,10 €". Each shape is parsed once, and tells by
+    which power of ten the bare digits of its cells are to be divided.
+    """
+    joined = "\0".join(texts).encode(errors="replace")
+    codes, found = pd.factorize(np.array(joined.translate(_TO_SHAPE).split(b"\0"), dtype=object))
+    shapes = [shape.decode() for shape in found]
+    numerals = [read_numeral(shape) or _NO_NUMBER for shape in shapes]
+    units = np.array([numeral.unit for numeral in numerals], dtype=object)[codes]
+    absent = np.array([shape.lower() in MISSING for shape in shapes])[codes]
+    readings = np.array([numeral[:2] for numeral in numerals]).T
+    numeric = ~np.isnan(readings).all(axis=0)
+    if not numeric.any():
+        return readings[:, codes], units, absent
+
+    def bare_digits(text: bytes) -> np.ndarray:
+        numbers = text.translate(None, _NOT_DIGITS).replace(b"\0", b" 0")
+        return np.array(list(map(float, (b"0" + numbers).split())))
+
+    with np.errstate(all="ignore"):
+        divisors = np.where(readings == 0, 1, bare_digits(b"\0".join(found)) / readings)
+        divisors = np.copysign(10 ** np.log10(abs(divisors)).round(), divisors)
+        readings = bare_digits(joined) / divisors[:, codes]
+    uneven = numeric & [bool(_NOT_BY_SHAPE.search(shape)) for shape in shapes]
+    for row in np.flatnonzero(uneven[codes]):
+        readings[0, row], readings[1, row], units[row] = read_numeral(texts[row]) or _NO_NUMBER
+    return readings, units, absent
 
 
 def checked_floats(values: np.ndarray, where: Where, missing: bool) -> np.ndarray:

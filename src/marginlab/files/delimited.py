@@ -11,13 +11,15 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from marginlab.errors import InputError
-from marginlab.files.cells import Cells, check_size, columns_of, tidy_column
+from marginlab.errors import InputError, LimitError
+from marginlab.files.cells import MAX_SHEET_CELLS, Cells, check_size, columns_of, tidy_column
 from marginlab.files.columns import Column
 from marginlab.files.layout import HEAD_ROWS, find_start
 
 #: Given the first row of a table, the positions of the columns that must stay text.
 TextColumns = Callable[[list[str]], set[int]]
+
+MAX_LINE_CHARACTERS = 1_000_000
 
 _STATED = re.compile(rb'"?sep=([^\w\r\n"\x80-\xff])"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
 _QUOTED_COMMA = re.compile(rb'"[^",\n]*[0-9],[0-9]')
@@ -34,7 +36,7 @@ def read_delimited(
     if stated := _STATED.match(data):
         separator, data = stated[1].decode(), data[stated.end() :]
     else:
-        separator = _find_separator(data, spaces)
+        separator = _find_separator(data, source, spaces)
     records = _records(data, separator, source)
     found = list(islice(records, 2 * HEAD_ROWS))
     if len(found) == 2 * HEAD_ROWS:
@@ -45,7 +47,7 @@ def read_delimited(
         for record in records:
             found.append(record)
             width = max(width, len(record[1]))
-            check_size(len(found), width, source)
+            check_size(len(found), width, source, MAX_SHEET_CELLS)
     return _cells(found, separator, source)
 
 
@@ -54,8 +56,15 @@ def _cells(records: list[tuple[int, list[str]]], separator: str, source: str) ->
     return Cells(source, columns_of([row for _, row in records], source), lines, separator)
 
 
-def _lines(data: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
+def _lines(data: bytes, source: str) -> Iterator[str]:
+    stream = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
+    while line := stream.readline(MAX_LINE_CHARACTERS + 1):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise LimitError(
+                f"{source} has a line of more than {MAX_LINE_CHARACTERS:,} characters, the limit. "
+                "A table has one row on each line."
+            )
+        yield line
 
 
 def _records(data: bytes, separator: str, source: str) -> Iterator[tuple[int, list[str]]]:
@@ -63,7 +72,7 @@ def _records(data: bytes, separator: str, source: str) -> Iterator[tuple[int, li
     raw: list[str] = []
 
     def remembered() -> Iterator[str]:
-        for line in _lines(data):
+        for line in _lines(data, source):
             raw.append(line.replace("\t", " ").strip() + "\n" if separator == " " else line)
             yield raw[-1]
         raw.append("")  # a row that gets this far has a quotation mark open
@@ -84,9 +93,9 @@ def _records(data: bytes, separator: str, source: str) -> Iterator[tuple[int, li
         ) from None
 
 
-def _find_separator(data: bytes, spaces: bool) -> str:
+def _find_separator(data: bytes, source: str, spaces: bool) -> str:
     """The separator that gives most of the first lines one width. A comma loses a tie."""
-    lines = list(islice(filter(str.strip, _lines(data)), HEAD_ROWS))
+    lines = list(islice(filter(str.strip, _lines(data, source)), HEAD_ROWS))
 
     def agreeing(separator: str) -> int:
         sample = [line.strip() + "\n" for line in lines] if separator == " " else lines

@@ -14,7 +14,7 @@ from marginlab.files.numerals import MISSING, is_number
 #: How many rows that are not empty decide the layout.
 HEAD_ROWS = 60
 
-_NOTE = re.compile(r"[#*]+\s|(notes?|sources?|quelle|fuente|fonte|πηγή)\s?:", re.IGNORECASE)
+_NOTE = re.compile(r"```|[#*]+\s|(notes?|sources?|quelle|fuente|fonte|πηγή)\s?:", re.IGNORECASE)
 
 
 def find_start(rows: Sequence[Sequence[Any]], lines: Sequence[int], header: bool) -> int:
@@ -40,14 +40,14 @@ def find_start(rows: Sequence[Sequence[Any]], lines: Sequence[int], header: bool
             # Without a header, a lone name that the table uses too is half a statement.
             known = not header and any(first in other for other in rows[row + 1 :])
             return not known and (used[row] != needed or is_heading(row + 1))
-        if not header and len(used[row]) >= width:
+        if not header:
             return bool(_NOTE.match(str(first)))
         # Several cells are a title only if a better header follows them.
-        apart = lines[row + 1] > lines[row] + 1 or bool(_NOTE.match(str(first)))
         if needed <= used[row]:
+            apart = lines[row + 1] > lines[row] + 1 or bool(_NOTE.match(str(first)))
             return apart and is_heading(row + 1) and has_numbers(-1)
         below = next((r for r in range(row + 1, len(rows)) if needed <= used[r]), row)
-        return is_heading(below) and (apart or any(map(has_numbers, range(below + 1, len(rows)))))
+        return is_heading(below) and any(map(has_numbers, range(below + 1, len(rows))))
 
     return next((row for row in range(len(rows) - 1) if not is_title(row)), len(rows) - 1)
 
@@ -80,7 +80,8 @@ def _find_end(cells: Cells, start: int, counts: np.ndarray, header: bool) -> int
         marked = bool(_NOTE.match(str(first)))
         if any(map(is_number, others)) and not (marked and counts[row] < width):
             break
-        if not marked and (is_number(first) or counts[row] * 2 > width):
+        prose = not others or " " in str(first) or str(first).endswith(":")
+        if not marked and (is_number(first) or counts[row] * 2 > width or not prose):
             break
         if not header and any(
             first in column[:row] for column in cells.columns if column.dtype == object

@@ -20,7 +20,7 @@ _CURRENCY = r"(?:US|R|C|A)?\$|[€£¥₹₽₩₺₪¢]|EUR|USD|GBP|CHF|JPY|kr\
 _NUMERAL = re.compile(
     rf"""(?P<sign>[-+]?)\ ?(?P<before>{_CURRENCY}|%)?\ ?(?P<late_sign>[-+]?)
     (?P<digits>[.,]?[0-9](?:[0-9.,'\ ]*[0-9])?[.]?)(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?
-    (?:\ ?(?P<after>{_CURRENCY}|%)|\ (?P<unit>(?:[^\W\d]|°)[^\s]{{0,11}}))?""",
+    (?:\ ?(?P<after>{_CURRENCY}|%)|(?:\ |(?=°|[a-z]{{2}}))(?P<unit>(?:[^\W\d]|°)\S{{0,11}}))?""",
     re.VERBOSE,
 )
 # Thousands come in threes or, in India, in twos before the last three.
@@ -73,6 +73,10 @@ def is_number(cell: object) -> bool:
     return read_numeral(cell) is not None if isinstance(cell, str) else True
 
 
+def is_currency(unit: str) -> bool:
+    return re.fullmatch(_CURRENCY, unit) is not None
+
+
 def parse_number(text: str, *, decimal: str | None = None) -> float:
     """One typed number, such as "1 200,5", "−3" or "20%" (0.2).
 
@@ -81,7 +85,7 @@ def parse_number(text: str, *, decimal: str | None = None) -> float:
     check_decimal(decimal)
     numeral = read_numeral(str(text).strip())
     # A word after the digits may well be a factor ("5 k"), and alone there is nothing to tell by.
-    if numeral is None or not re.fullmatch(f"{_CURRENCY}|%|", numeral.unit):
+    if numeral is None or not (numeral.unit in ("", "%") or is_currency(numeral.unit)):
         raise InputError(f"{quoted(text)} is not a number.")
     point, comma, _ = numeral
     if decimal is None and "," in str(text) and abs(point - comma) > 0:

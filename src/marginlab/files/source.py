@@ -14,7 +14,16 @@ MAX_TEXT_BYTES = 200_000_000
 
 # A table has too few letters to tell more code pages apart: with Central European among these,
 # "España" is read as "Espańa".
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1253"]
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "cp1253",
+)
 
 
 def as_path(path: FilePath) -> Path:
@@ -65,24 +74,25 @@ def read_bytes(path: FilePath, limit: int) -> bytes:
 
 def decode(data: bytes, path: FilePath, encoding: str | None) -> str:
     """The text of a file's bytes, without a byte-order mark."""
-    from charset_normalizer import from_bytes
+    if not encoding:
+        import chardet
 
+        # It looks at all the bytes, since the only accent may be in the last row.
+        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)
+        encoding = found["encoding"]
+    advice = "Save it as UTF-8, or name its encoding (--encoding or encoding=)."
+    if not encoding:
+        raise InputError(f"{path} is not text in any known encoding. {advice}")
     try:
-        text = (
-            data.decode(encoding)
-            if encoding
-            else str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best() or "\0")
-        )
+        text = data.decode(encoding)
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}. Try utf-8 or cp1250.") from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise InputError(f"{path}, line {line}: this is not {encoding} text.") from None
-    if "\0" in text:
-        raise InputError(
-            f"{path} is not text in UTF-8, UTF-16 or a Western or Greek code page. "
-            "Save it as UTF-8, or name its encoding (encoding= or --encoding)."
-        )
+        raise InputError(f"{path}, line {line}: this is not {encoding} text. {advice}") from None
+    if (place := text.find("\0")) >= 0:
+        line = text.count("\n", 0, place) + 1
+        raise InputError(f"{path}, line {line}: a NUL character is not text. {advice}")
     return text.lstrip("\ufeff")
 
 

@@ -113,11 +113,16 @@ def _read_cells(
         return read_sheet(data, str(path), sheet)
     if sheet is not None:
         raise InputError(f"{path} is not a workbook, so it has no sheet {quoted(sheet)}.")
-    data = decode(data, path, encoding).encode(errors="replace")
+    data = _as_utf8(data, decode(data, path, encoding))
     if _OTHER_FORMAT.match(data[:200]):
         raise InputError(f"{path} is not a table in CSV, TSV, xlsx, ods or XMCDA (*.xml).")
     spaces = as_path(path).suffix.lower() not in (".csv", ".tsv")
     return read_delimited(data, str(path), header, decimal, text, spaces)
+
+
+def _as_utf8(data: bytes, text: str) -> bytes:
+    """Spare a large file the copy if it is plain ASCII."""
+    return data if text.isascii() and len(text) == len(data) else text.encode(errors="replace")
 
 
 def _xmcda_table(

@@ -9,6 +9,7 @@ import numpy as np
 
 from marginlab.errors import InputError, LimitError, MarginlabError
 from marginlab.files.cells import MAX_SHEET_CELLS, Cells, check_size, columns_of
+from marginlab.files.documents import reading
 from marginlab.files.names import match_names, quoted
 
 MAX_UNPACKED_BYTES = 1_500_000_000
@@ -40,7 +41,7 @@ def read_sheet(data: bytes, path: str, sheet: str | int | None) -> Cells:
             f"{path} cannot be opened as a workbook ({error}). "
             "Save it again as xlsx, ods or CSV, without a password."
         ) from None
-    return Cells(source, columns_of(rows, source), np.arange(1, len(rows) + 1))
+    return Cells(source, columns_of(rows, source, escaped=False), np.arange(1, len(rows) + 1))
 
 
 def _chosen_sheet(book: Any, path: str, sheet: str | int) -> Any:
@@ -48,10 +49,9 @@ def _chosen_sheet(book: Any, path: str, sheet: str | int) -> Any:
     numbered = {str(number): name for number, name in enumerate(names, 1)}
     if sheet not in names and str(sheet) in numbered:
         sheet = numbered[str(sheet)]
-    try:
-        return book.get_sheet_by_name(match_names([sheet], names, "sheet")[0])
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    with reading(path):
+        [name] = match_names([sheet], names, "sheet")
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _only_sheet(book: Any, path: str) -> Any:
@@ -61,7 +61,7 @@ def _only_sheet(book: Any, path: str) -> Any:
         found
         for about in book.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
-        if (found := book.get_sheet_by_name(about.name)).height
+        if (found := book.get_sheet_by_name(about.name, load_merged_cells=False)).height
     ]
     if not used:
         raise InputError(f"{path} is empty.")
