@@ -1,18 +1,22 @@
 """Weights from preferences: decision problems, their margin models, and what the result means."""
 
+from .choquet import Choquet
 from .fit import WeightsFit
 from .irreducible import InconsistentPreferences
 from .learn import ZeroWeights, learn_weights
+from .piecewise import Piecewise
 from .problem import DecisionProblem
 from .problem_file import read_problem
 from .statements import Indifference, Preference
 from .value import Linear
 
 __all__ = [
+    "Choquet",
     "DecisionProblem",
     "InconsistentPreferences",
     "Indifference",
     "Linear",
+    "Piecewise",
     "Preference",
     "WeightsFit",
     "ZeroWeights",

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import html
 import math
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from .value import Linear
@@ -30,6 +32,38 @@ def weights_table(fit: WeightsFit) -> pd.DataFrame:
     return table.rename_axis("criterion")
 
 
+def curves_table(fit: WeightsFit) -> pd.DataFrame:
+    """A row for each breakpoint of a Piecewise fit."""
+    rows = [(n, *point) for n, curve in (fit.curves or {}).items() for point in curve.items()]
+    return pd.DataFrame(rows, columns=["criterion", "score", "value"]).set_index("criterion")
+
+
+def interactions_table(fit: WeightsFit) -> pd.DataFrame:
+    """A row for each two criteria of a Choquet fit, the strongest interaction first."""
+    assert fit.measure is not None
+    names, index = fit.measure.attributes, fit.measure.interaction().to_numpy().round(12) + 0.0
+    pairs = list(combinations(range(len(names)), 2))
+    table = pd.DataFrame(
+        {"interaction": [index[pair] for pair in pairs]},
+        pd.Index([f"{names[i]} & {names[j]}" for i, j in pairs], name="criteria"),
+    ).sort_values("interaction", key=abs, ascending=False, kind="stable")
+    kinds = {1: "complements", -1: "substitutes", 0: "independent"}
+    return table.assign(**{"act as": np.sign(table["interaction"].round(6)).map(kinds)})
+
+
+def value_tables(fit: WeightsFit) -> dict[str, pd.DataFrame]:
+    """What a person reads in place of the weights, by heading. Under Linear, the weights."""
+    importance = fit.importance.to_frame().rename_axis("criterion")
+    if fit.curves is not None:
+        return {"Importance": importance, "Value curves": curves_table(fit)}
+    if fit.measure is None:
+        return {"Weights": weights_table(fit)}
+    tables = {"Shapley values": importance}
+    if fit.measure.sets.sizes.max() > 1:
+        tables["Interactions"] = interactions_table(fit)
+    return tables
+
+
 def ranking_table(fit: WeightsFit) -> pd.DataFrame:
     """Best first."""
     table = pd.DataFrame({"rank": fit.ranking, "score": fit.scores})
@@ -39,6 +73,8 @@ def ranking_table(fit: WeightsFit) -> pd.DataFrame:
 
 
 def scaling_sentence(fit: WeightsFit) -> str:
+    if fit.curves is not None:
+        return "Each curve spans its criterion's range over the actions compared."
     if not isinstance(fit.problem.scale, str | None):
         return "Each criterion is divided by the scale given for it, or else by its range."
     if str(fit.problem.scale).strip().lower() == "none":
@@ -65,13 +101,17 @@ def sections(fit: WeightsFit, shown: int = SHOWN) -> list[Section]:
                 None,
             )
         )
-    parts.append(("Weights", weights_table(fit)))
+    for title, table in value_tables(fit).items():
+        if title == "Value curves":
+            table["score"] = [f"{s:.6g}" if isinstance(s, float) else s for s in table["score"]]
+        part = table.iloc[:shown] if title == "Interactions" else table
+        parts.append((heading(title, len(part), len(table)), part))
 
     ranking = ranking_table(fit)
     tied = ranking["rank"].duplicated(keep=False).iloc[:shown]
     top = ranking.iloc[:shown].copy()
     top["rank"] = [f"{rank}{' (tie)' * tie}" for rank, tie in zip(top["rank"], tied, strict=True)]
-    parts.append((_heading("Ranking", len(top), len(ranking)), top))
+    parts.append((heading("Ranking", len(top), len(ranking)), top))
 
     total = sum(counts.values())
     states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
@@ -79,14 +119,14 @@ def sections(fit: WeightsFit, shown: int = SHOWN) -> list[Section]:
     if counts["binding"] <= LISTED and len(fit.binding):
         binding = fit.binding.sort_values("dual", key=abs, ascending=False, kind="stable")[:shown]
         table = binding.set_index(pd.Index(list(map(str, binding["statement"])), name="statement"))
-        parts.append((_heading("Binding", len(table), len(fit.binding)), table[["dual"]].round(12)))
+        parts.append((heading("Binding", len(table), len(fit.binding)), table[["dual"]].round(12)))
     if examples := fit.examples("reversed", shown):
-        heading = _heading("Reversed", len(examples), counts["reversed"])
-        parts.append((f"{heading}: {'; '.join(map(str, examples))}", None))
+        title = heading("Reversed", len(examples), counts["reversed"])
+        parts.append((f"{title}: {'; '.join(map(str, examples))}", None))
     return parts
 
 
-def _heading(title: str, shown: int, total: int) -> str:
+def heading(title: str, shown: int, total: int) -> str:
     return title if shown == total else f"{title} ({shown:,} of {total:,})"
 
 
@@ -96,24 +136,33 @@ def _printable(text: object) -> str:
 
 
 def as_text(fit: WeightsFit, shown: int = SHOWN) -> str:
+    return text_of(sections(fit, shown))
+
+
+def as_html(fit: WeightsFit) -> str:
+    return html_of(sections(fit))
+
+
+def text_of(parts: list[Section]) -> str:
     lines = []
-    for title, table in sections(fit, shown):
+    for title, table in parts:
         if table is None:
             lines.append(_printable(title))
             continue
         table = table.rename(index=_printable).rename_axis(None)
+        table = table.map(lambda cell: _printable(cell) if isinstance(cell, str) else cell)
         with pd.option_context(
             "display.unicode.east_asian_width", True, "display.max_colwidth", None
         ):
             body = table.to_string(float_format=_number, na_rep="")
-        lines += [*[""] * bool(lines[-1]), title, body, ""]
+        lines += [*[""] * bool(lines and lines[-1]), title, body, ""]
     return "\n".join(lines).rstrip()
 
 
-def as_html(fit: WeightsFit) -> str:
+def html_of(content: list[Section]) -> str:
     # Notebooks would typeset what stands between two dollar signs.
     parts = ['<div class="tex2jax_ignore mathjax_ignore">']
-    for title, table in sections(fit):
+    for title, table in content:
         if table is None:
             parts.append(f"<p>{html.escape(title)}</p>")
         else:
@@ -126,10 +175,15 @@ def _number(value: float) -> str:
     return f"{value:.6f}" if value == 0 or 1e-3 <= abs(value) < 1e3 else f"{value:.6g}"
 
 
-def as_dict(fit: WeightsFit) -> dict[str, Any]:
-    def by_name(series: pd.Series) -> dict[str, Any]:
-        return dict(zip(map(str, series.index), series.tolist(), strict=True))
+def by_name(series: pd.Series) -> dict[str, Any]:
+    return dict(zip(map(str, series.index), series.tolist(), strict=True))
 
+
+def by_row(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    return {str(name): by_name(row) for name, row in table.iterrows()}
+
+
+def as_dict(fit: WeightsFit) -> dict[str, Any]:
     def listed(state: str) -> list[str]:
         return list(map(str, fit.examples(state, LISTED)))
 
@@ -159,6 +213,16 @@ def as_dict(fit: WeightsFit) -> dict[str, Any]:
     }
     if isinstance(fit.problem.value, Linear):
         document["unit_weights"] = by_name(fit.unit_weights)
+    else:
+        document["importance"] = by_name(fit.importance)
+    if fit.curves is not None:
+        document["curves"] = {
+            str(name): {"breakpoints": curve.index.tolist(), "values": curve.tolist()}
+            for name, curve in fit.curves.items()
+        }
+    if fit.measure is not None:
+        document["shapley"] = document["importance"]
+        document["interaction"] = by_row(fit.measure.interaction())
     if fit.problem.upper is not None:
         document["score_intervals"] = {end: by_name(s) for end, s in fit.score_intervals.items()}
     return document

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,14 +11,17 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
+from marginlab.measures import Measure
 from marginlab.solving import Solution
 from marginlab.solving.program import Vector
 from marginlab.solving.reduction.engine import Result, RowModel
 
 from . import display
 from .assemble import Recipe
+from .choquet import ChoquetEncoding
 from .criteria import as_table
 from .explanation import Explanation
+from .piecewise import PiecewiseEncoding
 from .problem import DecisionProblem, midpoints
 from .value import Linear
 from .whole_model import whole_model
@@ -81,6 +85,24 @@ class WeightsFit:
     def weights(self) -> pd.Series:
         """The weights as shares of their total."""
         return pd.Series(self._shares, list(self.problem.encoding.names), name="weight")
+
+    @cached_property
+    def importance(self) -> pd.Series:
+        """By criterion: its weight, the whole rise of its curve, or its Shapley value."""
+        shares = self.problem.encoding.importance @ self._shares
+        return pd.Series(shares, self.problem.criteria.names, name="importance")
+
+    @cached_property
+    def curves(self) -> dict[Hashable, pd.Series] | None:
+        """Under Piecewise, each criterion's value by breakpoint, in the user's units."""
+        encoding = self.problem.encoding
+        return encoding.curves(self._shares) if isinstance(encoding, PiecewiseEncoding) else None
+
+    @cached_property
+    def measure(self) -> Measure | None:
+        """Under Choquet, the capacity, which gives all criteria together a measure of 1."""
+        encoding = self.problem.encoding
+        return encoding.measure(self._shares) if isinstance(encoding, ChoquetEncoding) else None
 
     @cached_property
     def unit_weights(self) -> pd.Series:

@@ -6,14 +6,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
-from marginlab.errors import InputError
+from marginlab.errors import InputError, LimitError
 from marginlab.solving.program import Vector
 from marginlab_models import Cone
 
 from .criteria import Criteria
+
+#: The most weights that value curves or a capacity may have.
+MAX_WEIGHTS = 5_000
 
 
 class Encoding(ABC):
@@ -29,13 +34,20 @@ class Encoding(ABC):
     def features(self, values: Vector) -> Vector:
         """A row of features for each row of ``Criteria.values``."""
 
+    @cached_property
+    @abstractmethod
+    def importance(self) -> Vector:
+        """A row for each criterion: its importance as a combination of the weights."""
+
     @abstractmethod
     def terms(self) -> Mapping[str, Mapping[Hashable, float] | str]:
         """What restrictions may name: each a combination of weights, or advice on what to write."""
 
     def function(self, name: str, criteria: Sequence[Hashable]) -> Mapping[Hashable, float]:
         """A restriction's term such as ``shapley(price)``, as a combination of weights."""
-        raise InputError(f"{name}(…) means nothing for this value model.")
+        raise InputError(
+            f"{name}(…) belongs to a capacity. Use value=ml.Choquet() (--value choquet)."
+        )
 
     @cached_property
     def offset(self) -> Vector:
@@ -77,6 +89,12 @@ class _LinearEncoding(Encoding):
         column, level = np.array(self.source).T
         return np.where(level < 0, values[:, column], values[:, column] == level)
 
+    @cached_property
+    def importance(self) -> Vector:
+        # An ordinal criterion's first weight is that of its best level.
+        first = np.unique([j for j, _ in self.source], return_index=True)[1]
+        return (first[:, None] == np.arange(len(self.names))).astype(float)
+
     def terms(self) -> dict[str, Mapping[Hashable, float] | str]:
         terms: dict[str, Mapping[Hashable, float] | str] = {str(n): {n: 1.0} for n in self.names}
         for name, levels in self.criteria.levels.items():
@@ -86,3 +104,16 @@ class _LinearEncoding(Encoding):
     @cached_property
     def offset(self) -> Vector:
         return (self.criteria.origin / self.criteria.unit)[[j for j, _ in self.source]]
+
+
+def as_count(value: Any, what: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{what} must be a whole number of at least 1, not {value!r}.")
+    return int(value)
+
+
+def check_width(weights: int, advice: str) -> None:
+    if weights > MAX_WEIGHTS:
+        raise LimitError(
+            f"This value model has {weights:,} weights; the limit is {MAX_WEIGHTS:,}. {advice}"
+        )

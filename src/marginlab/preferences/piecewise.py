@@ -1,0 +1,95 @@
+"""UTA-style value curves: a weight for each straight piece of each criterion's curve."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.files import match_names
+from marginlab.solving.program import Vector
+from marginlab_models import Cone
+
+from .criteria import Criteria
+from .value import Encoding, ValueModel, as_count, check_width
+
+
+@dataclass(frozen=True)
+class Piecewise(ValueModel):
+    """A sum of rising curves, one for each criterion, each of ``segments`` straight pieces.
+
+    The pieces divide the range of the actions compared equally, and the outer ones run on beyond
+    it. A weight is the value gained over one piece: ``price[1]`` is the piece at the worst end. An
+    ordinal criterion has a step up to each level, such as ``size[Large]``. ``segments`` may give
+    a number by criterion; those left out are straight lines.
+    """
+
+    segments: int | Mapping[Hashable, int] = 3
+
+    def __post_init__(self) -> None:
+        given = self.segments
+        for count in given.values() if isinstance(given, Mapping) else [given]:
+            as_count(count, "segments")
+
+    def encode(self, criteria: Criteria) -> Encoding:
+        counts = dict.fromkeys(criteria.names, 1)
+        if isinstance(self.segments, Mapping):
+            names = match_names(self.segments, criteria.names, "criterion")
+            for name in criteria.levels.keys() & names:
+                raise InputError(f"{name!r} is ordinal, so it has a step a level and no segments.")
+            counts.update(zip(names, self.segments.values(), strict=True))
+        else:
+            counts = dict.fromkeys(criteria.names, self.segments)
+        counts.update({name: len(levels) - 1 for name, levels in criteria.levels.items()})
+        return PiecewiseEncoding(criteria, list(map(int, counts.values())))
+
+
+class PiecewiseEncoding(Encoding):
+    def __init__(self, criteria: Criteria, counts: list[int]) -> None:
+        check_width(sum(counts), "Use fewer segments.")
+        self.criteria, self.cone, self.counts = criteria, Cone(), np.array(counts)
+        self.names = [
+            f"{name}[{piece}]"
+            for name, count in zip(criteria.names, counts, strict=True)
+            for piece in criteria.levels.get(name, range(count + 1))[1:]
+        ]
+        #: For each weight: its criterion, and how many of that criterion's pieces lie below it.
+        self.owner = np.repeat(np.arange(len(counts)), counts)
+        self.below = np.concatenate([np.arange(count) for count in counts])
+        #: The length of each criterion's pieces, in the units of ``Criteria.values``.
+        self.length = np.where(criteria.top > 0, criteria.top, 1.0) / self.counts
+
+    def features(self, values: Vector) -> Vector:
+        covered = (values / self.length)[:, self.owner]
+        covered -= self.below
+        first, last = self.below == 0, self.below == self.counts[self.owner] - 1
+        return np.clip(covered, np.where(first, -np.inf, 0), np.where(last, np.inf, 1), out=covered)
+
+    @cached_property
+    def importance(self) -> Vector:
+        return (self.owner == np.arange(len(self.counts))[:, None]).astype(float)
+
+    def terms(self) -> dict[str, Mapping[Hashable, float] | str]:
+        terms: dict[str, Mapping[Hashable, float] | str] = {str(n): {n: 1.0} for n in self.names}
+        for j, name in enumerate(self.criteria.names):
+            pieces = [self.names[k] for k in np.flatnonzero(self.owner == j)]
+            terms[str(name)] = dict.fromkeys(pieces, 1.0)
+            for k, level in enumerate(self.criteria.levels.get(name, [])):
+                worst = f"{name}={level} is the worst level, which is worth 0"
+                terms[f"{name}={level}"] = dict.fromkeys(pieces[:k], 1.0) or worst
+        return terms
+
+    def curves(self, weights: Vector) -> dict[Hashable, pd.Series]:
+        """Each criterion's value at its breakpoints, in the user's units and worst first."""
+        criteria, curves = self.criteria, {}
+        for j, name in enumerate(criteria.names):
+            steps = np.arange(self.counts[j] + 1) * self.length[j] * criteria.unit[j]
+            scores = [float(f"{score:.14g}") for score in criteria.origin[j] + steps]
+            values = np.append(0.0, np.cumsum(weights[self.owner == j]))
+            breakpoints = pd.Index(criteria.levels.get(name, scores), name=name)
+            curves[name] = pd.Series(values, breakpoints, name="value")
+        return curves
