@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
@@ -47,11 +49,27 @@ class Matrix:
     def times(self, variables: Any) -> list[Any]:
         """One expression a row: its scalar product with ``variables``, indexed by column name."""
         ordered = [variables[name] for name in self.columns]
-        if not sparse.issparse(self.values):
-            return [dot(row, ordered) for row in self.values.tolist()]
-        entries, starts = self.values.data.tolist(), self.values.indptr.tolist()
-        used = [ordered[j] for j in self.values.indices.tolist()]
-        return [dot(entries[a:b], used[a:b]) for a, b in pairwise(starts)]
+        with paused_collector():
+            if not sparse.issparse(self.values):
+                return [dot(row, ordered) for row in self.values.tolist()]
+            entries, starts = self.values.data.tolist(), self.values.indptr.tolist()
+            used = [ordered[j] for j in self.values.indices.tolist()]
+            return [dot(entries[a:b], used[a:b]) for a, b in pairwise(starts)]
+
+
+@contextmanager
+def paused_collector() -> Iterator[None]:
+    """Building a model makes many objects and no garbage, so collecting only slows it.
+
+    Unlike Pyomo's ``PauseGC``, this may overlap in several threads.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def dot(coefficients: Iterable[float], variables: Iterable[Any]) -> Any:

@@ -24,6 +24,7 @@ from .preferences import Piecewise as Piecewise
 from .preferences import Preference as Preference
 from .preferences import WeightsFit as WeightsFit
 from .preferences import ZeroWeights as ZeroWeights
+from .preferences import bootstrap as bootstrap
 from .preferences import conflicts as conflicts
 from .preferences import learn_weights as learn_weights
 from .preferences import read_problem as read_problem
@@ -35,5 +36,13 @@ from .solving import Status as Status
 from .solving import progress as progress
 from .solving import solve as solve
 from .solving import solve_reduced as solve_reduced
+from .solving.export import export as export
+from .study import Study as Study
+from .study import StudyResults as StudyResults
+from .study import build_instance as build_instance
+from .study import formulations as formulations
+from .study import read_results as read_results
+from .study import read_study as read_study
+from .study import ready_study as ready_study
 
 __version__: str

@@ -24,8 +24,11 @@ Fitter = Callable[[DecisionProblem, float], Vector]
 def choose_cost(problem: DecisionProblem, norm: Norm, fit: Fitter) -> tuple[float, pd.Series]:
     """C, and the share of preferences that each candidate got right."""
     # Scores k times as large need weights 1/k as large, so the candidates follow the units.
-    top = problem.criteria.top
-    unit = float(top.max() or 1.0) ** -norm.degree if problem.scale != "range" else 1.0
+    unit = 1.0
+    if problem.scale != "range":
+        named = problem.statements.named(len(problem.actions))
+        features = problem.middle.lower[slice(None) if named is None else named]
+        unit = float(np.ptp(features, axis=0).max() or 1.0) ** -norm.degree
     few = problem.statements.size < _ENOUGH_TO_HOLD_OUT
     candidates = unit * 10.0 ** (np.arange(0, 9) if few else np.arange(-2, 5))
     trials = [(problem, problem)] if few else folds(problem)

@@ -34,6 +34,8 @@ class Criteria:
     unit: Vector
     #: The best value among those actions: 1 under ``scale="range"``.
     top: Vector
+    #: False under ``scale="none"``.
+    rescaled: bool = True
 
     @classmethod
     def of(cls, table: pd.DataFrame, minimize: Any, ordinal: Mapping[Any, Any] | None) -> Criteria:
@@ -110,7 +112,7 @@ class Criteria:
 
     def fitted(self, lower: Vector, upper: Vector, named: Indices | None, scale: Any) -> Criteria:
         """With ranges over the ``named`` actions (None for all), so that others change nothing."""
-        rows = slice(None) if named is None else named
+        rows, rescaled = slice(None) if named is None else named, True
         low, high = lower[rows].min(axis=0), upper[rows].max(axis=0)
         size = _span(low, high)
         if not size.all():
@@ -125,7 +127,7 @@ class Criteria:
                     raise InputError(f"{name!r} is ordinal, so it has no scale.")
                 size[self.names.index(name)] = as_positive(unit, f"The scale of {name!r}")
         elif scale is None or fold(scale) == "none":
-            size[:] = 1.0
+            size[:], rescaled = 1.0, False
         elif fold(scale) != "range":
             raise InputError(
                 f'scale must be "range", "none" or a number by criterion, not {scale!r}.'
@@ -134,7 +136,9 @@ class Criteria:
         for name, levels in self.levels.items():
             j = self.names.index(name)
             origin[j], size[j], top[j] = 0.0, 1.0, len(levels) - 1
-        return replace(self, origin=origin, unit=np.sign(self.unit) * size, top=top)
+        return replace(
+            self, origin=origin, unit=np.sign(self.unit) * size, top=top, rescaled=rescaled
+        )
 
     def values(self, lower: Vector, upper: Vector) -> tuple[Vector, Vector]:
         """The worst and the best value of each score, made in place."""

@@ -106,13 +106,16 @@ def _require_sound(fit: WeightsFit, result: Result, deadline: float) -> None:
 
     # Near 0 the solver layer measures gaps absolutely, but these objectives are never 0.
     objective, bound = solution.objective, solution.bound
-    if fit.recipe.plain and objective and bound is not None:
-        if objective - bound > 10 * TOLERANCE * objective:
-            raise NotOptimal(
-                "The optimum is lost in rounding, because the scores' units are extreme. "
-                'Use scale="range".',
-                solution,
-            )
+    if (
+        fit.recipe.plain
+        and objective
+        and objective - (bound or objective) > TOLERANCE * objective * 10
+    ):
+        raise NotOptimal(
+            "The optimum is lost in rounding, because C or the scores' units are extreme. "
+            'Use a smaller C, or scale="range".',
+            solution,
+        )
 
 
 def _why_zero(fit: WeightsFit) -> str:

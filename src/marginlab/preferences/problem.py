@@ -75,13 +75,14 @@ class DecisionProblem:
 
     def __repr__(self) -> str:
         return (
-            f"<DecisionProblem: {len(self.actions):,} actions, {len(self.criteria.names)} criteria, "
+            f"<DecisionProblem: {len(self.actions):,} actions, "
+            f"{len(self.criteria.names)} criteria, "
             f"{self.statements.size:,} judgements, {len(self.restrictions)} restrictions>"
         )
 
     @property
     def cone(self) -> Cone:
-        """Ω: the value model's own rows, then those of the restrictions. No indifference is in it."""
+        """Ω: the value model's own rows, then the restrictions'. No indifference is in it."""
         return self.encoding.cone.extend(row for text in self.restrictions for row in text.rows)
 
     @cached_property

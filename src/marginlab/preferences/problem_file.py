@@ -49,8 +49,8 @@ def read_problem(path: str | PathLike[str], **overrides: Any) -> ProblemFile:
         return _Loader({"table": path, **overrides}, Path()).load()
     document = files.read_toml(path)
     with files.reading(path):
+        files.check_version(path, document, "problem", FORMAT_VERSION, required=False)
         spec = _with_known_keys(document, _KEYS)
-        files.check_version(path, spec, "problem", FORMAT_VERSION, required=False)
         loaded = _Loader(spec | overrides, path.parent).load()
     loaded.inputs.append(path)
     return loaded

@@ -106,7 +106,8 @@ class _Parser:
         found = self.tokens.pop()[0].strip()
         if found in ("<", ">"):
             raise InputError(
-                f"weights cannot be held strictly apart. Write {found}=, perhaps with a factor such as 1.1."
+                f"weights cannot be held strictly apart. Write {found}=, perhaps with a factor "
+                "such as 1.1."
             )
         if found == ",":
             raise InputError(

@@ -1,11 +1,13 @@
 """From a Pyomo model to a checked solution, on any solver."""
 
+from marginlab_models.data import paused_collector
+
 from .compile import compile_model
 from .least_norm import least_norm
 from .problem_class import ProblemClass, classify
 from .progress import progress
 from .reduction.builders import REDUCIBLE, Reduced, solve_reduced
-from .runtime import one_blas_thread, paused_collector
+from .runtime import one_blas_thread
 from .solution import NotOptimal, Solution, Status
 from .solve import check_solution, deadline_after, seconds_until, solve
 from .solvers import SOLVERS, find_solver, suitable_solvers

@@ -19,9 +19,9 @@ from pyomo.core.expr.visitor import identify_variables
 from pyomo.repn import generate_standard_repn
 
 from marginlab.errors import InputError
+from marginlab_models.data import paused_collector
 
 from .program import Entries, Powers, Products, Program, Vector
-from .runtime import paused_collector
 from .symbolic import SymbolicTerm
 
 _NUMBERS = frozenset({int, float})
@@ -194,7 +194,7 @@ class _Reader:
     ) -> tuple[Program, list[Any]]:
         rows, factors, lengths, times = zip(*self.runs, strict=True) if self.runs else [()] * 4
         symbolic = [(r, e, list(identify_variables(e, False))) for r, e in self.symbolic]
-        members = [[v for v, _ in sorted(s.items(), key=lambda m: m[1])] for s in ordered_sets]
+        members = [[v for v, _ in sorted(s.get_items(), key=lambda m: m[1])] for s in ordered_sets]
         others = [*times, *(p[1] for p in self.powers), *(v for s in symbolic for v in s[2])]
         columns = _Columns([*self.variables, *others], [v for group in members for v in group])
 

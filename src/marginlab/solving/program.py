@@ -207,12 +207,10 @@ class Program:
             integer=np.zeros(self.columns, bool),
         )
 
-    def without_columns(self, dropped: Indices) -> tuple[Program, Indices]:
-        """Without these linear variables and the rows that hold them; and each column's new place."""
-        kept = np.ones(self.columns, bool)
-        kept[dropped] = False
-        stays = np.ones(self.rows + 1, bool)
-        stays[self.matrix.row[~kept[self.matrix.column]]] = False
+    def without(self, rows: Sequence[int], columns: Indices) -> tuple[Program, Indices]:
+        """Without these linear rows and the variables that only they hold; and the new columns."""
+        kept, stays = np.ones(self.columns, bool), np.ones(self.rows + 1, bool)
+        kept[columns], stays[rows] = False, False
         place, row_place = np.cumsum(kept) - 1, np.cumsum(stays) - 1
         linear = self.linear.where(stays[self.linear.row] & kept[self.linear.column])
         products, powers = self.products, self.powers

@@ -47,6 +47,8 @@ def solve(
     start = time.monotonic()
     deadline = deadline_after(time_limit)
     compiled = compile_model(model)
+    if not isinstance(options, Mapping | None):
+        raise InputError(f"options must map the solver's option names to values, not {options!r}.")
     if options and solver is None:
         raise InputError("Options belong to one solver, so name it with solver=.")
     settings = Settings(0.0, dict(options or {}), verbose)
@@ -59,7 +61,9 @@ def deadline_after(time_limit: float | None) -> float:
     """The ``time.monotonic()`` at which a call with this limit has to stop."""
     if time_limit is None:
         return time.monotonic() + DEFAULT_TIME_LIMIT
-    return time.monotonic() + as_positive(min(time_limit, 1e6), "time_limit")
+    return time.monotonic() + min(
+        as_positive(1e6 if time_limit == np.inf else time_limit, "time_limit"), 1e6
+    )
 
 
 def seconds_until(deadline: float) -> float:

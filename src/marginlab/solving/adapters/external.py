@@ -23,12 +23,11 @@ _STATUS = {
     "intermediateNonInteger": Status.LIMIT,
     "infeasible": Status.INFEASIBLE,
 }
-#: By family: options that close the gap and tighten tolerances, and the name of its time limit.
-_FAMILIES: dict[str, tuple[dict[str, Any], str]] = {
-    "scip": ({"limits/gap": 0.0, "numerics/feastol": 1e-8}, "limits/time"),
-    "glpk": ({}, "tmlim"),
-    "cbc": ({"ratioGap": 0}, "sec"),
-    "gurobi": ({"MIPGap": 0}, "TimeLimit"),
+#: By family, the options that close the gap and tighten tolerances.
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "scip": {"limits/gap": 0.0, "numerics/feastol": 1e-8},
+    "cbc": {"ratioGap": 0},
+    "gurobi": {"MIPGap": 0},
 }
 #: Pyomo's interfaces share temporary files, loggers and the capture of stdout.
 _ONE_AT_A_TIME = threading.RLock()
@@ -58,13 +57,8 @@ def version(name: str) -> str | None:
 
 def solve(name: str, compiled: Compiled, settings: Settings) -> Claim:
     family = name.split("_")[0]
-    defaults, limit_name = _FAMILIES.get(family, ({}, ""))
-    seconds = math.ceil(settings.seconds) if family == "glpk" else settings.seconds
-    options = {**defaults, **({limit_name: seconds} if limit_name else {}), **settings.options}
-    # With its own limit set, the solver stops in time to report; Pyomo's limit is the backstop.
-    backstop = (
-        {} if name == "scip_direct" else {"timelimit": math.ceil(seconds) + 2 * bool(limit_name)}
-    )
+    options = {**_DEFAULTS.get(family, {}), **settings.options}
+    seconds = math.ceil(settings.seconds) if family == "glpk" else max(settings.seconds, 1e-3)
     wants_duals = family != "scip" and not compiled.program.integer.any()
 
     start = time.perf_counter()
@@ -78,7 +72,7 @@ def solve(name: str, compiled: Compiled, settings: Settings) -> Claim:
                 load_solutions=False,
                 tee=settings.verbose,
                 options=options,
-                **backstop,
+                timelimit=seconds,
             )
         except Exception as error:
             seconds_used = time.perf_counter() - start

@@ -22,8 +22,8 @@ from ..program import Indices, Vector
 from ..solution import Solution, Status
 from .batch import Batch
 from .engine import Result, RowModel, solve_rows
-from .guess import Guess
 from .rows import MatrixRows
+from .soft_guess import Guess
 
 Builder = Callable[..., Any]
 

@@ -1,4 +1,4 @@
-"""Which rows, and how many, go into a reduced model. These choices affect speed, never the answer."""
+"""Which rows, and how many, go into a reduced model. This affects speed, never the answer."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from marginlab.errors import LimitError
 
-from ..program import Indices, Vector
+from ..program import Indices
 from .batch import Batch
 from .rows import Rows, View, spread
 
@@ -38,60 +38,81 @@ def band_size(count: int, width: int) -> int:
     return min(width + 10, max(count // 12, 30))
 
 
-def first_rows(families: Sequence[Rows], hard: bool) -> list[Indices]:
-    """The rows that are tightest along the sum of all rows, which is a fair first direction."""
-    direction = sum(
-        (rows.total.rows for rows in families if not rows.two_sided), np.zeros(families[0].width)
-    )
-    direction = direction / (np.linalg.norm(direction) or 1.0)
-    chosen = []
-    for rows in families:
-        # So short an x leaves every row violated, and keeps their order.
-        view = rows.at(
-            direction / (1e3 * np.abs(rows.total.rows).max() / max(rows.total.mass, 1) or 1)
-        )
-        most = 2 * rows.width + 10
-        ids = view.extremes()
-        if hard and not rows.two_sided:
-            chosen.append(np.unique(_largest(rows, ids, view.shortfalls(ids), most)))
-        else:
-            chosen.append(np.unique(view.between(-np.inf, np.inf, most if hard else 10 * most)[0]))
-    return chosen
+def newton_steps(count: int, width: int) -> int:
+    """As many steps as cost a fifth of the whole model's solve, and enough for an easy case."""
+    return int(np.clip(10 + count / max(width, 30) / 2, 14, 120))
 
 
-def violated_rows(
-    views: Sequence[View], kept: Sequence[Indices], hard: bool
+def united(first: Sequence[Indices], second: Sequence[Indices]) -> list[Indices]:
+    return [np.union1d(*pair) for pair in zip(first, second, strict=True)]
+
+
+def first_rows(families: Sequence[Rows], most: int) -> list[Indices]:
+    """The rows that are tightest along the mean row, which is a fair first direction."""
+    strict = [rows.total for rows in families if not rows.two_sided]
+    mean = sum(total.rows for total in strict) / sum(total.mass for total in strict)
+    # So short an x leaves every row violated, and keeps their order.
+    x = mean / (1e3 * np.dot(mean, mean) or 1.0)
+    nothing = [np.zeros(0, np.intp)] * len(families)
+    return united(nothing, worst_rows([rows.at(x) for rows in families], nothing, most)[0])
+
+
+def worst_rows(
+    views: Sequence[View], kept: Sequence[Indices], most: int
 ) -> tuple[list[Indices], float]:
-    """Rows to add, and the largest shortfall among those left out."""
+    """The worst violated rows that are not kept yet, and their largest shortfall."""
+    added, worst = [], 0.0
+    for view, old in zip(views, kept, strict=True):
+        ids = view.extremes()
+        short = view.shortfalls(ids)
+        if len(ids) > 1000 + len(old):  # spares the test below a million rows
+            top = np.argpartition(short, -1000 - len(old))[-1000 - len(old) :]
+            top = np.concatenate([top, spread(len(ids), 4 * most)])
+            ids, short = ids[top], short[top]
+        new = ~_among(ids, old)
+        worst = max(worst, short[new].max(initial=0.0))
+        new &= short > _ROUNDING
+        ids = ids[new][np.argsort(-short[new])]
+        chosen = _distinct(view.rows, ids[: 2 * most]) if len(ids) > most else ids
+        added.append(
+            (_distinct(view.rows, ids) if len(chosen) < most < len(ids) else chosen)[:most]
+        )
+    return added, float(worst)
+
+
+def sampled_rows(families: Sequence[Rows]) -> list[Indices]:
+    origin = np.zeros(families[0].width)
+    return [
+        np.sort(rows.at(origin).between(-np.inf, np.inf, 20 * rows.width + 100)[0])
+        for rows in families
+    ]
+
+
+def short_rows(views: Sequence[View], kept: Sequence[Indices]) -> tuple[list[Indices], float]:
+    """For p ≠ 1, where every row with a shortfall is needed: those to add, and the largest."""
     added, worst = [], 0.0
     for view, old in zip(views, kept, strict=True):
         rows = view.rows
-        if hard:
-            ids = view.extremes()
-        else:
-            high = np.inf if rows.two_sided else rows.target
-            check_size(view.between(-np.inf, high, 1)[1] // 2, [rows])
-            ids = view.between(-np.inf, high, MAX_MODEL_TERMS)[0]
-        ids = ids[~np.isin(ids, old)] if len(ids) else ids
-        short = view.shortfalls(ids)
+        high = np.inf if rows.two_sided else rows.target
+        check_size(view.between(-np.inf, high, 1)[1] // 2, [rows])
+        ids = view.between(-np.inf, high, MAX_MODEL_TERMS)[0]
+        short = view.shortfalls(ids[~_among(ids, old)])
         worst = max(worst, short.max(initial=0.0))
-        ids, short = ids[short > _ROUNDING], short[short > _ROUNDING]
-        if hard:
-            ids = _largest(rows, ids, short, 2 * rows.width + 10)
-        elif len(ids) and len(old) < len(ids) / 8:
-            ids = ids[spread(len(ids), len(old) * 8 + 10)]
-        elif len(ids):  # those about to be violated save another solve of a large model
+        if short.max(initial=0.0) <= _ROUNDING:
+            ids = ids[:0]
+        elif len(old) < len(ids) / 8 and len(old) < 50 * rows.width + 300:
+            ids = ids[spread(len(ids), 8 * len(old) + 10)]
+        else:  # those about to fall short save another solve of a large model
             ids = view.between(-np.inf, high + 0.15 * abs(rows.target), MAX_MODEL_TERMS)[0]
         added.append(ids)
     return added, float(worst)
 
 
-def tightest_rows(views: Sequence[View], kept: Sequence[Indices]) -> list[Indices]:
-    """The kept rows that bind, and a few that nearly do."""
+def tightest_rows(views: Sequence[View], kept: Sequence[Indices], room: int) -> list[Indices]:
+    """The kept rows that bind, and the next tightest while there is room."""
     result = []
     for view, ids in zip(views, kept, strict=True):
         short = view.shortfalls(ids)
-        room = 3 * view.rows.width // 2 + 5
         edge = np.sort(short)[-room] if len(ids) > room else -np.inf
         result.append(ids[short >= min(edge, -1e-6)])
     return result
@@ -111,13 +132,16 @@ def rows_on_hinge(views: Sequence[View], kept: Sequence[Indices]) -> list[Indice
     return added
 
 
-def rows_near_hinge(centres: Sequence[View], smoothing: float) -> tuple[list[Indices], float]:
+def rows_near_hinge(
+    centres: Sequence[View], smoothing: float, converged: bool
+) -> tuple[list[Indices], float]:
     """The rows to keep around a guess, and the smoothing with which to split the others.
 
     That is 0 unless very many rows lie on the hinge. Then the guess's shares stand in for their
     duals, and a sample of them absorbs the error.
     """
     most, kept, split = min(4 * centres[0].rows.width + 60, 3000), [], 0.0
+    most = most if converged else 50 * most
     for view in centres:
         target = view.rows.target
         ids, count = view.between(target - 1.5 * smoothing, target + 1.5 * smoothing, most)
@@ -148,15 +172,8 @@ def misplaced_rows(views: Sequence[View], batches: Sequence[Batch]) -> list[Indi
     return added
 
 
-def _largest(rows: Rows, ids: Indices, size: Vector, most: int) -> Indices:
-    """The ``most`` rows of largest size, no two of them equal."""
-    if len(ids) <= most:
-        return ids
-    top = np.argpartition(-size, min(2 * most, len(ids) - 1))[: 2 * most]
-    chosen = _distinct(rows, ids[top[np.argsort(-size[top])]])
-    if len(chosen) < most:
-        chosen = _distinct(rows, np.concatenate([chosen, ids[spread(len(ids), 4 * most)]]))
-    return chosen[:most]
+def _among(ids: Indices, ordered: Indices) -> np.ndarray:
+    return np.append(ordered, -1)[np.searchsorted(ordered, ids)] == ids
 
 
 def _distinct(rows: Rows, ids: Indices) -> Indices:

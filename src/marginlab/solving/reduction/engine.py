@@ -17,19 +17,21 @@ import numpy as np
 import pyomo.environ as pyo
 
 from marginlab_models import dot
+from marginlab_models.data import paused_collector
 
-from ..compile import compile_model
 from ..least_norm import least_norm
-from ..problem_class import CONVEX, classify
+from ..problem_class import CONVEX
 from ..program import Indices, Vector
-from ..runtime import one_blas_thread, paused_collector
+from ..runtime import one_blas_thread
 from ..solution import Solution, Status
 from ..solve import deadline_after, seconds_until, solve
 from ..verify import TOLERANCE
 from . import choice
+from .base_program import BaseProgram, values_of
 from .batch import Batch
-from .guess import Guess, Newton
+from .hard_guess import binding_rows
 from .rows import Pull, Rows, View
+from .soft_guess import Guess, Newton
 
 log = logging.getLogger("marginlab")
 
@@ -146,7 +148,7 @@ class _Run:
             return result if result.whole else replace(result, solution=blank)
         if self.problem.point is not None:
             return Result(solution, model, batches, self.problem.point(solution, batches))
-        return Result(solution, model, batches, _values(self.problem.variables(model)))
+        return Result(solution, model, batches, values_of(self.problem.variables(model)))
 
     def _shortened(self, result: Result) -> Result:
         if self.problem.shortest is None or result.solution.status is not Status.OPTIMAL:
@@ -164,35 +166,39 @@ class _Run:
     def add_violated_rows(self) -> Result:
         """For hard margins and p ≠ 1: rows that hold at the optimum can simply be left out."""
         problem, hard = self.problem, self.problem.cost is None
-        kept = choice.first_rows(problem.families, hard)
-        objective, settled = -np.inf, False
+        most = 2 * problem.width + 10
+        if not hard:
+            kept = choice.sampled_rows(problem.families)
+        elif problem.point is None and (base := self._base_program()) is not None:
+            kept = binding_rows(base, problem.families)
+        else:
+            kept = choice.first_rows(problem.families, most)
+
+        def missing(result: Result) -> tuple[list[Indices], float]:
+            views = self._views(result.x)
+            added, worst = (
+                choice.worst_rows(views, kept, most) if hard else choice.short_rows(views, kept)
+            )
+            if result.unique is False and not any(map(len, added)):
+                added = choice.rows_on_hinge(views, kept)
+            return added, worst
+
+        settled = False
         while True:
             batches = [Batch.plain(*pair) for pair in zip(problem.families, kept, strict=True)]
             result = self.solve(batches, final=settled)
             if np.isnan(result.x).any():
                 return result
-            if result.whole:
-                return result if settled else self._shortened(result)
-            views = self._views(result.x)
-            added, violation = choice.violated_rows(views, kept, hard)
-            if not any(map(len, added)) and not settled and problem.shortest is not None:
+            added, violation = missing(result)
+            if not (any(map(len, added)) or settled or problem.shortest is None):
                 result, settled = self._shortened(result), True
-                views = self._views(result.x)
-                added, violation = choice.violated_rows(views, kept, hard)
-            if not any(map(len, added)) and result.unique is False:
-                added = choice.rows_on_hinge(views, kept)
+                added, violation = missing(result)
             if not any(map(len, added)):
                 violation = max(violation, result.solution.violation or 0.0)
                 return replace(result, solution=replace(result.solution, violation=violation))
             if self._is_late():
                 return _stopped(result, Status.LIMIT, "the time limit was reached.")
-
-            # Dropping rows is safe from cycling only while the objective rises.
-            reached = result.solution.point.objective if result.solution.point else objective
-            if hard and reached > objective + 1e-9 * abs(reached):
-                kept = choice.tightest_rows(views, kept)
-            objective = reached
-            kept = [np.union1d(old, new) for old, new in zip(kept, added, strict=True)]
+            kept = choice.united(kept, added)
 
     def average_far_rows(self) -> Result:
         """For p = 1: keep the rows near the hinge, and replace the others by two means."""
@@ -201,7 +207,7 @@ class _Run:
         if guess is None:
             return self.solve(problem.every_row())
         centres = self._views(guess.x)
-        kept, smoothing = choice.rows_near_hinge(centres, guess.smoothing)
+        kept, smoothing = choice.rows_near_hinge(centres, guess.smoothing, guess.converged)
         cuts: list[Pull] = []
         while sum(map(len, kept)) < 0.7 * problem.count:
             batches = [
@@ -223,7 +229,7 @@ class _Run:
                 return _stopped(result, Status.LIMIT, "the time limit was reached.")
 
             if result.solution.problem_class in CONVEX:
-                kept = [np.union1d(old, new) for old, new in zip(kept, added, strict=True)]
+                kept = choice.united(kept, added)
             elif (guess := self._newton_guess(result.solution)) is None:
                 break
             else:
@@ -231,8 +237,8 @@ class _Run:
                 # integers keeps the model from underrating that choice again.
                 centres = self._views(guess.x)
                 cuts += [_supporting_plane(centres, guess.smoothing), _supporting_plane(views, 0)]
-                near, smoothing = choice.rows_near_hinge(centres, guess.smoothing)
-                kept = [np.union1d(old, new) for old, new in zip(kept, near, strict=True)]
+                near, smoothing = choice.rows_near_hinge(centres, guess.smoothing, guess.converged)
+                kept = choice.united(kept, near)
         return self.solve(problem.every_row())
 
     def _priced(self, result: Result, views: list[View], cuts: list[Pull]) -> tuple[Result, bool]:
@@ -252,33 +258,29 @@ class _Run:
         figures["gap"] = (solution.gap or 0.0) + excess / max(abs(solution.objective), 1e-2)
         return replace(result, solution=replace(solution, **figures)), bool(exact)
 
+    def _base_program(self, integers_from: Solution | None = None) -> BaseProgram | None:
+        problem = self.problem
+        log.info("Looking for the rows that matter among %s", f"{problem.count:,}")
+        # One row of ones makes every variable appear. Exact ties would go into the cone.
+        sizes = [int(problem.cost is not None or not rows.two_sided) for rows in problem.families]
+        model = problem.build(
+            [
+                Batch(rows, np.arange(k), np.ones((k, problem.width)), np.ones(k))
+                for rows, k in zip(problem.families, sizes, strict=True)
+            ]
+        )
+        return BaseProgram.of(model, problem.variables(model), self.deadline, integers_from)
+
     def _newton_guess(self, integers_from: Solution | None = None) -> Guess | None:
         problem = self.problem
-        if problem.width > _WIDEST_GUESS or problem.cost is None:
+        if problem.width > _WIDEST_GUESS or (base := self._base_program(integers_from)) is None:
             return None
-        log.info("Looking for the rows that matter among %s", f"{problem.count:,}")
-        # One row of ones makes every variable appear. What holds a slack is then taken out again.
-        ones = np.ones((1, problem.width))
-        model = problem.build([Batch(r, np.arange(1), ones, np.ones(1)) for r in problem.families])
-        compiled = compile_model(model)
-        program, variables = compiled.program, problem.variables(model)
-        if integers_from is not None and integers_from.compiled is not None:
-            chosen = {v.name: v.value for v in integers_from.compiled.variables if v.is_integer()}
-            values = [chosen.get(v.name, 0.0) for v in compiled.variables]
-            program = program.with_integers_fixed(np.array(values))
-        program = replace(program, integer=np.zeros(program.columns, bool))
-        slacks = [v for name in ("slack", "tie_slack") for v in getattr(model, name, {}).values()]
-        base, place = program.without_columns(compiled.columns_of(slacks))
-        if program.symbolic or classify(base) not in CONVEX:
-            return None
-        columns: Indices = np.append(place, -1)[compiled.columns_of(variables)]
-        newton = Newton(base, columns, _values(variables), problem.cost, self.deadline)
         with np.errstate(all="ignore"):
-            return newton.guess(problem.families, choice.band_size(problem.count, problem.width))
+            return Newton(base, problem.cost or 0.0).guess(problem.families)
 
 
 def _supporting_plane(views: Sequence[View], smoothing: float) -> Pull:
-    """A plane mass − rows·x that lies under the loss everywhere, and touches it here if unsmoothed."""
+    """A plane mass − rows·x that lies under the loss, and touches it here if not smoothed."""
     slope, height = np.zeros(views[0].rows.width), 0.0
     for view in views:
         pull = view.pull(smoothing)
@@ -286,14 +288,6 @@ def _supporting_plane(views: Sequence[View], smoothing: float) -> Pull:
             pull -= view.rows.total - pull
         slope, height = slope + pull.rows, height + view.rows.target * pull.mass
     return Pull(slope, height)
-
-
-def _values(variables: list[Any]) -> Vector:
-    """The variables' values. One that the model never mentions is set as near 0 as it may be."""
-    for variable in variables:
-        if variable.value is None:
-            variable.set_value(max(0.0, variable.lb or 0.0) + min(0.0, variable.ub or 0.0))
-    return np.array([variable.value for variable in variables], dtype=float)
 
 
 def _stopped(result: Result, status: Status, message: str) -> Result:

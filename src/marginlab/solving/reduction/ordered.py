@@ -121,7 +121,7 @@ class _OrderedView(View):
         rows, edge = self.rows, self.rows.target if edge is None else edge
         full_from = self._places(edge - smoothing)
         partial_from = self._places(edge + smoothing) if smoothing else full_from
-        as_better, as_worse = np.zeros((2, len(rows.scores.lower)))
+        as_better, as_worse = np.zeros((2, rows.size))
         for layer in self._layers:
             size = len(layer.lowers) + 1
             full, end = layer.first_at(full_from), layer.first_at(rows.size)
@@ -141,9 +141,12 @@ class _OrderedView(View):
                 partners = covering(start, full, ones)
                 band = covering(start, full, reach) * (partners > 0) + partners * score
                 lower += band / (2 * smoothing)
-            as_better[rows.actions[layer.uppers]] += upper
-            as_worse[rows.actions[layer.lowers]] += lower
-        return Pull(rows.scores.combine(as_better, as_worse), as_better.sum())
+            as_better[layer.uppers] += upper
+            as_worse[layer.lowers] += lower
+        sides = (
+            totals(rows.actions, side, len(rows.scores.lower)) for side in (as_better, as_worse)
+        )
+        return Pull(rows.scores.combine(*sides), as_better.sum())
 
     def between(self, low: float, high: float, most: int) -> tuple[Indices, int]:
         first, last = self._places(high), self._places(low)

@@ -1,0 +1,51 @@
+"""``marginlab reproduce``: the papers' figures beside ours, with the errata."""
+
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+
+from marginlab.cli.sections import Section
+
+PARTS = ("weights", "knapsack", "classifiers")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("part", nargs="?", choices=PARTS, help="one part only; by default all")
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="a folder with pima.csv and australian.csv"
+    )
+    parser.add_argument("--figures", type=Path, metavar="DIR", help="draw the papers' figures here")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """The exit code is 1 if one of our figures departs from a paper's, errata aside."""
+    import textwrap
+
+    from .output import print_json, print_table
+
+    parts = [arguments.part] if arguments.part else PARTS
+    sections = []
+    for section in (section for part in parts for section in _sections(part, arguments)):
+        sections.append(section)
+        if not arguments.json:
+            verdict = {True: ": agrees with the paper", False: ": DIFFERS from the paper", None: ""}
+            print_table(section.header, section.rows, section.title + verdict[section.agrees])
+            print(*(textwrap.fill(note, 100) for note in section.notes), "", sep="\n")
+    if arguments.json:
+        print_json([asdict(section) for section in sections])
+    return int(any(section.agrees is False for section in sections))
+
+
+def _sections(part: str, arguments: argparse.Namespace) -> list[Section]:
+    if part == "weights":
+        from . import reproduce_carrizosa
+
+        return reproduce_carrizosa.reproduce()
+    if part == "knapsack":
+        from . import reproduce_knapsack
+
+        return reproduce_knapsack.reproduce()
+    from . import reproduce_yan
+
+    return reproduce_yan.reproduce(data=arguments.data, figures=arguments.figures)
