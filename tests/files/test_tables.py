@@ -236,3 +236,9 @@ def test_a_small_csv_loads_nothing_heavy(tmp_path):
         "assert not heavy & set(sys.modules) - before"
     )
     assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("rows", [2, 200])
+def test_a_function_can_pick_the_text_columns(read, rows):
+    table = read("x,zip code\n" + "1,007\n" * rows, index=False, text=lambda names: names[1:])
+    assert table.iloc[-1].tolist() == [1, "007"]

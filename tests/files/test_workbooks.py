@@ -1,5 +1,7 @@
 import datetime
 
+import odf.opendocument
+import odf.table
 import openpyxl
 import pandas as pd
 import pytest
@@ -58,4 +60,15 @@ def test_a_cut_off_workbook(tmp_path):
     path = save(tmp_path / "t.xlsx", cars=ROWS)
     path.write_bytes(path.read_bytes()[:2000])
     with pytest.raises(InputError, match="cannot be opened as a workbook"):
+        read_table(path)
+
+
+def test_a_far_off_value_in_ods_is_refused(tmp_path):
+    book = odf.opendocument.load(path := save(tmp_path / "t.ods", cars=ROWS))
+    far = odf.table.TableRow(numberrowsrepeated=9000)
+    far.addElement(odf.table.TableCell(numbercolumnsrepeated=9999))
+    far.addElement(odf.table.TableCell(valuetype="float", value=1))
+    book.getElementsByType(odf.table.Table)[0].addElement(far)
+    book.save(path)
+    with pytest.raises(LimitError, match="10,000 columns"):
         read_table(path)

@@ -175,8 +175,7 @@ def _read_long(
     if len(frame) != count:  # cells that span lines
         return None
     columns = []
-    for j in range(width):
-        column = frame.pop(j)
+    for _, column in frame.items():
         number = column.dtype.kind in "fiu"
         columns.append(column.to_numpy(float) if number else tidy_column(column.to_numpy(object)))
     lines = np.arange(skipped + 1, skipped + 1 + count)

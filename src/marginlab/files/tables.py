@@ -1,7 +1,7 @@
 """One table from a user's file: named rows, named columns, and each column of one type."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -37,7 +37,7 @@ def read_table(
     sheet: str | int | None = None,
     index: bool = True,
     header: bool = True,
-    text: Iterable[str | int] | bool = (),
+    text: Iterable[str | int] | bool | Callable[[list[str]], Iterable[str | int]] = (),
     decimal: str | None = None,
     encoding: str | None = None,
     missing: bool = False,
@@ -51,14 +51,17 @@ def read_table(
         sheet: A workbook's sheet, by name or by number from 1. Needed if several are in use.
         index: Whether the first column names the rows. The names stay text, and must differ.
         header: Whether the first row names the columns. If not, they are numbered from 0.
-        text: Columns that stay text, by name or by position (-1 is the last); True for all.
+        text: Columns that stay text, by name or by position (-1 is the last); True for all; or a
+            function that picks them from the names in the header.
         decimal: "." or ",". By default the file's own numbers must show which it is.
         encoding: For a text file that is not Unicode, nor in a Western or Greek code page.
         missing: Whether empty cells, NA, ? and the like become NaN. If not, they are errors among
             numbers, and stay as they are among text.
     """
     check_decimal(decimal)
-    wanted = text if isinstance(text, bool) else [text] if isinstance(text, str) else list(text)
+    wanted: Any = (
+        [text] if isinstance(text, str) else list(text) if isinstance(text, Iterable) else text
+    )
     if as_path(path).suffix.lower() in XMCDA_SUFFIXES or xmcda_files(as_path(path)):
         return _xmcda_table(path, index, wanted, missing)
     cells = _read_cells(path, sheet, header, decimal, encoding, partial(_maybe_text, wanted, index))
@@ -125,9 +128,7 @@ def _as_utf8(data: bytes, text: str) -> bytes:
     return data if text.isascii() and len(text) == len(data) else text.encode(errors="replace")
 
 
-def _xmcda_table(
-    path: FilePath, index: bool, text: list[str | int] | bool, missing: bool
-) -> pd.DataFrame:
+def _xmcda_table(path: FilePath, index: bool, text: Any, missing: bool) -> pd.DataFrame:
     from marginlab.files.xmcda import read_xmcda
 
     table = read_xmcda(path).table
@@ -143,10 +144,10 @@ def _xmcda_table(
         return table if index else table.reset_index()
 
 
-def _maybe_text(text: list[str | int] | bool, index: bool, row: list[str]) -> set[int]:
+def _maybe_text(text: Any, index: bool, row: list[str]) -> set[int]:
     """The columns that may have to stay text, going by the first row. One too many costs time."""
     used = [j for j, name in enumerate(row) if name]
-    named = [] if isinstance(text, bool) else text
+    named = [] if isinstance(text, bool) else list(_picked(text, [_title(row[j]) for j in used]))
     places = [place % len(row) for place in named if isinstance(place, int)]
     if text is True or (places and len(used) < len(row)):
         return set(range(len(row)))
@@ -156,7 +157,7 @@ def _maybe_text(text: list[str | int] | bool, index: bool, row: list[str]) -> se
 
 def _column_names(cells: Cells, header: bool, index: bool) -> dict[int, Any]:
     """The name of each column in use, by its place in the file."""
-    top = [re.sub(r"\s*\n\s*", " ", as_text(cell)) for cell in cells.header or ()]
+    top = [_title(cell) for cell in cells.header or ()]
     used = [j for j, column in enumerate(cells.columns) if top[j] or filled(column).any()]
     if not header:
         return {j: number for number, j in enumerate(used)}
@@ -164,7 +165,9 @@ def _column_names(cells: Cells, header: bool, index: bool) -> dict[int, Any]:
     for j in used:
         if not top[j] and not (index and j == used[0]):
             row = int(filled(cells.columns[j]).argmax())
-            hint = " Put quotes round a cell that holds a comma." if cells.separator == "," else ""
+            hint = " Name the column, or delete it."
+            if cells.separator == "," and not any(top[j:]):
+                hint += " A cell that holds a comma needs quotation marks."
             raise InputError(
                 f"{cells.source}, {cells.place(row, j)}: {quoted(as_text(cells.columns[j][row]))} "
                 f"is in column {j + 1}, which has no name in the header ({cells.place(None, j)})."
@@ -202,18 +205,27 @@ def _check_header(cells: Cells, names: dict[int, str], index: bool) -> None:
         )
 
 
-def _text_columns(names: dict[int, Any], text: list[str | int] | bool) -> set[int]:
+def _text_columns(names: dict[int, Any], text: Any) -> set[int]:
     if isinstance(text, bool):
         return set(names) if text else set()
     places = list(names)
     by_name = {name: j for j, name in names.items()}
     kept = set()
-    for column in text:
+    for column in _picked(text, list(by_name)):
         if isinstance(column, int) and -len(places) <= column < len(places):
             kept.add(places[column])
         else:
             kept.add(by_name[match_names([column], by_name, "column")[0]])
     return kept
+
+
+def _picked(text: Any, names: list[str]) -> Iterable[str | int]:
+    return text(names) if callable(text) else text
+
+
+def _title(cell: Any) -> str:
+    """A heading on one line, however it was wrapped."""
+    return " ".join(part.strip() for part in as_text(cell).splitlines())
 
 
 def _row_names(cells: Cells, column: int, title: Any) -> pd.Index:

@@ -19,6 +19,8 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 _DIMENSION = re.compile(rb'dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,9})"[^<>/]*>')
+_ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)>")
+_ODS_REPEATED = re.compile(rb'-repeated="([0-9]+)"')
 
 
 def read_sheet(data: bytes, path: str, sheet: str | int | None) -> Cells:
@@ -79,6 +81,8 @@ def _check_archive(data: bytes, path: str) -> None:
                 f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1e6:,g} MB. "
                 "Save the sheet as CSV."
             )
+        if "content.xml" in archive.namelist():
+            _check_ods(archive.read("content.xml"), f"A sheet of {path}")
         for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
             with archive.open(name) as member:
                 block = member.read(4096)
@@ -92,6 +96,23 @@ def _check_archive(data: bytes, path: str) -> None:
                     extent = max(extent[0], below[0]), max(extent[1], below[1])
                     check_size(*extent, f"A sheet of {path}", MAX_SHEET_CELLS)
                     block = block[-200:] if len(block) > 200 else b""
+
+
+def _check_ods(content: bytes, source: str) -> None:
+    """This format counts its rows and cells, in runs of equal ones, rather than name them."""
+    rows = columns = widest = 0
+    for tag in _ODS_TAG.finditer(content):
+        repeated = _ODS_REPEATED.search(tag[2])
+        count = int(repeated[1]) if repeated else 1
+        if tag[1] == b"table":
+            rows = widest = 0
+        elif tag[1] == b"table-row":
+            rows, columns = rows + count, 0
+        else:
+            columns += count
+            if b"value-type" in tag[2]:
+                widest = max(widest, columns)
+                check_size(rows, widest, source, MAX_SHEET_CELLS)
 
 
 def _extent(references: list[tuple[bytes, bytes]]) -> tuple[int, int]:

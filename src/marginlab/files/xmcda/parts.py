@@ -102,9 +102,9 @@ def _read_performances(part: Element, found: Xmcda) -> list[str]:
     for criterion, column in columns.items():
         labelled = [isinstance(cell, str) for cell in column]
         if any(labelled) and not all(isinstance(cell, str) or cell != cell for cell in column):
-            row = labelled.index(True)
+            place = labelled.index(True)
             raise InputError(
-                f"{quoted(alternatives[row])} on {quoted(criterion)}: {quoted(column[row])} is "
+                f"{quoted(alternatives[place])} on {quoted(criterion)}: {quoted(column[place])} is "
                 "not a number, though other values of the criterion are."
             )
     found.table = pd.DataFrame(columns, index=pd.Index(alternatives, name="alternative"))
