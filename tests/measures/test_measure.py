@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from marginlab.errors import InputError, LimitError
+from marginlab.files import read_xmcda
 from marginlab.measures import Measure, UndeterminedError
 from marginlab_models.choquet.features import choquet_features
 
@@ -144,3 +145,13 @@ def test_an_index_that_rests_mostly_on_undetermined_sets_is_refused():
 def test_bad_input_is_named(numbers, message):
     with pytest.raises(InputError, match=message):
         Measure.from_values(numbers)
+
+
+def test_the_xmcda_shapley_values(shared_data):
+    stored = read_xmcda(shared_data / "xmcda" / "shapley" / "in").capacity
+    published = read_xmcda(shared_data / "xmcda" / "shapley" / "out").shapley
+    assert [published[g] for g in ("g1", "g2", "g3")] == pytest.approx(
+        [0.439744, 0.173364, 0.506125], abs=1e-6
+    )
+    for measure in (Measure.from_mobius(stored), Measure.from_mobius(stored).to_values()):
+        assert measure.shapley().to_dict() == pytest.approx(dict(published), abs=1e-12)

@@ -11,8 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ..data import Matrix, Vector, as_matrix
-from ..errors import InputError
-from ..errors import InputError as LimitError
+from ..errors import InputError, LimitError
 from .sets import Bits, SetFamily, singletons
 
 MAX_ATTRIBUTES = 5_000

@@ -11,8 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ..data import Matrix, Vector, as_matrix, as_positive, same_columns
-from ..errors import InputError, suggestion
-from ..errors import InputError as LimitError
+from ..errors import InputError, LimitError, suggestion
 from .features import MAX_FEATURE_BYTES
 
 KERNELS = ("linear", "poly", "rbf")

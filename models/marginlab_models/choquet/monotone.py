@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..cone import Cone, ConeRow
-from ..errors import InputError
-from ..errors import InputError as LimitError
+from ..errors import InputError, LimitError
 from .features import count_sets
 from .sets import SetFamily, singletons
 

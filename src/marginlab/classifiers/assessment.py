@@ -1,0 +1,183 @@
+"""A classifier fitted to a table, with its cross-validated score beside a linear baseline."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import confusion_matrix
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from marginlab.errors import InputError
+from marginlab.measures import Measure
+from marginlab.solving import Solution, one_blas_thread
+from marginlab_models.choquet.features import choquet_features
+
+from .base import MarginClassifier
+from .encoding import UnseenLevelWarning
+from .labels import read_classes, record_weights
+from .rules import MeasureScore
+from .selection import stratified_splits
+
+
+@dataclass(frozen=True)
+class Validation:
+    """What held-out records showed. Each fold's encoding, scaling and tuning saw only its own."""
+
+    #: By fold.
+    accuracies: list[float]
+    #: Of logistic regression on standardised attributes, on the same folds.
+    baseline_accuracies: list[float]
+    #: The share of the most common class.
+    majority: float
+    #: Counts, with a row for each true class and a column for each predicted one.
+    confusion: pd.DataFrame
+    #: The sets that held-out records touch, and how many of them training had seen. A set counts
+    #: once for each record.
+    sets_met: int
+    sets_seen: int
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.accuracies))
+
+    @property
+    def baseline_accuracy(self) -> float:
+        return float(np.mean(self.baseline_accuracies))
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """All that ``marginlab fit`` reports."""
+
+    #: Fitted to all records.
+    classifier: Any
+    #: How many records each class has.
+    counts: pd.Series
+    #: How many values were filled in, for each column that had any missing.
+    imputed: pd.Series
+    training_accuracy: float
+    validation: Validation | None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The parameters that describe the model, with the chosen values if it was tuned."""
+        given = {"formulation": "m2"} | self.classifier.get_params()
+        given |= getattr(self.classifier, "best_params_", {})
+        shown = {"m1": "order", "m2": "order C norm", "m3": "order C kernel"}.get(
+            given["formulation"], "b"
+        )
+        shown += {"poly": " gamma degree coef0", "rbf": " gamma"}.get(given.get("kernel", ""), "")
+        settings = {
+            name: given[name] for name in ["formulation", *shown.split(), "scale"] if name in given
+        }
+        extras = ("orient", "monotone", "class_weight")
+        return settings | {name: given[name] for name in extras if given.get(name)}
+
+    @property
+    def contests(self) -> list[str]:
+        """Such as "good vs bad": a positive Shapley value favours the first."""
+        return self.classifier.contests_.names(self.classifier.classes_)
+
+    @property
+    def measures(self) -> dict[str, Measure]:
+        """By contest. Empty for a nonlinear kernel."""
+        scores = zip(self.contests, (rule.score for rule in self.classifier.rules_), strict=True)
+        return {name: score.measure for name, score in scores if isinstance(score, MeasureScore)}
+
+    @property
+    def solutions(self) -> dict[str, Solution]:
+        found = self.classifier.solution_
+        return found if isinstance(found, dict) else {self.contests[0]: found}
+
+    def shapley(self, contest: str) -> pd.Series:
+        """By attribute, with NaN where the data does not support a value."""
+        return self.classifier.rules_[self.contests.index(contest)].shapley("nan")
+
+    def strongest_interactions(self, contest: str, count: int = 10) -> pd.Series:
+        """The largest interaction indices that the data supports, by pair of attributes."""
+        table = self.classifier.rules_[self.contests.index(contest)].interaction("nan")
+        first, second = np.triu_indices(len(table), 1)
+        values = np.nan_to_num(table.to_numpy()[first, second])
+        best = np.argsort(-np.abs(values), kind="stable")[:count]
+        best = best[np.abs(values[best]) > 1e-9]
+        return pd.Series(values[best], [table.index[first[best]], table.index[second[best]]])
+
+
+def assess(
+    classifier: MarginClassifier,
+    X: pd.DataFrame,
+    y: pd.Series,
+    *,
+    folds: int = 5,
+    seed: int = 0,
+    on_step: Callable[[], Any] = lambda: None,
+) -> Assessment:
+    """Fit a copy to all records, and cross-validate unless ``folds`` is 0.
+
+    ``on_step`` is called after each of the at most ``folds + 1`` fits.
+    """
+    if folds < 0 or folds == 1:
+        raise InputError(f"Cross-validation needs at least 2 folds, or 0 for none, not {folds}.")
+    fitted = clone(classifier).fit(X, y)
+    on_step()
+    validation = _validate(classifier, X, y, folds, seed, on_step) if folds else None
+    absent = X.isna().sum()
+    counts = y.value_counts().loc[fitted.classes_]
+    return Assessment(fitted, counts, absent[absent > 0], fitted.score(X, y), validation)
+
+
+def _validate(
+    classifier: Any,
+    X: pd.DataFrame,
+    y: pd.Series,
+    folds: int,
+    seed: int,
+    on_step: Callable[[], Any],
+) -> Validation:
+    classes, labels = read_classes(y, len(X))
+    if (sizes := np.bincount(labels)).min() < 2:
+        raise InputError(
+            f"The class {classes.tolist()[sizes.argmin()]!r} has only one record, so it cannot be "
+            "cross-validated. Correct its label, or turn cross-validation off (--folds 0)."
+        )
+    ours, theirs, predicted, sets = [], [], np.zeros_like(labels), np.zeros(2, int)
+    for train, test in stratified_splits(labels, folds, seed):
+        fitted = clone(classifier).fit(X.iloc[train], y.iloc[train])
+        # A rare level may fall wholly into one fold, which is no fault of the user's table.
+        with warnings.catch_warnings(action="ignore", category=UnseenLevelWarning):
+            F = fitted.encoding_.apply(X)
+            predicted[test] = np.searchsorted(classes, fitted.predict(X.iloc[test]))
+        weights = record_weights(None, classifier.class_weight, classes, labels[train])
+        baseline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
+        with one_blas_thread():
+            baseline.fit(F[train], labels[train], logisticregression__sample_weight=weights)
+        ours.append(float(np.mean(predicted[test] == labels[test])))
+        theirs.append(float(baseline.score(F[test], labels[test])))
+        sets += _sets_met(fitted, F, labels, train, test)
+        on_step()
+    confusion = pd.DataFrame(confusion_matrix(labels, predicted), classes, classes)
+    return Validation(
+        ours, theirs, float(sizes.max() / len(X)), confusion, int(sets[1]), int(sets[0])
+    )
+
+
+def _sets_met(fitted: Any, F: Any, labels: Any, train: Any, test: Any) -> np.ndarray:
+    """How many of the held-out records' sets training had seen, and how many they touch."""
+    counts = np.zeros(2, int)
+    for rule, sign in zip(fitted.rules_, fitted.contests_, strict=True):
+        known, unseen = (rule.scaling(F[rows[sign[labels[rows]] != 0]]) for rows in (train, test))
+        if isinstance(rule.score, MeasureScore):
+            measure = rule.score.measure
+        else:
+            sets = choquet_features(known, rule.score.order).columns
+            measure = Measure(sets, np.zeros(len(sets)), mobius=rule.score.order is not None)
+        counts += measure.coverage(unseen)
+    return counts

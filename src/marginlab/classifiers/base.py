@@ -1,0 +1,194 @@
+"""What the estimators share: reading their input, a rule for each contest, and predicting."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from marginlab.errors import InputError
+from marginlab.measures import UndeterminedError
+from marginlab.solving import Solution, deadline_after, one_blas_thread, paused_collector
+from marginlab_models.data import Vector
+
+from .contests import Contests
+from .encoding import Encoding
+from .labels import as_input_errors, class_ranks, read_classes, record_weights
+from .records import Records
+from .rules import NoMeasureError, Rule
+from .scaling import scaled_names
+
+#: Fits one contest.
+Learner = Callable[[Records], tuple[Rule, Solution]]
+
+
+class MarginClassifier(ClassifierMixin, BaseEstimator):
+    """With two classes there is one contest, and each fitted attribute holds one result. With
+    more, each is a dict by contest, such as "virginica vs setosa".
+    """
+
+    class_weight: Any
+    missing: str
+    time_limit: float | None
+
+    def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
+        """Check the parameters. ``records`` are as the user gave them."""
+        raise NotImplementedError
+
+    def _is_custom(self) -> bool:
+        """Whether the user's code sees the model. It then gets their records, in their order."""
+        return getattr(self, "edit", None) is not None or callable(getattr(self, "formulation", ""))
+
+    def _refuse_idle(self, names: Iterable[str], where: str) -> None:
+        """Refuse a parameter that was set, but would be ignored."""
+        defaults = inspect.signature(type(self)).parameters
+        for name in names:
+            if getattr(self, name) != defaults[name].default:
+                raise InputError(f"{name}={getattr(self, name)!r} means nothing with {where}.")
+
+    def _is_monotone(self) -> bool:
+        monotone = getattr(self, "monotone", None)
+        return bool(monotone) if np.isscalar(monotone) else monotone is not None
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from a table with a row for each record. A weight of 2 is a repeated record."""
+        self.__dict__.pop(
+            "rules_", None
+        )  # a fit that fails must not leave the old one half in place
+        deadline = deadline_after(self.time_limit)
+        if self.missing not in ("error", "impute"):
+            raise InputError(f"missing must be 'error' or 'impute', not {self.missing!r}.")
+        table = self._table(X, reset=True)
+        self.classes_, labels = read_classes(y, len(table))
+        weights = record_weights(sample_weight, self.class_weight, self.classes_, labels)
+        self.encoding_ = Encoding.fit(table, weights, impute=self.missing == "impute")
+        present = np.bincount(labels, weights) > 0
+        ranks = class_ranks(y, self.classes_) if self._is_monotone() else None
+        self.contests_ = Contests.between(present, ranks)
+
+        records = Records(self.encoding_.apply(table), labels, weights)
+        with one_blas_thread(), paused_collector():
+            learn = self._learner(self.encoding_, records, deadline)
+            records = records[weights > 0] if self._is_custom() else records.merged()
+            self._adopt([learn(records.sides(sign)) for sign in self.contests_])
+        return self
+
+    def _adopt(self, fits: list[tuple[Rule, Solution]]) -> None:
+        self.solution_ = self._by_contest([solution for _, solution in fits])
+        self.objective_ = sum(solution.objective or 0.0 for _, solution in fits)
+        self.rules_ = [rule for rule, _ in fits]
+
+    def decision_function(self, X: Any) -> Vector:
+        """With two classes, the score for ``classes_[1]``. With more, each class's votes."""
+        scores = self._scores(self._attributes(X))
+        if len(self.classes_) == 2:
+            return scores[:, 0] * self.contests_.signs[1, 0]
+        return self.contests_.votes(scores)
+
+    def predict(self, X: Any) -> np.ndarray:
+        scores = self._scores(self._attributes(X))
+        return self.classes_[self.contests_.votes(scores).argmax(axis=1)]
+
+    def explain(self, X: Any, by: str = "attribute") -> pd.DataFrame:
+        """What each attribute, or with ``by="set"`` each set, contributed to each prediction.
+
+        With two classes a row adds up to ``decision_function``. With more, it adds up to the
+        predicted class's lead over its closest rival, and the index names both.
+        """
+        if by not in ("attribute", "set"):
+            raise InputError(f"by must be 'attribute' or 'set', not {by!r}.")
+        F = self._attributes(X)
+        index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(F))
+        if len(self.classes_) == 2:
+            return self.rules_[0].explain(F, by).set_axis(index) * self.contests_.signs[1, 0]
+        winner, contest, rival = self.contests_.deciding(self._scores(F))
+        groups = {c: np.flatnonzero(contest == c) for c in np.unique(contest)}
+        parts = [self.rules_[c].explain(F[rows], by).set_axis(rows) for c, rows in groups.items()]
+        table = pd.concat(parts, sort=False).sort_index().fillna(0.0)
+        levels = [index.to_flat_index(), self.classes_[winner], self.classes_[rival]]
+        named = pd.MultiIndex.from_arrays(levels, names=[index.name, "predicted", "rival"])
+        return table.mul(self.contests_.signs[winner, contest], axis=0).set_axis(named)
+
+    def scaled(self, X: Any) -> Any:
+        """The attributes as ``measure_`` sees them: encoded, scaled and perhaps turned round."""
+        F, index = self._attributes(X), X.index if isinstance(X, pd.DataFrame) else None
+        names = scaled_names(self.attributes_, self.rules_[0].scaling.both)
+        return self._each(lambda rule: pd.DataFrame(rule.scaling(F), index, names))
+
+    @property
+    def attributes_(self) -> list[Any]:
+        """The columns, with "colour=red" for a level of a text column."""
+        check_is_fitted(self)
+        return self.encoding_.attributes
+
+    @property
+    def measure_(self) -> Any:
+        return self._each(lambda rule: rule.score.measure)
+
+    @property
+    def b_(self) -> Any:
+        """The critical value that the integral is compared with."""
+        return self._each(lambda rule: rule.b)
+
+    @property
+    def shapley_(self) -> Any:
+        """Above 0 where a higher value favours the later class, on average.
+
+        A Series by attribute or, with several contests, a DataFrame with a row for each.
+        """
+        values = self._each(Rule.shapley)
+        return pd.DataFrame(values).T if isinstance(values, dict) else values
+
+    @property
+    def interaction_(self) -> Any:
+        return self._each(Rule.interaction)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "rules_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing == "impute"
+        return tags
+
+    def _each(self, result: Callable[[Rule], Any]) -> Any:
+        check_is_fitted(self)
+        try:
+            return self._by_contest([result(rule) for rule in self.rules_])
+        except UndeterminedError as error:
+            raise _UndeterminedIndex(*error.args) from None
+
+    def _by_contest(self, results: list[Any]) -> Any:
+        if len(results) == 1:
+            return results[0]
+        return dict(zip(self.contests_.names(self.classes_), results, strict=True))
+
+    def _scores(self, F: Vector) -> Vector:
+        return np.column_stack([rule(F) for rule in self.rules_])
+
+    def _attributes(self, X: Any) -> Vector:
+        check_is_fitted(self)
+        return self.encoding_.apply(self._table(X, reset=False))
+
+    def _table(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        with as_input_errors():
+            table = X
+            if not isinstance(X, pd.DataFrame):
+                values = check_array(X, ensure_all_finite=False, estimator=self, input_name="X")
+                table = pd.DataFrame(values, columns=getattr(X, "columns", None), copy=False)
+            elif X.empty:
+                raise InputError(f"X needs at least one row and one column, not {X.shape}.")
+            validate_data(
+                self, X if hasattr(X, "shape") else table, reset=reset, skip_check_array=True
+            )
+        return table
+
+
+class _UndeterminedIndex(UndeterminedError, NoMeasureError):
+    """Also an AttributeError, so that ``hasattr`` and tools that list attributes go on."""

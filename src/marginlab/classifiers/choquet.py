@@ -1,0 +1,175 @@
+"""``ChoquetClassifier``: the models M1, M2 and M3 as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.files.names import match_names
+from marginlab.solving import Solution
+from marginlab_models.choquet.features import check_feature_size
+from marginlab_models.choquet.m1 import m1
+from marginlab_models.choquet.m2 import m2
+from marginlab_models.choquet.m3 import m3
+from marginlab_models.data import Vector, as_positive
+from marginlab_models.norms import Norm, as_norm
+
+from .base import Learner, MarginClassifier
+from .encoding import Encoding
+from .learners import Dual, Primal
+from .records import Records
+from .routes import Builder, Route
+from .rules import Rule
+from .scaling import fit_scaling, scaled_names
+
+FORMULATIONS: dict[str, Builder] = {"m1": m1, "m2": m2, "m3": m3}
+
+
+class ChoquetClassifier(MarginClassifier):
+    """Compare a record's Choquet integral, under a learned signed measure, with a critical value.
+
+    Args:
+        formulation: "m1" (an LP), "m2" (a soft margin), "m3" (its dual), or your own builder. One
+            whose first parameter is named ``gram`` is called like m3, and any other like m2.
+        order: The largest sets that may interact. None is the paper's full measure.
+        C: The price of a unit of overlap.
+        norm: M2's norm on the measure: a number of at least 1, inf, or a Norm.
+        monotone: True if a higher value of any attribute may only favour a higher class. Or +1, −1
+            or 0 (no restriction) for each column, as a list or a dict in which others get 0.
+        kernel: For M3: "linear", "poly", "rbf", or a function of two arrays of features.
+        gamma, degree, coef0: The kernel's parameters.
+        scale: "range" maps the training minimum and maximum to −1 and 1. Also "zscore", "none",
+            "quantile" (piecewise-linear ranks) and "learned" (piecewise-linear evidence).
+        solver: None chooses one. "smo" hands M3's Gram matrix to libsvm.
+        time_limit: Seconds for the whole fit.
+        options: For the named solver, under its own names.
+        edit: A function that may change the whole model before it is solved.
+        orient: True turns attributes round where needed, so that all rise towards one class. With
+            "both" the measure has each attribute twice, as "age" and "−age".
+        class_weight: A dict by label, or "balanced".
+        missing: "error", or "impute" for the training median.
+
+    Attributes:
+        measure_, b_, shapley_, interaction_: The measure and its indices, by ``attributes_``.
+        objective_, solution_: The optimum, and how it was checked.
+    """
+
+    def __init__(
+        self,
+        formulation: str | Callable[..., Any] = "m2",
+        order: int | None = 2,
+        C: float = 1.0,
+        norm: float | Norm = 2,
+        monotone: Any = False,
+        kernel: str | Callable[..., Any] = "linear",
+        gamma: float = 1.0,
+        degree: int = 2,
+        coef0: float = 1.0,
+        scale: str = "range",
+        solver: str | None = None,
+        time_limit: float | None = None,
+        options: Mapping[str, Any] | None = None,
+        edit: Callable[[Any], Any] | None = None,
+        orient: bool | str = False,
+        class_weight: Any = None,
+        missing: str = "error",
+    ) -> None:
+        self.formulation = formulation
+        self.order = order
+        self.C = C
+        self.norm = norm
+        self.monotone = monotone
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.scale = scale
+        self.solver = solver
+        self.time_limit = time_limit
+        self.options = options
+        self.edit = edit
+        self.orient = orient
+        self.class_weight = class_weight
+        self.missing = missing
+
+    def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
+        route = Route.of(self, FORMULATIONS, deadline)
+        directions = read_directions(self.monotone, encoding)
+        check_orient(self.orient, directions)
+        names = scaled_names(encoding.attributes, self.orient == "both")
+        check_feature_size(0, len(names), self.order)
+        is_dual = next(iter(inspect.signature(route.builder).parameters), "") == "gram"
+        fit = (self._dual if is_dual else self._primal)(route, names, directions)
+
+        def learn(sides: Records) -> tuple[Rule, Solution]:
+            scaling = fit_scaling(self.scale, sides, directions, self.orient)
+            part = sides.taking_part
+            score, b, solution = fit(replace(part, F=scaling(part.F)))
+            return Rule(scaling, score, b, sides.larger_side), solution
+
+        return learn
+
+    def _primal(self, route: Route, attributes: list[Any], directions: Vector) -> Primal:
+        if self.kernel != "linear":
+            raise InputError(f"A kernel needs formulation='m3'; {route.name} takes none.")
+        if route.solver == "smo":
+            raise InputError(f"solver='smo' solves only formulation='m3', and not {route.name}.")
+        self._refuse_idle(("gamma", "degree", "coef0"), f"{route.name}, which has no kernel")
+        self._refuse_idle([p for p in ("C", "norm") if not route.takes(p)], route.name)
+        if directions.any() and not route.takes("cone"):
+            raise InputError(f"monotone needs a parameter cone, which {route.name} lacks.")
+        given = {"C": as_positive(self.C, "C"), "norm": as_norm(self.norm)}
+        parameters = {name: value for name, value in given.items() if route.takes(name)}
+        rising = [attributes[j] for j in np.flatnonzero(directions)]
+        return Primal(route, attributes, self.order, parameters, rising)
+
+    def _dual(self, route: Route, attributes: list[Any], directions: Vector) -> Dual:
+        if directions.any():
+            raise InputError(f"monotone means nothing with {route.name}. Use formulation='m2'.")
+        self._refuse_idle(["norm"], f"{route.name}, which is the dual of M2 under ℓ2")
+        if route.solver == "smo" and route.custom:
+            raise InputError(
+                "solver='smo' never sees the Pyomo model, so it cannot follow edit or a builder "
+                "of your own. Use solver=None."
+            )
+        kernel = {name: getattr(self, name) for name in ("kernel", "gamma", "degree", "coef0")}
+        return Dual(route, attributes, self.order, as_positive(self.C, "C"), kernel)
+
+
+def check_orient(orient: Any, directions: Vector) -> None:
+    if orient not in (True, False, "both"):
+        raise InputError(f"orient must be True, False or 'both', not {orient!r}.")
+    if orient == "both" and directions.any():
+        raise InputError("orient='both' means nothing with monotone, which fixes the directions.")
+
+
+def read_directions(monotone: Any, encoding: Encoding) -> Vector:
+    """+1, −1 or 0 for each attribute, from the ``monotone`` parameter."""
+    columns = encoding.columns
+    if monotone is None or isinstance(monotone, bool | np.bool_):
+        ways = {column.name: int(bool(monotone)) for column in columns}
+    elif isinstance(monotone, Mapping | pd.Series):
+        names = match_names(monotone.keys(), [column.name for column in columns], "column")
+        ways = {name: way for name, (_, way) in zip(names, monotone.items(), strict=True)}
+    elif np.ndim(monotone) == 1 and len(monotone) == len(columns):
+        ways = {column.name: way for column, way in zip(columns, monotone, strict=True)}
+    else:
+        raise InputError(
+            f"monotone must be True, False, a dict, or {len(columns)} directions, not {monotone!r}."
+        )
+    for column in columns:
+        way = ways.setdefault(column.name, 0)
+        if way not in (1, -1, 0):
+            raise InputError(f"The direction of {column.name!r} must be 1, -1 or 0, not {way!r}.")
+        if way and column.levels is not None and not column.ordered:
+            raise InputError(
+                f"The levels of {column.name!r} have no order to be monotone in. Make it an "
+                "ordered Categorical, or give directions only for the other columns."
+            )
+    return np.array([ways[column.name] for column in columns for _ in column.attributes], float)

@@ -1,0 +1,66 @@
+"""Any number of classes as contests between two sides, and back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from marginlab.errors import InputError, LimitError
+from marginlab_models.data import Vector
+
+MAX_CLASSES = 100
+
+
+@dataclass(frozen=True)
+class Contests:
+    """``signs[k, c]`` is the side of class k in contest c: +1, −1, or 0 if it takes no part."""
+
+    signs: np.ndarray
+
+    @classmethod
+    def between(cls, present: np.ndarray, ranks: np.ndarray | None = None) -> Contests:
+        """Each pair of the classes that are ``present`` or, with ``ranks``, each class and those
+        above it against the rest. Then a prediction can only rise with the contests' scores.
+        """
+        classes = np.flatnonzero(present)
+        if len(classes) < 2:
+            raise InputError("Training needs at least two classes, and there is only one class.")
+        if len(classes) > MAX_CLASSES:
+            raise LimitError(
+                f"{len(classes):,} classes are past the limit of {MAX_CLASSES}. "
+                "Is the label a name or a measurement?"
+            )
+        if ranks is not None:
+            cuts = np.sort(ranks[classes])[1:]
+            return cls(np.where(ranks[:, None] >= cuts, 1, -1) * present[:, None])
+        unit = np.eye(len(present), dtype=int)
+        return cls(np.column_stack([unit[b] - unit[a] for a, b in combinations(classes, 2)]))
+
+    def __iter__(self) -> Any:
+        return iter(self.signs.T)
+
+    def names(self, classes: np.ndarray) -> list[str]:
+        """Such as "good vs bad": the side that a positive score favours comes first."""
+        return [
+            " vs ".join(", ".join(map(str, classes[sign == side])) for side in (1, -1))
+            for sign in self
+        ]
+
+    def votes(self, scores: Vector) -> Vector:
+        """For each record and class: wins minus losses, with the scores to break ties."""
+        lead = scores / (1 + np.abs(scores)) / (2 * self.signs.shape[1])
+        votes = (np.sign(scores) + lead) @ self.signs.T
+        return np.where(self.signs.any(axis=1), votes, -len(self.signs))
+
+    def deciding(self, scores: Vector) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each record: the winner, the contest that it won most narrowly, and the rival."""
+        votes = self.votes(scores)
+        winner = votes.argmax(axis=1)
+        side = self.signs[winner]
+        lead = side * scores
+        contest = np.where(lead > 0, lead, np.where(side != 0, 1e300, np.inf)).argmin(axis=1)
+        opposed = self.signs.T[contest] == -self.signs[winner, contest][:, None]
+        return winner, contest, np.where(opposed, votes, -np.inf).argmax(axis=1)

@@ -1,0 +1,128 @@
+"""``DeviationClassifier``: the linear baselines MMD, MSD, MCLP and MCQP."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from marginlab.errors import InputError
+from marginlab.measures import Measure
+from marginlab.solving import TOLERANCE, NotOptimal, Solution, Status
+from marginlab_models.choquet.features import mobius_sets
+from marginlab_models.data import Matrix
+from marginlab_models.separation.constants import as_critical_value
+from marginlab_models.separation.mclp import mclp
+from marginlab_models.separation.mcqp import mcqp
+from marginlab_models.separation.mmd import mmd
+from marginlab_models.separation.msd import msd
+
+from .base import Learner, MarginClassifier
+from .encoding import Encoding
+from .records import Records
+from .routes import Builder, Optimum, Route
+from .rules import MeasureScore, Rule
+from .scaling import fit_scaling
+
+FORMULATIONS: dict[str, Builder] = {"mmd": mmd, "msd": msd, "mclp": mclp, "mcqp": mcqp}
+
+_PARAMETERS = ("beta_max", "alpha_min", "alpha_weight", "beta_weight")
+
+
+class DeviationClassifier(MarginClassifier):
+    """Compare a weighted sum w·f with a given critical value.
+
+    The sign of b decides which class holds the origin. So the model is solved with b and with −b,
+    and the better optimum is kept.
+
+    Args:
+        formulation: "mmd" (for separable classes), "msd", "mclp", "mcqp", or your own builder.
+        b: The critical value, up to its sign.
+        beta_max: β*, in MMD and MCLP.
+        alpha_min: α*, in MSD.
+        alpha_weight, beta_weight: Wα and Wβ, in MCQP.
+
+    The other parameters and the fitted attributes are those of ``ChoquetClassifier``. The measure
+    is additive, so ``shapley_`` holds the weights w.
+    """
+
+    def __init__(
+        self,
+        formulation: str | Callable[..., Any] = "msd",
+        b: float = 1.0,
+        beta_max: float = 10.0,
+        alpha_min: float = 0.0,
+        alpha_weight: float = 1.0,
+        beta_weight: float = 0.1,
+        scale: str = "range",
+        solver: str | None = None,
+        time_limit: float | None = None,
+        options: Mapping[str, Any] | None = None,
+        edit: Callable[[Any], Any] | None = None,
+        class_weight: Any = None,
+        missing: str = "error",
+    ) -> None:
+        self.formulation = formulation
+        self.b = b
+        self.beta_max = beta_max
+        self.alpha_min = alpha_min
+        self.alpha_weight = alpha_weight
+        self.beta_weight = beta_weight
+        self.scale = scale
+        self.solver = solver
+        self.time_limit = time_limit
+        self.options = options
+        self.edit = edit
+        self.class_weight = class_weight
+        self.missing = missing
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # Their reward for distance tilts the boundary into a class, however much that class weighs.
+        tags.classifier_tags.poor_score = self.formulation in ("mclp", "mcqp")
+        return tags
+
+    def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
+        route, size = Route.of(self, FORMULATIONS, deadline), abs(as_critical_value(self.b))
+        self._refuse_idle([name for name in _PARAMETERS if not route.takes(name)], route.name)
+        if not route.takes("b"):
+            raise InputError(f"{route.name} must take the critical value as a parameter b.")
+        parameters = {name: getattr(self, name) for name in _PARAMETERS if route.takes(name)}
+        names = encoding.attributes
+
+        def learn(sides: Records) -> tuple[Rule, Solution]:
+            scaling = fit_scaling(self.scale, sides, np.zeros(len(names)), orient=False)
+            part = sides.taking_part
+            X = Matrix(scaling(part.F), names)
+            # The first puts the origin on the larger side, and wins if nothing else decides.
+            optima = {
+                b: route.optimum(X, part, "w", shortest=True, b=b, **parameters)
+                for b in (-size * sides.larger_side, size * sides.larger_side)
+            }
+            b = _better(optima, route)
+            measure = Measure(mobius_sets(names, 1), optima[b].x, mobius=True)
+            return Rule(scaling, MeasureScore(measure), b, sides.larger_side), optima[b].solution
+
+        return learn
+
+
+def _better(optima: dict[float, Optimum], route: Route) -> float:
+    """The b with the better objective or, where they are equal, with the shorter weights."""
+    feasible = {b: o for b, o in optima.items() if o.solution.status is not Status.INFEASIBLE}
+    if not feasible:
+        hint = " It needs classes that a hyperplane separates: use 'msd'." * (route.builder is mmd)
+        solution = next(iter(optima.values())).solution
+        raise NotOptimal(f"{route.name} is infeasible with either sign of b.{hint}", solution)
+
+    def merits(optimum: Optimum) -> tuple[float, float]:
+        objective = optimum.required(route.name).solution.objective or 0.0
+        return optimum.sense * objective, float(optimum.x @ optimum.x)
+
+    first, *others = feasible
+    ours = merits(feasible[first])
+    for other in others:
+        for mine, theirs in zip(ours, merits(feasible[other]), strict=True):
+            if not np.isclose(mine, theirs, rtol=TOLERANCE, atol=1e-9):
+                return first if mine < theirs else other
+    return first

@@ -1,0 +1,72 @@
+"""Weighted training records."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from marginlab_models.data import Vector
+
+
+@dataclass(frozen=True)
+class Records:
+    """Attributes F, labels y and weights.
+
+    The labels number the classes or, in a problem of two sides, are +1, −1, and 0 for a record
+    that takes no part.
+    """
+
+    F: Vector
+    y: np.ndarray
+    weights: Vector
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Any) -> Records:
+        return Records(self.F[rows], self.y[rows], self.weights[rows])
+
+    def sides(self, sign_of_class: np.ndarray) -> Records:
+        return Records(self.F, sign_of_class[self.y], self.weights)
+
+    @cached_property
+    def taking_part(self) -> Records:
+        return self if self.y.all() else self[self.y != 0]
+
+    @cached_property
+    def larger_side(self) -> int:
+        """The sign of the side that weighs more. Unlike +1, it does not depend on labels' names."""
+        excess = self.y @ self.weights
+        return int(
+            np.sign(excess) if abs(excess) > 1e-9 * self.weights.sum() else self.taking_part.y[0]
+        )
+
+    def merged(self) -> Records:
+        """Equal records as one, without those of no weight, in a fixed scrambled order.
+
+        So a weight of 2 is exactly a repeated record, the order of the rows cannot matter, and
+        the first k records are a fair sample.
+        """
+        if not self.weights.all():
+            return self[self.weights > 0].merged()
+        words = np.ascontiguousarray(self.F + 0.0).view(np.uint64)
+        factors = np.random.default_rng(0).integers(2**63, size=words.shape[1], dtype=np.uint64)
+        key = (words ^ (words >> 32)) @ (2 * factors + 1)
+        order = np.argsort(key)
+        if (np.diff(key[order]) != 0).all():
+            return self[order]
+        ordered = self[np.lexsort((self.y, key))]
+        differs = (np.diff(ordered.F, axis=0) != 0).any(axis=1) | (np.diff(ordered.y) != 0)
+        first = np.flatnonzero(np.r_[True, differs])
+        return Records(ordered.F[first], ordered.y[first], np.add.reduceat(ordered.weights, first))
+
+
+def weighted_quantiles(values: Vector, weights: Vector, shares: ArrayLike) -> Vector:
+    """For each share, the least value up to which that much of the weight lies."""
+    order = np.argsort(values)
+    reached = np.cumsum(weights[order])
+    return values[order[np.searchsorted(reached, np.asarray(shares) * reached[-1] * (1 - 1e-12))]]

@@ -1,0 +1,134 @@
+"""What a fit leaves behind for one contest: a score for each record, positive for the side +1."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import MarginlabError
+from marginlab.measures import Measure
+from marginlab.measures.integral import in_blocks
+from marginlab_models.choquet.features import choquet_features, count_sets
+from marginlab_models.choquet.kernels import gram_matrix
+from marginlab_models.data import Matrix, Vector
+
+from .scaling import Scaling
+
+#: The column of an explanation that holds the score of a record whose scaled attributes are all 0.
+BASE = "(base)"
+
+
+class NoMeasureError(MarginlabError, AttributeError):
+    """A measure, or one of its indices, that this fit cannot give."""
+
+
+@dataclass(frozen=True)
+class MeasureScore:
+    """∫f dμ."""
+
+    measure: Measure
+
+    def __call__(self, F: Vector) -> Vector:
+        return self.measure.integral(F)
+
+    def contributions(self, F: Vector, by: Any) -> pd.DataFrame:
+        return self.measure.contributions(F, by)
+
+
+@dataclass(frozen=True)
+class KernelScore:
+    """Σ λⱼ yⱼ K(zⱼ, z) over the support records."""
+
+    attributes: list[Hashable]
+    support: Vector
+    coefficients: Vector
+    order: int | None
+    #: The keyword arguments of ``gram_matrix``.
+    kernel: dict[str, Any]
+
+    @property
+    def measure(self) -> Measure:
+        raise NoMeasureError(
+            "With a nonlinear kernel the score is no Choquet integral, so no measure exists. "
+            "Use kernel='linear' for a measure, or explain(X) for each attribute's part."
+        )
+
+    def __call__(self, F: Vector) -> Vector:
+        n = F.shape[1]
+        width = n * (4 + n // 32) if self.order is None else count_sets(n, self.order)
+        return in_blocks(self._scores, F, width + len(self.support))
+
+    def _scores(self, F: Vector) -> Vector:
+        # Featured together, so that a new record's entries on untouched sets count in its length.
+        Z = choquet_features(np.r_[self.support, F], self.order)
+        known, new = (
+            Matrix(Z.values[rows], Z.columns)
+            for rows in np.s_[: len(self.support), len(self.support) :]
+        )
+        return gram_matrix(new, known, **self.kernel) @ self.coefficients
+
+    def contributions(self, F: Vector, by: Any) -> pd.DataFrame:
+        """Each attribute's mean effect on the score as they are raised from 0 one by one."""
+        if by != "attribute":
+            return self.measure.contributions(F, by)
+        n = F.shape[1]
+        some = np.random.default_rng(0).permuted(np.tile(np.arange(n), (12, 1)), axis=1)
+        turns = np.array(list(permutations(range(n)))) if n <= 4 else np.r_[some, n - 1 - some]
+        raised = turns[:, None, :] < np.arange(n + 1)[:, None]
+
+        def effects(block: Vector) -> Vector:
+            scores = self((block[:, None, None, :] * raised).reshape(-1, n))
+            gains = np.diff(scores.reshape(len(block), len(turns), n + 1))
+            return np.take_along_axis(gains, turns[None], axis=2).mean(axis=1)
+
+        return pd.DataFrame(in_blocks(effects, F, raised.size), columns=self.attributes)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """score(scaling(f)) − b."""
+
+    scaling: Scaling
+    score: MeasureScore | KernelScore
+    b: float
+    #: The side that gets a record on the boundary.
+    tie: int
+
+    def __call__(self, F: Vector) -> Vector:
+        lead = self.score(self.scaling(F)) - self.b
+        # An LP puts training records exactly on the boundary. Rounding must not choose their class.
+        return np.where(np.abs(lead) > 1e-8 * max(abs(self.b), 1), lead, 1e-12 * self.tie)
+
+    def explain(self, F: Vector, by: str) -> pd.DataFrame:
+        scaled, n = self.scaling(F), F.shape[1]
+        parts = self.score.contributions(scaled, by)
+        if self.scaling.both and by == "attribute":
+            parts = parts.iloc[:, :n] + parts.iloc[:, n:].to_numpy()
+        base = self.score(np.zeros((1, scaled.shape[1])))[0] - self.b
+        parts.insert(0, BASE, base, allow_duplicates=True)
+        return parts
+
+    def shapley(self, undetermined: Any = "raise") -> pd.Series:
+        """The measure's Shapley values, for the attributes before any was turned round."""
+        values = self.score.measure.shapley(undetermined)
+        unturned = self._unturned(values.to_numpy())
+        return pd.Series(unturned, values.index[: len(unturned)], name=values.name)
+
+    def interaction(self, undetermined: Any = "raise") -> pd.DataFrame:
+        """The same for the interaction indices."""
+        values = self.score.measure.interaction(undetermined)
+        unturned = self._unturned(self._unturned(values.to_numpy()).T)
+        np.fill_diagonal(unturned, 0.0)
+        return pd.DataFrame(unturned, *[values.index[: len(unturned)]] * 2)
+
+    def _unturned(self, values: Vector) -> Vector:
+        """Indices are mean slopes, so an attribute's is minus that of its negative."""
+        n = len(self.scaling.spread)
+        if self.scaling.both:
+            values = values[..., :n] - values[..., n:]
+        return values * np.sign(self.scaling.spread) + 0.0

@@ -1,0 +1,158 @@
+"""Scales on which attributes can be compared. The integral takes minima, so the scale matters."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.optimize import isotonic_regression
+from scipy.special import expit
+
+from marginlab.errors import InputError, LimitError, suggestion
+from marginlab_models.data import Vector
+
+from .records import Records, weighted_quantiles
+
+SCALES = ("range", "zscore", "none", "quantile", "learned")
+#: The learned curves are fitted together, in a dense system.
+MAX_LEARNED_ATTRIBUTES = 500
+
+_SEGMENTS = {"quantile": 8, "learned": 6}
+#: Enough records to settle a curve of a few segments.
+_SAMPLE = 10_000
+
+#: Knots, and the values there. A curve is linear between its knots and flat beyond them.
+Curve = tuple[Vector, Vector]
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """f ↦ (curve(f) − centre) / spread for each attribute. A negative spread turns it round."""
+
+    centre: Vector
+    spread: Vector
+    curves: list[Curve] = field(default_factory=list)
+    #: Whether the scaled attributes are followed by their negatives.
+    both: bool = False
+
+    def __call__(self, F: Vector) -> Vector:
+        if self.curves:
+            F = np.column_stack([np.interp(f, *c) for f, c in zip(F.T, self.curves, strict=True)])
+        scaled = (F - self.centre) / self.spread
+        return np.hstack([scaled, -scaled]) if self.both else scaled
+
+
+def scaled_names(attributes: list[Hashable], both: bool) -> list[Hashable]:
+    """The names of a scaling's results."""
+    return [*attributes, *(f"−{name}" for name in attributes if both)]
+
+
+def fit_scaling(scale: str, records: Records, directions: Vector, orient: bool | str) -> Scaling:
+    """The scaling for a problem of two sides. Only "learned" and ``orient=True`` see the labels.
+
+    An attribute with a direction of −1 is turned round. With ``orient=True``, one without a
+    direction is turned to rise towards the side +1 if others have directions, and else towards
+    the smaller side, so that the labels' names do not matter.
+    """
+    if scale not in SCALES:
+        raise InputError(f"Unknown scale {scale!r}. {suggestion(scale, SCALES)}")
+    towards = 1 if directions.any() else -records.larger_side
+    if scale == "learned":
+        scaling = _learned(records.taking_part[:_SAMPLE], directions)
+        return replace(scaling, spread=towards * scaling.spread, both=orient == "both")
+    scaling = _unsupervised(scale, records.F, records.weights)
+    if orient and orient != "both":
+        part = records.taking_part
+        pull = towards * part.weights * (part.y - np.average(part.y, weights=part.weights))
+        falls = pull @ scaling(part.F) < -1e-9 * part.weights.sum()
+        directions = np.where(directions == 0, np.where(falls, -1, 1), directions)
+    spread = np.where(directions < 0, -scaling.spread, scaling.spread)
+    return replace(scaling, spread=spread, both=orient == "both")
+
+
+def _unsupervised(scale: str, F: Vector, weights: Vector) -> Scaling:
+    zeros, ones = np.zeros(F.shape[1]), np.ones(F.shape[1])
+    if scale == "none":
+        return Scaling(zeros, ones)
+    if scale == "quantile":
+        return Scaling(zeros, ones, [_rank_curve(f, weights) for f in F.T])
+    low, high = F.min(axis=0), F.max(axis=0)
+    half_range = np.where(high > low, high / 2 - low / 2, 1.0)
+    if scale == "range":
+        # A constant attribute goes to −1. At 0 it would put a kink into every other attribute.
+        return Scaling(low + half_range, half_range)
+    mean = np.average(F, axis=0, weights=weights)
+    variance = np.average(((F - mean) / half_range) ** 2, axis=0, weights=weights)
+    return Scaling(mean, np.where(high > low, half_range * np.sqrt(variance), 1.0))
+
+
+def _knots(f: Vector, weights: Vector, scale: str) -> Vector:
+    return np.unique(weighted_quantiles(f, weights, np.linspace(0, 1, _SEGMENTS[scale] + 1)))
+
+
+def _rank_curve(f: Vector, weights: Vector) -> Curve:
+    """At each knot, the share of the records below it minus the share above it."""
+    knots = _knots(f, weights, "quantile")
+    return knots, np.sign(knots[:, None] - f) @ weights / weights.sum()
+
+
+def _learned(records: Records, directions: Vector) -> Scaling:
+    """Each attribute's curve in an additive logistic model, so that all measure evidence."""
+    F, weights = records.F, records.weights
+    if F.shape[1] > MAX_LEARNED_ATTRIBUTES:
+        raise LimitError(
+            f"scale='learned' is limited to {MAX_LEARNED_ATTRIBUTES} attributes. Use 'quantile'."
+        )
+    knots = [_knots(f, weights, "learned") for f in F.T]
+    ramps = [
+        np.clip((f[:, None] - k[:-1]) / np.diff(k), 0, 1) for f, k in zip(F.T, knots, strict=True)
+    ]
+    sizes = [len(k) - 1 for k in knots]
+    penalty = block_diag(*map(_roughness, sizes), 1e-6)
+    rises = _logistic(np.hstack([*ramps, np.ones((len(F), 1))]), records, penalty)
+
+    curves = []
+    for k, rise, way in zip(
+        knots, np.split(rises[:-1], np.cumsum(sizes)[:-1]), directions, strict=True
+    ):
+        values = np.r_[0.0, np.cumsum(rise)]
+        curves.append((k, isotonic_regression(values, increasing=way > 0).x if way else values))
+    evidence = Scaling(np.zeros(len(knots)), np.ones(len(knots)), curves)(F)
+    mean = np.average(evidence, axis=0, weights=weights)
+    deviation = np.sqrt(np.average((evidence - mean) ** 2, axis=0, weights=weights))
+    # Halfway between equal spreads and the fitted ones: a weak attribute stays weak, but can
+    # still be the minimum of a set.
+    spread = 2 * np.sqrt(deviation * deviation.max())
+    # A falling curve is kept as a rising one that is turned round, so that indices get its sign.
+    way = np.where(weights @ ((evidence - mean) * (F - F.mean(axis=0))) < 0, -1.0, 1.0)
+    rising = [(k, sign * values) for (k, values), sign in zip(curves, way, strict=True)]
+    return Scaling(way * mean, way * np.where(deviation > 1e-9, spread, 1.0), rising)
+
+
+def _roughness(segments: int) -> Vector:
+    """A prior on a curve's rises: small, and above all like their neighbours."""
+    bends = np.diff(np.eye(segments), axis=0)
+    return bends.T @ bends + 0.1 * np.eye(segments)
+
+
+def _logistic(A: Vector, records: Records, penalty: Vector) -> Vector:
+    """Logistic regression under a quadratic penalty, which scikit-learn's cannot take."""
+    y, w = records.y, np.zeros(len(penalty))
+    weights = records.weights / min(records.weights.mean(), 1.0)  # weights may sum to 1
+
+    def loss(w: Vector) -> float:
+        return float(weights @ np.logaddexp(0, -y * (A @ w)) + w @ penalty @ w / 2)
+
+    for _ in range(12):
+        miss = expit(-y * (A @ w))
+        rooted = A * np.sqrt(weights * miss * (1 - miss))[:, None]
+        slope = penalty @ w - (weights * y * miss) @ A
+        step, before = np.linalg.solve(rooted.T @ rooted + penalty, slope), loss(w)
+        while loss(w - step) > before:
+            step /= 2
+        w = w - step
+        if slope @ step < 1e-4 * before:
+            break
+    return w

@@ -1,0 +1,150 @@
+"""Choose scale, order and C by cross-validation, quickly.
+
+Candidates share one Gram matrix for all C, and libsvm solves them roughly. These fits only rank
+the candidates. The model that users get is solved and checked like any other.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize_scalar
+from sklearn.utils import check_random_state
+
+from marginlab.errors import SolverError
+from marginlab_models.choquet.features import choquet_features, count_sets
+from marginlab_models.choquet.kernels import gram_matrix
+from marginlab_models.data import Matrix, Vector
+
+from .duality import best_b, libsvm
+from .records import Records
+
+#: A trial fits at most this many records of a fold, and is judged on at most this many in all.
+_FITTED, _JUDGED = 2_000, 8_000
+_CONTESTS = 30
+
+#: By order, the most sets with which it is tried by default.
+_MOST_SETS = {2: 8_000, 3: 400}
+
+#: From C to the held-out records' scores.
+Trial = Callable[[float], Vector]
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One contest within one fold."""
+
+    fitted: Records
+    judged: Records
+
+
+def stratified_splits(labels: np.ndarray, folds: int, seed: Any) -> list[tuple[Any, Any]]:
+    """Shuffled folds that share out each class evenly, however few records it has."""
+    shuffled = check_random_state(seed).permutation(len(labels))
+    # Classes in order of appearance, so that their names do not matter.
+    by_class = shuffled[np.argsort(pd.factorize(labels)[0][shuffled], kind="stable")]
+    fold = np.argsort(by_class) % folds
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
+
+
+def make_folds(records: Records, splits: Any, signs: np.ndarray) -> list[Fold]:
+    """Each contest in each split, cut down to what is needed to rank the candidates."""
+    contests = np.random.default_rng(0).permutation(signs.T)[:_CONTESTS]
+    share = min(1.0, 2 / len(contests)) ** 0.5  # their Gram matrices are all held at once
+    folds, judged = [], 0
+    for train, test in splits:
+        known, unseen = records[train].merged(), records[test].merged()[:_JUDGED]
+        for sign in contests:
+            fitted = _sample(known.sides(sign).taking_part, int(_FITTED * share))
+            held_out = unseen.sides(sign).taking_part
+            if len(set(fitted.y)) == 2 and len(held_out):
+                folds.append(Fold(fitted, held_out))
+        if (judged := judged + len(unseen)) >= _JUDGED:
+            break
+    return folds
+
+
+def _sample(records: Records, size: int) -> Records:
+    """At most ``size`` records. A rare side keeps more than its share, at less weight each."""
+    if len(records) <= size:
+        return records
+    kept = np.zeros(len(records))
+    for side in (1, -1):
+        rows = np.flatnonzero(records.y == side)
+        taken = rows[: max(size * len(rows) // len(records), size // 10)]
+        kept[taken] = len(rows) / max(len(taken), 1) * size / len(records)
+    return replace(records, weights=records.weights * kept)[kept > 0]
+
+
+def default_orders(m: int, n: int) -> list[int]:
+    """Orders 1 to 3, as far as they differ and stay quick to fit on m records of n attributes."""
+    return [
+        1,
+        *(k for k, most in _MOST_SETS.items() if k <= n and count_sets(n, k) <= min(most, 2e7 / m)),
+    ]
+
+
+def rough_trial(fold: Fold, order: int | None) -> Trial:
+    """M2 through its Gram matrix, by a few passes of libsvm."""
+    fitted, m = fold.fitted, len(fold.fitted)
+    Z = choquet_features(np.r_[fitted.F, fold.judged.F], order)
+    if order is not None:
+        Z.values[:] -= Z.values[:m].mean(axis=0)  # the same optimum, and easier for libsvm
+    products = gram_matrix(Z, Matrix(Z.values[:m], Z.columns))
+    # libsvm's path depends on which side is +1, and the result must not.
+    sides = replace(fitted, y=fitted.y * fitted.larger_side)
+
+    def trial(C: float) -> Vector:
+        multipliers, _ = libsvm(products[:m], sides, C, tol=0.05, max_iter=15 * m)
+        scores = products @ (multipliers * fitted.y)
+        return scores[m:] - best_b(scores[:m], fitted)
+
+    return trial
+
+
+def climb(
+    folds: Sequence[Fold],
+    trials: Sequence[Trial],
+    Cs: Sequence[float],
+    patient: bool,
+    deadline: float,
+) -> Iterator[dict[str, float]]:
+    """Each C with its held-out loss and accuracy. Unless ``patient``, stop past the best."""
+    y, weights = (
+        np.concatenate([getattr(f.judged, name) for f in folds]) for name in ("y", "weights")
+    )
+    weights = weights / weights.sum()
+    best, misses = np.inf, 0
+    for C in Cs:
+        if time.monotonic() > deadline:
+            raise SolverError("The time limit was reached while the model was being chosen.")
+        margins = y * np.concatenate([trial(C) for trial in trials])
+        loss = calibrated_loss(margins, weights)
+        yield {"C": C, "loss": loss, "accuracy": float(weights @ (margins > 0))}
+        best, misses = min(best, loss), 0 if loss < 0.998 * best else misses + 1
+        if misses == 3 and not patient:
+            return
+
+
+def default_Cs(fold: Fold, order: int | None) -> list[float]:
+    """From a C at which nearly every record is inside the margin, over three and a half decades."""
+    Z = choquet_features(fold.fitted.F[:300], order).values
+    variance = (Z * Z).sum() / Z.shape[0] - (Z.mean(axis=0) ** 2).sum()
+    lowest = 50 / (max(variance, 1e-9) * fold.fitted.weights.sum())
+    first = int(np.ceil(2 * np.log10(lowest)))
+    return [10 ** (k / 2) for k in range(first, first + 8)]
+
+
+def calibrated_loss(margins: Vector, weights: Vector) -> float:
+    """The logistic loss at the margins' best scale. It is less noisy than accuracy."""
+    unit = margins / (np.sqrt(weights @ margins**2) or 1.0)
+
+    def loss(log_scale: float) -> float:
+        return float(weights @ np.logaddexp(0, -np.exp(log_scale) * unit))
+
+    return round(minimize_scalar(loss, bounds=(-3, 4), options={"xatol": 1e-3}).fun, 10)

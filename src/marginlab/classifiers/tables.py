@@ -1,0 +1,111 @@
+"""Records from a user's file, for training and for a saved classifier."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.files import fold, match_names, parse_number, read_table, reading
+from marginlab.files.source import FilePath
+
+
+def read_training_table(
+    path: FilePath,
+    *,
+    label: str | None = None,
+    identifier: str | None = None,
+    ignore: Sequence[str] = (),
+    text: Sequence[str] = (),
+    ordinal: Mapping[str, Sequence[str]] | None = None,
+    classes: Sequence[str] = (),
+    **file_options: Any,
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The attributes and the labels, which by default are the last column.
+
+    ``text`` names columns of codes that look like numbers. ``ordinal`` and ``classes`` list levels
+    and labels, lowest first.
+    """
+    ordinal = ordinal or {}
+    as_text: list[str | int] = [label or -1, *ignore, *text, *ordinal]
+    table = _read(path, as_text, identifier, file_options)
+    with reading(path):
+        y = table.pop(match_names([label], table, "column")[0] if label else table.columns[-1])
+        table = table.drop(columns=match_names(ignore, table, "column"))
+        if table.columns.empty:
+            raise InputError("There is no column of attributes beside the label.")
+        for name, levels in zip(
+            match_names(ordinal, table, "column"), ordinal.values(), strict=True
+        ):
+            table[name] = _ordered(table[name], levels)
+        words = [name for name, dtype in table.dtypes.items() if dtype.kind != "f"]
+        table = table.astype(
+            {name: "category" for name in words if table[name].dtype != "category"}
+        )
+        if y.hasnans:
+            raise InputError(
+                f"Record {y.index[y.isna()][0]} has no label in column {y.name!r}. Fill it in, or "
+                "delete the row."
+            )
+        y = _ordered(y, classes) if classes else _tidy_labels(y)
+    return table, y
+
+
+def read_new_table(
+    path: FilePath, classifier: Any, *, identifier: str | None = None, **file_options: Any
+) -> pd.DataFrame:
+    """The columns that ``classifier`` was trained on, found by name. Others are left out."""
+    columns = classifier.encoding_.columns
+    names = [column.name for column in columns]
+    header = read_table(path, index=False, text=True, **file_options).columns
+    if not hasattr(classifier, "feature_names_in_"):
+        others = [name for name in header if not identifier or fold(name) != fold(identifier)]
+        if len(others) != len(names):
+            raise InputError(
+                f"The model's {len(names)} columns have no names, so they are matched by position, "
+                f"but {path} has {len(others)}."
+            )
+        found = others
+    else:
+        lacking = [name for name in names if fold(name) not in set(map(fold, header))]
+        if lacking:
+            raise InputError(f"{path} lacks the model's columns {', '.join(map(repr, lacking))}.")
+        found = match_names(names, header, "column")
+    numeric = {name for name, column in zip(found, columns, strict=True) if column.levels is None}
+    table = _read(path, [name for name in header if name not in numeric], identifier, file_options)
+    if identifier and table.index.name in found:
+        raise InputError(f"The column {table.index.name!r} is an attribute, and cannot be --id.")
+    return table[found].set_axis(names, axis=1)
+
+
+def _read(path: FilePath, text: list[Any], identifier: str | None, options: Any) -> pd.DataFrame:
+    text = [*text, identifier] if identifier else text
+    table = read_table(path, index=False, missing=True, text=text, **options)
+    if identifier:
+        return table.set_index(match_names([identifier], table, "column")[0])
+    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="record"))
+
+
+def _ordered(cells: pd.Series, levels: Sequence[str]) -> pd.Series:
+    if len(set(map(fold, levels))) < len(levels):
+        raise InputError(f"The order of {cells.name!r} lists a level twice.")
+    found = cells.dropna().unique()
+    known = dict(zip(found, match_names(found, levels, f"level of {cells.name!r},"), strict=True))
+    return cells.map(known).astype(pd.CategoricalDtype(list(levels), ordered=True))
+
+
+def _tidy_labels(y: pd.Series) -> pd.Series:
+    """Whole numbers as numbers, so that 10 comes after 9, and text in its commonest spelling."""
+    found = y.value_counts().index
+    with suppress(InputError):
+        numbers = {label: parse_number(label) for label in found}
+        if all(
+            number is not None and number.is_integer() and label[-1].isdigit()
+            for label, number in numbers.items()
+        ):
+            return y.map(numbers).astype(int)
+    spelling = {fold(label): label for label in found[::-1]}
+    return y.map({label: spelling[fold(label)] for label in found})

@@ -1,0 +1,207 @@
+"""``marginlab fit``: a classifier from a table, with an honest score."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from marginlab.classifiers import Assessment
+
+_DEVIATION = ("mmd", "msd", "mclp", "mcqp")
+#: Options that are parameters of an estimator, and exist only if they were given.
+_MODEL = (
+    "formulation",
+    "order",
+    "C",
+    "norm",
+    "kernel",
+    "gamma",
+    "degree",
+    "coef0",
+    "scale",
+    "orient",
+    "b",
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", help="a row for each record: CSV, TSV, xlsx or ods")
+    parser.add_argument("-o", "--output", "--save", metavar="MODEL.json", help="save the model")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--folds", type=int, default=5, help="for the score; 0 for none (default 5)"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of the folds (default 0)")
+
+    table = parser.add_argument_group("the table")
+    table.add_argument(
+        "--label", "--target", metavar="COLUMN", help="the class (default: the last)"
+    )
+    names: dict[str, Any] = {"type": _names, "action": "extend", "default": [], "metavar": "A,B"}
+    table.add_argument("--ignore", **names, help="columns to leave out")
+    table.add_argument("--text", **names, help="columns of codes that look like numbers")
+    table.add_argument(
+        "--ordinal",
+        type=_levels,
+        action="append",
+        default=[],
+        metavar="COLUMN=LOW,HIGH",
+        help="a column's levels, lowest first",
+    )
+    table.add_argument("--classes", **names, help="the labels, lowest first, for a monotone model")
+    add_table_arguments(table)
+
+    model = parser.add_argument_group(
+        "the model",
+        "Without any of these, order, C and scale are chosen by an inner cross-validation.",
+        argument_default=argparse.SUPPRESS,
+    )
+    model.add_argument("--formulation", type=str.lower, choices=("m1", "m2", "m3", *_DEVIATION))
+    model.add_argument("--order", type=_order, help="the largest sets that interact, or 'full'")
+    model.add_argument("--C", "-C", type=float, help="the price of overlap")
+    model.add_argument("--norm", help="of M2's measure: 1, 2, inf, …")
+    model.add_argument("--kernel", type=str.lower, choices=("linear", "poly", "rbf"), help="for M3")
+    for name, kind in (("gamma", float), ("degree", int), ("coef0", float)):
+        model.add_argument(f"--{name}", type=kind, help="of the kernel")
+    model.add_argument("--b", type=float, help=f"the critical value of {', '.join(_DEVIATION)}")
+    model.add_argument("--scale", choices=("range", "zscore", "none", "quantile", "learned"))
+    model.add_argument(
+        "--orient",
+        nargs="?",
+        const=True,
+        choices=["both"],
+        help="turn attributes to agree, or use both directions",
+    )
+
+    other = parser.add_argument_group("for any model")
+    other.add_argument(
+        "--tune", action="store_true", help="choose what is not given of order, C, scale"
+    )
+    other.add_argument(
+        "--monotone", action="store_true", help="higher values favour higher classes"
+    )
+    other.add_argument("--increasing", **names, help="the same, for these columns only")
+    other.add_argument("--decreasing", **names, help="here lower values favour higher classes")
+    other.add_argument("--balanced", action="store_true", help="give each class the same weight")
+    other.add_argument("--solver", help="see `marginlab solvers`; also 'smo' for M3")
+    other.add_argument("--time-limit", type=float, metavar="SECONDS", help="for each fit")
+
+
+def add_table_arguments(parser: Any) -> None:
+    """The options that ``fit`` and ``predict`` read a table with."""
+    parser.add_argument("--id", metavar="COLUMN", help="a column that names the records")
+    parser.add_argument("--sheet", help="a workbook's sheet")
+    parser.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark")
+    parser.add_argument("--encoding", help="of a text file that is not Unicode")
+
+
+def table_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    options = {name: getattr(arguments, name) for name in ("sheet", "decimal", "encoding")}
+    return options | {"identifier": arguments.id}
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from marginlab.classifiers import assess, read_training_table, save_classifier
+    from marginlab.files import check_output
+
+    from .fit_output import as_document, print_assessment
+    from .output import console, print_json, progress_bar
+
+    if arguments.output:
+        check_output(arguments.output, [arguments.table])
+    X, y = read_training_table(
+        arguments.table,
+        label=arguments.label,
+        ignore=arguments.ignore,
+        text=arguments.text,
+        ordinal=dict(arguments.ordinal),
+        classes=arguments.classes,
+        **table_options(arguments),
+    )
+    classifier = _classifier(arguments, X, y)
+    with progress_bar("Fitting", arguments.folds + 1) as advance:
+        result: Assessment = assess(
+            classifier, X, y, folds=arguments.folds, seed=arguments.seed, on_step=advance
+        )
+    if arguments.output:
+        save_classifier(result.classifier, arguments.output, inputs=[arguments.table])
+        console(stderr=True).print(f"Saved the model as {arguments.output}.")
+    if arguments.json:
+        print_json(as_document(result))
+    else:
+        print_assessment(result)
+
+
+def _classifier(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) -> Any:
+    from marginlab.classifiers import ChoquetClassifier, ChoquetClassifierCV, DeviationClassifier
+    from marginlab.errors import InputError
+
+    given = {name: value for name, value in vars(arguments).items() if name in _MODEL}
+    if "norm" in given and given["norm"] == "2":
+        given["norm"] = 2
+    if "kernel" in given:
+        given.setdefault("formulation", "m3")
+    classifier: Any
+    if arguments.tune or not given:
+        lists = {"order": "orders", "C": "Cs", "scale": "scales"}
+        given = {
+            lists.get(name, name): [value] if name in lists else value
+            for name, value in given.items()
+            if (name, value) != ("formulation", "m2")
+        }
+        classifier, what = ChoquetClassifierCV(random_state=arguments.seed), "--tune"
+    elif given.get("formulation") in _DEVIATION:
+        classifier, what = DeviationClassifier(), given["formulation"]
+    else:
+        classifier, what = ChoquetClassifier(), given.get("formulation", "m2")
+    if directions := _directions(arguments, X, y):
+        given["monotone"] = directions
+    for name in sorted(given.keys() - classifier.get_params().keys()):
+        raise InputError(f"--{name} means nothing with {what}.")
+    return classifier.set_params(
+        missing="impute",
+        class_weight="balanced" if arguments.balanced else None,
+        solver=arguments.solver,
+        time_limit=arguments.time_limit,
+        **given,
+    )
+
+
+def _directions(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) -> dict[str, int]:
+    from marginlab.errors import InputError
+    from marginlab.files import match_names
+
+    up, down = (
+        match_names(names, X, "column") for names in (arguments.increasing, arguments.decreasing)
+    )
+    for name in sorted({*up} & {*down}):
+        raise InputError(f"The column {name!r} cannot be both increasing and decreasing.")
+    directions = dict.fromkeys(X if arguments.monotone else up, 1) | dict.fromkeys(down, -1)
+    if directions and y.dtype.kind != "i" and not arguments.classes:
+        labels = ",".join(sorted(y.unique())[:6])
+        raise InputError(
+            f"A monotone model needs the labels in order, lowest first: --classes {labels}?"
+        )
+    return directions
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _levels(text: str) -> tuple[str, list[str]]:
+    name, _, levels = text.partition("=")
+    if len(_names(levels)) < 2:
+        raise argparse.ArgumentTypeError("write it as COLUMN=LOW,HIGH")
+    return name.strip(), _names(levels)
+
+
+def _order(text: str) -> int | None:
+    if text.lower() in ("full", "none", "all"):
+        return None
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a whole number nor 'full'")
+    return int(text)

@@ -1,0 +1,67 @@
+"""``marginlab predict``: a saved classifier's verdict on each record of a table."""
+
+import argparse
+import warnings
+
+from .fit import add_table_arguments, table_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a file from `marginlab fit --output`")
+    parser.add_argument("table", help="records with the model's columns, in any order")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write CSV, TSV, xlsx or JSON")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--explain",
+        nargs="?",
+        const="attribute",
+        choices=("attribute", "set"),
+        help="add what each attribute, or each set, contributed",
+    )
+    add_table_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    import pandas as pd
+
+    from marginlab.classifiers import load_classifier, read_new_table
+    from marginlab.files import check_output, reading, write_tables
+
+    from .output import console, print_json
+
+    inputs, remark = [arguments.model, arguments.table], console(stderr=True).print
+    if arguments.output:
+        check_output(arguments.output, inputs)
+    classifier = load_classifier(arguments.model)
+    X = read_new_table(arguments.table, classifier, **table_options(arguments))
+    with reading(arguments.table), warnings.catch_warnings(record=True, action="always") as caught:
+        verdicts = pd.DataFrame({"prediction": classifier.predict(X)}, X.index)
+        if len(classifier.classes_) == 2:
+            verdicts["score"] = classifier.decision_function(X)
+        parts = classifier.explain(X, arguments.explain) if arguments.explain else X[[]]
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        remark(message)
+    if absent := int(X.isna().sum().sum()):
+        remark(f"{absent:,} missing values were filled in with a typical one.")
+    if parts.index.nlevels > 1:
+        verdicts["rival"] = parts.index.get_level_values("rival")
+    parts = parts.set_axis(X.index).rename(columns=str)
+
+    table = pd.concat([verdicts, parts], axis=1)
+    if arguments.output:
+        write_tables(arguments.output, {"predictions": table}, inputs=inputs)
+        remark(f"Wrote {len(table):,} predictions to {arguments.output}.")
+    if arguments.json:
+        names = [None if pd.isna(name) else name for name in X.index.tolist()]
+        document = {"classes": classifier.classes_.tolist(), "records": names}
+        document |= {f"{name}s": column.tolist() for name, column in verdicts.items()}
+        print_json(
+            document | ({"contributions": parts.to_dict("list")} if arguments.explain else {})
+        )
+    elif not arguments.output:
+        # A rich table takes seconds for each ten thousand rows.
+        print(
+            table.reset_index(allow_duplicates=True).to_string(
+                index=False, float_format="{:.6g}".format
+            )
+        )

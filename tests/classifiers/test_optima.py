@@ -1,0 +1,169 @@
+"""The estimators' optima against reference values, each other, and other libraries."""
+
+import tracemalloc
+
+import cvxpy as cp
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.preprocessing import minmax_scale
+from sklearn.svm import SVC
+
+from marginlab.classifiers import ChoquetClassifier, DeviationClassifier
+from marginlab.errors import SolverError
+from marginlab.solving import NotOptimal
+from marginlab_models import choquet_features
+
+MODELS = [
+    {"formulation": "m1", "order": None},
+    {"order": None},
+    {"order": None, "C": 1e5},
+    {"formulation": "m3", "order": None, "kernel": "rbf"},
+    {"formulation": "m3", "order": None, "kernel": "poly"},
+    {"order": 2},
+]
+# Computed with CVXPY and Clarabel and, for the kernels, with libsvm.
+OBJECTIVES = {
+    "pima": (307.385283, 445.660825, 30872057.22, 404.107243, 384.514208, 379.043861),
+    "australian": (3.329837, 203.757685, 645491.235, 202.150563, 125.147532, 171.190893),
+    "sonar": (0, 170.676517, 630.234035, 154.267513, 112.404478, 2.144709),
+    "magic": (None, 7506.20166, None, None, None, 7221.549733),
+}
+
+
+def read(folder, name):
+    table = pd.read_csv(folder / "classification" / f"{name}.csv")
+    return table.iloc[:, :-1], table["class"]
+
+
+@pytest.mark.parametrize("name", OBJECTIVES)
+def test_reference_objectives(shared_data, name):
+    X, y = read(shared_data, name)
+    for parameters, expected in zip(MODELS, OBJECTIVES[name], strict=True):
+        for solver in [None, "smo"][: 1 + ("kernel" in parameters)] * (expected is not None):
+            fit = ChoquetClassifier(**parameters, solver=solver).fit(X, y)
+            assert fit.objective_ == pytest.approx(expected, rel=1e-6, abs=1e-9), parameters
+
+
+def test_smo_says_when_it_does_not_converge_and_its_advice_works(shared_data):
+    X, y = read(shared_data, "pima")
+    model = ChoquetClassifier("m3", order=None, C=1e5, solver="smo", options={"max_iter": 50_000})
+    with pytest.raises(NotOptimal, match=r"did not converge at C = 100000.*solver='piqp'"):
+        model.fit(X, y)
+    model.set_params(solver="piqp", options=None).fit(X, y)
+    assert model.objective_ == pytest.approx(OBJECTIVES["pima"][2], rel=1e-6)
+
+
+@pytest.mark.parametrize("C", [1e-3, 1, 100])
+@pytest.mark.parametrize("order", [None, 2])
+def test_m2_and_linear_m3_agree(bent, order, C):
+    X, y, new = bent
+    primal = ChoquetClassifier(order=order, C=C).fit(X, y)
+    for solver in (None, "smo", "clarabel"):
+        dual = ChoquetClassifier("m3", order=order, C=C, solver=solver).fit(X, y)
+        assert dual.objective_ == pytest.approx(primal.objective_, rel=1e-6)
+        assert dual.measure_.numbers == pytest.approx(primal.measure_.numbers, abs=1e-4)
+        assert dual.decision_function(new) == pytest.approx(primal.decision_function(new), abs=1e-4)
+
+
+def test_b_is_central_when_no_multiplier_is_between_its_bounds():
+    X, y = [[-1.0], [-0.5], [0.7], [1.0]], [0, 0, 1, 1]
+    expected = SVC(kernel="linear", C=0.01).fit(X, y).decision_function(X)
+    for parameters in ({}, {"formulation": "m3"}, {"edit": lambda model: None, "solver": "highs"}):
+        fit = ChoquetClassifier(C=0.01, **parameters).fit(X, y)
+        assert fit.decision_function(X) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly", lambda A, B: np.exp(A @ B.T / 2)])
+def test_kernels_predict_as_libsvm_does_even_on_untouched_sets(kernel):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (90, 8))
+    y = X[:60, 0] * X[:60, 1] > 0
+    Z = choquet_features(X).toarray()
+    assert (Z[:60] == 0).all(axis=0).any()
+    theirs = SVC(kernel=kernel, gamma=1, degree=2, coef0=1, C=5, tol=1e-8).fit(Z[:60], y)
+    ours = ChoquetClassifier("m3", None, 5, kernel=kernel, scale="none").fit(X[:60], y)
+    assert ours.decision_function(X[60:]) == pytest.approx(
+        theirs.decision_function(Z[60:]), abs=1e-4
+    )
+
+
+def test_order_one_is_the_linear_svm_with_class_and_sample_weights(bent):
+    X, y, _ = bent
+    weights, by_class = np.arange(100) % 3 + 0.5, {"yes": 3.0, "no": 0.5}
+    ours = ChoquetClassifier(order=1, class_weight=by_class).fit(X, y, weights)
+    scaled = minmax_scale(X, (-1, 1))
+    theirs = SVC(kernel="linear", tol=1e-9, class_weight=by_class).fit(scaled, y, weights)
+    assert ours.shapley_.tolist() == pytest.approx(theirs.coef_[0], abs=1e-4)
+    assert ours.decision_function(X) == pytest.approx(theirs.decision_function(scaled), abs=1e-4)
+
+
+def test_wide_data_goes_through_the_dual_to_the_same_optimum():
+    X = np.random.default_rng(0).normal(size=(30, 12))
+    wide = ChoquetClassifier(C=100).fit(X, X[:, 0] > 0)
+    whole = ChoquetClassifier(C=100, edit=lambda model: None).fit(X, X[:, 0] > 0)
+    assert "dual" in wide.solution_.message and "dual" not in whole.solution_.message
+    assert wide.objective_ == pytest.approx(whole.objective_, rel=1e-6)
+    assert wide.measure_.numbers == pytest.approx(whole.measure_.numbers, abs=1e-5)
+
+
+def test_the_full_measure_has_no_wall_at_many_attributes():
+    X = np.random.default_rng(0).normal(size=(150, 300))
+    tracemalloc.start()
+    fit = ChoquetClassifier(order=None, C=1e5).fit(X, X[:, 0] > 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert fit.score(X, X[:, 0] > 0) == 1 and peak < 100e6
+    assert fit.measure_.n_undetermined > 2**299
+
+
+def test_m1_takes_the_shortest_of_its_optima():
+    X = np.random.default_rng(0).uniform(-1, 1, (25, 6))
+    y, Z = np.sign(X[:, 0]), choquet_features(X).toarray()
+    mu, b = cp.Variable(Z.shape[1]), cp.Variable()
+    cp.Problem(cp.Minimize(cp.sum_squares(mu)), [cp.multiply(y, Z @ mu - b) >= 1]).solve("CLARABEL")
+    fit = ChoquetClassifier("m1", order=None, scale="none").fit(X, y)
+    assert fit.measure_.numbers == pytest.approx(mu.value, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        ChoquetClassifier("m1", order=None),
+        ChoquetClassifier("m1", order=2),
+        ChoquetClassifier(norm=1),
+        ChoquetClassifier(norm=np.inf, order=None),
+        ChoquetClassifier(norm=1, orient=True),
+        ChoquetClassifier(norm=1, scale="learned"),
+        DeviationClassifier("msd"),
+        DeviationClassifier("mclp"),
+        DeviationClassifier("mmd"),
+    ],
+    ids=repr,
+)
+def test_predictions_depend_on_neither_the_solver_nor_the_labels_names(estimator):
+    rng = np.random.default_rng(3)
+    X = rng.integers(0, 4, (120, 5)).astype(float)
+    X = np.c_[X, X[:, 0]]  # a repeated attribute leaves every LP with many optima
+    y = X[:40, 0] + X[:40, 1] + rng.normal(size=40) * (estimator.formulation != "mmd") > 3.5
+    first = estimator.set_params(solver="highs").fit(X[:40], y)
+    scores, predictions = first.decision_function(X), first.predict(X)
+    for solver, names in [("clarabel", ["no", "yes"]), ("piqp", ["z", "a"]), ("highs", [7, 3])]:
+        names = np.array(names)
+        other = estimator.set_params(solver=solver).fit(X[:40], names[y * 1])
+        sign = 1 if names[0] < names[1] else -1
+        assert sign * other.decision_function(X) == pytest.approx(scores, abs=1e-5)
+        assert (other.predict(X) == names[predictions * 1]).all()
+
+
+def test_msd_keeps_the_better_sign_of_b(shared_data):
+    X, y = read(shared_data, "banknote")
+    for labels in (y, 1 - y):
+        assert DeviationClassifier().fit(X, labels).score(X, labels) == pytest.approx(
+            0.992, abs=2e-3
+        )
+
+
+def test_mmd_says_why_it_has_no_answer(bent):
+    with pytest.raises(SolverError, match=r"either sign of b.*separates"):
+        DeviationClassifier("mmd").fit(*bent[:2])

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine, make_circles
+
+from marginlab.classifiers import ChoquetClassifier, ChoquetClassifierCV
+from marginlab.errors import InputError, SolverError
+
+
+def test_the_result_is_the_plain_classifier_with_the_chosen_parameters(bent):
+    X, y, new = bent
+    fit = ChoquetClassifierCV().fit(X, y)
+    plain = ChoquetClassifier(**fit.best_params_).fit(X, y)
+    assert (fit.decision_function(new) == plain.decision_function(new)).all()
+    assert fit.best_params_["order"] > 1 and fit.cv_results_.loss.is_monotonic_increasing
+    assert list(fit.shapley_.index) == list("abcd")
+    swapped = ChoquetClassifierCV().fit(X, y == "no")
+    assert swapped.decision_function(new) == pytest.approx(-fit.decision_function(new), abs=1e-6)
+
+
+def test_it_learns_what_the_plain_scale_cannot():
+    X, y = make_circles(600, noise=0.1, factor=0.5, random_state=0)
+    assert ChoquetClassifier(C=100).fit(X[:200], y[:200]).score(X[200:], y[200:]) < 0.8
+    assert ChoquetClassifierCV().fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.95
+
+
+def test_learned_curves_never_see_the_held_out_labels():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 40)), rng.integers(2, size=200)
+    fit = ChoquetClassifierCV(orders=[1], scales=["learned"]).fit(X, y)
+    assert fit.cv_results_.accuracy.max() < 0.6
+
+
+def test_several_classes():
+    X, y = load_wine(return_X_y=True)
+    assert ChoquetClassifierCV(cv=3).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.93
+
+
+def test_monotone_candidates_are_monotone(bent):
+    fit = ChoquetClassifierCV(monotone=[1, 1, -1, 1], cv=3, Cs=[1e-3, 10]).fit(*bent[:2])
+    assert fit.measure_.is_monotone() and fit.best_params_["C"] == 10
+
+
+def test_large_tables_are_sampled_without_losing_a_rare_class():
+    X = np.random.default_rng(0).uniform(size=(20_000, 2))
+    y = X.min(axis=1) > 0.96
+    fit = ChoquetClassifierCV(scales=["range"], class_weight="balanced").fit(X, y)
+    assert y.sum() < 50 and fit.predict(X[y]).all() and fit.score(X, y) > 0.99
+
+
+def test_two_records_are_too_few_to_hold_out_but_enough_to_fit():
+    assert ChoquetClassifierCV().fit([[0], [1]], ["a", "b"]).predict([[2]]) == ["b"]
+
+
+def test_bad_settings(bent):
+    for settings in (
+        {"orders": 2},
+        {"Cs": [-1]},
+        {"cv": 1},
+        {"scales": ["rnage"]},
+        {"orders": [0]},
+    ):
+        with pytest.raises(InputError):
+            ChoquetClassifierCV(**settings).fit(*bent[:2])
+    with pytest.raises(SolverError, match="time limit"):
+        ChoquetClassifierCV(time_limit=1e-6).fit(*bent[:2])
