@@ -1,7 +1,9 @@
 """``marginlab weights``: a table and preferences in, weights and a ranking out."""
 
 import argparse
+import sys
 from pathlib import Path
+from typing import Any
 
 from .problem_arguments import add_problem_arguments, load_problem
 
@@ -14,6 +16,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a table whose first column names the actions, a TOML problem file, or XMCDA",
     )
     add_problem_arguments(parser)
+    analysis = parser.add_argument_group("analysis")
+    analysis.add_argument(
+        "--conflicts",
+        action="store_true",
+        help="name statements that cannot all hold, and the fewest to drop",
+    )
+    analysis.add_argument(
+        "--robust",
+        action="store_true",
+        help="what all compatible weights agree on; with --C, bootstrap ranges",
+    )
+    analysis.add_argument("--seed", type=int, default=0, help="for the draws of --robust")
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print JSON instead of tables")
     output.add_argument("--top", type=int, default=15, metavar="N", help="rows of long tables")
@@ -22,9 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
     from marginlab.files import check_output, write_tables
-    from marginlab.preferences import display, learn_weights
+    from marginlab.preferences import display
     from marginlab.solving import progress
 
     from .output import print_json
@@ -32,13 +46,60 @@ def run(arguments: argparse.Namespace) -> None:
     loaded = load_problem(arguments.source, arguments)
     if arguments.output:
         check_output(arguments.output, loaded.inputs)
+    shown = max(arguments.top, 1)
     with progress():
-        fit = learn_weights(loaded.problem, **loaded.settings)
+        fit, analyses = _results(loaded.problem, loaded.settings, arguments)
+        # The analyses are worked out as they are read, so they are read while progress shows.
+        if arguments.json:
+            document = fit.to_dict() if fit else {}
+            document |= {name: result.to_dict() for name, result in analyses.items()}
+        else:
+            texts = [display.as_text(fit, shown)] if fit else []
+            texts += [display.text_of(result.sections(shown)) for result in analyses.values()]
 
     if arguments.json:
-        print_json(fit.to_dict())
+        print_json(document)
     else:
-        print(display.as_text(fit, max(arguments.top, 1)))
+        print("\n\n".join(texts))
+    if fit is None:
+        advice = "Drop statements, or allow some disagreement with --C auto"
+        print(f"marginlab: No weights honour all the statements. {advice}.", file=sys.stderr)
+        return 1
     if arguments.output:
-        tables = {"ranking": display.ranking_table(fit), "weights": display.weights_table(fit)}
-        write_tables(arguments.output, tables, inputs=loaded.inputs)
+        write_tables(arguments.output, _tables(fit, analyses), inputs=loaded.inputs)
+    return 0
+
+
+def _results(
+    problem: Any, settings: dict[str, Any], arguments: argparse.Namespace
+) -> tuple[Any, dict[str, Any]]:
+    """The fit and the analyses by name. There is no fit if --conflicts shows why not."""
+    from marginlab import preferences
+
+    limit, analyses = settings.get("time_limit"), dict[str, Any]()
+    if arguments.conflicts:
+        analyses["conflicts"] = preferences.conflicts(problem, time_limit=limit)
+    try:
+        fit = preferences.learn_weights(problem, **settings)
+    except preferences.InconsistentPreferences:
+        if not arguments.conflicts:
+            raise
+        return None, analyses
+    if arguments.robust and fit.C is None:
+        analyses["robustness"] = preferences.robustness(
+            problem, seed=arguments.seed, time_limit=limit
+        )
+    elif arguments.robust:
+        analyses["bootstrap"] = preferences.bootstrap(fit, seed=arguments.seed, time_limit=limit)
+    return fit, analyses
+
+
+def _tables(fit: Any, analyses: dict[str, Any]) -> dict[str, Any]:
+    from marginlab.preferences import display
+
+    tables = {"ranking": display.ranking_table(fit), "weights": display.weights_table(fit)}
+    tables |= {title.lower(): table for title, table in display.value_tables(fit).items()}
+    tables["weights"] = tables["weights"].rename(index=str)
+    if result := analyses.get("robustness") or analyses.get("bootstrap"):
+        tables["weight ranges"] = result.weight_ranges.rename(index=str).rename_axis("weight")
+    return tables

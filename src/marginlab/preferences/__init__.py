@@ -1,5 +1,8 @@
 """Weights from preferences: decision problems, their margin models, and what the result means."""
 
+from .analysis.conflict_result import Conflicts, conflicts
+from .analysis.resampling import Bootstrap, bootstrap
+from .analysis.robust_result import Robustness, robustness
 from .choquet import Choquet
 from .fit import WeightsFit
 from .irreducible import InconsistentPreferences
@@ -11,15 +14,21 @@ from .statements import Indifference, Preference
 from .value import Linear
 
 __all__ = [
+    "Bootstrap",
     "Choquet",
+    "Conflicts",
     "DecisionProblem",
     "InconsistentPreferences",
     "Indifference",
     "Linear",
     "Piecewise",
     "Preference",
+    "Robustness",
     "WeightsFit",
     "ZeroWeights",
+    "bootstrap",
+    "conflicts",
     "learn_weights",
     "read_problem",
+    "robustness",
 ]

@@ -45,7 +45,7 @@ class ChoquetEncoding(Encoding):
         self.divisor = np.where(ordinal, criteria.top, 1.0)
         # The integral compares criteria with each other, so scores that are said to share a scale
         # keep their origin. A minimised one has no place on that scale, and starts at 0.
-        as_given = (criteria.unit > 0) & (not getattr(criteria, "rescaled", True))
+        as_given = (criteria.unit > 0) & (not criteria.rescaled)
         self.origin = np.where(as_given, criteria.origin, 0.0)
 
     def features(self, values: Vector) -> Vector:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import math
+from abc import ABC, abstractmethod
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,19 @@ if TYPE_CHECKING:
 SHOWN, LISTED = 15, 10_000
 
 Section = tuple[str, pd.DataFrame | None]
+
+
+class Shown(ABC):
+    """A result that prints its sections, as text or in a notebook."""
+
+    @abstractmethod
+    def sections(self, shown: int = SHOWN) -> list[Section]: ...
+
+    def __repr__(self) -> str:
+        return text_of(self.sections())
+
+    def _repr_html_(self) -> str:
+        return html_of(self.sections())
 
 
 def weights_table(fit: WeightsFit) -> pd.DataFrame:

@@ -202,7 +202,7 @@ class WeightsFit:
 
     @cached_property
     def reversed(self) -> list[Any]:
-        """The preferences that the weights contradict, and indifferences missed by a full margin."""
+        """Preferences that the weights contradict, and indifferences missed by a full margin."""
         return self._explanation.in_state("reversed")
 
     @cached_property

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from marginlab.errors import MarginlabError
-from marginlab.solving import Status, seconds_until, solve
+from marginlab.solving import Status, seconds_until
 from marginlab.solving.reduction.batch import Batch
-from marginlab_models import ConeRow, Matrix, hard_margin
+from marginlab.solving.reduction.choice import worth_reducing
+from marginlab.solving.reduction.engine import solve_rows
+from marginlab_models import as_norm
 
+from .analysis.evidence import Evidence
+from .analysis.plain_conflicts import dominated_pair, short_cycle
+from .assemble import Recipe, row_model
 from .problem import DecisionProblem
 from .restrictions import Restriction
-from .statements import Preference, in_words
 
 
 class InconsistentPreferences(MarginlabError):
@@ -36,48 +38,39 @@ class InconsistentPreferences(MarginlabError):
         return f'{head}:{lines}\n{advice}, or allow some disagreement with C="auto" (--C auto).'
 
 
+def any_conflict(problem: DecisionProblem, deadline: float) -> list[Any]:
+    """A conflict among all of a problem's statements, or nothing if they can all hold."""
+    families = problem.families(soft=False)
+    count, width = sum(rows.count for rows in families), len(problem.encoding.names)
+    if not worth_reducing(count, width, None) or families[0].two_sided:
+        batches = [Batch.plain(rows, rows.all_ids()[: 200 + 4 * width]) for rows in families]
+        return irreducible_conflict(problem, batches, deadline)
+    # The widest margin finds the rows that matter in fewer rounds than any vertex does.
+    result = solve_rows(row_model(problem, Recipe(as_norm(2))), time_limit=seconds_until(deadline))
+    if result.solution.status is Status.OPTIMAL:
+        return []
+    return irreducible_conflict(problem, result.batches, deadline)
+
+
 def irreducible_conflict(
     problem: DecisionProblem, batches: Sequence[Batch], deadline: float
 ) -> list[Any]:
-    """A conflict among the restrictions and these rows, or nothing if they can all hold."""
-    statements: list[tuple[Any, Any]] = [(text, text.rows) for text in problem.restrictions]
-    for batch in batches:
-        words = in_words(problem.actions, batch.rows, batch.ids)
-        statements += zip(words, batch.matrix.tolist(), strict=False)
-    # The search favours what comes first: preferences that most criteria speak against.
-    statements.sort(
-        key=lambda s: max(s[1]) + np.mean(s[1]) if isinstance(s[0], Preference) else -np.inf
-    )
+    """A conflict among the restrictions and these batches' families, or nothing if there is none.
 
-    def consistent(chosen: list[tuple[Any, Any]]) -> bool:
-        # A row of ones rules out ω = 0, and any other weights can be scaled up to meet it.
-        cone, rows = problem.encoding.cone, [[1.0] * len(problem.encoding.names)]
-        for statement, row in chosen:
-            if isinstance(statement, Preference):
-                rows.append(row)
-            else:
-                cone = cone.extend(
-                    row if isinstance(statement, Restriction) else [ConeRow(row, equality=True)]
-                )
-        model = hard_margin(Matrix(np.array(rows), problem.encoding.names), cone=cone, norm=1)
-        solution = solve(model, time_limit=seconds_until(deadline))
-        if solution.status is not Status.INFEASIBLE:
-            solution.require_optimal("the search for conflicting statements")
-        return solution.status is Status.OPTIMAL
-
-    if not statements or consistent(statements):
-        return []
-    return [statement for statement, _ in _needed([], statements, consistent)]
+    The kinds that people grasp at once come first: restrictions alone, a dominated pair, a cycle.
+    """
+    if problem.restrictions and (conflict := _conflict(Evidence(problem, [], deadline))):
+        return conflict
+    for search in (dominated_pair, short_cycle) if batches else ():
+        if (found := search(problem)) is not None:
+            families = problem.with_statements(found).families(soft=False)
+            evidence = Evidence(problem, families, deadline)
+            keys = [(k, i) for k, rows in enumerate(families) for i in range(rows.count)]
+            return evidence.words(evidence.irreducible(keys))
+    families, start = [batch.rows for batch in batches], [batch.ids for batch in batches]
+    return _conflict(Evidence(problem, families, deadline, start))
 
 
-def _needed(
-    kept: list[Any], open_: list[Any], consistent: Callable[[list[Any]], bool]
-) -> list[Any]:
-    """Junker's QuickXplain: a minimal part of ``open_`` that conflicts together with ``kept``."""
-    if len(open_) == 1:
-        return open_
-    first, second = open_[: len(open_) // 2], open_[len(open_) // 2 :]
-    if not consistent(kept + first):
-        return _needed(kept, first, consistent)
-    late = _needed(kept + first, second, consistent)
-    return _needed(kept + late, first, consistent) + late if consistent(kept + late) else late
+def _conflict(evidence: Evidence) -> list[Any]:
+    verdict = evidence.judge()
+    return [] if verdict.w is not None else evidence.words(evidence.irreducible(verdict.conflict))

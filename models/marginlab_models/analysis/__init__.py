@@ -1,0 +1,1 @@
+"""What the preferences imply: conflicts, repairs, and bounds over all compatible weights."""

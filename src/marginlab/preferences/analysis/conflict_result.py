@@ -1,0 +1,91 @@
+"""``conflicts``: which statements cannot hold together, and the fewest to drop."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+from marginlab.solving import deadline_after
+
+from .. import display
+from ..irreducible import any_conflict
+from ..problem import DecisionProblem
+from .repair import Repair, smallest_repair
+from .robust_result import check_problem
+
+#: Seconds that the search for a smallest repair takes at most, unless it is told otherwise.
+REPAIR_SECONDS = 30.0
+
+
+def conflicts(problem: DecisionProblem, *, time_limit: float | None = None) -> Conflicts:
+    """An irreducible conflict among the statements, and a smallest set of them to drop.
+
+    ``time_limit`` is the seconds for the search for a repair, 30 by default. At the limit the
+    repair is valid but may not be smallest, and ``lower_bound`` says by how much.
+    """
+    check_problem(problem)
+    seconds = REPAIR_SECONDS if time_limit is None else time_limit
+    deadline_after(seconds)  # a bad limit is refused now, not when the repair is asked for
+    return Conflicts(problem, any_conflict(problem, deadline_after(None)), seconds)
+
+
+class Conflicts(display.Shown):
+    def __init__(self, problem: DecisionProblem, irreducible: list[Any], time_limit: float) -> None:
+        self.problem, self.time_limit = problem, time_limit
+        #: Statements that cannot all hold, though they can once any one of them is left out.
+        self.irreducible = irreducible
+
+    @property
+    def consistent(self) -> bool:
+        return not self.irreducible
+
+    @cached_property
+    def _repair(self) -> Repair:
+        if self.consistent:
+            return Repair([], 0)
+        return smallest_repair(self.problem, deadline_after(self.time_limit))
+
+    @property
+    def smallest_repair(self) -> list[Any]:
+        """Statements without which all the others can hold. It is searched on first use."""
+        return self._repair.statements
+
+    @property
+    def lower_bound(self) -> int:
+        """No repair has fewer statements than this."""
+        return self._repair.lower_bound
+
+    @property
+    def proved(self) -> bool:
+        """Whether no smaller repair exists. Only a time limit leaves that open."""
+        return len(self.smallest_repair) == self.lower_bound
+
+    def sections(self, shown: int = display.SHOWN) -> list[display.Section]:
+        """Sentences, in the form of a fit's sections."""
+        if self.consistent:
+            return [("No conflict: some weights honour all the statements.", None)]
+        repair = self.smallest_repair
+        title = "A smallest set to drop" if self.proved else "Enough to drop"
+        together = "cannot all hold" if len(self.irreducible) > 1 else "cannot hold"
+        lines = [
+            f"A conflict, which {together}:",
+            *(f"  {statement}" for statement in self.irreducible),
+            f"{display.heading(title, min(shown, len(repair)), len(repair))}:",
+            *(f"  {statement}" for statement in repair[:shown]),
+        ]
+        if not self.proved:
+            lines.append(
+                f"The search stopped after {self.time_limit:g} s. The smallest repair has between "
+                f"{self.lower_bound:,} and {len(repair):,} statements."
+            )
+        return [(line, None) for line in lines]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain data, ready for JSON."""
+        return {
+            "consistent": self.consistent,
+            "irreducible": list(map(str, self.irreducible)),
+            "smallest_repair": list(map(str, self.smallest_repair)),
+            "lower_bound": self.lower_bound,
+            "proved": self.proved,
+        }

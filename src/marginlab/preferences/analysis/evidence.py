@@ -1,0 +1,201 @@
+"""Statements as rows of ``conflict_certificate``: can they all hold, and if not, which cannot?"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from marginlab.solving import compile_model
+from marginlab.solving.program import Indices, Mask, Vector
+from marginlab.solving.reduction.rows import Rows, View
+from marginlab.solving.solve import solve_program
+from marginlab_models import Cone, Matrix
+from marginlab_models.analysis.conflict_certificate import conflict_certificate
+
+from ..problem import DecisionProblem
+from ..statements import in_words
+
+#: A statement: the number of its family of rows and its id there, or RESTRICTION and its position.
+Key = tuple[int, int]
+RESTRICTION = -1
+
+#: A lead below this share of the scores' spread is a tie.
+TIE = 1e-10
+
+_STRICT, _WEAK, _EQUAL = range(3)
+
+
+class Verdict(NamedTuple):
+    #: Weights that honour everything that was asked, or None if there are none.
+    w: Vector | None
+    #: If there are none: statements that suffice to show it, and the duals of any extra rows.
+    conflict: list[Key]
+    extra_duals: Vector
+
+
+def feature_spans(problem: DecisionProblem) -> Vector:
+    """How far each feature varies over the actions that statements name. Never 0."""
+    named = problem.statements.named(len(problem.actions))
+    rows = slice(None) if named is None else named
+    spans = problem.scores.upper[rows].max(axis=0) - problem.scores.lower[rows].min(axis=0)
+    felt = spans > 1e-15 * spans.max()
+    return np.where(felt, spans, spans[felt].min() if felt.any() else 1.0)
+
+
+def without_rounding(rows: Vector, spans: Vector) -> Vector:
+    """Differences such as 0.1 + 0.2 − 0.3 become 0, since large weights could make them count."""
+    return np.where(np.abs(rows) < 1e-13 * spans, 0.0, rows)
+
+
+class Evidence:
+    """A problem's restrictions, and families of rows that may be too many to list."""
+
+    def __init__(
+        self,
+        problem: DecisionProblem,
+        families: Sequence[Rows],
+        deadline: float,
+        start: Sequence[Indices] = (),
+    ) -> None:
+        self.problem, self.families, self.deadline = problem, families, deadline
+        self.names, self.spans = problem.encoding.names, feature_spans(problem)
+        self.restrictions = [Cone(text.rows).matrix(self.names) for text in problem.restrictions]
+        #: The rows that ``judge`` has needed so far, the latest last.
+        self.working = [(k, i) for k, ids in enumerate(start) for i in ids.tolist()]
+
+    def words(self, keys: Iterable[Key]) -> list[Any]:
+        """The statements as the user made them, in the order of ``keys``."""
+        return [
+            self.problem.restrictions[i]
+            if k == RESTRICTION
+            else in_words(self.problem.actions, self.families[k], np.array([i]))[0]
+            for k, i in keys
+        ]
+
+    def judge(self, dropped: Collection[Key] = (), extra: Vector | None = None) -> Verdict:
+        """Whether all statements but the ``dropped`` can hold, along with ω·g ≥ 0 for ``extra``."""
+        restrictions = [(RESTRICTION, i) for i in range(len(self.restrictions))]
+        while True:
+            keys = [key for key in restrictions + self.working if key not in dropped]
+            verdict = _Trial.of(self, keys, extra).run()
+            if verdict.w is None or not (added := self._violated(verdict.w, {*dropped, *keys})):
+                return verdict
+            self.working += added
+
+    def irreducible(self, conflict: list[Key]) -> list[Key]:
+        """A part of a conflict from which nothing can be left out."""
+        trial = _Trial.of(self, conflict)
+        active, needed = np.ones(len(conflict), bool), trial.plainly_needed()
+        for position in reversed(range(len(conflict))):
+            if not active[position] or needed[position] or active.sum() == 1:
+                continue
+            verdict = trial.run(active & (np.arange(len(active)) != position))
+            if verdict.w is None:
+                smaller = set(verdict.conflict)
+                active &= [key in smaller for key in conflict]
+        return [key for key, kept in zip(conflict, active, strict=True) if kept]
+
+    def broken_ranges(self, rows: Rows, w: Vector) -> list[tuple[float, float]]:
+        """The leads at which weights w fail a statement of this family."""
+        tie = TIE * (np.abs(w) @ self.spans)
+        return [(-np.inf, -tie), (tie, np.inf)] if rows.two_sided else [(-np.inf, tie)]
+
+    def broken_restrictions(self, w: Vector) -> list[Key]:
+        broken = []
+        for i, (text, Q) in enumerate(
+            zip(self.problem.restrictions, self.restrictions, strict=True)
+        ):
+            short = np.where([row.equality for row in text.rows], np.abs(Q @ w), -Q @ w)
+            if (short > TIE * np.abs(Q).max(axis=1) * np.abs(w).sum()).any():
+                broken.append((RESTRICTION, i))
+        return broken
+
+    def _violated(self, w: Vector, known: set[Key]) -> list[Key]:
+        """Some of the statements that w fails worst, other than the ``known``."""
+        added, most = [], 2 * len(w) + 10
+        for k, rows in enumerate(self.families):
+            view, ranges = rows.at(w), self.broken_ranges(rows, w)
+            old = np.array([i for family, i in known if family == k], dtype=np.intp)
+            ids = np.setdiff1d(_within(view, ranges, len(old) + 20_000), old, assume_unique=True)
+            worst = ids[np.argsort(-view.shortfalls(ids), kind="stable")[:most]]
+            added += [(k, i) for i in worst.tolist()]
+        return added
+
+
+def _within(view: View, ranges: list[tuple[float, float]], most: int) -> Indices:
+    return np.concatenate([view.between(*ends, most)[0] for ends in ranges])
+
+
+@dataclass
+class _Trial:
+    """The certificate's model for some statements, compiled once. Each can be switched off."""
+
+    evidence: Evidence
+    keys: list[Key]
+    program: Any
+    columns: Indices
+    #: For each row of a statement, then each extra row: its coefficients, its kind, its place in
+    #: the program, and its statement's position in ``keys`` (−1 if extra).
+    rows: Vector
+    kinds: Indices
+    places: Indices
+    owners: Indices
+
+    @classmethod
+    def of(cls, evidence: Evidence, keys: list[Key], extra: Vector | None = None) -> _Trial:
+        problem, width = evidence.problem, len(evidence.names)
+        family, ids = np.array(keys, dtype=np.intp).reshape(-1, 2).T
+        blocks, kinds, owners = [np.zeros((0, width))], [], []
+        for k, rows in enumerate(evidence.families):
+            mine = np.flatnonzero(family == k)
+            blocks.append(without_rounding(rows.take(ids[mine]), evidence.spans))
+            kinds += [_EQUAL if rows.two_sided else _STRICT] * len(mine)
+            owners += mine.tolist()
+        for position in np.flatnonzero(family == RESTRICTION).tolist():
+            blocks.append(evidence.restrictions[ids[position]])
+            written = problem.restrictions[ids[position]].rows
+            kinds += [_EQUAL if row.equality else _WEAK for row in written]
+            owners += [position] * len(written)
+        if extra is not None:
+            blocks.append(without_rounding(extra, evidence.spans))
+            kinds += [_WEAK] * len(extra)
+            owners += [-1] * len(extra)
+
+        matrix, kind = np.vstack(blocks), np.array(kinds, dtype=np.intp)
+        strict, weak, equal = (
+            Matrix(matrix[kind == k], evidence.names) for k in (_STRICT, _WEAK, _EQUAL)
+        )
+        model = conflict_certificate(
+            strict, cone=problem.encoding.cone, weak=weak, indifferent=equal
+        )
+        compiled = compile_model(model)
+        place = {id(row): i for i, row in enumerate(compiled.constraints)}
+        places = np.empty(len(kind), np.intp)
+        for k, rows in enumerate((model.margin, model.at_least, model.tie)):
+            places[kind == k] = [place[id(row)] for row in rows.values()]
+        columns = compiled.columns_of(model.w.values())
+        return cls(
+            evidence, keys, compiled.program, columns, matrix, kind, places, np.array(owners, int)
+        )
+
+    def run(self, active: Mask | None = None) -> Verdict:
+        program = self.program
+        if active is not None:
+            lower, upper = program.row_lower.copy(), program.row_upper.copy()
+            off = self.places[~active[self.owners]]
+            lower[off], upper[off] = -np.inf, np.inf
+            program = replace(program, row_lower=lower, row_upper=upper)
+        solution = solve_program(program, self.evidence.deadline)
+        point = solution.require_optimal("the search for conflicting statements").point
+        assert point is not None and point.y is not None
+        duals = point.y[self.places]
+        if point.objective < 0.5:
+            return Verdict(point.x[self.columns], [], duals[:0])
+        used = np.unique(self.owners[(duals != 0) & (self.owners >= 0)])
+        return Verdict(None, [self.keys[k] for k in used], duals[self.owners < 0])
+
+    def plainly_needed(self) -> Mask:
+        return np.zeros(len(self.keys), bool)

@@ -1,0 +1,165 @@
+"""All the weights that agree with the statements, as a polytope to minimise over."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from marginlab.solving import compile_model, deadline_after
+from marginlab.solving.program import Indices, Mask, Program, Vector
+from marginlab.solving.reduction import choice
+from marginlab.solving.reduction.rows import Rows
+from marginlab.solving.solve import solve_program
+from marginlab.solving.verify import Check, reduced_costs
+from marginlab_models import Cone, Matrix
+from marginlab_models.analysis.weight_bound import weight_bound
+
+from ..problem import DecisionProblem
+from .evidence import feature_spans, without_rounding
+
+
+class Polytope:
+    """{ω ∈ cone : Σω = 1, ω·d ≥ 0 on each family's rows, or = 0 if it is two-sided}.
+
+    The model gets only the rows that turn out to matter, and each answer is checked on them all.
+    ``spans`` says how far each feature varies. With ``balanced`` the total is spans·ω, which
+    changes no sign of a lead, and keeps one criterion's large units from hiding the others.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[Hashable],
+        cone: Cone,
+        families: Sequence[Rows] = (),
+        *,
+        deadline: float | None = None,
+        spans: Vector | None = None,
+        balanced: bool = False,
+    ) -> None:
+        self.names, self.cone, self.deadline = names, cone, deadline or deadline_after(None)
+        self.families = list(map(copy, families))
+        for rows in self.families:
+            rows.target = 0.0
+        self.spans = np.ones(len(names)) if spans is None else spans
+        self.total = np.ones(len(names))
+        if balanced:
+            self.total *= self.spans.max() if cone.all_free or cone.free_names else self.spans
+        #: Whether the model holds every row.
+        self.whole = sum(rows.count for rows in families) <= 100 + 4 * len(names)
+        self._build([rows.all_ids() if self.whole else np.zeros(0, np.intp) for rows in families])
+
+    @classmethod
+    def of(
+        cls, problem: DecisionProblem, deadline: float | None = None, balanced: bool = False
+    ) -> Polytope:
+        return cls(
+            problem.encoding.names,
+            problem.cone,
+            problem.families(soft=False),
+            deadline=deadline,
+            spans=feature_spans(problem),
+            balanced=balanced,
+        )
+
+    def lowest(self, cost: Vector) -> Vertex:
+        """Where cost·ω is least."""
+        size = np.abs(cost / self.total).max() or 1.0
+        while True:
+            model = self._model
+            objective = np.zeros(model.program.columns)
+            objective[model.columns] = cost / size
+            solution = solve_program(model.program.with_objective(objective), self.deadline)
+            point = solution.require_optimal("a bound over the compatible weights").point
+            assert point is not None
+            w = point.x[model.columns]
+            if self.whole:
+                break
+            views = [rows.at(w * (10 / (np.abs(w) @ self.spans))) for rows in self.families]
+            added = choice.violated_rows(views, self.kept, hard=True)[0]
+            if not any(map(len, added)):
+                if sum(map(len, self.kept)) > 200 + 8 * len(w):
+                    self._build(choice.tightest_rows(views, self.kept))
+                break
+            self._build(list(map(np.union1d, self.kept, added)))
+        return Vertex(w, float(cost @ w), model, objective, point)
+
+    def ranges(self, combinations: Vector | None = None) -> Vector:
+        """The least and the greatest value of each weight, or of each row of ``combinations``."""
+        costs = np.eye(len(self.names)) if combinations is None else combinations
+        lows, highs = ([s * self.lowest(s * c).value for c in costs] for s in (1, -1))
+        return np.c_[lows, np.maximum(lows, highs)] + 0.0
+
+    def listed(self, ids: Sequence[Indices], two_sided: bool) -> Vector:
+        """These rows of the one-sided families, or of the two-sided ones."""
+        parts = [
+            rows.take(chosen)
+            for rows, chosen in zip(self.families, ids, strict=True)
+            if rows.two_sided == two_sided
+        ]
+        return without_rounding(np.vstack([np.zeros((0, len(self.names))), *parts]), self.spans)
+
+    def _build(self, kept: list[Indices]) -> None:
+        self.kept = kept
+        strict, ties = (Matrix(self.listed(kept, side), self.names) for side in (False, True))
+        model = weight_bound(strict, self.total, cone=self.cone, indifferent=ties, total=self.total)
+        compiled = compile_model(model)
+        positive = {id(row) for row in (model.total, *model.margin.values())}
+        self._model = _Model(
+            compiled.program.without_objective(),
+            compiled.columns_of(model.w.values()),
+            np.array([id(row) in positive for row in compiled.constraints]),
+            self.total,
+        )
+
+
+@dataclass(frozen=True)
+class _Model:
+    program: Program
+    #: Each weight's column, and the rows that every compatible ω keeps strictly above 0.
+    columns: Indices
+    positive: Mask
+    total: Vector
+
+
+@dataclass
+class Vertex:
+    """An optimum. The rows that prove it optimal also settle other objectives, with no new LP."""
+
+    w: Vector
+    value: float
+    _model: _Model
+    _objective: Vector
+    _point: Check
+
+    def proves(self, cost: Vector) -> tuple[bool, bool]:
+        """Whether these rows show that cost·ω ≥ 0, and that it is > 0 for all compatible weights.
+
+        They do if ``cost`` is a combination of them in which no inequality has a negative factor.
+        """
+        rows, inverse, signed, positive = self._basis
+        target = np.zeros(rows.shape[1])
+        target[self._model.columns] = cost / self._model.total
+        factors = target @ inverse
+        if factors[signed].min() < -1e-11 or np.abs(factors @ rows - target).max() > 1e-11:
+            return False, False
+        return True, bool(factors[positive].max() > 1e-7)
+
+    @cached_property
+    def _basis(self) -> tuple[Vector, Vector, Mask, Mask]:
+        model, x, y = self._model, self._point.x, self._point.y
+        assert y is not None
+        program = model.program.with_objective(self._objective)
+        equal, fixed = program.row_lower == program.row_upper, program.lower == program.upper
+        pressed = np.abs(reduced_costs(program, x, y)[0]) > 1e-12
+        used, bounds = equal | (y != 0), fixed | (pressed & (x == program.lower))
+        matrix = program.matrix.dense(program.rows, program.columns)
+        rows = np.vstack([matrix[used], np.eye(program.columns)[bounds]])
+        rows[:, model.columns] /= model.total
+        rows /= np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
+        signed = np.append((model.positive | ~equal)[used], ~fixed[bounds])
+        positive = np.append(model.positive[used], np.zeros(bounds.sum(), bool))
+        return rows, np.linalg.pinv(rows), signed, positive

@@ -1,0 +1,157 @@
+"""The necessary and the possible relation, with an LP for only a few of the pairs.
+
+Most pairs are settled by what is known already: weights from an earlier LP that reverse the pair,
+the rows of an earlier LP's basis, dominance, or transitivity.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from marginlab.solving.program import Indices, Mask, Vector
+
+from .evidence import Evidence
+from .plain_conflicts import criteria_values
+from .polytope import Polytope, Vertex
+
+log = logging.getLogger("marginlab")
+
+#: With the scores' spread at about 1, a lead nearer to 0 than this is a tie.
+_TIE = 1e-9
+_CHUNK = 64
+
+
+class _Scores:
+    """Every action's score under each of a growing list of weights."""
+
+    def __init__(self, features: Vector) -> None:
+        self.features, self.count = features, 0
+        self._store = np.empty((len(features), _CHUNK))
+
+    def add(self, w: Vector) -> None:
+        if self.count == self._store.shape[1]:
+            self._store = np.hstack([self._store, np.empty_like(self._store)])
+        self._store[:, self.count] = self.features @ w
+        self.count += 1
+
+    def leads(self, a: int, others: Indices | int, most: int | None = None) -> Vector:
+        used = slice(min(self.count, most or self.count))
+        return self._store[a, used] - self._store[others, used]
+
+
+class Relations:
+    """Row a, column b: a is at least as good as b. Intervals count at their midpoints."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence, self.problem = evidence, evidence.problem
+        self.features = self.problem.middle.lower
+        self.polytope = Polytope.of(self.problem, evidence.deadline, balanced=True)
+        self.vertices: list[Vertex] = []
+        self.at_vertices, self.at_ties = _Scores(self.features), _Scores(self.features)
+        width = self.features.shape[1]
+        for cost in np.random.default_rng(0).normal(size=(min(2 * width, 16), width)):
+            self._solve(cost * self.polytope.total)
+        centre = np.mean([vertex.w for vertex in self.vertices], axis=0)
+        self.order = np.argsort(-self.features @ centre, kind="stable")
+        #: Where a is known to be better than b under all compatible weights, with no tie.
+        self.strict = self._stated()
+
+    @cached_property
+    def necessary(self) -> Mask:
+        known = self.strict | self._dominance()
+
+        def settle(a: int, b: int) -> None:
+            if self._least_lead(a, b) >= -_TIE:
+                known[a, b] = True
+                known[a] |= known[b]
+
+        def survives(a: int, others: Indices, most: int | None) -> Mask:
+            return self.at_vertices.leads(a, others, most).min(axis=1) >= -_TIE
+
+        self._sweep(known, np.ones_like(known), known.copy(), survives, settle)
+        return known
+
+    @cached_property
+    def possible(self) -> Mask:
+        """a can be as good as b unless b is better under all compatible weights."""
+        necessary, strict = self.necessary, self.strict
+
+        def settle(a: int, b: int) -> None:
+            self._least_lead(a, b)
+            if not strict[a, b]:
+                behind = self.features[b] - self.features[a]
+                if (w := self.evidence.judge(extra=behind[None]).w) is not None:
+                    self.at_ties.add(w / (w @ self.polytope.total))
+                    return
+            strict[a] |= necessary[b]
+
+        def survives(a: int, others: Indices, most: int | None) -> Mask:
+            return self.at_ties.leads(a, others, most).min(axis=1, initial=1.0) > 1e-13
+
+        self._sweep(strict, necessary & ~necessary.T, necessary, survives, settle)
+        return ~strict.T
+
+    def _sweep(
+        self,
+        known: Mask,
+        asked: Mask,
+        as_good: Mask,
+        survives: Callable[[int, Indices, int | None], Mask],
+        settle: Callable[[int, int], None],
+    ) -> None:
+        """Fill ``known`` from the worst action up, taking each one's nearest partners first.
+
+        So a pair that holds brings with it the finished row of the worse action.
+        """
+        order = self.order
+        for done, a in enumerate(order[::-1].tolist()):
+            if done % 50 == 0:
+                log.info("Comparing action %d of %d with the others", done + 1, len(order))
+            known[a] |= known[order[as_good[a, order]][:_CHUNK]].any(axis=0)
+            others = order[(asked[a] & ~known[a])[order]]
+            others = others[survives(a, others, 16)]
+            while len(others):
+                nearest = others[:_CHUNK]
+                for b in nearest[survives(a, nearest, None)].tolist():
+                    if not known[a, b] and survives(a, np.array([b]), None)[0]:
+                        settle(a, b)
+                others = others[_CHUNK:][~known[a, others[_CHUNK:]]]
+
+    def _least_lead(self, a: int, b: int) -> float:
+        """a's least lead over b. It notes in ``strict`` if the proof rules out a tie."""
+        cost, leads = self.features[a] - self.features[b], self.at_vertices.leads(a, b)
+        # A degenerate vertex comes with several bases, and the later ones are the likelier to fit.
+        for k in np.flatnonzero(leads <= leads.min() + 1e-13)[::-1][:4]:
+            holds, strictly = self.vertices[k].proves(cost)
+            if holds:
+                self.strict[a, b] |= strictly or leads[k] > _TIE
+                return float(leads[k])
+        vertex = self._solve(cost)
+        if vertex.value >= -_TIE:
+            self.strict[a, b] |= vertex.value > _TIE or vertex.proves(cost)[1]
+        return vertex.value
+
+    def _solve(self, cost: Vector) -> Vertex:
+        vertex = self.polytope.lowest(cost)
+        self.vertices.append(vertex)
+        self.at_vertices.add(vertex.w)
+        return vertex
+
+    def _stated(self) -> Mask:
+        statements, stated = self.problem.statements, np.zeros((len(self.features),) * 2, bool)
+        stated[*statements.pairs.T] = True
+        for order in statements.orders:
+            stated[np.ix_(order.actions, order.actions)] |= order.level[:, None] > order.level
+        return stated
+
+    def _dominance(self) -> Mask:
+        values = criteria_values(self.problem)
+        ends = values.lower if values.upper is values.lower else np.c_[values.lower, values.upper]
+        dominates = np.ones((len(ends),) * 2, bool)
+        for column in ends.T:
+            dominates &= column[:, None] >= column
+        return dominates

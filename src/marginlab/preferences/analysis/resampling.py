@@ -1,0 +1,147 @@
+"""``bootstrap``: how far a soft fit would move with other judgements, and how well it predicts."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError, LimitError, SolverError
+from marginlab.solving import Status, deadline_after, seconds_until
+from marginlab.solving.reduction.engine import solve_rows
+
+from .. import display
+from ..agreement import Agreement, agreement
+from ..assemble import row_model
+from ..fit import WeightsFit
+from ..value import Linear, as_count
+from .robust_result import as_seed, ranges_table
+
+log = logging.getLogger("marginlab")
+
+MAX_RESAMPLES = 100_000
+#: Fewer fits than this give no range worth showing.
+_FEWEST = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap(display.Shown):
+    fit: WeightsFit
+    #: A row of weights, as shares, for each resample that gave any.
+    weights: pd.DataFrame
+    level: float
+    #: The share of pairs that a resample's weights get right, among those that it left out.
+    #: A tie counts half. None if no pair was ever left out.
+    held_out_share: float | None
+    #: How many resamples had no preference, or gave weights that are all zero.
+    without_weights: int
+
+    @property
+    def resamples(self) -> int:
+        return len(self.weights)
+
+    @property
+    def training_share(self) -> float:
+        """The share of all stated pairs that the fit itself gets right."""
+        return agreement(self.fit.rows.families, self.fit.weights.to_numpy()).share_right
+
+    @property
+    def weight_ranges(self) -> pd.DataFrame:
+        """Each weight's percentile interval."""
+        return self._ranges(self.weights.to_numpy(), self.weights.columns)
+
+    @property
+    def importance_ranges(self) -> pd.DataFrame:
+        """The same for each criterion's weight, the rise of its curve or its Shapley value."""
+        encoding = self.fit.problem.encoding
+        draws = self.weights.to_numpy() @ encoding.importance.T
+        return self._ranges(draws, encoding.criteria.names)
+
+    def _ranges(self, draws: np.ndarray, names: Any) -> pd.DataFrame:
+        tail = (1 - self.level) / 2
+        return ranges_table(np.quantile(draws, [tail, 1 - tail], axis=0).T, names)
+
+    def sections(self, shown: int = display.SHOWN) -> list[display.Section]:
+        """Headings with their tables, and sentences without."""
+        linear = isinstance(self.fit.problem.value, Linear)
+        table = self.weight_ranges if linear else self.importance_ranges
+        table.insert(0, "fitted", (self.fit.weights if linear else self.fit.importance).to_numpy())
+        right = f"The fit gets {self.training_share:.1%} of the stated pairs right"
+        if self.held_out_share is not None:
+            right += f", and refits get {self.held_out_share:.1%} of the pairs held out from them"
+        parts: list[display.Section] = [
+            (f"{100 * self.level:g}% bootstrap ranges, from {self.resamples:,} resamples", table),
+            (f"{right}.", None),
+        ]
+        if self.without_weights:
+            parts.append((f"{self.without_weights:,} more resamples gave no weights.", None))
+        return parts
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain data, ready for JSON."""
+        figures = ("level", "resamples", "without_weights", "held_out_share", "training_share")
+        return {
+            "weight_ranges": display.by_row(self.weight_ranges),
+            "importance_ranges": display.by_row(self.importance_ranges),
+            **{name: getattr(self, name) for name in figures},
+        }
+
+
+def bootstrap(
+    fit: WeightsFit,
+    *,
+    resamples: int = 200,
+    level: float = 0.95,
+    seed: int = 0,
+    time_limit: float | None = None,
+) -> Bootstrap:
+    """Refit a soft margin to judgements drawn with replacement, on the same scaling and C.
+
+    A judgement is a pair, an indifference, or a ranked or graded action with all of its pairs.
+    At ``time_limit`` the resamples fitted so far are used.
+    """
+    if not isinstance(fit, WeightsFit):
+        raise InputError(f"Expected the result of learn_weights, not {type(fit).__name__}.")
+    if fit.C is None:
+        raise InputError("The bootstrap is for a soft margin. For a hard one, use ml.robustness.")
+    if as_count(resamples, "resamples") < _FEWEST:
+        raise InputError(f"resamples must be at least {_FEWEST}, not {resamples}.")
+    if resamples > MAX_RESAMPLES:
+        raise LimitError(f"{resamples:,} resamples are past the limit of {MAX_RESAMPLES:,}.")
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+
+    problem, size, deadline = fit.problem, fit.problem.statements.size, deadline_after(time_limit)
+    random = np.random.default_rng(as_seed(seed))
+    draws, held_out, empty = [], np.zeros(3, np.int64), 0
+    for done in range(resamples):
+        log.info("Resample %d of %d", done + 1, resamples)
+        chosen = np.sort(random.integers(size, size=size))
+        left_out = np.flatnonzero(np.bincount(chosen, minlength=size) == 0)
+        train, test = (
+            problem.with_statements(problem.statements.subset(part)) for part in (chosen, left_out)
+        )
+        if all(rows.two_sided for rows in train.families(soft=True)):
+            empty += 1
+            continue
+        rows = row_model(train, fit.recipe)
+        result = solve_rows(rows, time_limit=seconds_until(deadline), reduce=fit.recipe.reducible)
+        if result.solution.status is Status.LIMIT:
+            break
+        result.solution.require_optimal("a resample's soft margin")
+        if (refit := WeightsFit(train, fit.recipe, rows, result)).is_zero():
+            empty += 1
+            continue
+        draws.append(refit.weights.to_numpy())
+        counts = agreement(test.families(soft=True), draws[-1])
+        held_out += (counts.right, counts.tied, counts.wrong)
+
+    if len(draws) < min(_FEWEST, resamples // 2):
+        cause = "the time limit was reached" if len(draws) + empty < resamples else "most were zero"
+        raise SolverError(f"Only {len(draws)} resamples gave weights, too few for ranges: {cause}.")
+    share = Agreement(*held_out.tolist()).share_right if held_out.any() else None
+    return Bootstrap(fit, pd.DataFrame(draws, columns=fit.weights.index), level, share, empty)

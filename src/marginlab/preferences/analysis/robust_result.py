@@ -1,0 +1,276 @@
+"""``robustness``: what holds for all the weights that are compatible with the statements."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import cached_property
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError, LimitError
+from marginlab.solving import deadline_after
+from marginlab.solving.program import Vector
+
+from .. import display
+from ..irreducible import InconsistentPreferences, any_conflict
+from ..problem import DecisionProblem
+from ..value import Linear, as_count
+from .acceptability import SampledScores
+from .evidence import Evidence, feature_spans
+from .polytope import Polytope
+from .relations import Relations
+from .sampling import MAX_SAMPLED_WEIGHTS, Sample, check_sample_size, sample_weights
+from .winners import can_be_best
+
+#: The most actions in the tables that have a column for each action or rank.
+MAX_COMPARED_ACTIONS = 3_000
+
+
+class Question(NamedTuple):
+    first: Hashable
+    second: Hashable
+    #: The share of the sampled weights under which ``first`` is the better one.
+    share: float
+
+    def __str__(self) -> str:
+        return f"{self.first} or {self.second}?"
+
+
+def robustness(
+    problem: DecisionProblem,
+    *,
+    samples: int = 10_000,
+    seed: int = 0,
+    time_limit: float | None = None,
+) -> Robustness:
+    """Conclusions over all weights in the cone that give each preference a lead.
+
+    Args:
+        samples, seed: How many weights to draw for the acceptabilities, and from which seed.
+        time_limit: Seconds for each result. They are worked out when they are first asked for.
+    """
+    check_problem(problem)
+    if as_count(samples, "samples") < 100:
+        raise InputError(f"samples must be at least 100 to give a sampling error, not {samples}.")
+    check_sample_size(samples)
+    seed = as_seed(seed)
+    if conflict := any_conflict(problem, deadline_after(time_limit)):
+        raise InconsistentPreferences(conflict)
+    return Robustness(problem, int(samples), seed, time_limit)
+
+
+def check_problem(problem: Any) -> None:
+    if not isinstance(problem, DecisionProblem):
+        raise InputError(f"Expected a DecisionProblem, not {type(problem).__name__}.")
+
+
+def as_seed(seed: Any) -> int:
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise InputError(f"seed must be a whole number of at least 0, not {seed!r}.")
+    return int(seed)
+
+
+def ranges_table(ends: Vector, names: Any) -> pd.DataFrame:
+    ends = np.where(np.abs(ends) < 1e-14, 0.0, ends)
+    return pd.DataFrame(ends, pd.Index(list(names), tupleize_cols=False), ["min", "max"])
+
+
+class Robustness(display.Shown):
+    """Each result is worked out when it is first asked for. Tables keep the problem's order."""
+
+    def __init__(
+        self, problem: DecisionProblem, samples: int, seed: int, time_limit: float | None
+    ) -> None:
+        self.problem, self.samples, self.seed, self.time_limit = problem, samples, seed, time_limit
+
+    @property
+    def small(self) -> bool:
+        """Whether the tables with a column for each action or rank are within the limit."""
+        return len(self.problem.actions) <= MAX_COMPARED_ACTIONS
+
+    @cached_property
+    def necessary(self) -> pd.DataFrame:
+        """``loc[a, b]``: a is at least as good as b under all the compatible weights."""
+        return self._by_pair(self._timed_relations("necessary").necessary)
+
+    @cached_property
+    def possible(self) -> pd.DataFrame:
+        """``loc[a, b]``: a is at least as good as b under some compatible weights."""
+        return self._by_pair(self._timed_relations("possible").possible)
+
+    @cached_property
+    def weight_ranges(self) -> pd.DataFrame:
+        """Each weight's ``min`` and ``max`` share. An end may be approached but never reached."""
+        return ranges_table(self._polytope().ranges(), self.problem.encoding.names)
+
+    @cached_property
+    def importance_ranges(self) -> pd.DataFrame:
+        """The same for each criterion's weight, the rise of its curve or its Shapley value."""
+        importance, names = self.problem.encoding.importance, self.problem.criteria.names
+        if isinstance(self.problem.value, Linear):
+            return ranges_table(importance @ self.weight_ranges.to_numpy(), names)
+        return ranges_table(self._polytope().ranges(importance), names)
+
+    @cached_property
+    def can_be_best(self) -> list[Hashable]:
+        """The actions that some compatible weights put first, alone or tied. This is exact."""
+        box = self.weight_ranges.to_numpy()
+        return self.problem.actions[can_be_best(self._evidence(), box)].tolist()
+
+    @cached_property
+    def sampled_weights(self) -> pd.DataFrame:
+        """Uniform draws from the compatible weights."""
+        return pd.DataFrame(self._sample.weights, columns=list(self.problem.encoding.names))
+
+    @cached_property
+    def rank_acceptability(self) -> pd.DataFrame:
+        """The share of the draws in which each action takes each rank. Ties share the better."""
+        return self._by_rank(self._rank_shares[0])
+
+    @cached_property
+    def acceptability_error(self) -> pd.DataFrame:
+        """The standard error of each acceptability, from the spread between independent chains."""
+        return self._by_rank(self._rank_shares[1])
+
+    @property
+    def sampling_error(self) -> float:
+        """The largest standard error of any acceptability."""
+        return float(self._rank_shares[1].max())
+
+    @cached_property
+    def best_share(self) -> pd.Series:
+        """The acceptability of rank 1, for a table of any length."""
+        return pd.Series(self._first_places[0], self.problem.actions, name="best share")
+
+    @cached_property
+    def next_question(self) -> Question | None:
+        """The comparison that would tell most, or None if the draws agree on all that were tried."""
+        if (found := self._scores.question(*self._first_places)) is None:
+            return None
+        first, second = self.problem.actions[list(found[:2])].tolist()
+        return Question(first, second, found[2])
+
+    def sections(self, shown: int = display.SHOWN) -> list[display.Section]:
+        """Headings with their tables, and sentences without."""
+        linear = isinstance(self.problem.value, Linear)
+        ranges = self.weight_ranges if linear else self.importance_ranges
+        best = self.can_be_best
+        names = ", ".join(map(str, best[:shown]))
+        parts: list[display.Section] = [
+            (f"{'Weights' if linear else 'Importance'} that the statements allow", ranges),
+            (f"{display.heading('Can be best', min(shown, len(best)), len(best))}: {names}", None),
+        ]
+        if self.problem.upper is not None:
+            parts.append(("Actions are compared at the midpoints of their intervals.", None))
+        if self.small:
+            settled = np.triu(self.necessary.to_numpy() | self.necessary.to_numpy().T, 1).sum()
+            pairs = len(self.necessary) * (len(self.necessary) - 1) // 2
+            parts.append((f"All these weights agree on {settled:,} of {pairs:,} pairs.", None))
+        else:
+            limit = f"{MAX_COMPARED_ACTIONS:,}"
+            parts.append((f"Relations and ranks are left out above {limit} actions.", None))
+        if self._can_sample:
+            parts += self._sampled_sections(shown)
+        return parts
+
+    def _sampled_sections(self, shown: int) -> list[display.Section]:
+        table, error = self.best_share.to_frame("first"), ""
+        if self.small:
+            shares, worse = self.rank_acceptability, self.necessary & ~self.necessary.T
+            table["mean rank"] = shares @ shares.columns.to_numpy()
+            table["surely as good as"] = self.necessary.sum(axis=1) - 1
+            table["surely behind"] = worse.sum(axis=0)
+            table = table.sort_values("mean rank", kind="stable")
+            error = f" A share's standard error is at most {self.sampling_error:.2g}."
+        top = table.sort_values("first", ascending=False, kind="stable").iloc[:shown]
+        parts: list[display.Section] = [
+            (display.heading("Under sampled weights", len(top), len(table)), top),
+            (f"{self.samples:,} weights were drawn uniformly, with seed {self.seed}.{error}", None),
+        ]
+        if question := self.next_question:
+            split = f"{question.share:.0%} of the weights choose {question.first}"
+            parts.append((f"Most worth asking next: {question} {split}.", None))
+        return parts
+
+    def to_dict(self) -> dict[str, Any]:
+        """The results as plain data. A relation lists, for each action, those it is as good as."""
+        document: dict[str, Any] = {
+            "weight_ranges": display.by_row(self.weight_ranges),
+            "importance_ranges": display.by_row(self.importance_ranges),
+            "can_be_best": list(map(str, self.can_be_best)),
+        }
+        names = np.array(list(map(str, self.problem.actions)), dtype=object)
+        for key in ("necessary", "possible") if self.small else ():
+            rows = getattr(self, key).to_numpy()
+            document[key] = {a: names[row].tolist() for a, row in zip(names, rows, strict=True)}
+        if not self._can_sample:
+            return document
+        question = self.next_question
+        document |= {
+            "samples": self.samples,
+            "seed": self.seed,
+            "best_share": display.by_name(self.best_share[self.best_share > 0]),
+            "next_question": question
+            and {"first": str(question[0]), "second": str(question[1]), "share": question.share},
+        }
+        if self.small:
+            shares = self.rank_acceptability.to_numpy().tolist()
+            document["rank_acceptability"] = dict(zip(names, shares, strict=True))
+            document["sampling_error"] = self.sampling_error
+        return document
+
+    @property
+    def _can_sample(self) -> bool:
+        return len(self.problem.encoding.names) <= MAX_SAMPLED_WEIGHTS
+
+    def _polytope(self) -> Polytope:
+        return Polytope.of(self.problem, deadline_after(self.time_limit))
+
+    def _evidence(self) -> Evidence:
+        families = self.problem.families(soft=False)
+        return Evidence(self.problem, families, deadline_after(self.time_limit))
+
+    @cached_property
+    def _relations(self) -> Relations:
+        return Relations(self._evidence())
+
+    def _timed_relations(self, what: str) -> Relations:
+        self._check_small(what)
+        relations = self._relations
+        relations.evidence.deadline = relations.polytope.deadline = deadline_after(self.time_limit)
+        return relations
+
+    @cached_property
+    def _sample(self) -> Sample:
+        return sample_weights(self._polytope(), self.samples, self.seed)
+
+    @cached_property
+    def _scores(self) -> SampledScores:
+        return SampledScores(self.problem.middle.lower, self._sample, feature_spans(self.problem))
+
+    @cached_property
+    def _first_places(self) -> tuple[Vector, np.ndarray]:
+        return self._scores.first_places()
+
+    @cached_property
+    def _rank_shares(self) -> tuple[Vector, Vector]:
+        self._check_small("rank_acceptability")
+        return self._scores.rank_shares()
+
+    def _check_small(self, what: str) -> None:
+        if not self.small:
+            raise LimitError(
+                f"`{what}` is limited to {MAX_COMPARED_ACTIONS:,} actions, and the table has "
+                f"{len(self.problem.actions):,}. `weight_ranges`, `can_be_best`, `best_share` and "
+                "`next_question` still work. Or keep only the compared actions and a shortlist."
+            )
+
+    def _by_pair(self, relation: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(relation, self.problem.actions, self.problem.actions, copy=True)
+
+    def _by_rank(self, table: Vector) -> pd.DataFrame:
+        ranks = pd.RangeIndex(1, len(table) + 1, name="rank")
+        return pd.DataFrame(table, self.problem.actions, ranks, copy=False)
