@@ -26,7 +26,7 @@ class Polytope:
     """{ω ∈ cone : Σω = 1, ω·d ≥ 0 on each family's rows, or = 0 if it is two-sided}.
 
     The model gets only the rows that turn out to matter, and each answer is checked on them all.
-    ``spans`` says how far each feature varies. With ``balanced`` the total is spans·ω, which
+    ``spans`` bounds each row's entries, 1 by default. With ``balanced`` the total is spans·ω, which
     changes no sign of a lead, and keeps one criterion's large units from hiding the others.
     """
 
@@ -79,12 +79,12 @@ class Polytope:
             if self.whole:
                 break
             views = [rows.at(w * (10 / (np.abs(w) @ self.spans))) for rows in self.families]
-            added = choice.violated_rows(views, self.kept, hard=True)[0]
+            added = choice.worst_rows(views, self.kept, 2 * len(w) + 10)[0]
             if not any(map(len, added)):
                 if sum(map(len, self.kept)) > 200 + 8 * len(w):
-                    self._build(choice.tightest_rows(views, self.kept))
+                    self._build(choice.tightest_rows(views, self.kept, 100 + 4 * len(w)))
                 break
-            self._build(list(map(np.union1d, self.kept, added)))
+            self._build(choice.united(self.kept, added))
         return Vertex(w, float(cost @ w), model, objective, point)
 
     def ranges(self, combinations: Vector | None = None) -> Vector:

@@ -147,7 +147,7 @@ class Robustness(display.Shown):
 
     @cached_property
     def next_question(self) -> Question | None:
-        """The comparison that would tell most, or None if the draws agree on all that were tried."""
+        """The comparison that would tell most, or None if the draws find none that is open."""
         if (found := self._scores.question(*self._first_places)) is None:
             return None
         first, second = self.problem.actions[list(found[:2])].tolist()
