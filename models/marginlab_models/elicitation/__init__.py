@@ -1,0 +1,1 @@
+"""The optimisations of the interactive method, beside the margin models."""
