@@ -13,7 +13,7 @@ LEVELS = ["low", "mid", "high"]
 
 
 def mixed_problem(seed, value, actions=7, noise=0.0):
-    """Coarse scores, so that ties are common, with some of every kind of criterion and statement."""
+    """Coarse scores, so that ties are common, with every kind of criterion and statement."""
     random = np.random.default_rng(seed)
     names = [f"a{i}" for i in range(actions)]
     scores = random.integers(0, [5, 5, 3], (actions, 3))

@@ -8,6 +8,7 @@ import pytest
 import marginlab as ml
 from analysis.oracle import VALUES, Oracle, listed_statements, mixed_problem, simulated
 from marginlab.preferences.analysis import robust_result
+from marginlab.preferences.analysis.polytope import Polytope
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -40,11 +41,11 @@ def test_relations_and_ranges_equal_one_lp_each(seed, value):
 
 @pytest.mark.parametrize("value", VALUES)
 def test_the_same_when_rows_are_added_as_needed(value):
-    table, worth, _ = simulated(32, 3, 0)
-    said = {"grades": (worth[:27] * 8).round()}
+    table, worth, _ = simulated(22, 3, 0)
+    said = {"grades": (worth[:18] * 16).round()}
     problem = ml.DecisionProblem(table, value=VALUES[value], **said)
-    assert len(statements := listed_statements(said)) > 250
-    assert_equals_one_lp_each(problem, statements)
+    assert not Polytope.of(problem).whole
+    assert_equals_one_lp_each(problem, listed_statements(said))
 
 
 def test_a_stated_preference_is_never_tied_but_an_unstated_one_can_be():

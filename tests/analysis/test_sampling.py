@@ -29,7 +29,7 @@ def cases():
     yield pytest.param(table, {"indifferent": [(0, 5)]}, ml.Linear(), id="flat")
     three = table.iloc[:, :3]
     yield pytest.param(three, {"restrictions": ["c0 >= 30%"]}, ml.Piecewise(2), id="curves")
-    yield pytest.param(three, {"prefer": [(1, 4)]}, ml.Choquet(2), id="capacity")
+    yield pytest.param(three, {"prefer": [(4, 1)]}, ml.Choquet(2), id="capacity")
     flat = {"restrictions": ["interaction(c0, c1) = -0.1"]}
     yield pytest.param(three, flat, ml.Choquet(2), id="flat capacity")
     table, worth, _ = simulated(60, 4, 0)

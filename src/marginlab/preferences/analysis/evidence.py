@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from marginlab.solving import compile_model
-from marginlab.solving.program import Indices, Mask, Vector
+from marginlab.solving.program import Indices, Mask, Program, Vector
 from marginlab.solving.reduction.rows import Rows, View
 from marginlab.solving.solve import solve_program
 from marginlab_models import Cone, Matrix
@@ -88,9 +88,9 @@ class Evidence:
     def irreducible(self, conflict: list[Key]) -> list[Key]:
         """A part of a conflict from which nothing can be left out."""
         trial = _Trial.of(self, conflict)
-        active, needed = np.ones(len(conflict), bool), trial.plainly_needed()
+        active = np.ones(len(conflict), bool)
         for position in reversed(range(len(conflict))):
-            if not active[position] or needed[position] or active.sum() == 1:
+            if not active[position] or active.sum() == 1:
                 continue
             verdict = trial.run(active & (np.arange(len(active)) != position))
             if verdict.w is None:
@@ -135,12 +135,10 @@ class _Trial:
 
     evidence: Evidence
     keys: list[Key]
-    program: Any
+    program: Program
     columns: Indices
-    #: For each row of a statement, then each extra row: its coefficients, its kind, its place in
-    #: the program, and its statement's position in ``keys`` (−1 if extra).
-    rows: Vector
-    kinds: Indices
+    #: For each row of a statement, then each extra row: its place in the program, and its
+    #: statement's position in ``keys`` (−1 if extra).
     places: Indices
     owners: Indices
 
@@ -177,9 +175,7 @@ class _Trial:
         for k, rows in enumerate((model.margin, model.at_least, model.tie)):
             places[kind == k] = [place[id(row)] for row in rows.values()]
         columns = compiled.columns_of(model.w.values())
-        return cls(
-            evidence, keys, compiled.program, columns, matrix, kind, places, np.array(owners, int)
-        )
+        return cls(evidence, keys, compiled.program, columns, places, np.array(owners, int))
 
     def run(self, active: Mask | None = None) -> Verdict:
         program = self.program
@@ -196,6 +192,3 @@ class _Trial:
             return Verdict(point.x[self.columns], [], duals[:0])
         used = np.unique(self.owners[(duals != 0) & (self.owners >= 0)])
         return Verdict(None, [self.keys[k] for k in used], duals[self.owners < 0])
-
-    def plainly_needed(self) -> Mask:
-        return np.zeros(len(self.keys), bool)
