@@ -135,9 +135,14 @@ def add_weights(
     if not isinstance(cone, Cone | None):
         raise InputError(f"cone must be a Cone, such as Cone().ratio('a', 'b', 2), not {cone!r}.")
     omega = cone or Cone()
-    bounds = omega.bounds(names)
-    w = pyo.Var(names, bounds=lambda _, *j: bounds[j if len(j) > 1 else j[0]])
+    w = pyo.Var(names, within=pyo.Reals if omega.all_free else pyo.NonNegativeReals)
     model.add_component(symbol, w)
+    for name in omega.free_names | omega.zero_names:
+        if name not in w:
+            raise _unknown(name, names)
+        w[name].domain = pyo.Reals
+        if name in omega.zero_names:
+            w[name].bounds = (0, 0)
     if not omega.rows:
         return w
 

@@ -119,7 +119,8 @@ def test_a_problem_file_names_files_beside_itself(marginlab, flats, tmp_path, mo
         ("minimize = []", "no table"),
         ('table = "flats.csv"\nprefer = "flats_pairs.csv"\n[fit]\ntime_limit = "x"', "time_limit"),
         (
-            'table = "flats.csv"\nprefer = "flats_pairs.csv"\n[fit]\nsolver = "highs"\noptions = 3',
+            'table = "flats.csv"\nranking = ["Harbour", "Campus"]\n[fit]\n'
+            'solver = "highs"\noptions = 3',
             "options",
         ),
     ],

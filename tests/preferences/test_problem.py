@@ -142,7 +142,7 @@ def test_an_equation_and_an_ordinal_level():
         ("price/time + Δt >= 1", "stand alone"),
         ("2020 >= 0.1", "quotes"),
         ("price >= 1e999*time", "too large"),
-        ("shapley(price) >= 0.1", "means nothing"),
+        ("shapley(price) >= 0.1", r"shapley\(…\)"),
         ("__import__('os').getcwd() >= 1", "unexpected '__import__'"),
         ("(" * 30 + "price" + ")" * 30 + ">= 0", "limit of 20"),
         ("price+" * 2000 + "time >= 0", "limit is 10,000"),

@@ -1,4 +1,4 @@
-"""Ways in which HiGHS and Ipopt are known to mislead, each of which the solver layer must survive."""
+"""Ways in which HiGHS and Ipopt are known to mislead, all of which we must survive."""
 
 import itertools
 import subprocess

@@ -14,6 +14,7 @@ from marginlab.errors import MarginlabError
 from .adapters import external
 from .adapters.base import Claim, Settings
 from .compile import Compiled
+from .diagnose import Finding, diagnose, feasible_point
 from .polish import polish
 from .problem_class import CONVEX, ProblemClass
 from .program import Program
@@ -21,6 +22,9 @@ from .scaling import Units, natural_units
 from .solution import Status
 from .solvers import Solver
 from .verify import TOLERANCE, Check, check
+
+#: The statuses after which there is nothing left to try.
+FINAL = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
 
 
 @dataclass(frozen=True)
@@ -51,34 +55,56 @@ class Job:
         return max(self.deadline - time.monotonic(), 0.0)
 
     @cached_property
-    def diagnosis(self) -> Status | None:
-        from .diagnose import diagnose
-
+    def diagnosis(self) -> Finding | None:
         return diagnose(self.units.apply(self.program), self.problem_class, self.seconds_left)
 
     def attempt(self, solver: Solver, settings: Settings) -> Outcome:
-        plain = Units.ones(self.program)
+        """Solve as written or in natural units, and if that fails, the other way."""
         helped = solver.package is not None and not self.raw
-        first = self._run(solver, settings, self.units if helped else plain, self.units)
-        if not helped or not self.seconds_left:
-            return first
-        if first.status is Status.OPTIMAL:
-            if first.point is None or not self._is_lost_in_rounding(first.point):
-                return first
-            magnified = self.units.with_objective(abs(first.point.objective))
-            second = self._run(solver, settings, magnified, magnified)
-        elif self.units.trivial or first.status in (Status.INFEASIBLE, Status.UNBOUNDED):
-            return first
-        else:
-            second = self._run(solver, settings, plain, self.units)
-        better = second if second.status is Status.OPTIMAL else first
-        return replace(better, solver_seconds=first.solver_seconds + second.solver_seconds)
+        ways = [Units.ones(self.program)]
+        if helped and not self.units.trivial:
+            ways.insert(0 if self.units.extreme else 1, self.units)
+        tries = []
+        for handed in ways:
+            tries.append(self._run(solver, settings, handed, self.units))
+            if tries[-1].status in FINAL or not self.seconds_left:
+                break
 
-    def _is_lost_in_rounding(self, point: Check) -> bool:
-        """Whether a tiny objective passed only because gaps near 0 are measured absolutely."""
-        if point.bound is None or self.problem_class not in CONVEX - {ProblemClass.LP}:
-            return False
-        return point.objective - point.bound > TOLERANCE / 10 * abs(point.objective) > 0
+        if helped and tries[-1].status not in FINAL and (around := self._units_around_a_point()):
+            tries.append(self._run(solver, settings, around, self.units))
+
+        best = tries[-1] if tries[-1].status in FINAL else tries[0]
+        for _ in range(3 * helped):
+            if best.status is not Status.OPTIMAL or not (size := self._lost_objective(best.point)):
+                break
+            magnified = self.units.with_objective(size)
+            tries.append(self._run(solver, settings, magnified, magnified))
+            if tries[-1].status is not Status.OPTIMAL:
+                break
+            best = tries[-1]
+        return replace(best, solver_seconds=sum(outcome.solver_seconds for outcome in tries))
+
+    def _units_around_a_point(self) -> Units | None:
+        """Where rows nearly cancel, the answer is far larger than the coefficients suggest."""
+        if self.seconds_left < 0.05 or self.problem_class not in CONVEX:
+            return None
+        point = feasible_point(self.units.apply(self.program), self.seconds_left)
+        if point is None or np.abs(point).max(initial=0.0) < 1e3:
+            return None
+        column = self.units.column * 2.0 ** np.round(np.log2(np.maximum(np.abs(point), 1)))
+        size = abs(self.program.evaluate(point * self.units.column)[-1]) or 1.0
+        return Units(column, self.units.row).with_objective(size)
+
+    def _lost_objective(self, point: Check | None) -> float:
+        """The size of an objective that passed only because gaps near 0 are absolute, or else 0."""
+        if (
+            point is None
+            or point.bound is None
+            or self.problem_class not in CONVEX - {ProblemClass.LP}
+        ):
+            return 0.0
+        size = abs(point.objective)
+        return size if point.objective - point.bound > TOLERANCE / 10 * size else 0.0
 
     def _run(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Outcome:
         claim = self._ask(solver, replace(settings, seconds=self.seconds_left), handed)
@@ -124,14 +150,15 @@ class Job:
         if claim.status is Status.LIMIT and self.seconds_left < 0.05:
             return Status.LIMIT, "the time limit was reached"
 
-        feasible = point is not None and point.feasible
-        if self.diagnosis is Status.UNBOUNDED or (
-            self.diagnosis is Status.INFEASIBLE and not feasible
-        ):
-            return self.diagnosis, ""
+        if self.diagnosis is Finding.UNBOUNDED:
+            return Status.UNBOUNDED, ""
+        if self.diagnosis is Finding.INFEASIBLE and not (point is not None and point.feasible):
+            return Status.INFEASIBLE, ""
         if claim.status in (Status.INFEASIBLE, Status.UNBOUNDED):
-            if self.diagnosis is Status.OPTIMAL:
+            if self.diagnosis is Finding.HAS_OPTIMUM:
                 return Status.INACCURATE, f"it reported '{claim.message}', but an optimum exists"
+            if self.diagnosis is Finding.FEASIBLE and claim.status is Status.INFEASIBLE:
+                return Status.INACCURATE, f"it reported '{claim.message}', but a solution exists"
             return claim.status, f"on the solver's word: {claim.message}"
         if believed and point is not None:
             gap = "" if point.gap is None else f" and gap {point.gap:.1e}"

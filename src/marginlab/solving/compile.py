@@ -121,13 +121,14 @@ class _Reader:
         kind = node.__class__
         if kind is expr.LinearExpression:
             self._read_linear(node.args, factor, None)
-        elif kind in _VARIABLES or kind is expr.MonomialTermExpression:
+        elif kind in _VARIABLES:
+            self._add(factor, node)
+        elif kind is expr.MonomialTermExpression:
             self._read_linear([node], factor, None)
         elif kind in _NUMBERS or not hasattr(node, "is_potentially_variable"):
             self.constant += factor * node
         elif kind is expr.SumExpression:
-            for term in node.args:
-                self._read(term, factor)
+            self._read_sum(node.args, factor)
         elif kind is expr.NegationExpression:
             self._read(node.args[0], -factor)
         elif kind is expr.ProductExpression and node.args[0].__class__ in _NUMBERS:
@@ -137,11 +138,26 @@ class _Reader:
         elif not self._read_curved(node, factor):
             self._read_any(node, factor)
 
+    def _read_sum(self, terms: list[Any], factor: float) -> None:
+        for term in terms:
+            if term.__class__ is expr.PowExpression:
+                x, power = term.args
+                if x.__class__ in _VARIABLES and power.__class__ in _NUMBERS and power == 2:
+                    self._add(factor, x, x)
+                    continue
+            self._read(term, factor)
+
+    def _add(self, coefficient: float, variable: Any, times: Any = None) -> None:
+        self.coefficients.append(1.0)
+        self.variables.append(variable)
+        self.runs.append((self.row, coefficient, 1, times))
+
     def _read_linear(self, terms: list[Any], factor: float, times: Any) -> None:
         coefficients, variables = self.coefficients, self.variables
         before = len(variables)
+        monomial = expr.MonomialTermExpression
         for term in terms:
-            if term.__class__ is expr.MonomialTermExpression:
+            if term.__class__ is monomial:
                 coefficient, variable = term.args
             elif term.__class__ in _NUMBERS or not term.is_potentially_variable():
                 if times is None:
@@ -168,7 +184,7 @@ class _Reader:
         elif right.__class__ not in _NUMBERS:
             return False
         elif right == 2:
-            self._read_linear([left], factor, left)
+            self._add(factor, left, left)
         elif right > 1 and left.lb is not None and left.lb >= 0:
             self.powers.append((self.row, left, right, factor))
         else:
@@ -185,7 +201,7 @@ class _Reader:
         self.variables += form.linear_vars
         self.runs.append((self.row, factor, len(form.linear_vars), None))
         for coefficient, (x, y) in zip(form.quadratic_coefs, form.quadratic_vars, strict=True):
-            self._read_linear([y], factor * coefficient, x)
+            self._add(factor * coefficient, y, x)
         if form.nonlinear_expr is not None:
             self.symbolic.append((self.row, factor * form.nonlinear_expr))
 
@@ -252,11 +268,14 @@ class _Columns:
         return np.array([self.number[id(v)] for v in variables], dtype=np.intp)
 
     def domains(self) -> tuple[Vector, Vector, np.ndarray]:
-        pairs = [(v.value, v.value) if v.fixed else v.bounds for v in self.variables]
+        variables = self.variables
+        pairs = [(v.value, v.value) if v.fixed else v.bounds for v in variables]
         lower, upper = np.array(pairs, dtype=float).reshape(-1, 2).T
-        domains = {id(v.domain): v for v in self.variables}
-        whole = {key: _is_integer(v) for key, v in domains.items()}
-        integer = np.array([whole[id(v.domain)] for v in self.variables], dtype=bool)
+        domains = [id(v.domain) for v in variables]
+        whole = {
+            key: _is_integer(v) for key, v in dict(zip(domains, variables, strict=True)).items()
+        }
+        integer = np.array([whole[key] for key in domains], dtype=bool)
         return np.fmax(lower, -np.inf), np.fmin(upper, np.inf), integer
 
 

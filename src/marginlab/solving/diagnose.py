@@ -1,44 +1,57 @@
 """Why a program has no optimum. Solvers' claims of infeasible and unbounded are checked here."""
 
 from dataclasses import replace
+from enum import Enum, auto
 
 import numpy as np
 
-from .adapters import highs
 from .adapters.base import Settings
-from .problem_class import ProblemClass
-from .program import Entries, Program, joined
+from .problem_class import CONVEX, ProblemClass
+from .program import Entries, Program, Vector, joined
 from .scaling import Units
-from .solution import Status
-from .verify import TOLERANCE, check
+from .verify import TOLERANCE, Check, check
 
 
-def diagnose(program: Program, problem_class: ProblemClass, seconds: float) -> Status | None:
-    """INFEASIBLE or UNBOUNDED with a checked proof, OPTIMAL if an optimum exists, else None.
+class Finding(Enum):
+    INFEASIBLE = auto()
+    UNBOUNDED = auto()
+    HAS_OPTIMUM = auto()
+    FEASIBLE = auto()
 
-    ``program`` is in natural units. Curved constraints are left out, which keeps a proof of
-    infeasibility valid but rules out any other finding.
+
+def diagnose(program: Program, problem_class: ProblemClass, seconds: float) -> Finding | None:
+    """What two checked LPs prove about a program in natural units, if anything.
+
+    They leave out curved constraints and integrality, which keeps a proof of infeasibility valid.
     """
     relaxed = _linear_constraints(program)
-    settings = Settings(seconds)
-    nearest = _with_elastic_rows(relaxed)
-    claim = highs.solve(nearest, settings)
-    if claim.x is None:
-        return None
-    found = check(nearest, Units.ones(nearest), claim.x, claim.y)
-    if not found.proved:
+    found = _solved(_with_elastic_rows(relaxed), seconds)
+    if found is None or not found.proved:
         return None
     if found.objective > TOLERANCE / 100:
-        return Status.INFEASIBLE
+        return Finding.INFEASIBLE
     if problem_class not in (ProblemClass.LP, ProblemClass.QP):
-        return None
+        complete = problem_class in CONVEX and not (program.curved_rows < program.rows).any()
+        return Finding.FEASIBLE if complete else None
 
     rays = _descent_rays(program, relaxed)
-    claim = highs.solve(rays, settings)
-    if claim.x is None or not (ray := check(rays, Units.ones(rays), claim.x, claim.y)).feasible:
+    if (ray := _solved(rays, seconds)) is None or not ray.feasible:
         return None
     steep = ray.objective < -TOLERANCE * float(np.abs(rays.cost * ray.x).sum()) - 1e-12
-    return Status.UNBOUNDED if steep else Status.OPTIMAL
+    return Finding.UNBOUNDED if steep else Finding.HAS_OPTIMUM
+
+
+def feasible_point(program: Program, seconds: float) -> Vector | None:
+    """A point that meets the linear constraints, or comes as near as any does."""
+    found = _solved(_with_elastic_rows(_linear_constraints(program)), seconds)
+    return None if found is None else found.x[:-1]
+
+
+def _solved(lp: Program, seconds: float) -> Check | None:
+    from .adapters import highs  # most solves never get here
+
+    claim = highs.solve(lp, Settings(seconds))
+    return None if claim.x is None else check(lp, Units.ones(lp), claim.x, claim.y)
 
 
 def _linear_constraints(program: Program) -> Program:

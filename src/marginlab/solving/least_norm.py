@@ -11,7 +11,7 @@ import numpy as np
 
 from .polish import active_limits
 from .problem_class import CONVEX
-from .program import Entries, Indices, Program, Vector
+from .program import Entries, Indices, Mask, Products, Program, Vector, totals
 from .scaling import Units, natural_units
 from .solution import Solution, Status
 from .solve import deadline_after, solve_program
@@ -44,18 +44,15 @@ def least_norm(
     columns = columns[columns >= 0]
     units = natural_units(program)
     face = _optimal_face(program, units, first)
-    unique = _is_single_point(face, columns, first.x, deadline)
-    best = first
+    best, unique = first, _equations_settle(face, columns)
     if not unique:
-        size = float(first.x[columns] @ first.x[columns]) or 1.0
-        length = Entries(columns, columns, np.full(len(columns), 2 / size))
-        second = solve_program(face.plus_objective(np.zeros(face.columns), length), deadline)
-        shortest = second.require_optimal("the choice among equally good optima").point
-        assert shortest is not None
-        best = check(program, units, shortest.x, first.y)
+        best = check(program, units, _shortest_point(face, columns, first.x, deadline), first.y)
         if not best.proved:
             message = "the shortest of the optima failed the check."
             replace(solution, status=Status.INACCURATE, message=message).require_optimal()
+        unique = _is_same(best.x, first.x, columns) and _is_single_point(
+            face, columns, first.x, deadline
+        )
     compiled.load(best.x)
     updated = replace(
         solution,
@@ -102,18 +99,55 @@ def _optimal_face(program: Program, units: Units, optimum: Check) -> Program:
     )
 
 
+def _shortest_point(face: Program, columns: Indices, x: Vector, deadline: float) -> Vector:
+    size = float(x[columns] @ x[columns]) or 1.0
+    length = Entries(columns, columns, np.full(len(columns), 2 / size))
+    program = face.plus_objective(np.zeros(face.columns), length)
+    free = face.lower < face.upper
+    if not len(face.curved_rows):
+        # Interior-point solvers need room around every variable that they are given.
+        program = _with_values(program, ~free)
+    found = solve_program(program, deadline).require_optimal("the choice among equal optima").point
+    assert found is not None
+    if len(found.x) == face.columns:
+        return found.x
+    shortest = np.where(free, 0.0, face.lower)
+    shortest[free] = found.x
+    return shortest
+
+
+def _with_values(program: Program, fixed: Mask) -> Program:
+    """The program without its fixed variables, and without the rows that hold nothing else."""
+    A = program.matrix
+    taken = totals(A.row, A.value * np.where(fixed, program.lower, 0.0)[A.column], program.rows)
+    empty = np.bincount(A.row[~fixed[A.column]], minlength=program.rows) == 0
+    moved = replace(
+        program,
+        row_lower=program.row_lower - taken,
+        row_upper=program.row_upper - taken,
+        products=Products(*(part[~fixed[program.products.first]] for part in program.products)),
+    )
+    return moved.without(np.flatnonzero(empty).tolist(), np.flatnonzero(fixed))[0]
+
+
+def _is_same(first: Vector, second: Vector, columns: Indices) -> bool:
+    return bool(
+        np.abs(first - second)[columns].max() <= 1e-7 * (np.abs(second[columns]).max() or 1.0)
+    )
+
+
 def _is_single_point(face: Program, columns: Indices, x: Vector, deadline: float) -> bool:
     """Whether the face has no extent in these columns. If it has, a random direction sees it."""
-    if _equations_settle(face, columns):
-        return True
     direction = np.zeros(face.columns)
     direction[columns] = np.random.default_rng(0).normal(size=len(columns))
-    size = np.abs(x[columns]).max(initial=0.0) or 1.0
+    direction /= np.abs(x[columns]).max() or 1.0
     for sign in (1, -1):
-        far = solve_program(face.plus_objective(sign * direction / size), deadline)
-        if far.status is not Status.OPTIMAL or far.point is None:
-            return False
-        if np.abs(far.point.x - x)[columns].max() > 1e-7 * size:
+        far = solve_program(face.plus_objective(sign * direction), deadline)
+        if (
+            far.status is not Status.OPTIMAL
+            or far.point is None
+            or not _is_same(far.point.x, x, columns)
+        ):
             return False
     return True
 

@@ -26,16 +26,18 @@ _CHEAP, _WORTHWHILE = 500, 2500
 def polish(program: Program, units: Units, found: Check) -> Check:
     """The best of ``found`` and the points that Newton's method reaches from it."""
     flat = _flat_near_zero(program, found.x)
-    if found.y is not None and found.error <= EXACT and not flat.any():
+    if found.y is not None and found.roughness <= EXACT and not flat.any():
         return found
     scaled = units.apply(program)
     if flat.any():
         pinned = replace(scaled, upper=np.where(flat, 0.0, scaled.upper))
         trial = _refined(program, pinned, units, found)
-        if trial is not None and trial.error <= max(found.error, 100 * EXACT):
+        if trial is not None and trial.roughness <= max(found.error, 100 * EXACT):
             return trial
     trial = _refined(program, scaled, units, found)
-    if trial is not None and (trial.error < found.error or (found.y is None and trial.proved)):
+    if trial is not None and (
+        trial.error <= max(found.error, 100 * EXACT) or (found.y is None and trial.proved)
+    ):
         return trial
     return found
 
@@ -63,9 +65,9 @@ def _refined(program: Program, scaled: Program, units: Units, found: Check) -> C
                 break
             x, y = step
             trial = check(program, units, x * units.column, y * units.dual)
-        if trial.y is not None and (best is None or trial.error < best.error):
+        if trial.y is not None and (best is None or trial.roughness < best.roughness):
             best = trial
-        if trial.error <= 100 * EXACT:
+        if trial.roughness <= 100 * EXACT:
             break
     return best
 

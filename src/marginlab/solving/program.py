@@ -208,7 +208,7 @@ class Program:
         )
 
     def without(self, rows: Sequence[int], columns: Indices) -> tuple[Program, Indices]:
-        """Without these linear rows and the variables that only they hold; and the new columns."""
+        """Without these linear rows and linear variables; and each column's new place."""
         kept, stays = np.ones(self.columns, bool), np.ones(self.rows + 1, bool)
         kept[columns], stays[rows] = False, False
         place, row_place = np.cumsum(kept) - 1, np.cumsum(stays) - 1

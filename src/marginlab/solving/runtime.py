@@ -15,7 +15,7 @@ _limiters: list[Any] = []
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """On a busy machine BLAS threads wait for each other, and small products take 30 times as long.
+    """On a busy machine BLAS threads wait for each other, and products take 30 times as long.
 
     The limit is process-wide, so the first caller in sets it and the last one out lifts it.
     """

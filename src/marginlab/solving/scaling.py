@@ -56,6 +56,13 @@ class Units:
         )
 
     @property
+    def extreme(self) -> bool:
+        """Whether solvers' own scaling is likelier to fail than to beat ours."""
+        return not self.trivial and bool(
+            np.abs(np.log10(np.append(self.column, self.row))).max() > 6
+        )
+
+    @property
     def dual(self) -> Vector:
         """The unit of each row's dual value."""
         return self.row[-1] / self.row[:-1]
@@ -85,7 +92,15 @@ def natural_units(program: Program) -> Units:
             mean = totals(column[known], wanted[known], program.columns) / count
             log_column = np.where(np.isnan(log_column), np.fmin(mean, reach), log_column)
             if last:
-                log_column = np.round(np.nan_to_num(log_column))
+                log_column = np.nan_to_num(log_column)
+                # A penalised variable stays small, even if its coefficients would need it large.
+                priced = row == program.rows
+                penalty = priced & (degree > 1) & ~program.integer[column]
+                if penalty.any():
+                    usual = np.median((log_size + degree * log_column[column])[priced])
+                    most = (usual + 10 - log_size[penalty]) / degree[penalty]
+                    np.minimum.at(log_column, column[penalty], most)
+                log_column = np.round(log_column)
             term = log_size + degree * log_column[column]
             log_row = np.full(program.rows + 1, np.nan)
             np.fmax.at(log_row, row, term)

@@ -14,7 +14,7 @@ from marginlab.errors import InputError, SolverError
 from marginlab_models.data import as_positive
 
 from .adapters.base import Claim, Settings
-from .attempt import Job, Outcome
+from .attempt import FINAL, Job, Outcome
 from .compile import Compiled, compile_model
 from .problem_class import CONVEX, ProblemClass, classify
 from .program import Program
@@ -24,8 +24,6 @@ from .verify import check
 
 #: Seconds after which a solve stops, unless it is given a limit of its own.
 DEFAULT_TIME_LIMIT = 3600.0
-
-_FINAL = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
 
 
 def solve(
@@ -91,7 +89,7 @@ def solve_program(
     for candidate in candidates:
         if candidate.version is not None:
             outcomes.append((candidate.name, job.attempt(candidate, settings or Settings(0.0))))
-            if outcomes[-1][1].status in _FINAL or job.seconds_left < 0.05:
+            if outcomes[-1][1].status in FINAL or job.seconds_left < 0.05:
                 break
     if not outcomes:
         raise SolverError(what_would_work(job.problem_class))
@@ -114,7 +112,7 @@ def check_solution(model: Any, duals: Mapping[Any, float], solver: str) -> Solut
 def _solution(job: Job, outcomes: list[tuple[str, Outcome]]) -> Solution:
     name, last = outcomes[-1]
     status, message, point = last.status, last.message, last.point
-    if status not in _FINAL:
+    if status not in FINAL:
         message = "; ".join(f"{n} ended {o.status} ({o.message})" for n, o in outcomes) + "."
     elif status is Status.UNBOUNDED and message and job.compiled is not None:
         status = _settle_unbounded(job)

@@ -29,6 +29,13 @@ class Check:
     #: A lower bound on the optimum, and the relative gap to it. None without duals or a bound.
     bound: float | None = None
     gap: float | None = None
+    #: The largest relative reduced cost of a variable that is off its bounds.
+    residual: float = 0.0
+
+    @property
+    def roughness(self) -> float:
+        """What polishing lowers. A gap can be tiny while the point is still off by its root."""
+        return max(self.error, self.residual)
 
     @property
     def error(self) -> float:
@@ -61,9 +68,9 @@ def check(
     size = max(abs(objective), SMALL_OBJECTIVE * min(1.0, units.row[-1]))
     if y is not None and np.isfinite(y).all():
         y = np.clip(y, *_dual_limits(program))
-        distance, residual = _duality_gap(program, units, inside, y, values[:-1])
-        gap = max(distance / size, residual)
-        return Check(inside, y, objective, violation, objective - distance, gap)
+        distance, unpaid, residual = _duality_gap(program, units, inside, y, values[:-1])
+        gap = max(distance / size, unpaid)
+        return Check(inside, y, objective, violation, objective - distance, gap, residual)
     if bound is not None and math.isfinite(bound):
         return Check(inside, None, objective, violation, bound, abs(objective - bound) / size)
     return Check(inside, None, objective, violation)
@@ -106,19 +113,37 @@ def _dual_limits(program: Program) -> tuple[Vector, Vector]:
 
 def _duality_gap(
     program: Program, units: Units, x: Vector, y: Vector, rows: Vector
-) -> tuple[float, float]:
-    """The objective's distance from the Lagrangian bound at y, and the relative dual residual."""
+) -> tuple[float, float, float]:
+    """The distance from the Lagrangian bound at y; the dual residual that it leaves out; all of it."""
     limit = np.where(y > 0, program.row_lower, np.where(y < 0, program.row_upper, rows))
     r, size = reduced_costs(program, x, y)
     if not np.isfinite(r).all():
-        return math.inf, math.inf
-    # A reduced cost is paid for by the distance to the bound that it points at. Where that bound
-    # is absent or far away, the reduced cost has to be rounding noise instead.
+        return math.inf, math.inf, math.inf
+    # A reduced cost is paid for by the way to the bound that it points at, or by curvature. Where
+    # both are absent, or the bound is far away, the reduced cost has to be rounding noise instead.
     room = np.where(r > 0, x - program.lower, program.upper - x)
-    costs = np.abs(program.cost * units.column)
-    floor = 1e-3 * max((size * units.column).max(initial=0.0), 0 if costs.any() else units.row[-1])
-    noise = np.abs(r) / np.maximum(size, floor / units.column)
-    reach = np.maximum(np.abs(x), units.column)
-    unpaid = (room == np.inf) | ((room > reach) & (noise <= TOLERANCE))
-    distance = np.abs(y * (rows - limit)).sum() + np.abs(r) @ np.where(unpaid, np.abs(x), room)
-    return float(distance), float(noise[unpaid].max(initial=0.0))
+    r, reach = np.abs(r), np.maximum(np.abs(x), units.column)
+    scale = max((size * np.abs(x)).max(initial=0.0), min(1.0, units.row[-1]))
+    noise = r / np.maximum(size, 1e-3 * scale / reach)
+    bend = _separable_curvature(program, y)
+    unpaid = (bend <= 0) & ((room == np.inf) | ((room > reach) & (noise <= TOLERANCE)))
+    way = np.fmin(room, np.divide(r, 2 * bend, out=np.full(len(r), np.inf), where=bend > 0))
+    distance = np.abs(y * (rows - limit)).sum() + r @ np.where(unpaid, np.abs(x), way)
+    return (
+        float(distance),
+        float(noise[unpaid].max(initial=0.0)),
+        float(noise[room > 0].max(initial=0.0)),
+    )
+
+
+def _separable_curvature(program: Program, y: Vector) -> Vector:
+    """The Lagrangian's second derivative in each variable that appears in no cross term."""
+    row, first, second, value = program.products
+    if program.symbolic or not len(row):
+        return np.zeros(program.columns)
+    bend, crossed = (
+        totals(first, 2 * value * np.append(-y, 1.0)[row], program.columns),
+        first != second,
+    )
+    bend[first[crossed]] = bend[second[crossed]] = 0.0
+    return bend

@@ -40,7 +40,7 @@ def band_size(count: int, width: int) -> int:
 
 def newton_steps(count: int, width: int) -> int:
     """As many steps as cost a fifth of the whole model's solve, and enough for an easy case."""
-    return int(np.clip(10 + count / max(width, 30) / 2, 14, 120))
+    return int(np.clip(8 + count / max(width, 20), 14, 200))
 
 
 def united(first: Sequence[Indices], second: Sequence[Indices]) -> list[Indices]:
@@ -159,7 +159,10 @@ def misplaced_rows(views: Sequence[View], batches: Sequence[Batch]) -> list[Indi
     added = []
     for view, batch in zip(views, batches, strict=True):
         assert batch.centre is not None
-        ids = np.setdiff1d(view.suspects(), batch.ids, assume_unique=True)
+        ids = view.suspects()
+        if len(ids) < view.rows.count:
+            ids = np.union1d(ids, batch.centre.suspects())
+        ids = ids[~_among(ids, batch.ids)]
         beyond = view.margins(ids) - view.rows.target
         low = batch.centre.shares(ids, batch.smoothing)
         wrong = np.where(beyond > 0, low * beyond, (low - 1) * beyond) > _ROUNDING

@@ -204,12 +204,16 @@ class _Run:
         """For p = 1: keep the rows near the hinge, and replace the others by two means."""
         problem = self.problem
         guess = problem.guess() if problem.guess else self._newton_guess()
-        if guess is None:
+        if guess is None or not (guess.converged or problem.count > 15 * problem.width):
             return self.solve(problem.every_row())
         centres = self._views(guess.x)
         kept, smoothing = choice.rows_near_hinge(centres, guess.smoothing, guess.converged)
         cuts: list[Pull] = []
-        while sum(map(len, kept)) < 0.7 * problem.count:
+        # Once the rounds have cost a good part of what the whole model does, take that instead.
+        spent, best = 0, np.inf
+        while (spent := spent + sum(map(len, kept))) < problem.count * (
+            0.7 if self.rounds < 2 else 0.3
+        ):
             batches = [
                 Batch.with_means(c, smoothing, k) for c, k in zip(centres, kept, strict=True)
             ]
@@ -223,13 +227,17 @@ class _Run:
                 added = choice.misplaced_rows(views, batches)
             if not any(map(len, added)):
                 if (result.solution.gap or 0.0) > TOLERANCE:
-                    return _stopped(result, Status.INACCURATE, "row reduction did not converge.")
+                    break
                 return result
             if self._is_late():
                 return _stopped(result, Status.LIMIT, "the time limit was reached.")
 
             if result.solution.problem_class in CONVEX:
                 kept = choice.united(kept, added)
+                # A guess that did not converge gives way to each better point that a solve finds.
+                reached = result.solution.objective or 0.0
+                if not guess.converged and reached < best and (result.solution.gap or 0.0) < 0.1:
+                    centres, smoothing, best = views, 0.0, reached
             elif (guess := self._newton_guess(result.solution)) is None:
                 break
             else:

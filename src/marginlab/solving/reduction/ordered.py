@@ -171,7 +171,8 @@ class _OrderedView(View):
     def suspects(self) -> Indices:
         target = self.rows.target
         near = [self.between(target - d, target + d, 5000)[0] for d in (1e-6, 1e-3, 0.1, np.inf)]
-        return np.unique(np.concatenate([self.extremes(), *near]))
+        short = self.between(-np.inf, target, 20_000)[0]
+        return np.unique(np.concatenate([self.extremes(), short, *near]))
 
     def extremes(self) -> Indices:
         """Each action against the most dangerous one of the next level down, and of the next up.

@@ -80,16 +80,17 @@ class Newton:
         z = np.clip(0.0, program.lower, program.upper) if z is None else z
         state = self._state(families, z, smoothing)
         settled, damping, previous = (z, smoothing), 1e-3, np.inf
-        for _ in range(steps):
+        while steps > 0:
             band = self._band(state)
             step = self._step(state, band, damping)
             if step is None or self.base.is_late:
                 break
             length, state = self._search(families, state, step, feasible)
-            feasible = True
-            damping = min(max(damping * (0.1 if length == 1 else 0.5 / length), 1e-6), 10)
+            feasible, steps = True, steps - (1 if length > 0.3 else 3)
+            damping = min(max(damping * (0.1 if length == 1 else 0.5 / (length or 1)), 1e-6), 10)
 
             # How far a full step moves the margins in the band, as a part of its half-width.
+            step *= length > 0
             dx = step[self.base.columns]
             moved = float(np.abs(step).max() > 1e-9 * np.abs(state.z).max())
             if band.mass:
@@ -154,27 +155,30 @@ class Newton:
             diagonal -= curvature
 
         cost, k = state.loss_gradient.copy(), len(columns)
+        entries = Entries(columns.repeat(k), np.tile(columns, k), H.ravel())
         cost[columns] -= H @ z[columns]
-        model = program.plus_objective(
-            cost, Entries(columns.repeat(k), np.tile(columns, k), H.ravel())
-        )
-        size = max(diagonal.max(), self.curvature.max())
-        claim = self.base.solve(Units.ones(model).with_objective(size).apply(model))
+        model = program.plus_objective(cost, entries)
+        unit = max(np.abs(z).max(), 1.0)
+        size = max(diagonal.max(), self.curvature.max()) * unit**2
+        units = Units(np.full(len(z), unit), np.append(np.full(program.rows, unit), size))
+        claim = self.base.solve(units.apply(model))
         if claim.x is None or not np.isfinite(claim.x).all():
             return None
-        return np.clip(claim.x, program.lower, program.upper) - z
+        return np.clip(claim.x * unit, program.lower, program.upper) - z
 
     def _search(
         self, families: Sequence[Rows], state: _State, step: Vector, feasible: bool
     ) -> tuple[float, _State]:
         """Go along the step until the slope has nearly vanished. Slopes alone are needed."""
         first = float(state.gradient @ step)
+        if feasible and first >= 0:  # rounding has the better of the step
+            return 0.0, state
         low, high, low_slope, high_slope, length = 0.0, 1.0, first, 0.0, 1.0
         for _ in range(25):
             trial = self._state(families, state.z + length * step, state.smoothing)
             slope = float(trial.gradient @ step)
             flat = slope <= -0.1 * first and (length == 1 or slope > 0.4 * first)
-            if flat or not (feasible and first < 0):
+            if flat or not feasible:
                 break
             if slope > 0:
                 high, high_slope = length, slope
