@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from itertools import product
 from numbers import Integral
 from typing import Any
 
@@ -21,7 +21,7 @@ from .choquet import ChoquetClassifier, check_orient, read_directions
 from .encoding import Encoding
 from .labels import as_input_errors
 from .records import Records
-from .scaling import MAX_LEARNED_ATTRIBUTES, fit_scaling
+from .scaling import MAX_LEARNED_ATTRIBUTES
 from .selection import Fold, Trial
 
 
@@ -75,40 +75,39 @@ class ChoquetClassifierCV(MarginClassifier):
     def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
         directions = read_directions(self.monotone, encoding)
         candidates = list(self._candidates(len(records.merged()), directions))
-        Cs = (
-            None
-            if self.Cs is None
-            else sorted(as_positive(C, "Each of Cs") for C in _listed(self.Cs, "Cs"))
-        )
-        folds = self._folds(records)
-        if not folds:  # too few records to hold any out
-            self.cv_results_ = pd.DataFrame([candidates[0] | {"C": Cs[0] if Cs else 1.0}])
-            self.best_params_ = candidates[0] | {"C": Cs[0] if Cs else 1.0}
-            return self._model(**self.best_params_)._learner(encoding, records, deadline)
-
-        tried, scaled, scaled_by = [], folds, None
-        for candidate in candidates:
-            scale, orient, order = (candidate[name] for name in ("scale", "orient", "order"))
-            if scaled_by != (scale, orient):
-                scaled_by, scaled = (
-                    (scale, orient),
-                    [_scaled(f, scale, directions, orient) for f in folds],
-                )
-            if directions.any():  # libsvm cannot hold a cone
-                trials = [self._exact_trial(candidate, encoding, fold, deadline) for fold in folds]
-            else:
-                trials = [selection.rough_trial(fold, order) for fold in scaled]
-            ladder = Cs or selection.default_Cs(scaled[0], order)
-            tried += [
+        given = [] if self.Cs is None else _listed(self.Cs, "Cs")
+        Cs = sorted(as_positive(C, "Each of Cs") for C in given)
+        if folds := self._folds(records):
+            tried = [
                 candidate | row
-                for row in selection.climb(folds, trials, ladder, bool(Cs), deadline)
+                for candidate in candidates
+                for row in self._try(candidate, Cs, encoding, folds, deadline)
             ]
-            del trials  # before the next Gram matrices are made
-
-        tried.sort(key=lambda row: row["loss"])
+            tried.sort(key=lambda row: row["loss"])
+        else:  # too few records to hold any out
+            tried = [candidates[0] | {"C": Cs[-1] if Cs else 1.0}]
         self.cv_results_ = pd.DataFrame(tried)
         self.best_params_ = {name: tried[0][name] for name in ("order", "C", "scale", "orient")}
         return self._model(**self.best_params_)._learner(encoding, records, deadline)
+
+    def _try(
+        self,
+        candidate: dict[str, Any],
+        Cs: list[float],
+        encoding: Encoding,
+        folds: list[Fold],
+        deadline: float,
+    ) -> Iterator[dict[str, float]]:
+        directions, order = read_directions(self.monotone, encoding), candidate["order"]
+        scaled = [
+            fold.scaled(candidate["scale"], directions, candidate["orient"]) for fold in folds
+        ]
+        if directions.any():  # libsvm cannot hold a cone
+            trials = [self._exact_trial(candidate, encoding, fold, deadline) for fold in folds]
+        else:
+            trials = [selection.rough_trial(fold, order) for fold in scaled]
+        ladder = Cs or selection.default_Cs(scaled[0], order)
+        return selection.climb(folds, trials, ladder, bool(Cs), deadline)
 
     def _model(self, **chosen: Any) -> ChoquetClassifier:
         shared = {name: getattr(self, name) for name in ("monotone", "solver", "options")}
@@ -118,20 +117,24 @@ class ChoquetClassifierCV(MarginClassifier):
         """Simpler models come first, and so win ties."""
         n, monotone = len(directions), bool(directions.any())
         usual = ["range", "zscore", "learned"][: 2 + (n <= MAX_LEARNED_ATTRIBUTES)]
-        for scale in usual if self.scales is None else _listed(self.scales, "scales"):
-            orient = self.orient
-            if orient is None:
-                wide = 2 not in selection.default_orders(m, 2 * n)
-                orient = False if monotone or scale in ("range", "learned") else wide or "both"
-            check_orient(orient, directions)
-            orders: Any = selection.default_orders(m, 2 * n if orient == "both" else n)[
-                : 3 - monotone
-            ]
-            for order in orders if self.orders is None else _listed(self.orders, "orders"):
-                check_feature_size(m, 2 * n if orient == "both" else n, order)
+        scales = usual if self.scales is None else _listed(self.scales, "scales")
+        orders = (
+            [1, 2, 3][: 3 - monotone] if self.orders is None else _listed(self.orders, "orders")
+        )
+        for order, scale in product(orders, scales):
+            ways = [self.orient]
+            if self.orient is None:
                 # An additive model has nothing to gain from turning attributes round.
-                idle = order == 1 and self.orient is None
-                yield {"order": order, "scale": scale, "orient": False if idle else orient}
+                plain = monotone or order in (1, None) or scale == "range"
+                ways = [False] if plain else ["both", True]
+            for orient in ways:
+                check_orient(orient, directions)
+                width = 2 * n if orient == "both" else n
+                last_resort = self.orders is not None and orient is ways[-1]
+                if last_resort or order in selection.default_orders(m, width):
+                    check_feature_size(m, width, order)
+                    yield {"order": order, "scale": scale, "orient": orient}
+                    break
 
     def _folds(self, records: Records) -> list[Fold]:
         if isinstance(self.cv, Integral):
@@ -153,11 +156,6 @@ class ChoquetClassifierCV(MarginClassifier):
             return learn(fold.fitted)[0](fold.judged.F)
 
         return trial
-
-
-def _scaled(fold: Fold, scale: str, directions: Vector, orient: bool | str) -> Fold:
-    scaling = fit_scaling(scale, fold.fitted, directions, orient)
-    return Fold(*(replace(part, F=scaling(part.F)) for part in (fold.fitted, fold.judged)))
 
 
 def _listed(values: Any, what: str) -> list[Any]:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
+from scipy.special import expit
 from sklearn.utils import check_random_state
 
 from marginlab.errors import SolverError
@@ -23,13 +24,11 @@ from marginlab_models.data import Matrix, Vector
 
 from .duality import best_b, libsvm
 from .records import Records
+from .scaling import fit_scaling
 
 #: A trial fits at most this many records of a fold, and is judged on at most this many in all.
 _FITTED, _JUDGED = 2_000, 8_000
 _CONTESTS = 30
-
-#: By order, the most sets with which it is tried by default.
-_MOST_SETS = {2: 8_000, 3: 400}
 
 #: From C to the held-out records' scores.
 Trial = Callable[[float], Vector]
@@ -41,6 +40,11 @@ class Fold:
 
     fitted: Records
     judged: Records
+
+    def scaled(self, scale: str, directions: Vector, orient: bool | str) -> Fold:
+        """Both parts under a scaling that has seen only the fitted one."""
+        scaling = fit_scaling(scale, self.fitted, directions, orient)
+        return Fold(*(replace(part, F=scaling(part.F)) for part in (self.fitted, self.judged)))
 
 
 def stratified_splits(labels: np.ndarray, folds: int, seed: Any) -> list[tuple[Any, Any]]:
@@ -82,11 +86,12 @@ def _sample(records: Records, size: int) -> Records:
 
 
 def default_orders(m: int, n: int) -> list[int]:
-    """Orders 1 to 3, as far as they differ and stay quick to fit on m records of n attributes."""
-    return [
-        1,
-        *(k for k, most in _MOST_SETS.items() if k <= n and count_sets(n, k) <= min(most, 2e7 / m)),
-    ]
+    """Orders 1 to 3, as far as they are quick to fit on m records of n attributes.
+
+    Order 3 also needs a few records for each of its sets, or it could only win by luck.
+    """
+    most_sets = {1: n, 2: min(10_000, 2e7 / m), 3: min(400, 2e7 / m, m / 3)}
+    return [k for k, most in most_sets.items() if k <= n and count_sets(n, k) <= most]
 
 
 def rough_trial(fold: Fold, order: int | None) -> Trial:
@@ -141,10 +146,11 @@ def default_Cs(fold: Fold, order: int | None) -> list[float]:
 
 
 def calibrated_loss(margins: Vector, weights: Vector) -> float:
-    """The logistic loss at the margins' best scale. It is less noisy than accuracy."""
+    """The Brier score of a logistic curve fitted to the margins. It is less noisy than accuracy."""
     unit = margins / (np.sqrt(weights @ margins**2) or 1.0)
 
-    def loss(log_scale: float) -> float:
+    def deviance(log_scale: float) -> float:
         return float(weights @ np.logaddexp(0, -np.exp(log_scale) * unit))
 
-    return round(minimize_scalar(loss, bounds=(-3, 4), options={"xatol": 1e-3}).fun, 10)
+    scale = np.exp(minimize_scalar(deviance, bounds=(-3, 4), options={"xatol": 1e-3}).x)
+    return round(float(weights @ expit(-scale * unit) ** 2), 9)

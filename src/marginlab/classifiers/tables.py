@@ -30,11 +30,17 @@ def read_training_table(
     and labels, lowest first.
     """
     ordinal = ordinal or {}
-    as_text: list[str | int] = [label or -1, *ignore, *text, *ordinal]
-    table = _read(path, as_text, identifier, file_options)
+    left_out = [*ignore, identifier] if identifier else list(ignore)
+    as_text: list[str | int] = [label or -1, *left_out, *text, *ordinal]
+    table = read_table(path, index=False, missing=True, text=as_text, **file_options)
     with reading(path):
-        y = table.pop(match_names([label], table, "column")[0] if label else table.columns[-1])
-        table = table.drop(columns=match_names(ignore, table, "column"))
+        table = table.set_axis(_record_names(table, identifier))
+        label = match_names([label], table, "column")[0] if label else table.columns[-1]
+        if label in (dropped := match_names(left_out, table, "column")):
+            raise InputError(
+                f"The column {label!r} cannot be the label too. Name one with --label."
+            )
+        y, table = table[label], table.drop(columns=[label, *dropped])
         if table.columns.empty:
             raise InputError("There is no column of attributes beside the label.")
         for name, levels in zip(
@@ -60,33 +66,36 @@ def read_new_table(
     """The columns that ``classifier`` was trained on, found by name. Others are left out."""
     columns = classifier.encoding_.columns
     names = [column.name for column in columns]
-    header = read_table(path, index=False, text=True, **file_options).columns
-    if not hasattr(classifier, "feature_names_in_"):
+
+    def needed(header: list[str]) -> list[str]:
+        if hasattr(classifier, "feature_names_in_"):
+            present = set(map(fold, header))
+            if lacking := [name for name in names if fold(name) not in present]:
+                raise InputError(f"It lacks the model's columns {', '.join(map(repr, lacking))}.")
+            return match_names(names, header, "column")
         others = [name for name in header if not identifier or fold(name) != fold(identifier)]
         if len(others) != len(names):
             raise InputError(
                 f"The model's {len(names)} columns have no names, so they are matched by position, "
-                f"but {path} has {len(others)}."
+                f"but the table has {len(others)}."
             )
-        found = others
-    else:
-        lacking = [name for name in names if fold(name) not in set(map(fold, header))]
-        if lacking:
-            raise InputError(f"{path} lacks the model's columns {', '.join(map(repr, lacking))}.")
-        found = match_names(names, header, "column")
-    numeric = {name for name, column in zip(found, columns, strict=True) if column.levels is None}
-    table = _read(path, [name for name in header if name not in numeric], identifier, file_options)
-    if identifier and table.index.name in found:
-        raise InputError(f"The column {table.index.name!r} is an attribute, and cannot be --id.")
-    return table[found].set_axis(names, axis=1)
+        return others
+
+    def as_text(header: list[str]) -> list[str]:
+        found = zip(needed(header), columns, strict=True)
+        numeric = {name for name, column in found if column.levels is None}
+        return [name for name in header if name not in numeric]
+
+    table = read_table(path, index=False, missing=True, text=as_text, **file_options)
+    with reading(path):
+        named = table[needed(list(table))].set_axis(names, axis=1)
+        return named.set_axis(_record_names(table, identifier))
 
 
-def _read(path: FilePath, text: list[Any], identifier: str | None, options: Any) -> pd.DataFrame:
-    text = [*text, identifier] if identifier else text
-    table = read_table(path, index=False, missing=True, text=text, **options)
+def _record_names(table: pd.DataFrame, identifier: str | None) -> pd.Index:
     if identifier:
-        return table.set_index(match_names([identifier], table, "column")[0])
-    return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="record"))
+        return pd.Index(table[match_names([identifier], table, "column")[0]])
+    return pd.RangeIndex(1, len(table) + 1, name="record")
 
 
 def _ordered(cells: pd.Series, levels: Sequence[str]) -> pd.Series:
@@ -102,10 +111,7 @@ def _tidy_labels(y: pd.Series) -> pd.Series:
     found = y.value_counts().index
     with suppress(InputError):
         numbers = {label: parse_number(label) for label in found}
-        if all(
-            number is not None and number.is_integer() and label[-1].isdigit()
-            for label, number in numbers.items()
-        ):
+        if all(number.is_integer() and label[-1].isdigit() for label, number in numbers.items()):
             return y.map(numbers).astype(int)
     spelling = {fold(label): label for label in found[::-1]}
     return y.map({label: spelling[fold(label)] for label in found})

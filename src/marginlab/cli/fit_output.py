@@ -15,9 +15,8 @@ _SHOWN_ATTRIBUTES, _SHOWN_CONTESTS = 20, 6
 def print_assessment(result: Assessment) -> None:
     say, classifier = console().print, result.classifier
     counts = ", ".join(f"{label} ({count:,})" for label, count in result.counts.items())
-    say(
-        f"{result.counts.sum():,} records, {len(classifier.attributes_)} attributes. Classes: {counts}."
-    )
+    size = f"{result.counts.sum():,} records, {len(classifier.attributes_)} attributes"
+    say(f"{size}. Classes: {counts}.")
     if len(result.imputed):
         filled = ", ".join(f"{name} ({count:,})" for name, count in result.imputed.items())
         say(f"Missing values were filled in with a typical one: {filled}.")
@@ -44,7 +43,9 @@ def _setting(name: str, value: Any) -> str:
         return "attributes in both directions" if value == "both" else "attributes oriented"
     if name == "monotone":
         return name
-    return f"{name} {'full' if value is None else f'{value:.3g}' if isinstance(value, float) else value}"
+    if isinstance(value, float):
+        return f"{name} {value:.3g}"
+    return f"{name} {'full' if value is None else value}"
 
 
 def _print_validation(held_out: Validation) -> None:
