@@ -1,0 +1,143 @@
+"""``marginlab show``: the formulations, one's mathematics, or an instance's size and duals."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from .instance_arguments import SOURCES, add_instance_arguments, load_builders, load_instance
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", nargs="?", metavar="WHAT", help=f"a formulation's name; or {SOURCES}"
+    )
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--latex", action="store_true", help="print the mathematics as LaTeX")
+    form.add_argument("--json", action="store_true", help="print JSON instead of tables")
+    form.add_argument(
+        "--markdown", action="store_true", help="print the manual's page of formulations"
+    )
+    parser.add_argument(
+        "--duals", action="store_true", help="solve a decision problem, and price its statements"
+    )
+    parser.add_argument(
+        "--all", action="store_true", help="with --duals: also those that cost nothing"
+    )
+    add_instance_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from marginlab.errors import InputError, suggestion
+    from marginlab.study import Formulation, formulations
+    from marginlab.study.generators import GENERATORS
+
+    known, source = formulations(), arguments.source
+    is_word = source is not None and source.isidentifier() and not Path(source).is_file()
+    own = load_builders(arguments.builder) if is_word else {}
+    if source is not None and not (is_word and (source in own or source.lower() in known)):
+        if is_word and source not in GENERATORS and not Path(source).exists():
+            raise InputError(
+                f"There is no formulation or file {source!r}. {suggestion(source, known)}"
+            )
+        if arguments.latex or arguments.markdown:
+            raise InputError(
+                "--latex and --markdown are for formulations: marginlab show m2 --latex"
+            )
+        (_show_duals if arguments.duals else _show_instance)(arguments)
+    elif arguments.duals:
+        raise InputError("--duals needs a decision problem: marginlab show problem.toml --duals")
+    elif source is None:
+        _show_formulations(list(known.values()), arguments)
+    else:
+        _show_formulations(
+            [Formulation.of(own[source]) if source in own else known[source.lower()]], arguments
+        )
+
+
+def _show_formulations(chosen: list[Any], arguments: argparse.Namespace) -> None:
+    from marginlab.study.catalog import as_markdown
+
+    from .output import print_json, print_table
+
+    if arguments.markdown:
+        sys.stdout.write(as_markdown())
+    elif arguments.latex:
+        print("\n\n".join(f"% {f.name}: {f.source}\n{f.latex()}" for f in chosen))
+    elif arguments.json:
+        keys = ("summary", "source", "signature", "mathematics", "notes", "file")
+        print_json(
+            {f.name: {key: getattr(f, key) for key in keys} | {"latex": f.latex()} for f in chosen}
+        )
+    elif arguments.source:
+        print(chosen[0].text())
+    else:
+        print_table(
+            ["name", "what it finds", "source"], [(f.name, f.summary, f.source) for f in chosen]
+        )
+
+
+def _show_instance(arguments: argparse.Namespace) -> None:
+    from marginlab.solving import classify, compile_model, suitable_solvers
+    from marginlab.solving.solvers import preferred_solvers, what_would_work
+    from marginlab.study.measure import model_size
+
+    from .output import print_json
+
+    model = load_instance(arguments.source, arguments).model()
+    program = compile_model(model).program
+    problem_class = classify(program)
+    facts = {
+        "formulation": model.name,
+        **model_size(program),
+        "integer_variables": int(program.integer.sum()),
+        "suitable_solvers": suitable_solvers(problem_class),
+        "tried_in_order": [s.name for s in preferred_solvers(problem_class, program) if s.version],
+    }
+    if arguments.json:
+        print_json(facts)
+        return
+    for name, value in facts.items():
+        text = f"{value:,}" if isinstance(value, int) else value
+        print(f"{name.replace('_', ' '):19}{', '.join(text) if isinstance(text, list) else text}")
+    if not facts["suitable_solvers"]:
+        print(what_would_work(problem_class))
+
+
+def _show_duals(arguments: argparse.Namespace) -> None:
+    import json
+
+    from marginlab.errors import InputError
+    from marginlab.preferences import learn_weights
+    from marginlab.solving import progress
+    from marginlab.study.duals import dual_table
+    from marginlab.study.instances import find_builder, kind_of_file
+
+    from .output import print_json, print_table
+    from .problem_arguments import load_problem
+
+    source = Path(arguments.source)
+    if (
+        kind_of_file(source, [key for key, value in vars(arguments).items() if value])
+        != "preferences"
+    ):
+        raise InputError("--duals needs a problem file, or a table with preferences (--prefer, …).")
+    if arguments.set:
+        raise InputError("With --duals the model's settings are --norm, --C and --p, not --set.")
+    builders = load_builders(arguments.builder)
+    name = arguments.formulation or next(iter(builders), None)
+    loaded = load_problem(source, arguments)
+    with progress():
+        builder = find_builder(name, builders) if name else None
+        fit = learn_weights(loaded.problem, formulation=builder, **loaded.settings)
+    table = dual_table(fit, everything=arguments.all)
+    if arguments.json:
+        rows = json.loads(table.to_json(orient="records", double_precision=15))
+        print_json({"objective": fit.objective, "margin": fit.margin, "duals": rows})
+        return
+    print(f"The objective is {fit.objective:.6g}, and the margin {fit.margin:.6g}.\n")
+    cells = table.to_numpy(object, na_value="").tolist()
+    print_table([name.replace("_", " ") for name in table], cells)
+    print("\nA dual is the rate at which the objective moves as that statement is tightened.")
+    if "margin_cost" in table:
+        print("Its margin cost is the rate at which the margin then shrinks.")

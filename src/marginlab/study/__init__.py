@@ -1,0 +1,6 @@
+"""Solver studies, and the catalogue of formulations that they and ``marginlab show`` draw on."""
+
+import lazy_loader
+
+# A worker process needs only a small part of this folder, and should start quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,150 @@
+"""What a run depends on, as a digest that is the same in every process until that changes.
+
+A pickle will not do: it holds line numbers, temporary file names and sets in hash order.
+"""
+
+from __future__ import annotations
+
+import dis
+import hashlib
+import inspect
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from marginlab.errors import InputError
+
+_ATOMS = (type(None), bool, int, float, complex, str, type(...))
+#: Entries of a class that Python fills in as it goes, or that say only where it was written.
+_BOOKKEEPING = {"__dict__", "__weakref__", "_abc_impl", "__slotnames__", "__firstlineno__"}
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A value for a worker, which may not be able to import the user's code by itself."""
+
+    digest: str
+    content: bytes
+
+    @classmethod
+    def of(cls, value: Any, what: str) -> Parcel:
+        walk = _Walk()
+        fingerprint = walk.digest(value)
+        with ExitStack() as registered:
+            for name in walk.modules - cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+            try:
+                return cls(fingerprint, cloudpickle.dumps(value))
+            except Exception as error:
+                raise InputError(f"{what} cannot be sent to another process: {error}") from error
+
+
+def digest(parts: Iterable[str | bytes]) -> str:
+    result = hashlib.sha256()
+    for part in parts:
+        content = part if isinstance(part, bytes) else part.encode(errors="backslashreplace")
+        result.update(b"%d:" % len(content))
+        result.update(content)
+    return result.hexdigest()[:20]
+
+
+class _Walk:
+    """Follows a user's code to all that it names. Installed code counts by name and version."""
+
+    def __init__(self) -> None:
+        #: The user's own modules that were met.
+        self.modules: set[str] = set()
+        # Keeping each object keeps its id from being used again.
+        self.seen: dict[int, tuple[Any, str]] = {}
+
+    def digest(self, value: Any) -> str:
+        if type(value) in _ATOMS:
+            return repr(value)
+        if isinstance(value, bytes):
+            return digest([value])
+        if id(value) not in self.seen:
+            self.seen[id(value)] = value, "a cycle"
+            if isinstance(value, set | frozenset):
+                parts = sorted(map(self.digest, value))
+            else:
+                parts = list(map(self.digest, self._parts(value)))
+            self.seen[id(value)] = value, digest([type(value).__name__, *parts])
+        return self.seen[id(value)][1]
+
+    def _parts(self, value: Any) -> Iterable[Any]:
+        if type(value) in (list, tuple):
+            return value
+        if type(value) is dict:
+            return value.items()
+        if isinstance(value, CodeType):
+            return value.co_code, value.co_consts, value.co_names, value.co_varnames
+        if isinstance(value, staticmethod | classmethod):
+            return [value.__func__]
+        if isinstance(value, property | cached_property):
+            return [value.fget if isinstance(value, property) else value.func]
+        if isinstance(value, ModuleType | FunctionType | type):
+            return self._definition(value)
+        try:
+            state = value.__reduce_ex__(4)
+        except Exception:  # a lock or an open file has no content to compare
+            return [type(value)]
+        if isinstance(state, str):
+            return [state, getattr(value, "__wrapped__", None)]
+        return [list(part) if isinstance(part, Iterator) else part for part in state]
+
+    def _definition(self, value: Any) -> Iterable[Any]:
+        home = value.__name__ if isinstance(value, ModuleType) else value.__module__
+        name = getattr(value, "__qualname__", "")
+        if not self._is_users(home) and "<locals>" not in name:
+            return home, name, str(getattr(sys.modules.get(home.split(".")[0]), "__version__", ""))
+        if isinstance(value, ModuleType):
+            return [item for item in vars(value).items() if not item[0].startswith("__")]
+        if isinstance(value, type):
+            members = sorted(item for item in vars(value).items() if item[0] not in _BOOKKEEPING)
+            return value.__bases__, members
+        return self._function(value)
+
+    def _function(self, function: FunctionType) -> Iterator[Any]:
+        yield function.__code__, function.__defaults__, function.__kwdefaults__
+        with suppress(OSError, TypeError, SyntaxError):  # typed at a prompt, it has no source
+            yield inspect.getsource(function)
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # not yet assigned
+                yield cell.cell_contents
+        for step in _instructions(function.__code__):
+            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+                yield function.__globals__.get(step.argval)
+            elif step.opname == "IMPORT_NAME":
+                with suppress(ImportError, ValueError):
+                    yield import_module(step.argval)
+
+    def _is_users(self, name: str | None) -> bool:
+        module = sys.modules.get(name or "")
+        if name is None or module is None or name == "__main__":
+            return True
+        file = Path(getattr(module, "__file__", None) or sysconfig.get_path("stdlib"))
+        if (
+            name.split(".")[0] in ("marginlab", "marginlab_models")
+            or file.is_relative_to(sysconfig.get_path("stdlib"))
+            or {"site-packages", "dist-packages"} & set(file.parts)
+        ):
+            return False
+        self.modules.add(name)
+        return True
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)

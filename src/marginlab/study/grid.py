@@ -1,0 +1,158 @@
+"""From a study's entries to its list of runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from marginlab.errors import InputError
+from marginlab.files import fold, match_names
+from marginlab.solving import SOLVERS, find_solver
+from marginlab_models import as_norm
+
+from . import inputs
+from .axes import as_axis, as_cell, as_word, check_count, check_distinct, check_flag, expand, label
+from .fingerprint import Parcel, digest
+from .instances import Instance, find_builder, mismatch
+from .machine import AUTO
+from .measure import Task
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A builder with one value for each of its settings, the norm among them."""
+
+    name: str
+    norm: str
+    builder: inputs.Builder
+    settings: Mapping[str, Any]
+    instances: Sequence[Instance]
+
+    @cached_property
+    def recipe(self) -> Parcel:
+        return Parcel.of((self.builder, self.settings), f"The formulation {self.name}")
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A solver with one value for each of its options."""
+
+    name: str
+    solver: str
+    options: Mapping[str, Any]
+    raw: bool
+    reduce: bool
+
+
+def read_variants(
+    entry: Any, norms: Sequence[Any], instances: list[Instance], own: Mapping[str, inputs.Builder]
+) -> list[Variant]:
+    spec = dict(entry) if isinstance(entry, Mapping) else {"builder": entry}
+    if "builder" not in spec:
+        raise InputError(f"A formulation needs the key builder, and this one has {list(spec)}.")
+    given, name, groups = (spec.pop(key, None) for key in ("builder", "name", "instances"))
+    if groups is not None:
+        wanted = match_names(as_axis(groups), {i.group: None for i in instances}, "instance")
+        instances = [instance for instance in instances if instance.group in wanted]
+    stated_norm = [spec.pop("norm")] if "norm" in spec else []
+
+    variants = []
+    for choice in as_axis(given):
+        builder = find_builder(choice, own)
+        stem = choice if isinstance(choice, str) else as_word(getattr(builder, "func", builder))
+        suited = [i for i in instances if inputs.fits(builder, i.holds, spec)]
+        if not suited:
+            raise InputError(mismatch(stem, builder, spec, instances))
+        for held in {tuple(instance.holds) for instance in suited}:
+            inputs.check_settings(builder, held, [*spec, *["norm"] * len(stated_norm)])
+        axis = as_axis(stated_norm[0]) if stated_norm else norms
+        for chosen, norm in product(
+            expand(spec), axis if inputs.takes(builder, "norm") else [None]
+        ):
+            title, gamma = label(stem, name, spec, chosen), None if norm is None else as_norm(norm)
+            # A number stays a number, for builders that write the norm themselves.
+            settings = chosen if gamma is None else chosen | {"norm": _plain_norm(norm, gamma)}
+            variants.append(Variant(title, as_word(gamma or ""), builder, settings, suited))
+    return variants
+
+
+def _plain_norm(given: Any, norm: Any) -> Any:
+    return norm.q if isinstance(given, str) else given
+
+
+def read_contenders(entry: Any, raw: bool, reduce: bool) -> list[Contender]:
+    spec = dict(entry) if isinstance(entry, Mapping) else {"solver": entry}
+    known = ("solver", "name", "options", "raw", "reduce")
+    spec = dict(zip(match_names(spec, known, "key of a solver,"), spec.values(), strict=True))
+    name, options = spec.pop("name", None), spec.pop("options", {})
+    if "solver" not in spec or not isinstance(options, Mapping):
+        raise InputError(
+            'Write a solver as "highs", or as {solver = "highs", options = {presolve = "off"}}.'
+        )
+    contenders = []
+    for how, chosen in product(expand(spec), expand(options)):
+        given = how.pop("solver")
+        solver = AUTO if given is None or fold(given) == AUTO else find_solver(given).name
+        if solver == AUTO and chosen:
+            raise InputError(f"Options belong to one solver, and not to {AUTO}.")
+        reduced = check_flag(how.get("reduce", reduce), "reduce")
+        helped = reduced or solver == AUTO
+        if helped and how.get("raw"):
+            raise InputError(
+                f"raw needs a named solver and the whole model, unlike {given}'s entry."
+            )
+        is_raw = not helped and check_flag(how.get("raw", raw), "raw")
+        title = label(solver, name, {**spec, **options}, how | chosen)
+        contenders.append(Contender(title, solver, chosen, is_raw, reduced))
+    return contenders
+
+
+def installed_solvers() -> list[str]:
+    return [name for name, solver in SOLVERS.items() if solver.version]
+
+
+def list_tasks(
+    instances: list[Instance],
+    variants: list[Variant],
+    contenders: list[Contender],
+    repeats: int,
+    limits: Mapping[str, float],
+) -> list[Task]:
+    """The runs. Solvers take turns, so that a slow spell of the machine falls on all alike."""
+    check_count(sum(len(v.instances) for v in variants) * len(contenders) * repeats)
+    check_distinct((instance.name for instance in instances), "instances")
+    check_distinct((f"{v.name} {v.norm}".strip() for v in variants), "formulations")
+    check_distinct((contender.name for contender in contenders), "solvers")
+    used: dict[str, list[Variant]] = {instance.name: [] for instance in instances}
+    for variant in variants:
+        for instance in variant.instances:
+            used[instance.name].append(variant)
+    ways = [Parcel.of((c, limits), f"The options of {c.name}").digest for c in contenders]
+
+    tasks = []
+    for instance in instances:
+        if not used[instance.name]:
+            raise InputError(f"No formulation of the study takes the instance {instance.name}.")
+        data = Parcel.of(instance.make, f"The instance {instance.name}")
+        for variant, repeat in product(used[instance.name], range(1, repeats + 1)):
+            settings = {k: as_cell(v) for k, v in variant.settings.items() if k != "norm"}
+            problem = {"instance": instance.name, "formulation": variant.name, "norm": variant.norm}
+            for contender, way in zip(contenders, ways, strict=True):
+                labels = {
+                    **problem,
+                    "solver": contender.name,
+                    "repeat": repeat,
+                    "raw": contender.raw,
+                    "reduce": contender.reduce,
+                    **limits,
+                    "settings": {**instance.settings, **settings},
+                }
+                key = digest(
+                    [*problem.values(), str(repeat), data.digest, variant.recipe.digest, way]
+                )
+                how = contender.solver, contender.options, contender.raw, contender.reduce
+                tasks.append(Task(key, labels, data, variant.recipe, *how, **limits))
+    return tasks

@@ -1,0 +1,125 @@
+"""How a builder is called on an instance: by the names of its parameters."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+
+from marginlab.errors import InputError, suggestion
+from marginlab_models import Cone, ConeRow, as_matrix, choquet_features, gram_matrix
+from marginlab_models.knapsack import knapsack
+
+from .generators import KINDS, Data
+
+Builder = Callable[..., Any]
+
+_KERNEL = ("kernel", "gamma", "degree", "coef0")
+#: Inputs that are worked out from another: which one, and the settings that they take.
+_DERIVED = {
+    "Z": ("X", ("order",)),
+    "gram": ("X", ("order", *_KERNEL)),
+    "objective": ("differences", ()),
+    **dict.fromkeys(["model", "objectives"], ("profits", ())),
+}
+_STANDARD = {*_DERIVED, *(name for names in KINDS.values() for name in names)}
+#: With names of its own, a builder is called as the driver and the estimators would call it.
+_BY_COUNT = {1: ["differences"], 2: ["Z", "y"]}
+
+
+def takes(builder: Builder, name: str) -> bool:
+    parameters = inspect.signature(builder).parameters
+    return name in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+
+
+def input_names(builder: Builder, held: Collection[str], settings: Collection[str]) -> list[str]:
+    """The inputs that the builder takes by position, from an instance that holds these."""
+    names = [
+        p.name
+        for p in inspect.signature(builder).parameters.values()
+        if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
+        and p.default is p.empty
+        and p.name not in (*settings, "C", "norm", "cone")
+    ]
+    if not names or all(name in held or name in _STANDARD for name in names):
+        return names
+    return _BY_COUNT.get(len(names), names)
+
+
+def fits(builder: Builder, held: Collection[str], settings: Collection[str]) -> bool:
+    needed = input_names(builder, held, settings)
+    return all(name in held or (name in _DERIVED and _DERIVED[name][0] in held) for name in needed)
+
+
+def check_settings(builder: Builder, held: Collection[str], settings: Collection[str]) -> None:
+    """Refuse a setting that the builder would not get, and the lack of one that it needs."""
+    inputs = input_names(builder, held, settings)
+    parameters = inspect.signature(builder).parameters
+    own = list(parameters.values())[len(inputs) :]
+    known = [p.name for p in own] + [s for n in inputs if n in _DERIVED for s in _DERIVED[n][1]]
+    title = getattr(builder, "__name__", "The builder")
+    for name in settings:
+        if name not in known and not takes(builder, name):
+            raise InputError(f"{title} has no setting {name!r}. {suggestion(name, known)}")
+    for p in own:
+        required = p.default is p.empty and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
+        if required and p.name not in (*settings, *held, "C", "norm", "cone"):
+            raise InputError(f"{title} needs a value for {p.name!r}.")
+
+
+def arguments_for(
+    builder: Builder, data: Data, settings: Mapping[str, Any]
+) -> tuple[list[Any], dict[str, Any]]:
+    """The positional and the keyword arguments of ``builder`` for this instance."""
+    names, keywords = input_names(builder, data, settings), dict(settings)
+    data = dict(data)
+    for name in names:
+        if name not in data:
+            data[name] = _derive(name, data, keywords)
+    for p in list(inspect.signature(builder).parameters.values())[len(names) :]:
+        if p.name in data:
+            keywords.setdefault(p.name, data[p.name])
+        elif p.default is p.empty and p.name in ("C", "norm", "cone"):
+            keywords.setdefault(p.name, {"C": 1.0, "norm": 2, "cone": None}[p.name])
+
+    said: dict[str, Any] = {"cone": data.get("cone", Cone())}
+    if "ties" in data and "C" in keywords:
+        said["indifferent"] = data["ties"]
+    elif "ties" in data:
+        chain = data["tie_chain"].tolist()
+        said["cone"] = said["cone"].extend(ConeRow(row, equality=True) for row in chain)
+    if "cone" not in data or said["cone"] == Cone():
+        del said["cone"]
+    for name in said:
+        if not takes(builder, name) or name in settings:
+            raise InputError(
+                "The instance has restrictions, ordinal levels or indifferences, so the builder "
+                f"needs a parameter {name!r} that is left for them."
+            )
+    return [data[name] for name in names], keywords | said
+
+
+def built(builder: Builder, positional: list[Any], keywords: Mapping[str, Any]) -> Any:
+    model = builder(*positional, **keywords)
+    if not isinstance(model, pyo.Block):
+        raise InputError(f"The builder must return a Pyomo model, not {type(model).__name__}.")
+    return model
+
+
+def _derive(name: str, data: Data, keywords: dict[str, Any]) -> Any:
+    """Work out an input, and take its settings out of ``keywords``."""
+    if _DERIVED[name][0] == "X":
+        order = keywords.pop("order", None)
+        Z = choquet_features(data["X"], None if order == "full" else order)
+        kernel = {key: keywords.pop(key) for key in _DERIVED[name][1] if key in keywords}
+        return Z if name == "Z" else gram_matrix(Z, **kernel)
+    if name == "model":
+        inputs = (data[key] for key in ("profits", "weights", "capacity"))
+        return knapsack(*inputs, importance=data["importance"])
+    if name == "objectives":
+        return list(data["model"].profit.values())
+    # For weight_bound: the largest share that the first weight can have.
+    return -np.eye(1, as_matrix(data["differences"], "differences").shape[1])[0]

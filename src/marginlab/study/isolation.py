@@ -1,0 +1,163 @@
+"""A warm worker process under watch. Whatever happens in it becomes a row."""
+
+from __future__ import annotations
+
+import json
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Any
+
+import psutil
+
+from marginlab.errors import MarginlabError
+
+from .measure import Row, Task
+from .worker import PREPARATION_SECONDS, hard_limit
+
+# multiprocessing would import the user's script again, and so need a main guard in it.
+_START = "import sys; sys.path[:] = sys.argv[1:]; from marginlab.study.worker import main; main()"
+_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "RAYON")}
+_START_SECONDS = 120.0
+_POLL_SECONDS = 0.01
+
+
+class Worker:
+    """Runs one task at a time in a process that is replaced when it dies, hangs or has swollen."""
+
+    def __init__(self) -> None:
+        self._process: _Process | None = None
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def run(self, task: Task) -> Row:
+        # A process that has waited long for work may leave just as it gets some.
+        for _ in range(2):
+            with self._lock:
+                if self._closed:
+                    raise MarginlabError("The study was stopped.")
+                process = self._process = self._process or _Process()
+            row, healthy = process.watch(task)
+            if not healthy:
+                self._retire()
+            if row.pop("stage", None):
+                return row | {"finished": datetime.now(UTC).isoformat(timespec="seconds")}
+        raise MarginlabError(f"A study's worker process could not start: {row['message']}")
+
+    def close(self) -> None:
+        """End the process, from any thread."""
+        self._closed = True
+        self._retire()
+
+    def _retire(self) -> None:
+        with self._lock:
+            if self._process is not None:
+                self._process.stop()
+            self._process = None
+
+
+class _Process:
+    def __init__(self) -> None:
+        # Pyomo's files for solver programs go here too, so that a killed run leaves none behind.
+        self.folder = tempfile.TemporaryDirectory(prefix="marginlab-", ignore_cleanup_errors=True)
+        self.log = Path(self.folder.name, "log")
+        with self.log.open("ab") as log:
+            self.popen = subprocess.Popen(
+                [sys.executable, "-c", _START, *map(str, sys.path)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env={**os.environ, **_ONE_THREAD, "TMPDIR": self.folder.name},
+                start_new_session=True,  # Ctrl-C stops the study, and is no crash of a run
+            )
+        self.family = [psutil.Process(self.popen.pid)]
+        self.first_mb: float | None = None
+        self.replies: queue.SimpleQueue[Row | None] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, args=(self.popen.stdout,), daemon=True).start()
+
+    def watch(self, task: Task) -> tuple[Row, bool]:
+        """The run's row, and whether this process is fit for another."""
+        with suppress(OSError, ValueError):  # its death is found below
+            os.truncate(self.log, 0)
+            assert self.popen.stdin is not None
+            pickle.dump(task, self.popen.stdin)
+            self.popen.stdin.flush()
+        row: Row = {}
+        deadline, searched, peak = time.monotonic() + _START_SECONDS, time.monotonic(), 0.0
+        while True:
+            try:
+                found = self.replies.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                found = {}
+            if found is None:
+                return row | {"status": "crash", "message": self._last_words()}, False
+            now = time.monotonic()
+            if found.get("stage") == "preparing":
+                deadline = now + max(PREPARATION_SECONDS, task.time_limit)
+                self.first_mb = self.first_mb or self._megabytes()
+            elif "stage" in found and row["stage"] == "preparing":
+                deadline = now + hard_limit(task.time_limit)
+            row |= found
+            if now > searched + 0.2:  # for solver programs; this looks at every process there is
+                searched = now
+                with suppress(psutil.Error):
+                    self.family[1:] = self.family[0].children(recursive=True)
+
+            stage, limit = row.get("stage", "starting"), task.memory_limit
+            peak = max(peak, self._megabytes())
+            row["memory_mb"] = round(peak)
+            if peak > limit:
+                message = f"killed while {stage}, at the limit of {limit:g} MB"
+                return row | {"status": "memory", "message": message}, False
+            if "status" in row:
+                # Memory that one run leaves behind must not count against the next.
+                first = self.first_mb or 0.0
+                return row, peak - first < (limit - first) / 10
+            if now > deadline:
+                message = f"killed while {stage}, past the time limit of {task.time_limit:g} s"
+                return row | {"status": "timeout", "message": message}, False
+
+    def stop(self) -> None:
+        with suppress(OSError):
+            if hasattr(os, "killpg"):
+                os.killpg(self.popen.pid, signal.SIGKILL)
+        for process in self.family:
+            with suppress(psutil.Error):
+                process.kill()
+        self.popen.wait()
+        with suppress(OSError):
+            assert self.popen.stdin is not None
+            self.popen.stdin.close()
+        self.folder.cleanup()
+
+    def _listen(self, pipe: IO[Any]) -> None:
+        with pipe, suppress(ValueError):  # a kill may cut a line short
+            for line in pipe:
+                self.replies.put(json.loads(line))
+        self.replies.put(None)
+
+    def _megabytes(self) -> float:
+        total = 0
+        for process in self.family:
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+        return total / 1e6
+
+    def _last_words(self) -> str:
+        code, lines = None, []
+        with suppress(subprocess.TimeoutExpired):
+            code = self.popen.wait(5)
+        with suppress(OSError), self.log.open("rb") as log:
+            log.seek(max(self.log.stat().st_size - 400, 0))
+            lines = log.read().decode(errors="replace").strip().splitlines()
+        how = signal.strsignal(-code) if code and code < 0 else f"exit code {code}"
+        return ": ".join([f"the process ended ({how})", *lines[-1:]])

@@ -1,0 +1,62 @@
+"""The software and hardware of a run. A row is reused only where both are still the same."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+from collections.abc import Iterable
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import psutil
+
+import marginlab_models
+from marginlab import __version__, solving
+
+from .fingerprint import digest
+
+#: The name under which a study runs ``solver=None``.
+AUTO = "auto"
+
+
+def circumstances(solvers: Iterable[str]) -> dict[str, dict[str, str | None]]:
+    """By solver, the columns that say what a run on this machine is made with."""
+    libraries = (f"{name} {metadata.version(name)}" for name in ("pyomo", "numpy", "scipy"))
+    ours = f"marginlab {__version__} ({_code_digest()})"
+    shared = {
+        "versions": ", ".join([ours, f"Python {platform.python_version()}", *libraries]),
+        "hardware": _hardware(),
+    }
+    return {solver: {"solver_version": _version(solver), **shared} for solver in solvers}
+
+
+def usable_cores() -> int:
+    """Real cores only: two runs on the threads of one core would slow each other."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, psutil.cpu_count(logical=False) or allowed or 1)
+
+
+def _version(solver: str) -> str | None:
+    if solver != AUTO:
+        return solving.find_solver(solver).version
+    return ", ".join(f"{s.name} {s.version}" for s in solving.SOLVERS.values() if s.version)
+
+
+def _code_digest() -> str:
+    """People edit the formulations in place, which no version number shows."""
+    here = Path(__file__).parent
+    files = [here / name for name in ("generators.py", "inputs.py", "measure.py")]
+    for package in (marginlab_models, solving):
+        files += sorted(Path(package.__path__[0]).rglob("*.py"))
+    return digest(file.read_bytes() for file in files)[:8]
+
+
+@cache
+def _hardware() -> str:
+    details = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", details.read_text()) if details.exists() else None
+    processor = named[1] if named else platform.processor() or platform.machine()
+    memory = psutil.virtual_memory().total / 2**30
+    return f"{processor}, {os.cpu_count()} threads, {memory:.0f} GiB, {platform.system()}"

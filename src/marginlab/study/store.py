@@ -1,0 +1,106 @@
+"""The rows of a study on disk: JSON lines that are only ever added to.
+
+The first line names the format. A line with "plan" opens each sitting: it lists the study's runs,
+and the earlier lines that still count. Every other line is one run.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from marginlab.errors import InputError
+from marginlab.files import check_version, reading, write_text
+
+STORE_VERSION = 1
+STORE_NAME = "runs.jsonl"
+
+Row = dict[str, Any]
+
+
+class Store:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.name = ""
+        #: Every run by its line number, stale ones included.
+        self.rows: dict[int, Row] = {}
+        self._planned: dict[str, Row | None] = {}
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        # A kill can leave half a line at the end.
+        *lines, self._torn = content.split(b"\n")
+        self._size = len(content)
+        check_version(path, self._parse(1, lines[0]) if lines else {}, "runs", STORE_VERSION)
+        with reading(path):
+            for self._count, line in enumerate(lines, 1):
+                self._take(self._parse(self._count, line))
+
+    @classmethod
+    def create(cls, folder: Path) -> Store:
+        """The store in this folder, which is made if need be."""
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+        if not (path := folder / STORE_NAME).exists():
+            write_text(
+                path, json.dumps({"format": "marginlab-runs", "version": STORE_VERSION}) + "\n"
+            )
+        return cls(path)
+
+    @property
+    def current(self) -> list[Row]:
+        """The finished runs of the latest plan, in its order."""
+        return [row for row in self._planned.values() if row is not None]
+
+    @property
+    def planned(self) -> int:
+        return len(self._planned)
+
+    def begin(self, name: str, keys: Iterable[str], reused: Iterable[int]) -> None:
+        self.add({"plan": list(keys), "name": name, "reused": sorted(reused)})
+
+    def add(self, entry: Row) -> None:
+        # Strict JSON has no word for NaN or infinity.
+        entry = {
+            name: None if isinstance(value, float) and not math.isfinite(value) else value
+            for name, value in entry.items()
+        }
+        line = json.dumps(entry, allow_nan=False).encode() + b"\n"
+        try:
+            with self.path.open("ab") as file:
+                if file.tell() != self._size:
+                    raise InputError(
+                        f"Another study is writing to {self.path}. Give each its own folder."
+                    )
+                if self._torn:
+                    file.truncate(self._size - len(self._torn))
+                file.write(line)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise InputError(f"Cannot write {self.path}: {error.strerror}.") from None
+        self._size += len(line) - len(self._torn)
+        self._torn, self._count = b"", self._count + 1
+        self._take(entry)
+
+    def _parse(self, number: int, line: bytes) -> Any:
+        try:
+            return json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{self.path} is damaged in line {number}: {error}.") from None
+
+    def _take(self, entry: Row) -> None:
+        if "plan" in entry:
+            self.name, self._planned = str(entry["name"]), dict.fromkeys(entry["plan"])
+            self._planned |= {self.rows[n]["key"]: self.rows[n] for n in entry["reused"]}
+        elif self._count > 1:
+            self.rows[self._count] = entry
+            if entry["key"] in self._planned:
+                self._planned[entry["key"]] = entry

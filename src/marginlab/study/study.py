@@ -1,0 +1,153 @@
+"""``Study``: a grid of runs that is stored as it goes, and resumes."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from marginlab.errors import InputError
+from marginlab_models.data import as_positive
+
+from . import grid
+from .axes import check_count, check_flag
+from .cluster import Cluster
+from .inputs import Builder
+from .instances import read_instances
+from .local import Local
+from .measure import Row
+from .results import StudyResults
+from .store import Store
+
+log = logging.getLogger("marginlab")
+
+#: A worker with its libraries takes most of this before it has done anything.
+_LEAST_MEGABYTES = 300
+
+
+class Study:
+    """Instances × formulations × norms × solvers × options × repeats. Any list is an axis.
+
+    Args:
+        instances: Files, DecisionProblems, or dicts with ``generator``, ``file`` or ``data``.
+        formulations: Names, builders, or dicts with ``builder`` and its settings. Each runs on the
+            instances that hold its inputs.
+        solvers: Names, "auto" for ``solver=None``, or dicts with ``solver``, ``options``, ``raw``,
+            ``reduce`` and ``name``. By default, every installed solver.
+        norms: For the formulations that take one.
+        time_limit: Seconds for a run, building included.
+        memory_limit: Megabytes for a run's process.
+        raw: Judge each solver's own answer, without our rescaling and polish.
+        reduce: Use row reduction instead of handing over the whole model.
+        builders: The user's own builders, under the names that ``formulations`` uses.
+        base: The folder that files, and the default folder of results, are relative to.
+    """
+
+    def __init__(
+        self,
+        instances: Any,
+        formulations: Any,
+        solvers: Any = None,
+        *,
+        norms: Any = 2,
+        repeats: int = 1,
+        time_limit: float = 60,
+        memory_limit: float = 4000,
+        raw: bool = True,
+        reduce: bool = False,
+        name: str = "study",
+        builders: Mapping[str, Builder] | None = None,
+        base: str | PathLike[str] = ".",
+    ) -> None:
+        self.name = str(name)
+        self.folder = Path(base, re.sub(r"[^\w-]+", "-", self.name)[:100].strip("-") + "-results")
+        limits = {
+            "time_limit": min(as_positive(time_limit, "time_limit"), 1e6),
+            "memory_limit": as_positive(memory_limit, "memory_limit (in MB)", _LEAST_MEGABYTES),
+        }
+        loaded = []
+        for number, entry in enumerate(_entries(instances, "instances"), 1):
+            loaded += read_instances(entry, Path(base), number)
+            check_count(len(loaded))
+        variants = []
+        for entry in _entries(formulations, "formulations"):
+            variants += grid.read_variants(entry, _entries(norms, "norms"), loaded, builders or {})
+            check_count(len(variants))
+        contenders = []
+        for entry in _entries(grid.installed_solvers() if solvers is None else solvers, "solvers"):
+            contenders += grid.read_contenders(entry, check_flag(raw, "raw"), reduce)
+            check_count(len(contenders))
+        self.tasks = grid.list_tasks(
+            loaded, variants, contenders, _count(repeats, "repeats"), limits
+        )
+        #: Every file that was read, so that no output replaces one.
+        self.inputs = [file for instance in loaded for file in instance.files]
+
+    def __len__(self) -> int:
+        return len(self.tasks)
+
+    def __repr__(self) -> str:
+        return f"<Study {self.name!r}: {len(self):,} runs>"
+
+    def run(
+        self,
+        folder: str | PathLike[str] | None = None,
+        *,
+        workers: int | None = None,
+        scheduler: Any = None,
+        fresh: bool = False,
+        on_row: Callable[[Row, int, int], Any] | None = None,
+    ) -> StudyResults:
+        """Make the runs that ``folder`` does not hold yet, storing each as it ends.
+
+        Args:
+            folder: By default, the study's name and "-results".
+            workers: How many runs go on at once. By default one a core, as far as memory allows.
+            scheduler: The address of a Dask scheduler, or a Client, to run there instead.
+            fresh: Make every run again.
+            on_row: Called with each new row, the number of runs done, and the number in all.
+        """
+        if scheduler is not None and workers is not None:
+            raise InputError("A cluster has its own workers, so give workers or scheduler.")
+        workers = None if workers is None else _count(workers, "workers")
+        store = Store.create(self.folder if folder is None else Path(folder))
+        with closing(Local(workers) if scheduler is None else Cluster(scheduler)) as place:
+            machines = place.machines({task.solver for task in self.tasks})
+            reused = {} if fresh else self._still_valid(store, machines)
+            store.begin(self.name, (task.key for task in self.tasks), reused.values())
+            if waiting := [task for task in self.tasks if task.key not in reused]:
+                with closing(place.rows(waiting)) as rows:
+                    for done, (task, found) in enumerate(rows, len(reused) + 1):
+                        store.add(row := {"key": task.key, **task.labels, **found})
+                        log.info("Run %s of %s", f"{done:,}", f"{len(self):,}")
+                        if on_row is not None:
+                            on_row(row, done, len(self))
+        return StudyResults.of(store, reused=len(reused), inputs=self.inputs)
+
+    def _still_valid(self, store: Store, machines: list[dict[str, Row]]) -> dict[str, int]:
+        """By key, the line of the latest row that one of these machines could have made."""
+        solver = {task.key: task.solver for task in self.tasks}
+        return {
+            key: line
+            for line, row in store.rows.items()
+            if (key := row["key"]) in solver
+            and any(machine[solver[key]].items() <= row.items() for machine in machines)
+        }
+
+
+def _entries(given: Any, what: str) -> list[Any]:
+    entries = list(given) if isinstance(given, list | tuple | range) else [given]
+    if not entries:
+        raise InputError(f"The list of {what} is empty.")
+    return entries
+
+
+def _count(value: Any, what: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
+        raise InputError(f"{what} must be a whole number from 1, not {value!r}.")
+    return int(value)

@@ -1,0 +1,79 @@
+"""Studies from TOML files. Such a file names builders and solvers, and never brings any."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from marginlab import files
+from marginlab.errors import InputError
+
+from .inputs import Builder
+from .study import Study
+
+FORMAT_VERSION = 1
+READY = Path(__file__).with_name("ready.toml")
+
+_KEYS = (
+    *("format", "version", "name", "instances", "formulations", "norms", "solvers", "repeats"),
+    *("time_limit", "memory_limit", "raw", "reduce"),
+)
+#: Solvers inside this process, whose options that name a file or a library say so.
+_LINKED = ("highs", "piqp", "clarabel", "ipopt", "scip")
+_NAMES_A_FILE = re.compile(r"file|lib|dir$|path|exec", re.IGNORECASE)
+
+
+def read_study(
+    path: str | PathLike[str], *, builders: Mapping[str, Builder] | None = None, **overrides: Any
+) -> Study:
+    """Read a study file. ``builders`` supplies your own by name, and keywords replace its keys."""
+    path = Path(path)
+    document = files.read_toml(path)
+    with files.reading(path):
+        # A newer file may have keys that we do not know, and should be refused for being newer.
+        files.check_version(path, document, "study", FORMAT_VERSION, required=False)
+        spec = dict(zip(files.match_names(document, _KEYS, "key"), document.values(), strict=True))
+        files.check_version(path, spec, "study", FORMAT_VERSION, required=False)
+        spec = {key: value for key, value in spec.items() if key not in ("format", "version")}
+        for key in {"instances", "formulations"} - spec.keys() - overrides.keys():
+            raise InputError(f"The study lists no {key}.")
+        study = Study(
+            **{"name": path.stem, "base": path.parent, **spec, **overrides}, builders=builders
+        )
+        if "solvers" not in overrides:
+            for solver, name, value in {
+                (task.solver, name, repr(value)): (task.solver, name, value)
+                for task in study.tasks
+                for name, value in task.options.items()
+            }.values():
+                check_option(solver, name, value)
+    if "base" not in overrides:  # two files of one name may lie side by side
+        study.folder = path.with_name(f"{path.stem}-results")
+    study.inputs.append(path)
+    return study
+
+
+def ready_study(**overrides: Any) -> Study:
+    """Every formulation on every installed solver and on ``solver=None``, but for ``overrides``."""
+    from .grid import installed_solvers
+
+    return read_study(
+        READY, **{"base": ".", "solvers": [*installed_solvers(), "auto"], **overrides}
+    )
+
+
+def check_option(solver: str, name: str, value: Any) -> None:
+    """Refuse an option by which a file could make a solver load, run or overwrite another file."""
+    word = isinstance(value, str) and re.fullmatch(r"[\w+-]*", value)
+    # Any other solver is a program, and its options become words of a command.
+    harmless = isinstance(value, int | float) or (
+        word and (solver in _LINKED or value in ("", "on", "off"))
+    )
+    if not harmless or _NAMES_A_FILE.search(name) or not re.fullmatch(r"\w[\w/.-]*", name):
+        raise InputError(
+            f"The option {name} = {value!r} of {solver} could name a file or a program, which a "
+            "study file may not do. Pass it from Python."
+        )

@@ -1,0 +1,65 @@
+"""Stored rows as a tidy table, in which solvers' answers are also held against each other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.solving import TOLERANCE
+from marginlab.solving.verify import SMALL_OBJECTIVE
+
+#: The columns that together name one model.
+PROBLEM = ["instance", "formulation", "norm"]
+TIMES = ["build_seconds", "handover_seconds", "solve_seconds", "seconds", "total_seconds"]
+SIZES = ["variables", "constraints", "nonzeros"]
+_NUMBERS = ["objective", "violation", "gap", *TIMES, "iterations", *SIZES, "memory_mb"]
+_LIMITS = ["time_limit", "memory_limit"]
+COLUMNS = [
+    *(*PROBLEM, "solver", "repeat", "status", "solved", *_NUMBERS, "problem_class", "sense"),
+    *("proof", "message", "answered_by", "raw", "reduce", *_LIMITS),
+    *("solver_version", "versions", "hardware", "finished", "key"),
+]
+#: Two answers may each be a tolerance off, so a contradiction has to be clearly more.
+_APART = 10 * TOLERANCE
+
+
+def tidy_table(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """A row for each run, with a further column for each setting of a generator or builder."""
+    table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(_NUMBERS + _LIMITS, float))
+    for name in ("problem_class", "sense", "proof", "message"):
+        table[name] = table[name].astype(object)
+    # A run that was killed while building has the class that the other solvers found.
+    same_model = table.groupby(PROBLEM, sort=False)
+    table["problem_class"] = same_model["problem_class"].transform("first").fillna("unknown")
+    _mark_contradictions(table, same_model.ngroup())
+    table["solved"] = table["status"].isin(["optimal", "infeasible", "unbounded"])
+    table["message"] = table["message"].fillna("")
+    settings = pd.DataFrame([row.get("settings", {}) for row in rows], table.index)
+    counts = dict.fromkeys(["iterations", *SIZES, "memory_mb"], "Int64")
+    return table.astype(counts).join(settings, rsuffix="_setting")
+
+
+def _mark_contradictions(table: pd.DataFrame, model: pd.Series) -> None:
+    """A solver without duals passes on its own bound, which another's answer can refute."""
+    sign = np.where(table["sense"] == "max", -1.0, 1.0)
+    cost = (sign * table["objective"]).where(table["violation"] <= TOLERANCE)
+    optimal = table["status"] == "optimal"
+    proved = cost.where(optimal & (table["proof"] == "duals")).groupby(model).transform("median")
+    best = cost.groupby(model).transform("min")
+    excess = (cost - proved).abs().fillna(cost - best)
+    reference = proved.fillna(best)
+    wrong = optimal & (excess > _APART * np.maximum(reference.abs(), SMALL_OBJECTIVE))
+    refuted = {
+        "its 'optimal' is not the objective that another run has shown": wrong,
+        "it reported 'infeasible', but another run found a feasible point": (
+            (table["status"] == "infeasible") & best.notna()
+        ),
+        "it reported 'unbounded', but another run proved an optimum": (
+            (table["status"] == "unbounded") & proved.notna()
+        ),
+    }
+    for message, rows in refuted.items():
+        table.loc[rows, ["status", "message"]] = "inaccurate", message

@@ -1,0 +1,67 @@
+"""The process in which runs happen: tasks come in on stdin, and findings go out as JSON lines."""
+
+from __future__ import annotations
+
+import faulthandler
+import gc
+import json
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+from contextlib import suppress
+from typing import IO, Any
+
+from .measure import Row, Task, measure
+
+#: Seconds to make an instance's data and features, at the least. They are not part of the run.
+PREPARATION_SECONDS = 60.0
+#: A cluster's worker would otherwise keep this process for ever after a study is killed.
+_IDLE_SECONDS = 300.0
+
+
+def hard_limit(time_limit: float) -> float:
+    """When a run is killed. A solver that heeds the time limit has stopped and reported by then."""
+    return 1.1 * time_limit + 1.0
+
+
+def main() -> None:
+    # Solvers and builders may print or read as they like, so the pipes move out of their way.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
+    gc.freeze()  # the imported modules, which each collection would otherwise walk
+
+    def tell(found: Row) -> None:
+        print(json.dumps(found, default=float), file=replies, flush=True)
+
+    with suppress(queue.Empty):
+        while task := tasks.get(timeout=_IDLE_SECONDS):
+            # This timer needs no interpreter lock, so it ends even native code left with no parent.
+            longest = PREPARATION_SECONDS + 2 * hard_limit(task.time_limit) + 10
+            faulthandler.dump_traceback_later(longest, exit=True)
+            tell({"stage": "preparing"})
+            row = measure(task, tell)
+            sys.stdout.flush()
+            tell(row)
+            faulthandler.cancel_dump_traceback_later()
+            gc.collect()
+    _leave()
+
+
+def _listen(requests: IO[bytes], tasks: Any) -> None:
+    try:
+        while True:
+            tasks.put(pickle.load(requests))
+    finally:  # the study has ended, or was killed
+        _leave()
+
+
+def _leave() -> None:
+    if hasattr(os, "killpg") and os.getpgrp() == os.getpid():
+        os.killpg(0, signal.SIGKILL)  # with any solver program that was started from here
+    os._exit(0)
