@@ -63,6 +63,7 @@ def test_units_change_no_relation():
     wild = ml.robustness(ml.DecisionProblem(table * [1e6, 1, 1e-4, 30], pairs, scale="none"))
     assert plain.necessary.equals(wild.necessary) and plain.possible.equals(wild.possible)
     assert plain.can_be_best == wild.can_be_best
+    assert (wild.sampled_weights @ wild.problem.differences().T > 0).all(axis=None)
 
 
 def test_the_next_question_is_open_and_about_the_winner():
@@ -105,3 +106,12 @@ def test_the_command_gives_the_same_results(marginlab, value):
     assert "Old Town" in found["necessary"]["Harbour"]
     assert "Harbour" not in found["possible"]["Old Town"]
     assert "Most worth asking next" in marginlab("weights", table, *options)[1]
+
+
+def test_names_stay_text_in_every_display():
+    actions = pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)])
+    table = pd.DataFrame(np.eye(3), actions, ["<b>", "π\x1b", 7])
+    problem = ml.DecisionProblem(table, [(("a", 1), ("a", 2))], value=ml.Choquet())
+    for result in (ml.learn_weights(problem), ml.robustness(problem, samples=200)):
+        assert "('a', 1)" in repr(result) and "\x1b" not in repr(result)
+        assert "&lt;b&gt;" in result._repr_html_() and "<b>" not in result._repr_html_()

@@ -83,6 +83,7 @@ def ranking_table(fit: WeightsFit) -> pd.DataFrame:
     table = pd.DataFrame({"rank": fit.ranking, "score": fit.scores})
     if fit.problem.upper is not None:
         table = table.join(fit.score_intervals)
+    table.index = table.index.to_flat_index()
     return table.sort_values("rank", kind="stable").rename_axis(table.index.name or "action")
 
 
@@ -163,7 +164,7 @@ def text_of(parts: list[Section]) -> str:
         if table is None:
             lines.append(_printable(title))
             continue
-        table = table.rename(index=_printable).rename_axis(None)
+        table = table.set_axis(list(map(_printable, table.index)))
         table = table.map(lambda cell: _printable(cell) if isinstance(cell, str) else cell)
         with pd.option_context(
             "display.unicode.east_asian_width", True, "display.max_colwidth", None
