@@ -17,6 +17,8 @@ from .features import MAX_FEATURE_BYTES
 KERNELS = ("linear", "poly", "rbf")
 #: A Gram matrix of this many records takes 3.2 GB.
 MAX_GRAM_RECORDS = 20_000
+#: M3's objective has a term for each pair of records, and this many take 3.5 GB.
+MAX_DUAL_RECORDS = 7_000
 
 Kernel = str | Callable[[Vector, Vector], Any]
 
@@ -87,6 +89,15 @@ def as_gram(gram: Any) -> Vector:
             "no solver's optimum could be trusted. A polynomial kernel needs coef0 ≥ 0."
         ) from None
     return K
+
+
+def check_dual_size(records: int) -> None:
+    """Refuse a Pyomo model of M3 that would not fit in memory."""
+    if records > MAX_DUAL_RECORDS:
+        raise LimitError(
+            f"M3 as a Pyomo model is limited to {MAX_DUAL_RECORDS:,} multipliers, and this one "
+            f"needs {records:,}. Use formulation='m3' with solver='smo', or M2 of a lower order."
+        )
 
 
 def _features(Z: Any) -> Matrix:

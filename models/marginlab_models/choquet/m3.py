@@ -5,7 +5,7 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from ..data import as_positive, as_row_weights, as_signs, dot
-from .kernels import as_gram
+from .kernels import as_gram, check_dual_size
 
 
 def m3(
@@ -23,6 +23,7 @@ def m3(
     solves M2. The paper's prose reaches λ = C, which leaves out the multiplier of α ≥ 0.
     """
     K, C = as_gram(gram), as_positive(C, "C")
+    check_dual_size(len(K))
     label, c = as_signs(y, len(K)), as_row_weights(row_weights, len(K))
     Q = K * np.outer(label, label)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import check_cv
+from sklearn.utils import check_random_state
 
 from marginlab.errors import InputError
 from marginlab_models.choquet.features import check_feature_size
@@ -140,7 +141,13 @@ class ChoquetClassifierCV(MarginClassifier):
         if isinstance(self.cv, Integral):
             if int(self.cv) < 2:
                 raise InputError(f"cv must be at least 2 folds, not {self.cv}.")
-            splits = selection.stratified_splits(records.y, int(self.cv), self.random_state)
+            # On few records the draw of the folds decides too much, and a second draw is cheap.
+            random, draws = check_random_state(self.random_state), 1 + (len(records) < 600)
+            splits = [
+                split
+                for _ in range(draws)
+                for split in selection.stratified_splits(records.y, int(self.cv), random)
+            ]
         else:
             with as_input_errors():
                 splits = list(

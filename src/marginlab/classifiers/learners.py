@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from marginlab.errors import InputError
 from marginlab.measures import Measure
@@ -50,7 +51,7 @@ class Primal:
         norm: Norm | None = parameters.get("norm")
         unique = norm is not None and norm.strictly_convex and not self.route.custom
 
-        optimum = self._through_dual(Z, records) if self._dual_is_smaller(Z) else None
+        optimum = self._through_dual(Z, records) if self._dual_is_quicker(Z) else None
         if optimum is None:
             optimum = self.route.optimum(Z, records, "mu", shortest=not unique, **parameters)
         mu = optimum.required(self.route.name).x
@@ -70,12 +71,15 @@ class Primal:
         Z: Any = features_on(F, sets, mobius=False)
         return Matrix(Z, sets), np.bincount(Z.indices, minlength=len(sets)) > 0
 
-    def _dual_is_smaller(self, Z: Matrix) -> bool:
+    def _dual_is_quicker(self, Z: Matrix) -> bool:
         plain = self.route.builder is m2 and self.parameters["norm"] == Lq(2)
         if self.route.custom or self.rising or not plain or len(Z) > MAX_GRAM_RECORDS:
             return False
-        # A variable costs Pyomo about as much as ten coefficients.
-        return len(Z) ** 2 / 2 < Z.values.size + 10 * Z.shape[1] and len(Z) < 2 * Z.shape[1]
+        m, sets = Z.shape
+        if sparse.issparse(Z.values):  # a variable costs Pyomo about as much as ten coefficients
+            return m < sets and m**2 / 2 < Z.values.size + 10 * sets
+        # Solvers are slow on many dense columns, so the dual wins well before it is the smaller.
+        return m < 2 * sets or (sets > 100 and m < min(8 * sets, 4_500))
 
     def _through_dual(self, Z: Matrix, records: Records) -> Optimum | None:
         """M2's optimum from linear M3, or None if M2's own objective does not confirm it."""

@@ -100,14 +100,15 @@ def rough_trial(fold: Fold, order: int | None) -> Trial:
     Z = choquet_features(np.r_[fitted.F, fold.judged.F], order)
     if order is not None:
         Z.values[:] -= Z.values[:m].mean(axis=0)  # the same optimum, and easier for libsvm
-    products = gram_matrix(Z, Matrix(Z.values[:m], Z.columns))
+    known, unseen = Matrix(Z.values[:m], Z.columns), Matrix(Z.values[m:], Z.columns)
+    K, across = gram_matrix(known), gram_matrix(unseen, known)
     # libsvm's path depends on which side is +1, and the result must not.
     sides = replace(fitted, y=fitted.y * fitted.larger_side)
 
     def trial(C: float) -> Vector:
-        multipliers, _ = libsvm(products[:m], sides, C, tol=0.05, max_iter=15 * m)
-        scores = products @ (multipliers * fitted.y)
-        return scores[m:] - best_b(scores[:m], fitted)
+        multipliers, _ = libsvm(K, sides, C, tol=0.05, max_iter=4_000 + 10 * m)
+        coefficients = multipliers * fitted.y
+        return across @ coefficients - best_b(K @ coefficients, fitted)
 
     return trial
 
@@ -125,14 +126,14 @@ def climb(
     )
     weights = weights / weights.sum()
     best, misses = np.inf, 0
-    for C in Cs:
+    for step, C in enumerate(Cs):
         if time.monotonic() > deadline:
             raise SolverError("The time limit was reached while the model was being chosen.")
         margins = y * np.concatenate([trial(C) for trial in trials])
         loss = calibrated_loss(margins, weights)
         yield {"C": C, "loss": loss, "accuracy": float(weights @ (margins > 0))}
         best, misses = min(best, loss), 0 if loss < 0.998 * best else misses + 1
-        if misses == 3 and not patient:
+        if misses >= 2 and step >= 3 and not patient:
             return
 
 
