@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -118,6 +119,12 @@ def test_every_solver_serves(solver):
 def test_a_useless_guess_costs_time_but_not_exactness(monkeypatch):
     monkeypatch.setattr(engine.Newton, "guess", lambda *_: Guess(np.array([9.0, 0, 0, 1]), 0.01))
     assert_agrees(mm.soft_margin, simulated_differences(0, 1500, noise=0.3), C=1)
+
+
+def test_a_million_pairs_on_the_hinge_leave_the_optimum_exact():
+    score = np.random.default_rng(0).integers(0, 3, 2500)
+    problem = ml.DecisionProblem(pd.DataFrame({"a": score}), ranking=pd.Series(-score))
+    assert ml.learn_weights(problem, C=100).objective == pytest.approx(4, rel=1e-9)
 
 
 def test_outcomes_other_than_an_optimum():

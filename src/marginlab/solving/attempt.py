@@ -157,8 +157,6 @@ class Job:
         if claim.status in (Status.INFEASIBLE, Status.UNBOUNDED):
             if self.diagnosis is Finding.HAS_OPTIMUM:
                 return Status.INACCURATE, f"it reported '{claim.message}', but an optimum exists"
-            if self.diagnosis is Finding.FEASIBLE and claim.status is Status.INFEASIBLE:
-                return Status.INACCURATE, f"it reported '{claim.message}', but a solution exists"
             return claim.status, f"on the solver's word: {claim.message}"
         if believed and point is not None:
             gap = "" if point.gap is None else f" and gap {point.gap:.1e}"

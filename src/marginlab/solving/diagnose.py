@@ -16,7 +16,6 @@ class Finding(Enum):
     INFEASIBLE = auto()
     UNBOUNDED = auto()
     HAS_OPTIMUM = auto()
-    FEASIBLE = auto()
 
 
 def diagnose(program: Program, problem_class: ProblemClass, seconds: float) -> Finding | None:
@@ -30,9 +29,8 @@ def diagnose(program: Program, problem_class: ProblemClass, seconds: float) -> F
         return None
     if found.objective > TOLERANCE / 100:
         return Finding.INFEASIBLE
-    if problem_class not in (ProblemClass.LP, ProblemClass.QP):
-        complete = problem_class in CONVEX and not (program.curved_rows < program.rows).any()
-        return Finding.FEASIBLE if complete else None
+    if problem_class not in CONVEX or (program.curved_rows < program.rows).any():
+        return None
 
     rays = _descent_rays(program, relaxed)
     if (ray := _solved(rays, seconds)) is None or not ray.feasible:
@@ -91,10 +89,12 @@ def _descent_rays(program: Program, constraints: Program) -> Program:
     """min cost·d over the directions d that stay feasible for ever and meet no curvature."""
     m, n = program.rows, program.columns
     P = program.curvature(m)
+    capped = np.isfinite(program.upper)
+    capped[program.powers.column] = True
     return replace(
         constraints,
         lower=np.where(np.isfinite(program.lower), 0.0, -1.0),
-        upper=np.where(np.isfinite(program.upper), 0.0, 1.0),
+        upper=np.where(capped, 0.0, 1.0),
         row_lower=np.append(np.where(np.isfinite(program.row_lower), 0.0, -np.inf), np.zeros(n)),
         row_upper=np.append(np.where(np.isfinite(program.row_upper), 0.0, np.inf), np.zeros(n)),
         linear=joined([program.matrix, P._replace(row=P.row + m)]),

@@ -116,7 +116,9 @@ def preferred_solvers(problem_class: ProblemClass, program: Program) -> list[Sol
         large = min(program.rows, program.columns) > 1000 and program.nonzeros > 10 * program.rows
         names = ["piqp", "highs", "clarabel"] if large else ["highs", "piqp", "clarabel"]
     elif problem_class is _QP:
-        names = ["piqp", "clarabel", "ipopt", "highs"]
+        # On long dense rows Clarabel's blocked factorisation overtakes PIQP's.
+        heavy = len(program.linear.row) > max(200_000, 200 * program.rows)
+        names = [*(["clarabel", "piqp"] if heavy else ["piqp", "clarabel"]), "ipopt", "highs"]
     elif problem_class in CONVEX:
         names = ["clarabel", "ipopt"]
     elif problem_class is ProblemClass.NLP:

@@ -114,7 +114,7 @@ def _dual_limits(program: Program) -> tuple[Vector, Vector]:
 def _duality_gap(
     program: Program, units: Units, x: Vector, y: Vector, rows: Vector
 ) -> tuple[float, float, float]:
-    """The distance from the Lagrangian bound at y; the dual residual that it leaves out; all of it."""
+    """The distance from the Lagrangian bound, the dual residual that it leaves out, and all."""
     limit = np.where(y > 0, program.row_lower, np.where(y < 0, program.row_upper, rows))
     r, size = reduced_costs(program, x, y)
     if not np.isfinite(r).all():

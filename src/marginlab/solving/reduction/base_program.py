@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, replace
-from functools import cached_property
 from importlib import import_module
 from typing import Any
 
@@ -17,7 +16,7 @@ import numpy as np
 from ..adapters.base import Claim, Settings
 from ..compile import compile_model
 from ..problem_class import CONVEX, classify
-from ..program import Indices, Program, Vector
+from ..program import Indices, Powers, Products, Program, Vector, joined
 from ..solution import Solution
 
 
@@ -63,16 +62,29 @@ class BaseProgram:
     def is_late(self) -> bool:
         return time.monotonic() > self.deadline
 
-    @cached_property
-    def _adapter(self) -> Any:
-        conic = (
-            len(self.program.powers.row) or (self.program.products.row < self.program.rows).any()
+    def around(self, z: Vector) -> Program:
+        """The program in the step d from z, with powers replaced by their quadratic models."""
+        program = self.program
+        values = program.evaluate(z)[:-1]
+        row, column, q, value = program.powers
+        base = np.maximum(z[column], 1e-3 * z[column].max(initial=0.0) or 1.0)
+        squares = Products(row, column, column, value * q * (q - 1) / 2 * base ** (q - 2))
+        return replace(
+            program,
+            lower=program.lower - z,
+            upper=program.upper - z,
+            row_lower=program.row_lower - values,
+            row_upper=program.row_upper - values,
+            linear=program.jacobian(z),
+            products=joined([program.products, squares]),
+            powers=Powers(),
         )
-        return import_module(f"marginlab.solving.adapters.{'clarabel' if conic else 'piqp'}")
 
     def solve(self, extended: Program) -> Claim:
         """A solver's unchecked word on this program with more rows or objective terms."""
-        return self._adapter.solve(extended, Settings(max(self.deadline - time.monotonic(), 1e-3)))
+        conic = len(extended.powers.row) or (extended.products.row < extended.rows).any()
+        adapter = import_module(f"marginlab.solving.adapters.{'clarabel' if conic else 'piqp'}")
+        return adapter.solve(extended, Settings(max(self.deadline - time.monotonic(), 1e-3)))
 
 
 def members(model: Any, *names: str) -> list[Any]:

@@ -43,6 +43,11 @@ class Batch:
         above = rows.total - Pull(weights @ matrix, weights.sum()) - below
         negligible = 1e-13 * rows.total.mass + 1e-9 * rows.total.mass / max(rows.count, 1)
         means = {side: p for side, p in ((True, below), (False, above)) if p.mass > negligible}
+        if False in means and len(ids) and rows.free_above and not rows.two_sided:
+            # A mean far above the hinge adds only a huge cost, which solvers handle badly.
+            lead = means[False].rows @ centre.x / means[False].mass
+            if lead > rows.target + 0.5 * abs(rows.target):
+                del means[False]
         if means:
             extra = np.array([pull.rows / pull.mass for pull in means.values()])
             stack = sparse.vstack if sparse.issparse(matrix) else np.vstack

@@ -231,6 +231,8 @@ def _records(
 
     weights = _row_weights(keywords, "row_weights", len(Z))
     families, records = _by_class(matrix, y, weights, target)
+    for rows in families:
+        rows.free_above = not keywords.get("alpha_min")
     cost = None if hard else as_positive(keywords.get("C", 1.0), "C")
     return RowModel(families, build, variables, cost, keywords.get("p", 1)), records, Z.columns
 

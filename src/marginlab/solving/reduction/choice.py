@@ -10,7 +10,7 @@ from marginlab.errors import LimitError
 
 from ..program import Indices
 from .batch import Batch
-from .rows import Rows, View, spread
+from .rows import Rows, View, spread, union
 
 #: The most coefficients in one Pyomo model. Each takes about 200 bytes on its way to the solver.
 MAX_MODEL_TERMS = 40_000_000
@@ -35,7 +35,9 @@ def worth_reducing(count: int, width: int, cost: float | None) -> bool:
 
 def band_size(count: int, width: int) -> int:
     """How many rows the guess may leave undecided. At most ``width`` distinct ones bind."""
-    return min(width + 10, max(count // 12, 30))
+    few = min(width + 10, max(count // 12, 30))
+    # With very many rows, another pass over them costs more than a larger model does.
+    return max(few, min(count // (400 * width), 10_000 // width))
 
 
 def newton_steps(count: int, width: int) -> int:
@@ -44,7 +46,7 @@ def newton_steps(count: int, width: int) -> int:
 
 
 def united(first: Sequence[Indices], second: Sequence[Indices]) -> list[Indices]:
-    return [np.union1d(*pair) for pair in zip(first, second, strict=True)]
+    return [union(*pair) for pair in zip(first, second, strict=True)]
 
 
 def first_rows(families: Sequence[Rows], most: int) -> list[Indices]:
@@ -125,7 +127,7 @@ def rows_on_hinge(views: Sequence[View], kept: Sequence[Indices]) -> list[Indice
         rows = view.rows
         ids = view.between(rows.target - _ROUNDING, rows.target + _ROUNDING, 20_000)[0]
         new = _distinct(rows, np.concatenate([old, ids]))
-        new = np.setdiff1d(new, old)
+        new = new[~_among(new, old)]
         added.append(
             new[spread(len(new), 20 * rows.width)] if len(old) < 60 * rows.width else new[:0]
         )
@@ -140,7 +142,8 @@ def rows_near_hinge(
     That is 0 unless very many rows lie on the hinge. Then the guess's shares stand in for their
     duals, and a sample of them absorbs the error.
     """
-    most, kept, split = min(4 * centres[0].rows.width + 60, 3000), [], 0.0
+    count, width = sum(view.rows.count for view in centres), centres[0].rows.width
+    most, kept, split = 3 * max(width + 20, band_size(count, width)), [], 0.0
     most = most if converged else 50 * most
     for view in centres:
         target = view.rows.target
@@ -150,7 +153,7 @@ def rows_near_hinge(
             if count > most:
                 ids, split = _distinct(view.rows, ids), smoothing
                 ids = ids[spread(len(ids), most)]
-        kept.append(np.unique(ids))
+        kept.append(union(ids))
     return kept, split
 
 
@@ -161,7 +164,7 @@ def misplaced_rows(views: Sequence[View], batches: Sequence[Batch]) -> list[Indi
         assert batch.centre is not None
         ids = view.suspects()
         if len(ids) < view.rows.count:
-            ids = np.union1d(ids, batch.centre.suspects())
+            ids = union(ids, batch.centre.suspects())
         ids = ids[~_among(ids, batch.ids)]
         beyond = view.margins(ids) - view.rows.target
         low = batch.centre.shares(ids, batch.smoothing)
@@ -171,7 +174,7 @@ def misplaced_rows(views: Sequence[View], batches: Sequence[Batch]) -> list[Indi
         # are the likeliest to matter. The worst ones stop the next solve from straying.
         most = max(len(batch.ids), view.rows.width, 20)
         nearest = np.argsort(np.abs(batch.centre.margins(ids) - view.rows.target))[:most]
-        added.append(np.union1d(ids[nearest], ids[np.argsort(-beyond)[: most // 2]]))
+        added.append(union(ids[nearest], ids[np.argsort(-beyond)[: most // 2]]))
     return added
 
 

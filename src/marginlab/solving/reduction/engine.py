@@ -25,7 +25,7 @@ from ..program import Indices, Vector
 from ..runtime import one_blas_thread
 from ..solution import Solution, Status
 from ..solve import deadline_after, seconds_until, solve
-from ..verify import TOLERANCE
+from ..verify import SMALL_OBJECTIVE, TOLERANCE
 from . import choice
 from .base_program import BaseProgram, values_of
 from .batch import Batch
@@ -212,7 +212,7 @@ class _Run:
         # Once the rounds have cost a good part of what the whole model does, take that instead.
         spent, best = 0, np.inf
         while (spent := spent + sum(map(len, kept))) < problem.count * (
-            0.7 if self.rounds < 2 else 0.3
+            0.7 if self.rounds < 2 or cuts else 0.3
         ):
             batches = [
                 Batch.with_means(c, smoothing, k) for c, k in zip(centres, kept, strict=True)
@@ -243,7 +243,7 @@ class _Run:
             else:
                 # Outer approximation: a plane under the loss at the best x for each choice of the
                 # integers keeps the model from underrating that choice again.
-                centres = self._views(guess.x)
+                centres, spent = self._views(guess.x), 0
                 cuts += [_supporting_plane(centres, guess.smoothing), _supporting_plane(views, 0)]
                 near, smoothing = choice.rows_near_hinge(centres, guess.smoothing, guess.converged)
                 kept = choice.united(kept, near)
@@ -256,14 +256,19 @@ class _Run:
         plane = _supporting_plane(views, 0.0)
         counted = sum(batch.loss(x) for batch in result.batches)
         counted = max([counted, *(cut.mass - cut.rows @ x for cut in cuts)])
-        excess = max(plane.mass - plane.rows @ x - counted, 0.0)
-        rounding = 1e-13 * (abs(plane.mass) + np.abs(plane.rows) @ np.abs(x))
-        exact = excess <= rounding
-        excess *= self.problem.cost
+        # A negative excess can only be rounding in the means, and counts against the gap too.
+        excess = self.problem.cost * (plane.mass - plane.rows @ x - counted)
+        size = max(abs(solution.objective), SMALL_OBJECTIVE)
+        rounding = 1e-14 * self.problem.cost * (abs(plane.mass) + np.abs(plane.rows) @ np.abs(x))
+        # Among very many rows some always lie closer to the hinge than a solver can resolve.
+        allowed = min(
+            1e-13 * max(1, self.problem.count / 1e5) * 30.0 ** min(self.rounds - 1, 9), 1e-8
+        )
+        exact = abs(excess) <= min(rounding, TOLERANCE / 10 * size) + allowed * size
         # M3 maximises: its objective is a feasible value already, and its bound is what moves.
         moved = "bound" if solution.compiled and solution.compiled.sense < 0 else "objective"
         figures: dict[str, Any] = {moved: (getattr(solution, moved) or 0.0) + excess}
-        figures["gap"] = (solution.gap or 0.0) + excess / max(abs(solution.objective), 1e-2)
+        figures["gap"] = (solution.gap or 0.0) + abs(excess) / size
         return replace(result, solution=replace(solution, **figures)), bool(exact)
 
     def _base_program(self, integers_from: Solution | None = None) -> BaseProgram | None:

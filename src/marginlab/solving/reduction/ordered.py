@@ -8,14 +8,13 @@ range are a contiguous run, and sums over runs come from running totals.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..program import Indices, Vector, totals
-from .rows import Pull, Rows, Scores, View, spread
+from .rows import Pull, Rows, Scores, View, spread, union
 
 
 class OrderedRows(Rows):
@@ -41,9 +40,13 @@ class OrderedRows(Rows):
         in_group, at_level = (np.unique_counts(key).counts for key in (group, self.code))
         self.count = int(in_group @ in_group - at_level @ at_level) // 2
 
+    @cached_property
+    def feature_sizes(self) -> Vector:
+        return np.abs(self.scores.upper[self.actions[spread(self.size, 2000)]]).max(axis=0)
+
     def at(self, x: Vector) -> View:
         low, high = self.scores.times(x)
-        return _OrderedView(self, low[self.actions], high[self.actions])
+        return _OrderedView(self, x, low[self.actions], high[self.actions])
 
     def take(self, ids: Indices) -> Vector:
         return self.scores.differences(*self.pairs(ids))
@@ -60,24 +63,25 @@ class OrderedRows(Rows):
 
 @dataclass
 class _Layer:
-    """Blocks side by side. Both sides are sorted by block, then by score."""
+    """Blocks side by side. Both sides are sorted by block, then by score, and hold places."""
 
     uppers: Indices
     lowers: Indices
-    #: block · (size + 1) + the lower action's place in the order of all scores.
-    keys: Indices
-    #: block · (size + 1), for each upper action.
+    #: For each upper action, block · (size + 1); for each lower one, that plus its place.
     bases: Indices
+    keys: Indices
 
-    def first_at(self, places: Indices | int) -> Indices:
-        """For each upper action, where its partners at or past this place in the order begin."""
-        offsets = places if isinstance(places, int) else places[self.uppers]
-        return np.searchsorted(self.keys, self.bases + offsets)
+    def first_at(self, places: Indices) -> Indices:
+        """For each upper action, where its partners at or past its entry in ``places`` begin."""
+        return np.searchsorted(self.keys, self.bases + places[self.uppers])
 
 
 @dataclass
 class _OrderedView(View):
+    """An action's place is its position in the order of all scores."""
+
     rows: OrderedRows
+    x: Vector
     as_better: Vector
     as_worse: Vector
 
@@ -85,11 +89,26 @@ class _OrderedView(View):
         return self.as_better[ids // self.rows.size] - self.as_worse[ids % self.rows.size]
 
     def shares(self, ids: Indices, smoothing: float) -> Vector:
-        if smoothing:
-            return super().shares(ids, smoothing)
-        # Rounded exactly as in _places, so that a row on the hinge falls on one side in both.
         first, second = np.divmod(ids, self.rows.size)
-        return (self.as_worse[second] > self.as_better[first] - self.rows.target).astype(float)
+        if not smoothing:  # rounded as in _places, so that a row on the hinge has one side
+            return (self.as_worse[second] > self.as_better[first] - self.rows.target).astype(float)
+        half, better, worse = self._on_grid(smoothing, self.rows.target)
+        return np.clip((half - better[first] + worse[second]) / (2 * half), 0, 1)
+
+    def _on_grid(self, smoothing: float, edge: float) -> tuple[int, Indices, Indices]:
+        """The band's half-width and both scores as whole numbers of a fine step.
+
+        Running totals of floats would lose the small differences that a narrow band consists of.
+        Those of integers are exact, even if they wrap around on the way.
+        """
+        reach = max(
+            np.abs(self.as_better).max() + abs(edge), np.abs(self.as_worse).max(), smoothing
+        )
+        half = max(int(min(2.0**30, 2.0**60 * smoothing / reach)), 1)
+        better, worse = (
+            np.rint(s * (half / smoothing)) for s in (self.as_better - edge, self.as_worse)
+        )
+        return half, better.astype(np.int64), worse.astype(np.int64)
 
     @cached_property
     def _order(self) -> Indices:
@@ -97,56 +116,66 @@ class _OrderedView(View):
 
     @cached_property
     def _layers(self) -> list[_Layer]:
-        return list(self._make_layers())
-
-    def _make_layers(self) -> Iterator[_Layer]:
-        stride, code = self.rows.size + 1, self.rows.code[self._order]
-        place = np.arange(self.rows.size)
+        stride, code, layers = self.rows.size + 1, self.rows.code[self._order], []
         for bit in range(self.rows.depth):
-            keys, upper = (code >> bit + 1) * stride + place, (code >> bit) & 1 == 1
-            above, below = np.sort(keys[upper]), np.sort(keys[~upper])
-            uppers = above % stride
-            yield _Layer(self._order[uppers], self._order[below % stride], below, above - uppers)
+            upper = (code & (1 << bit)).astype(bool)
+            sides = []
+            for places in (np.flatnonzero(upper), np.flatnonzero(~upper)):
+                block = code[places] >> bit + 1
+                # A stable sort of 16-bit keys is a radix sort.
+                by_block = np.argsort(
+                    block.astype(np.min_scalar_type(block.max(initial=0))), kind="stable"
+                )
+                sides.append((places[by_block], block[by_block] * stride))
+            (uppers, bases), (lowers, offsets) = sides
+            layers.append(_Layer(uppers, lowers, bases, offsets + lowers))
+        return layers
 
     def _places(self, margin: float) -> Indices:
-        """For each action, the place in the order from which partners' margins are below this."""
-        places = np.empty(self.rows.size, np.intp)
-        order = self._order
-        places[order] = np.searchsorted(
-            self.as_worse[order], self.as_better[order] - margin, "right"
+        """By place, the place from which an action's partners have margins below this."""
+        return np.searchsorted(
+            self.as_worse[self._order], self.as_better[self._order] - margin, "right"
         )
-        return places
 
     def pull(self, smoothing: float, edge: float | None = None) -> Pull:
-        rows, edge = self.rows, self.rows.target if edge is None else edge
-        full_from = self._places(edge - smoothing)
-        partial_from = self._places(edge + smoothing) if smoothing else full_from
-        as_better, as_worse = np.zeros((2, rows.size))
+        rows, order, edge = self.rows, self._order, self.rows.target if edge is None else edge
+        width = 1
+        if smoothing:
+            half, better, worse = self._on_grid(smoothing, edge)
+            better, worse, width = better[order], worse[order], 2 * half
+            partial_from, full_from = (np.searchsorted(worse, better + d) for d in (-half, half))
+        else:
+            full_from = self._places(edge)
+
+        # By place: the sum of an action's shares, times the band's width, on each side of its pairs.
+        as_better, as_worse = np.zeros((2, rows.size), np.int64)
         for layer in self._layers:
-            size = len(layer.lowers) + 1
-            full, end = layer.first_at(full_from), layer.first_at(rows.size)
-
-            def covering(start: Indices, stop: Indices, by: Vector, size: int = size) -> Vector:
-                return np.cumsum(totals(start, by, size) - totals(stop, by, size))[:-1]
-
-            ones = np.ones(len(full))
-            upper, lower = (end - full).astype(float), covering(full, end, ones)
+            size = len(layer.lowers)
+            full, end = (
+                layer.first_at(full_from),
+                np.searchsorted(layer.keys, layer.bases + rows.size),
+            )
+            upper, lower = (end - full) * width, _covering(full, end, size) * width
             if smoothing:
-                # In the band, a pair's share is (reach of the upper + score of the lower) / 2δ.
-                start = layer.first_at(partial_from)
-                reach = (edge + smoothing - self.as_better[layer.uppers]) * (full > start)
-                score = self.as_worse[layer.lowers]
-                running = np.concatenate([[0.0], np.cumsum(score)])
-                upper += ((full - start) * reach + running[full] - running[start]) / (2 * smoothing)
-                partners = covering(start, full, ones)
-                band = covering(start, full, reach) * (partners > 0) + partners * score
-                lower += band / (2 * smoothing)
+                # In the band, a pair's share is the upper action's reach plus the lower one's score.
+                start, reach, score = (
+                    layer.first_at(partial_from),
+                    half - better[layer.uppers],
+                    worse[layer.lowers],
+                )
+                running = np.concatenate([[0], np.cumsum(score)])
+                upper += (full - start) * reach + running[full] - running[start]
+                lower += _covering(start, full, size, reach) + _covering(start, full, size) * score
             as_better[layer.uppers] += upper
             as_worse[layer.lowers] += lower
-        sides = (
-            totals(rows.actions, side, len(rows.scores.lower)) for side in (as_better, as_worse)
+
+        actions, count = rows.actions[order], len(rows.scores.lower)
+        total = rows.scores.combine(
+            *(totals(actions, side / width, count) for side in (as_better, as_worse))
         )
-        return Pull(rows.scores.combine(*sides), as_better.sum())
+        # Among tied actions with equal scores the sum is 0, and a large C would magnify its noise.
+        noise = 2e-16 * np.abs(as_better - as_worse).sum(dtype=float) / width * rows.feature_sizes
+        return Pull(np.where(np.abs(total) > noise, total, 0.0), as_better.sum(dtype=float) / width)
 
     def between(self, low: float, high: float, most: int) -> tuple[Indices, int]:
         first, last = self._places(high), self._places(low)
@@ -166,13 +195,13 @@ class _OrderedView(View):
         run = np.searchsorted(ends, chosen, "right")
         uppers = np.concatenate([layer.uppers for layer in layers])[run]
         lowers = np.concatenate([layer.lowers for layer in layers])[stop[run] - ends[run] + chosen]
-        return uppers * self.rows.size + lowers, count
+        return self._order[uppers] * self.rows.size + self._order[lowers], count
 
     def suspects(self) -> Indices:
         target = self.rows.target
         near = [self.between(target - d, target + d, 5000)[0] for d in (1e-6, 1e-3, 0.1, np.inf)]
         short = self.between(-np.inf, target, 20_000)[0]
-        return np.unique(np.concatenate([self.extremes(), short, *near]))
+        return union(self.extremes(), short, *near)
 
     def extremes(self) -> Indices:
         """Each action against the most dangerous one of the next level down, and of the next up.
@@ -190,3 +219,14 @@ class _OrderedView(View):
         lowers = np.flatnonzero(np.append(joined, False)[level])
         downwards = uppers * rows.size + best[level[uppers] - 1]
         return np.concatenate([downwards, worst[level[lowers] + 1] * rows.size + lowers])
+
+
+def _covering(start: Indices, stop: Indices, size: int, value: Indices | None = None) -> Indices:
+    """At each position, how many runs from start to stop cover it, or the sum of their values."""
+    if value is None:
+        change = np.bincount(start, minlength=size + 1) - np.bincount(stop, minlength=size + 1)
+    else:
+        change = np.zeros(size + 1, np.int64)
+        np.add.at(change, start, value)
+        np.subtract.at(change, stop, value)
+    return np.cumsum(change[:-1])

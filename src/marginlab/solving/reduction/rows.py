@@ -34,6 +34,8 @@ class Rows(ABC):
     width: int
     target: float = 1.0
     two_sided: bool = False
+    #: Whether a row costs nothing once it is above its target.
+    free_above: bool = True
 
     @abstractmethod
     def at(self, x: Vector) -> View:
@@ -63,6 +65,7 @@ class View(ABC):
     """A family of rows at one point x. A row's margin is a·x."""
 
     rows: Rows
+    x: Vector
 
     @abstractmethod
     def margins(self, ids: Indices) -> Vector: ...
@@ -111,6 +114,12 @@ def spread(count: int, most: int) -> Indices:
     return ((k + k * 0.6180339887498949 % 1.0) * (count / most)).astype(np.intp)
 
 
+def union(*ids: Indices) -> Indices:
+    """As ``np.union1d``, whose hashing is many times slower on these ids than sorting is."""
+    ordered = np.sort(np.concatenate(ids))
+    return ordered[np.diff(ordered, prepend=-1) > 0]
+
+
 class ListedRows(Rows):
     """Rows whose ids are 0, 1, 2, …, few enough to keep one number for each."""
 
@@ -125,7 +134,7 @@ class ListedRows(Rows):
         """Σ factors · rows."""
 
     def at(self, x: Vector) -> View:
-        return _ListedView(self, self.times(x))
+        return _ListedView(self, x, self.times(x))
 
     def weights(self, ids: Indices) -> Vector:
         return super().weights(ids) if self.row_weights is None else self.row_weights[ids]
@@ -134,6 +143,7 @@ class ListedRows(Rows):
 @dataclass
 class _ListedView(View):
     rows: ListedRows
+    x: Vector
     values: Vector
 
     def margins(self, ids: Indices) -> Vector:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from ..program import Entries, Vector, totals
+from ..program import Entries, Vector, joined, totals
 from ..scaling import Units
 from . import choice
 from .base_program import BaseProgram
@@ -93,8 +93,9 @@ class Newton:
             step *= length > 0
             dx = step[self.base.columns]
             moved = float(np.abs(step).max() > 1e-9 * np.abs(state.z).max())
-            if band.mass:
+            if band.moments.any():
                 moved = np.sqrt(abs(dx @ band.moments @ dx) / band.mass) / smoothing
+            moved = max(moved, 0 < length < 0.5)  # rows from outside the band cut the step short
             # Rows that lie on the hinge at the optimum never leave the band.
             stalled = band.count > 0.75 * previous and smoothing < 1e-2 * widest
             if band.count <= enough or stalled or smoothing < 1e-10 * widest:
@@ -137,7 +138,7 @@ class Newton:
                 A = rows.take(ids) * np.sqrt(weight)[:, None]
                 moments += (A.T @ A).toarray() if sparse.issparse(A) else A.T @ A
                 count, mass = count + inside, mass + weight.sum()
-        if count:
+        if moments.any():
             self.one_row = moments.trace() / (n * count) * self.cost / (2 * state.smoothing)
         return _Band(count, mass, moments if len(moving) == n else moments[np.ix_(moving, moving)])
 
@@ -154,17 +155,26 @@ class Newton:
                 return totals(columns, dx, len(z))
             diagonal -= curvature
 
-        cost, k = state.loss_gradient.copy(), len(columns)
-        entries = Entries(columns.repeat(k), np.tile(columns, k), H.ravel())
-        cost[columns] -= H @ z[columns]
-        model = program.plus_objective(cost, entries)
-        unit = max(np.abs(z).max(), 1.0)
-        size = max(diagonal.max(), self.curvature.max()) * unit**2
+        # Solvers' tolerances are absolute, so the step is sought in units of its likely size.
+        unit = (
+            max(state.smoothing / np.sqrt(band.moments.trace() / band.mass), 1e-9)
+            if band.moments.any()
+            else 1.0
+        )
+        unit = max(unit, np.abs(state.gradient[columns]).max() / diagonal.max() * 1e-3)
+        size, k, every = (
+            max(diagonal.max(), self.curvature.max()) * unit**2,
+            len(columns),
+            np.arange(len(z)),
+        )
+        loss = Entries(columns.repeat(k), np.tile(columns, k), H.ravel())
+        anchor = Entries(every, every, np.full(len(z), 1e-12 * size / unit**2))
+        model = self.base.around(z).plus_objective(state.loss_gradient, joined([loss, anchor]))
         units = Units(np.full(len(z), unit), np.append(np.full(program.rows, unit), size))
         claim = self.base.solve(units.apply(model))
         if claim.x is None or not np.isfinite(claim.x).all():
             return None
-        return np.clip(claim.x * unit, program.lower, program.upper) - z
+        return np.clip(z + claim.x * unit, program.lower, program.upper) - z
 
     def _search(
         self, families: Sequence[Rows], state: _State, step: Vector, feasible: bool
