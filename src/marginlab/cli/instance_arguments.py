@@ -69,7 +69,7 @@ def load_builders(entries: Sequence[str]) -> dict[str, Callable[..., Any]]:
 
     from marginlab.errors import InputError
 
-    builders = {}
+    builders: dict[str, Callable[..., Any]] = {}
     for entry in entries:
         name, _, place = entry.partition("=") if "=" in entry else ("", "", entry)
         file, _, function = place.rpartition(":")
@@ -105,13 +105,16 @@ def load_instance(source: str, arguments: argparse.Namespace) -> Chosen:
     builders = load_builders(arguments.builder)
     name = arguments.formulation or next(iter(builders), None)
     builder = name and find_builder(name, builders)
-    settings = {key: _value(given[key]) for key in ("norm", "C", "p") if key in given}
+    settings: dict[str, Any] = {
+        key: _value(given[key]) for key in ("norm", "C", "p") if key in given
+    }
     settings |= _assignments(arguments.set)
+    allowed: Sequence[str] = ()
     generator, _, details = source.partition(":")
     path = Path(source)
     if generator in GENERATORS and not path.exists():
         entry = {"generator": generator, **_assignments(filter(None, details.split(",")))}
-        kind, allowed = "a generator", ()
+        kind = "a generator"
     elif (kind := kind_of_file(path, given)) == "preferences":
         _refuse(given, _FOR_RECORDS, kind)
         loaded = load_problem(path, arguments)

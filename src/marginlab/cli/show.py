@@ -105,13 +105,12 @@ def _show_instance(arguments: argparse.Namespace) -> None:
 
 
 def _show_duals(arguments: argparse.Namespace) -> None:
-    import json
-
     from marginlab.errors import InputError
     from marginlab.preferences import learn_weights
     from marginlab.solving import progress
     from marginlab.study.duals import dual_table
     from marginlab.study.instances import find_builder, kind_of_file
+    from marginlab.study.table import as_records
 
     from .output import print_json, print_table
     from .problem_arguments import load_problem
@@ -132,8 +131,7 @@ def _show_duals(arguments: argparse.Namespace) -> None:
         fit = learn_weights(loaded.problem, formulation=builder, **loaded.settings)
     table = dual_table(fit, everything=arguments.all)
     if arguments.json:
-        rows = json.loads(table.to_json(orient="records", double_precision=15))
-        print_json({"objective": fit.objective, "margin": fit.margin, "duals": rows})
+        print_json({"objective": fit.objective, "margin": fit.margin, "duals": as_records(table)})
         return
     print(f"The objective is {fit.objective:.6g}, and the margin {fit.margin:.6g}.\n")
     cells = table.to_numpy(object, na_value="").tolist()

@@ -6,6 +6,17 @@ from typing import Any
 
 from .instance_arguments import add_builder_argument, load_builders
 
+_FOR_RUNNING = (
+    "builder",
+    "solvers",
+    "time_limit",
+    "repeats",
+    "scheduler",
+    "fresh",
+    "retry",
+    "dry_run",
+)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group(required=True)
@@ -28,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     runs.add_argument("--workers", type=int, metavar="N", help="runs at once (default: one a core)")
     runs.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     runs.add_argument("--fresh", action="store_true", help="repeat the runs that are stored")
+    runs.add_argument(
+        "--retry", action="store_true", help="repeat those that crashed or were killed"
+    )
     runs.add_argument("--dry-run", action="store_true", help="check the study and count its runs")
 
     output = parser.add_argument_group("output")
@@ -52,15 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     source = arguments.source
     if source is not None and (source.is_dir() or source.suffix == ".jsonl"):
-        for name in (
-            "builder",
-            "solvers",
-            "time_limit",
-            "repeats",
-            "scheduler",
-            "fresh",
-            "dry_run",
-        ):
+        for name in _FOR_RUNNING:
             if getattr(arguments, name):
                 raise InputError(f"--{name.replace('_', '-')} needs a study file, not its results.")
         results = read_results(source)
@@ -77,7 +83,9 @@ def _run_study(arguments: argparse.Namespace) -> Any:
 
     from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
+    from marginlab.files import match_names
     from marginlab.study import read_study, ready_study
+    from marginlab.study.table import COLUMNS
 
     from .output import console, print_json
 
@@ -92,6 +100,8 @@ def _run_study(arguments: argparse.Namespace) -> Any:
         ready_study(**overrides) if arguments.ready else read_study(arguments.source, **overrides)
     )
     folder = arguments.output or study.folder
+    settings = {name for task in study.tasks for name in task.labels["settings"]}
+    match_names(_words(arguments.by), [*COLUMNS, *settings], "column")  # now, not after hours
     if arguments.dry_run:
         if arguments.json:
             print_json({"runs": [dict(task.labels) for task in study.tasks]})
@@ -110,28 +120,24 @@ def _run_study(arguments: argparse.Namespace) -> Any:
             workers=arguments.workers,
             scheduler=arguments.scheduler,
             fresh=arguments.fresh,
+            retry=arguments.retry,
             on_row=lambda _row, done, _total: bar.update(line, completed=done),
         )
     if results.reused:
-        _remark(f"{results.reused:,} runs were stored already.")
+        _remark(f"{len(study):,} runs, {results.reused:,} of them stored already.")
     return results
 
 
 def _print(results: Any, by: list[str], arguments: argparse.Namespace) -> None:
-    import json
-
     from marginlab.study.report import for_people, headline
+    from marginlab.study.table import as_records
 
     from .output import print_json, print_table
 
     summary = results.summary(by, arguments.time)
     if arguments.json:
-        tables = {"summary": summary.reset_index(), "runs": results.table}
         print_json(
-            {
-                name: json.loads(table.to_json(orient="records", double_precision=15))
-                for name, table in tables.items()
-            }
+            {"summary": as_records(summary.reset_index()), "runs": as_records(results.table)}
         )
         return
     print(headline(results), end="\n\n")

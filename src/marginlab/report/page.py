@@ -7,7 +7,7 @@ import io
 import math
 import warnings
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -35,7 +35,10 @@ def new_figure(width: float = 7.0, height: float = 4.0) -> Figure:
     """A figure of this size in inches. pyplot never sees it, so it needs no screen or closing."""
     from matplotlib.figure import Figure
 
-    return Figure(figsize=(width, height), layout="constrained")
+    figure: Any = Figure(figsize=(width, height), layout="constrained")
+    # A notebook knows how to show a figure only once pyplot has been used in it.
+    figure._repr_png_ = partial(_png, figure, 96)
+    return figure
 
 
 def plot_text(name: object) -> str:
@@ -81,16 +84,22 @@ def _table(frame: Any, index: bool = True, most: int | None = None) -> Markup:
     return html.format(head, body) + note
 
 
-def _figure(figure: Figure, caption: str) -> Markup:
+def _png(figure: Figure, dots_an_inch: int) -> bytes:
     image = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(image, format="png", dpi=_DOTS_AN_INCH, metadata={"Software": None})
+        figure.savefig(image, format="png", dpi=dots_an_inch, metadata={"Software": None})
+    return image.getvalue()
+
+
+def _figure(figure: Figure, caption: str) -> Markup:
     return Markup(
         '<figure><img src="data:image/png;base64,{0}" width="{1}" alt="{2}">'
         "<figcaption>{2}</figcaption></figure>"
     ).format(
-        base64.b64encode(image.getvalue()).decode(), round(96 * figure.get_figwidth()), caption
+        base64.b64encode(_png(figure, _DOTS_AN_INCH)).decode(),
+        round(96 * figure.get_figwidth()),
+        caption,
     )
 
 

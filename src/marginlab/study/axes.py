@@ -10,6 +10,7 @@ from numbers import Real
 from typing import Any
 
 from marginlab.errors import InputError, LimitError
+from marginlab.files import fold
 
 #: The most runs in a study.
 MAX_RUNS = 200_000
@@ -17,6 +18,11 @@ MAX_RUNS = 200_000
 
 def as_axis(value: Any) -> Any:
     return value if isinstance(value, list | range) else [value]
+
+
+def with_keys(entry: Mapping[str, Any], *known: str) -> dict[str, Any]:
+    """A copy in which these keys are found in any letter case. Settings keep theirs."""
+    return {fold(key) if fold(key) in known else key: value for key, value in entry.items()}
 
 
 def expand(entry: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -46,7 +46,10 @@ class Formulation:
 
     @property
     def file(self) -> str:
-        return f"models/{self.builder.__module__.replace('.', '/')}.py"
+        module = self.builder.__module__
+        if module.startswith("marginlab_models."):
+            return f"models/{module.replace('.', '/')}.py"
+        return inspect.getfile(self.builder)
 
     @property
     def signature(self) -> str:

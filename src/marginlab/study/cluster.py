@@ -53,7 +53,8 @@ class Cluster:
 
     def rows(self, tasks: Sequence[Task]) -> Generator[tuple[Task, Row]]:
         """Each task with its row, as it ends. Dask hands a lost worker's runs to the others."""
-        waiting, sent = iter(tasks), {}
+        waiting = iter(tasks)
+        sent: dict[Any, Task] = {}
         pending = self.dask.as_completed(loop=self.client.loop)
 
         def send() -> None:

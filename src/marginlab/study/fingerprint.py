@@ -14,9 +14,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -84,7 +83,7 @@ class _Walk:
     def _parts(self, value: Any) -> Iterable[Any]:
         if type(value) in (list, tuple):
             return value
-        if type(value) is dict:
+        if type(value) in (dict, MappingProxyType):
             return value.items()
         if isinstance(value, CodeType):
             return value.co_code, value.co_consts, value.co_names, value.co_varnames
@@ -121,12 +120,14 @@ class _Walk:
         for cell in function.__closure__ or ():
             with suppress(ValueError):  # not yet assigned
                 yield cell.cell_contents
-        for step in _instructions(function.__code__):
+        steps = [s for s in _instructions(function.__code__) if s.opname != "EXTENDED_ARG"]
+        for k, step in enumerate(steps):
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                 yield function.__globals__.get(step.argval)
             elif step.opname == "IMPORT_NAME":
-                with suppress(ImportError, ValueError):
-                    yield import_module(step.argval)
+                level, names = steps[k - 2].argval, steps[k - 1].argval
+                with suppress(ImportError):  # the run will say so, if it gets that far
+                    yield __import__(step.argval, function.__globals__, {}, names, level)
 
     def _is_users(self, name: str | None) -> bool:
         module = sys.modules.get(name or "")

@@ -11,10 +11,20 @@ from typing import Any
 from marginlab.errors import InputError
 from marginlab.files import fold, match_names
 from marginlab.solving import SOLVERS, find_solver
-from marginlab_models import as_norm
+from marginlab_models import Lq, as_norm
 
 from . import inputs
-from .axes import as_axis, as_cell, as_word, check_count, check_distinct, check_flag, expand, label
+from .axes import (
+    as_axis,
+    as_cell,
+    as_word,
+    check_count,
+    check_distinct,
+    check_flag,
+    expand,
+    label,
+    with_keys,
+)
 from .fingerprint import Parcel, digest
 from .instances import Instance, find_builder, mismatch
 from .machine import AUTO
@@ -50,7 +60,8 @@ class Contender:
 def read_variants(
     entry: Any, norms: Sequence[Any], instances: list[Instance], own: Mapping[str, inputs.Builder]
 ) -> list[Variant]:
-    spec = dict(entry) if isinstance(entry, Mapping) else {"builder": entry}
+    entry = entry if isinstance(entry, Mapping) else {"builder": entry}
+    spec = with_keys(entry, "builder", "name", "instances", "norm")
     if "builder" not in spec:
         raise InputError(f"A formulation needs the key builder, and this one has {list(spec)}.")
     given, name, groups = (spec.pop(key, None) for key in ("builder", "name", "instances"))
@@ -68,19 +79,26 @@ def read_variants(
             raise InputError(mismatch(stem, builder, spec, instances))
         for held in {tuple(instance.holds) for instance in suited}:
             inputs.check_settings(builder, held, [*spec, *["norm"] * len(stated_norm)])
-        axis = as_axis(stated_norm[0]) if stated_norm else norms
-        for chosen, norm in product(
-            expand(spec), axis if inputs.takes(builder, "norm") else [None]
-        ):
-            title, gamma = label(stem, name, spec, chosen), None if norm is None else as_norm(norm)
-            # A number stays a number, for builders that write the norm themselves.
-            settings = chosen if gamma is None else chosen | {"norm": _plain_norm(norm, gamma)}
-            variants.append(Variant(title, as_word(gamma or ""), builder, settings, suited))
+        axis = _named_norms(as_axis(stated_norm[0]) if stated_norm else norms)
+        for chosen in expand(spec):
+            for word, norm in axis.items() if inputs.takes(builder, "norm") else [("", None)]:
+                settings = chosen if norm is None else chosen | {"norm": norm}
+                title = label(stem, name, spec, chosen)
+                variants.append(Variant(title, word, builder, settings, suited))
     return variants
 
 
-def _plain_norm(given: Any, norm: Any) -> Any:
-    return norm.q if isinstance(given, str) else given
+def _named_norms(norms: Sequence[Any]) -> dict[str, Any]:
+    """Two weighted norms print alike, so the later one gets its place in the list as well."""
+    named: dict[str, Any] = {}
+    for place, given in enumerate(norms, 1):
+        norm = as_norm(given)
+        word = as_word(norm)
+        # A number stays a number, for builders that write the norm themselves.
+        named[f"{word} #{place}" if word in named else word] = norm.q if type(norm) is Lq else norm
+    if not named:
+        raise InputError("The list of norms is empty.")
+    return named
 
 
 def read_contenders(entry: Any, raw: bool, reduce: bool) -> list[Contender]:
@@ -94,7 +112,7 @@ def read_contenders(entry: Any, raw: bool, reduce: bool) -> list[Contender]:
         )
     contenders = []
     for how, chosen in product(expand(spec), expand(options)):
-        given = how.pop("solver")
+        given = how["solver"]
         solver = AUTO if given is None or fold(given) == AUTO else find_solver(given).name
         if solver == AUTO and chosen:
             raise InputError(f"Options belong to one solver, and not to {AUTO}.")
@@ -105,7 +123,10 @@ def read_contenders(entry: Any, raw: bool, reduce: bool) -> list[Contender]:
                 f"raw needs a named solver and the whole model, unlike {given}'s entry."
             )
         is_raw = not helped and check_flag(how.get("raw", raw), "raw")
-        title = label(solver, name, {**spec, **options}, how | chosen)
+        flags = {key: value for key, value in how.items() if key != "solver"}
+        # A name for several solvers has to say which.
+        stem = name if name is None or len(as_axis(spec["solver"])) == 1 else f"{solver} {name}"
+        title = label(solver, stem, {**spec, **options}, flags | chosen)
         contenders.append(Contender(title, solver, chosen, is_raw, reduced))
     return contenders
 
@@ -154,5 +175,15 @@ def list_tasks(
                     [*problem.values(), str(repeat), data.digest, variant.recipe.digest, way]
                 )
                 how = contender.solver, contender.options, contender.raw, contender.reduce
-                tasks.append(Task(key, labels, data, variant.recipe, *how, **limits))
+                tasks.append(
+                    Task(
+                        key,
+                        labels,
+                        data,
+                        variant.recipe,
+                        *how,
+                        limits["time_limit"],
+                        limits["memory_limit"],
+                    )
+                )
     return tasks

@@ -20,10 +20,11 @@ from marginlab.solving import paused_collector
 from marginlab_models import Matrix
 
 from . import inputs
-from .axes import as_axis, as_cell, expand, label
+from .axes import as_axis, as_cell, expand, label, with_keys
 from .catalog import formulations
 from .generators import GENERATORS, KINDS, Data, check_generator_settings
 
+_ENTRY_KEYS = ("name", "generator", "file", "data", "kind")
 _PREFERENCE_FILES = ("prefer", "indifferent", "ranking", "grades", "upper")
 _RECORD_KEYS = (
     "label",
@@ -102,7 +103,7 @@ def read_instances(entry: Any, folder: Path = Path(), number: int = 1) -> list[I
     """The instances that one entry of a study stands for. Files are relative to ``folder``."""
     if isinstance(entry, str | PathLike):
         entry = {"generator" if entry in GENERATORS else "file": entry}
-    spec = dict(entry) if isinstance(entry, Mapping) else {"data": entry}
+    spec = with_keys(entry if isinstance(entry, Mapping) else {"data": entry}, *_ENTRY_KEYS)
     name = spec.pop("name", None)
     if sum(key in spec for key in ("generator", "file", "data")) != 1:
         raise InputError(f"Instance {number} needs one of the keys generator, file and data.")

@@ -50,7 +50,7 @@ def program_as_latex(mathematics: str) -> str:
 
 def formula(text: str) -> str:
     """One line of Unicode mathematics."""
-    pieces = []
+    pieces: list[str] = []
     for k, part in enumerate(_WORDS.split(text)):
         if k % 2:
             pieces.append(f"\\text{{{' ' * any(pieces)}{part} }}")

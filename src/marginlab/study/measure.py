@@ -18,6 +18,7 @@ from marginlab.solving import (
     Solution,
     classify,
     compile_model,
+    find_solver,
     paused_collector,
     solve,
     solve_reduced,
@@ -73,6 +74,11 @@ def model_size(program: Program) -> Row:
 
 
 def _measure(task: Task, tell: Callable[[Row], None]) -> Row:
+    if task.solver != AUTO and (named := find_solver(task.solver)).version is None:
+        return {
+            "status": "unsuitable",
+            "message": f"{named.name} is not installed ({named.advice})",
+        }
     _warm_up(task.solver, task.reduce)
     # Unpacked afresh each time, so that a builder which changes its data harms no other run.
     builder, settings = pickle.loads(task.recipe.content)

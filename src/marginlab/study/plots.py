@@ -91,7 +91,7 @@ def _panels(
     across = 2 if len(classes) == 4 else min(len(classes), 3)
     down = math.ceil(len(classes) / across)
     figure = new_figure(max(3.3 * across, 6.5), 2.9 * down + 0.6)
-    lines = {}
+    lines: dict[str, Any] = {}
     for k, name in enumerate(classes):
         part, axes = results.select(problem_class=name), figure.add_subplot(down, across, k + 1)
         draw(part, axes, styles)
@@ -104,6 +104,10 @@ def _panels(
     if lines:
         columns = max(1, int(11 * figure.get_figwidth() // (max(map(len, lines)) + 7)))
         figure.legend(
-            lines.values(), lines, loc="outside lower center", ncols=columns, frameon=False
+            list(lines.values()),
+            list(lines),
+            loc="outside lower right",
+            ncols=columns,
+            frameon=False,
         )
     return figure

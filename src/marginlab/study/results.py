@@ -73,8 +73,8 @@ class StudyResults:
         repeats = runs.groupby([*PROBLEM, "solver"], sort=False)
         solved = repeats["solved"].transform("all").astype(bool)
         median = repeats[time].transform("median").clip(lower=_SHORTEST)
-        wrong = (runs["status"] == "inaccurate").groupby(repeats.ngroup()).transform("any")
-        merged = runs.assign(solved=solved, wrong=wrong, time=median.where(solved, np.inf))
+        doubted = (runs["status"] == "inaccurate").groupby(repeats.ngroup()).transform("any")
+        merged = runs.assign(solved=solved, inaccurate=doubted, time=median.where(solved, np.inf))
         return merged.drop_duplicates([*PROBLEM, "solver"])
 
     def summary(
@@ -97,7 +97,7 @@ class StudyResults:
             .agg(
                 problems=("solved", "size"),
                 solved=("solved", "sum"),
-                wrong=("wrong", "sum"),
+                inaccurate=("inaccurate", "sum"),
                 success=("solved", "mean"),
                 mean_seconds=("log", "mean"),
             )

@@ -28,6 +28,7 @@ log = logging.getLogger("marginlab")
 
 #: A worker with its libraries takes most of this before it has done anything.
 _LEAST_MEGABYTES = 300
+_MISHAPS = ("crash", "timeout", "memory", "error")
 
 
 class Study:
@@ -78,12 +79,12 @@ class Study:
         for entry in _entries(formulations, "formulations"):
             variants += grid.read_variants(entry, _entries(norms, "norms"), loaded, builders or {})
             check_count(len(variants))
-        contenders = []
+        self.contenders: list[grid.Contender] = []
         for entry in _entries(grid.installed_solvers() if solvers is None else solvers, "solvers"):
-            contenders += grid.read_contenders(entry, check_flag(raw, "raw"), reduce)
-            check_count(len(contenders))
+            self.contenders += grid.read_contenders(entry, check_flag(raw, "raw"), reduce)
+            check_count(len(self.contenders))
         self.tasks = grid.list_tasks(
-            loaded, variants, contenders, _count(repeats, "repeats"), limits
+            loaded, variants, self.contenders, _count(repeats, "repeats"), limits
         )
         #: Every file that was read, so that no output replaces one.
         self.inputs = [file for instance in loaded for file in instance.files]
@@ -101,6 +102,7 @@ class Study:
         workers: int | None = None,
         scheduler: Any = None,
         fresh: bool = False,
+        retry: bool = False,
         on_row: Callable[[Row, int, int], Any] | None = None,
     ) -> StudyResults:
         """Make the runs that ``folder`` does not hold yet, storing each as it ends.
@@ -110,6 +112,7 @@ class Study:
             workers: How many runs go on at once. By default one a core, as far as memory allows.
             scheduler: The address of a Dask scheduler, or a Client, to run there instead.
             fresh: Make every run again.
+            retry: Make those runs again that crashed, were killed or raised an error.
             on_row: Called with each new row, the number of runs done, and the number in all.
         """
         if scheduler is not None and workers is not None:
@@ -119,6 +122,10 @@ class Study:
         with closing(Local(workers) if scheduler is None else Cluster(scheduler)) as place:
             machines = place.machines({task.solver for task in self.tasks})
             reused = {} if fresh else self._still_valid(store, machines)
+            if retry:
+                reused = {
+                    k: n for k, n in reused.items() if store.rows[n]["status"] not in _MISHAPS
+                }
             store.begin(self.name, (task.key for task in self.tasks), reused.values())
             if waiting := [task for task in self.tasks if task.key not in reused]:
                 with closing(place.rows(waiting)) as rows:

@@ -44,13 +44,10 @@ def read_study(
             **{"name": path.stem, "base": path.parent, **spec, **overrides}, builders=builders
         )
         if "solvers" not in overrides:
-            for solver, name, value in {
-                (task.solver, name, repr(value)): (task.solver, name, value)
-                for task in study.tasks
-                for name, value in task.options.items()
-            }.values():
-                check_option(solver, name, value)
-    if "base" not in overrides:  # two files of one name may lie side by side
+            for contender in study.contenders:
+                for name, value in contender.options.items():
+                    check_option(contender.solver, name, value)
+    if "base" not in overrides:  # by the file, since a copy of it keeps the study's name
         study.folder = path.with_name(f"{path.stem}-results")
     study.inputs.append(path)
     return study

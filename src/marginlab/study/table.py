@@ -15,7 +15,16 @@ from marginlab.solving.verify import SMALL_OBJECTIVE
 PROBLEM = ["instance", "formulation", "norm"]
 TIMES = ["build_seconds", "handover_seconds", "solve_seconds", "seconds", "total_seconds"]
 SIZES = ["variables", "constraints", "nonzeros"]
-_NUMBERS = ["objective", "violation", "gap", *TIMES, "iterations", *SIZES, "memory_mb"]
+_NUMBERS = [
+    "objective",
+    "violation",
+    "gap",
+    "objective_error",
+    *TIMES,
+    "iterations",
+    *SIZES,
+    "memory_mb",
+]
 _LIMITS = ["time_limit", "memory_limit"]
 COLUMNS = [
     *(*PROBLEM, "solver", "repeat", "status", "solved", *_NUMBERS, "problem_class", "sense"),
@@ -39,7 +48,13 @@ def tidy_table(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
     table["message"] = table["message"].fillna("")
     settings = pd.DataFrame([row.get("settings", {}) for row in rows], table.index)
     counts = dict.fromkeys(["iterations", *SIZES, "memory_mb"], "Int64")
-    return table.astype(counts).join(settings, rsuffix="_setting")
+    settings = settings.rename(columns={name: f"{name}_setting" for name in COLUMNS})
+    return table.astype(counts).join(settings)
+
+
+def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """The rows as JSON can hold them, with all their digits."""
+    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def _mark_contradictions(table: pd.DataFrame, model: pd.Series) -> None:
@@ -49,9 +64,10 @@ def _mark_contradictions(table: pd.DataFrame, model: pd.Series) -> None:
     optimal = table["status"] == "optimal"
     proved = cost.where(optimal & (table["proof"] == "duals")).groupby(model).transform("median")
     best = cost.groupby(model).transform("min")
-    excess = (cost - proved).abs().fillna(cost - best)
     reference = proved.fillna(best)
-    wrong = optimal & (excess > _APART * np.maximum(reference.abs(), SMALL_OBJECTIVE))
+    size = np.maximum(reference.abs(), SMALL_OBJECTIVE)
+    table["objective_error"] = (sign * table["objective"] - reference).abs() / size
+    wrong = optimal & (table["objective_error"] > _APART)
     refuted = {
         "its 'optimal' is not the objective that another run has shown": wrong,
         "it reported 'infeasible', but another run found a feasible point": (

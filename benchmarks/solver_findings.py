@@ -1,0 +1,114 @@
+"""Run the ready study, and rewrite the tables of docs/solver-findings.md from it.
+
+The rows are kept in the folder given as the argument, so a stopped run resumes.
+"""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from marginlab.report.page import cell
+from marginlab.solving import SOLVERS, TOLERANCE, progress
+from marginlab.study import ready_study
+from marginlab.study.report import for_people, headline
+from marginlab.study.results import SHIFT
+from marginlab.study.table import PROBLEM
+
+PAGE = Path(__file__).parents[1] / "docs" / "solver-findings.md"
+INSTALLED = [name for name, solver in SOLVERS.items() if solver.version]
+#: Only our own adapters rescale, so these are the solvers that `solver=None` gets more out of.
+EMBEDDED = [name for name in INSTALLED if SOLVERS[name].package]
+
+
+def markdown(frame):
+    rows = [frame.columns, ["---"] * frame.shape[1], *frame.to_numpy(object, na_value=None)]
+    return "\n".join(f"| {' | '.join(map(cell, row))} |" for row in rows)
+
+
+def setup(results):
+    table = results.table
+    solvers = table.groupby("solver", sort=False)["solver_version"].first()
+    versions = ", ".join(f"{name} {version}" for name, version in solvers.items())
+    machine = f"{table['hardware'].iloc[0]}; one run at a time."
+    return f"- {headline(results)}\n- {machine}\n- {table['versions'].iloc[0]}.\n- {versions}."
+
+
+def failures(results):
+    failed = results.table.loc[results.failures().index]
+    close = (failed["objective_error"] <= TOLERANCE) & (failed["violation"] <= TOLERANCE)
+    kinds = failed.assign(close=close.fillna(False)).groupby(["solver", "problem_class", "status"])
+    counts = kinds.agg(runs=("close", "size"), close=("close", "sum")).reset_index()
+    return counts.rename(columns={"problem_class": "class", "close": "right but unproved"})
+
+
+def default_choice(results):
+    """`solver=None` beside the fastest solver of each problem, rescaled and polished alike."""
+    times, runs = results.times(), results.table.set_index(PROBLEM)
+    auto = runs[runs["solver"] == "auto"]
+    rivals = times.drop(columns=["auto", *EMBEDDED]).fillna(np.inf)
+    rivals.columns = rivals.columns.str.removesuffix(" helped")
+    table = auto[["problem_class", "answered_by", "solved"]].assign(
+        seconds=times["auto"], fastest=rivals.idxmin(axis=1), best=rivals.min(axis=1)
+    )
+    return table.assign(factor=(table["seconds"] + SHIFT) / (table["best"] + SHIFT))
+
+
+def by_class(choices):
+    def tally(names):
+        return ", ".join(f"{name} {count}" for name, count in names.value_counts().items())
+
+    def mean(factors):
+        return round(float(np.exp(np.log(factors[np.isfinite(factors)]).mean())), 2)
+
+    columns = {
+        "problems": ("solved", "size"),
+        "solved": ("solved", "sum"),
+        "answered by": ("answered_by", tally),
+        "fastest": ("fastest", tally),
+        "mean factor": ("factor", mean),
+    }
+    return choices.groupby("problem_class").agg(**columns).rename_axis("class").reset_index()
+
+
+def main():
+    folder = sys.argv[1] if len(sys.argv) > 1 else Path(tempfile.gettempdir(), "marginlab-findings")
+    helped = {"solver": EMBEDDED, "name": "helped", "raw": False}
+    with progress():
+        results = ready_study(solvers=[*INSTALLED, "auto", helped]).run(folder, workers=1)
+    raw, choices = results.select(solver=INSTALLED), default_choice(results)
+    worst = choices.nlargest(5, "factor").drop(columns=["problem_class", "solved"]).reset_index()
+    solved = results.summary(by=None)
+    gains = [
+        (name, *solved.loc[name, ["problems", "solved"]], solved.loc[f"{name} helped", "solved"])
+        for name in EMBEDDED
+    ]
+    parts = {
+        "setup": setup(raw),
+        "summary": markdown(for_people(raw.summary())),
+        "failures": markdown(failures(raw)),
+        "help": markdown(
+            pd.DataFrame(gains, columns=["solver", "problems", "solved alone", "with our help"])
+        ),
+        "default": markdown(by_class(choices)),
+        "worst": markdown(
+            worst.round({"seconds": 3, "best": 3, "factor": 1}).rename(
+                columns={"answered_by": "answered by", "best": "its seconds"}
+            )
+        ),
+    }
+
+    def filled(match):
+        return f"<!-- {match[1]} -->\n\n{parts[match[1]]}\n\n<!-- end -->"
+
+    page = re.sub(r"<!-- (\w+) -->.*?<!-- end -->", filled, PAGE.read_text("utf-8"), flags=re.S)
+    PAGE.write_text(page, "utf-8")
+    results.write()
+    print(f"Rewrote the tables of {PAGE}. The rows and the report are in {folder}.")
+
+
+if __name__ == "__main__":
+    main()
