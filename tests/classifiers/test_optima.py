@@ -167,3 +167,10 @@ def test_msd_keeps_the_better_sign_of_b(shared_data):
 def test_mmd_says_why_it_has_no_answer(bent):
     with pytest.raises(SolverError, match=r"either sign of b.*separates"):
         DeviationClassifier("mmd").fit(*bent[:2])
+
+
+def test_msd_cannot_hide_every_record_on_the_boundary(bent):
+    X, y, _ = bent
+    for extra in (1.0, np.resize(["red", "green", "blue"], len(X))):
+        fit = DeviationClassifier().fit(X.assign(extra=extra), y)
+        assert fit.objective_ > 1 and fit.score(X.assign(extra=extra), y) > 0.75

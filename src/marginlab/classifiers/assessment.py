@@ -126,11 +126,20 @@ def assess(
     """
     if folds < 0 or folds == 1:
         raise InputError(f"Cross-validation needs at least 2 folds, or 0 for none, not {folds}.")
+    if not 0 <= seed < 2**32:
+        raise InputError(f"The seed must be a whole number from 0 to 2³² − 1, not {seed}.")
+    classes, labels = read_classes(y, len(X))
+    sizes = np.bincount(labels)
+    if folds and sizes.min() < 2:
+        raise InputError(
+            f"The class {classes.tolist()[sizes.argmin()]!r} has only one record, so it cannot be "
+            "cross-validated. Correct its label, or turn cross-validation off (--folds 0)."
+        )
     fitted = clone(classifier).fit(X, y)
     on_step()
     validation = _validate(classifier, X, y, folds, seed, on_step) if folds else None
     absent = X.isna().sum()
-    counts = y.value_counts().loc[fitted.classes_]
+    counts = pd.Series(sizes, classes)
     return Assessment(fitted, counts, absent[absent > 0], fitted.score(X, y), validation)
 
 
@@ -143,11 +152,6 @@ def _validate(
     on_step: Callable[[], Any],
 ) -> Validation:
     classes, labels = read_classes(y, len(X))
-    if (sizes := np.bincount(labels)).min() < 2:
-        raise InputError(
-            f"The class {classes.tolist()[sizes.argmin()]!r} has only one record, so it cannot be "
-            "cross-validated. Correct its label, or turn cross-validation off (--folds 0)."
-        )
     ours, theirs, predicted, sets = [], [], np.zeros_like(labels), np.zeros(2, int)
     for train, test in stratified_splits(labels, folds, seed):
         fitted = clone(classifier).fit(X.iloc[train], y.iloc[train])
@@ -165,7 +169,12 @@ def _validate(
         on_step()
     confusion = pd.DataFrame(confusion_matrix(labels, predicted), classes, classes)
     return Validation(
-        ours, theirs, float(sizes.max() / len(X)), confusion, int(sets[1]), int(sets[0])
+        ours,
+        theirs,
+        float(np.bincount(labels).max() / len(X)),
+        confusion,
+        int(sets[1]),
+        int(sets[0]),
     )
 
 

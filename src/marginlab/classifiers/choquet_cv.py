@@ -142,7 +142,8 @@ class ChoquetClassifierCV(MarginClassifier):
             if int(self.cv) < 2:
                 raise InputError(f"cv must be at least 2 folds, not {self.cv}.")
             # On few records the draw of the folds decides too much, and a second draw is cheap.
-            random, draws = check_random_state(self.random_state), 1 + (len(records) < 600)
+            draws = 2 if len(records) < 600 and not self._is_monotone() else 1
+            random = check_random_state(self.random_state)
             splits = [
                 split
                 for _ in range(draws)

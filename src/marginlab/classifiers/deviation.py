@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from .encoding import Encoding
 from .records import Records
 from .routes import Builder, Optimum, Route
 from .rules import MeasureScore, Rule
-from .scaling import fit_scaling
+from .scaling import Scaling, fit_scaling
 
 FORMULATIONS: dict[str, Builder] = {"mmd": mmd, "msd": msd, "mclp": mclp, "mcqp": mcqp}
 
@@ -92,8 +93,10 @@ class DeviationClassifier(MarginClassifier):
         names = encoding.attributes
 
         def learn(sides: Records) -> tuple[Rule, Solution]:
-            scaling = fit_scaling(self.scale, sides, np.zeros(len(names)), orient=False)
             part = sides.taking_part
+            scaling = _off_the_plane(
+                fit_scaling(self.scale, sides, np.zeros(len(names)), False), part
+            )
             X = Matrix(scaling(part.F), names)
             # The first puts the origin on the larger side, and wins if nothing else decides.
             optima = {
@@ -105,6 +108,19 @@ class DeviationClassifier(MarginClassifier):
             return Rule(scaling, MeasureScore(measure), b, sides.larger_side), optima[b].solution
 
         return learn
+
+
+def _off_the_plane(scaling: Scaling, records: Records) -> Scaling:
+    """Move the origin to the mean if some w has w·f = b on every record.
+
+    A constant column does that, and so do a text column's 0/1 attributes. Every record would then
+    lie on the boundary, at no cost and to no use.
+    """
+    F, ones = scaling(records.F), np.ones(len(records))
+    if not np.allclose(F @ np.linalg.lstsq(F, ones)[0], 1.0, atol=1e-6):
+        return scaling
+    mean = np.average(F, axis=0, weights=records.weights)
+    return replace(scaling, centre=scaling.centre + mean * scaling.spread)
 
 
 def _better(optima: dict[float, Optimum], route: Route) -> float:

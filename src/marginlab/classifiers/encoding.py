@@ -107,14 +107,15 @@ def _fit_column(cells: pd.Series, weights: Vector) -> Column:
     name, cells = _plain(cells.name), cells.infer_objects()
     ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
     levels: list[str] | None
-    if ordered:
-        levels = [str(level) for level in cells.dtype.categories]
+    # A fold may lack every value of a sparse column, and must still know that it holds text.
+    if ordered or (isinstance(cells.dtype, pd.CategoricalDtype) and not cells.count()):
+        levels = [str(level) for level in cells.dtype.categories] or None
     else:
         levels = None if _holds_numbers(cells) else _levels(cells)
     block = Column(name, levels, ordered).read(cells)
     known = np.isfinite(block[:, 0])
     if not known.any():
-        fill = [0.0]
+        fill = [0.0] * block.shape[1]
     elif levels is None or ordered:
         fill = weighted_quantiles(block[known, 0], weights[known], [0.5]).tolist()
     else:

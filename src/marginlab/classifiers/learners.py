@@ -14,7 +14,12 @@ from marginlab.measures import Measure
 from marginlab.measures.integral import features_on
 from marginlab.solving import Solution, Status
 from marginlab_models.choquet.features import choquet_features
-from marginlab_models.choquet.kernels import MAX_GRAM_RECORDS, as_gram, gram_matrix
+from marginlab_models.choquet.kernels import (
+    MAX_DUAL_RECORDS,
+    MAX_GRAM_RECORDS,
+    as_gram,
+    gram_matrix,
+)
 from marginlab_models.choquet.m2 import m2
 from marginlab_models.choquet.m3 import m3
 from marginlab_models.choquet.monotone import check_monotone_size, monotone_cone
@@ -76,8 +81,8 @@ class Primal:
         if self.route.custom or self.rising or not plain or len(Z) > MAX_GRAM_RECORDS:
             return False
         m, sets = Z.shape
-        if sparse.issparse(Z.values):  # a variable costs Pyomo about as much as ten coefficients
-            return m < sets and m**2 / 2 < Z.values.size + 10 * sets
+        if sparse.issparse(Z.values):
+            return 5 * m < sets and m <= MAX_DUAL_RECORDS
         # Solvers are slow on many dense columns, so the dual wins well before it is the smaller.
         return m < 2 * sets or (sets > 100 and m < min(8 * sets, 4_500))
 

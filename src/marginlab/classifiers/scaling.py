@@ -83,7 +83,7 @@ def _unsupervised(scale: str, F: Vector, weights: Vector) -> Scaling:
     if scale == "range":
         # A constant attribute goes to −1. At 0 it would put a kink into every other attribute.
         return Scaling(low + half_range, half_range)
-    mean = np.average(F, axis=0, weights=weights)
+    mean = np.clip(np.average(F, axis=0, weights=weights), low, high)  # exact for a constant
     variance = np.average(((F - mean) / half_range) ** 2, axis=0, weights=weights)
     return Scaling(mean, np.where(high > low, half_range * np.sqrt(variance), 1.0))
 
@@ -118,9 +118,11 @@ def _learned(records: Records, directions: Vector) -> Scaling:
         knots, np.split(rises[:-1], np.cumsum(sizes)[:-1]), directions, strict=True
     ):
         values = np.r_[0.0, np.cumsum(rise)]
-        curves.append((k, isotonic_regression(values, increasing=way > 0).x if way else values))
+        if way:
+            values = isotonic_regression(values, increasing=way > 0).x
+        curves.append((k, values if np.ptp(values) > 1e-6 else np.zeros(len(k))))
     evidence = Scaling(np.zeros(len(knots)), np.ones(len(knots)), curves)(F)
-    mean = np.average(evidence, axis=0, weights=weights)
+    mean = np.clip(np.average(evidence, axis=0, weights=weights), evidence.min(0), evidence.max(0))
     deviation = np.sqrt(np.average((evidence - mean) ** 2, axis=0, weights=weights))
     # Halfway between equal spreads and the fitted ones: a weak attribute stays weak, but can
     # still be the minimum of a set.

@@ -28,7 +28,8 @@ from .scaling import fit_scaling
 
 #: A trial fits at most this many records of a fold, and is judged on at most this many in all.
 _FITTED, _JUDGED = 2_000, 8_000
-_CONTESTS = 30
+#: Among many classes, a sample of this many contests ranks the candidates.
+_CONTESTS = 12
 
 #: From C to the held-out records' scores.
 Trial = Callable[[float], Vector]
