@@ -14,6 +14,16 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--without-ipopt", action="store_true", help="leave out tests that need Ipopt")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Nothing is left out unasked: a missing Ipopt has to fail the tests."""
+    if config.getoption("--without-ipopt"):
+        items[:] = [i for i in items if "ipopt" not in i.name and not i.get_closest_marker("ipopt")]
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """The folder of public data sets beside the checkout, which is no part of the project."""

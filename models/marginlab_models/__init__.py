@@ -1,5 +1,8 @@
 """The formulations: each builder takes arrays or DataFrames and returns an unsolved Pyomo model."""
 
+from .analysis.conflict_certificate import conflict_certificate
+from .analysis.hitting_set import hitting_set
+from .analysis.weight_bound import weight_bound
 from .choquet.features import choquet_features
 from .choquet.kernels import gram_matrix
 from .choquet.m1 import m1
@@ -8,8 +11,10 @@ from .choquet.m3 import m3
 from .choquet.monotone import monotone_cone
 from .choquet.sets import AttributeSet, SetFamily
 from .cone import Cone, ConeRow, add_weights
-from .data import Matrix, as_matrix, dot
+from .data import Matrix, as_matrix, as_row_weights, as_signs, dot, power_sum
+from .elicitation.best_action import best_action
 from .errors import InputError, LimitError, MarginlabError
+from .knapsack import knapsack
 from .norms import Lq, Norm, Polyhedral, PolyhedralHull, Weighted, add_norm, as_norm
 from .separation.hard_svm import hard_svm
 from .separation.mclp import mclp
@@ -40,12 +45,18 @@ __all__ = [
     "add_weights",
     "as_matrix",
     "as_norm",
+    "as_row_weights",
+    "as_signs",
+    "best_action",
     "choquet_features",
+    "conflict_certificate",
     "dot",
     "gram_matrix",
     "hard_margin",
     "hard_svm",
+    "hitting_set",
     "interval_margin",
+    "knapsack",
     "m1",
     "m2",
     "m3",
@@ -55,7 +66,9 @@ __all__ = [
     "mmd",
     "monotone_cone",
     "msd",
+    "power_sum",
     "soft_margin",
     "soft_svm",
+    "weight_bound",
     "worst_differences",
 ]

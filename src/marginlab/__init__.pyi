@@ -1,10 +1,15 @@
 from .classifiers import ChoquetClassifier as ChoquetClassifier
 from .classifiers import ChoquetClassifierCV as ChoquetClassifierCV
 from .classifiers import DeviationClassifier as DeviationClassifier
+from .classifiers import NoMeasureError as NoMeasureError
+from .classifiers import UnseenLevelWarning as UnseenLevelWarning
+from .classifiers import assess as assess
 from .classifiers import load_classifier as load_classifier
 from .classifiers import save_classifier as save_classifier
+from .elicitation import Contradiction as Contradiction
 from .elicitation import Elicitation as Elicitation
 from .elicitation import Knapsack as Knapsack
+from .elicitation import SimulatedDecisionMaker as SimulatedDecisionMaker
 from .elicitation import read_knapsack as read_knapsack
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
@@ -30,6 +35,7 @@ from .preferences import learn_weights as learn_weights
 from .preferences import read_problem as read_problem
 from .preferences import robustness as robustness
 from .report import plot as plot
+from .report import write_report as write_report
 from .solving import NotOptimal as NotOptimal
 from .solving import Solution as Solution
 from .solving import Status as Status

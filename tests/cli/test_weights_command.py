@@ -116,6 +116,7 @@ def test_a_problem_file_names_files_beside_itself(marginlab, flats, tmp_path, mo
         ('table = "flats.csv"\nminimise = ["rent"]', "Did you mean 'minimize'"),
         ('table = "flats.csv"\nprefer = 3', "p.toml"),
         ('table = "gone.csv"', "gone.csv"),
+        ('table = "flats.csv"\n[fit]\nsolver = "highs"\noptions.log_file = "x"', "may not set"),
         ("minimize = []", "no table"),
         ('table = "flats.csv"\nprefer = "flats_pairs.csv"\n[fit]\ntime_limit = "x"', "time_limit"),
         (

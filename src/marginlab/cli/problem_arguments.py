@@ -85,6 +85,8 @@ def load_problem(source: Path, arguments: argparse.Namespace) -> ProblemFile:
     settings: dict[str, Any] = {key: given[key] for key in ("norm", "solver") if key in given}
     for key in {"C", "p", "time_limit"} & given.keys():
         settings[key] = "auto" if fold(given[key]) == "auto" else parse_number(given[key])
+    if settings.get("solver", loaded.settings.get("solver")) != loaded.settings.get("solver"):
+        loaded.settings.pop("options", None)  # they were written for the file's own solver
     loaded.settings.update(settings)
     for remark in loaded.remarks:
         print(f"marginlab: {remark}", file=sys.stderr)

@@ -13,6 +13,7 @@ import pandas as pd
 
 from marginlab import files
 from marginlab.errors import InputError
+from marginlab.solving.file_options import check_option
 
 from .criteria import as_names
 from .problem import DecisionProblem
@@ -104,6 +105,11 @@ class _Loader:
 
         problem = DecisionProblem(table, value=value_model(spec.get("value", "linear")), **given)
         settings = _with_known_keys(spec.get("fit", {}), _FIT_KEYS)
+        if isinstance(settings.get("options"), Mapping):
+            if "solver" not in settings:
+                raise InputError("[fit] has options, so it must name their solver.")
+            for name, value in settings["options"].items():
+                check_option(settings["solver"], name, value)
         return ProblemFile(problem, settings, self.inputs, self.remarks)
 
     def _path(self, name: str | Path) -> Path:

@@ -2,10 +2,12 @@
 
 import logging
 import math
+import re
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -85,7 +87,19 @@ def solve(name: str, compiled: Compiled, settings: Settings) -> Claim:
                 ):
                     raise bad_option(name, option, value) from None
             return Claim(Status.ERROR, f"{type(error).__name__}: {error}", seconds=seconds_used)
-    return _claim(compiled, results, time.perf_counter() - start)
+    seconds_used, iterations = _effort(solver, results, time.perf_counter() - start)
+    return replace(_claim(compiled, results), seconds=seconds_used, iterations=iterations)
+
+
+def _effort(solver: Any, results: Any, whole: float) -> tuple[float, int | None]:
+    """The seconds inside the solver, without Pyomo's hand-over, and its iterations if it tells."""
+    if (scip := getattr(solver, "_solver_model", None)) and hasattr(scip, "getNLPIterations"):
+        return scip.getSolvingTime(), scip.getNLPIterations()
+    inside = getattr(results.solver, "time", None)
+    glpk_steps = re.findall(r"^[ *+]\s*(\d+):", str(getattr(solver, "_log", "")), re.MULTILINE)
+    return inside if isinstance(inside, float) else whole, int(
+        glpk_steps[-1]
+    ) if glpk_steps else None
 
 
 @contextmanager
@@ -106,13 +120,13 @@ def _dual_suffix(model: Any, wanted: bool) -> Iterator[None]:
             model.add_component("dual", original)
 
 
-def _claim(compiled: Compiled, results: Any, seconds: float) -> Claim:
+def _claim(compiled: Compiled, results: Any) -> Claim:
     outcome = str(results.solver.termination_condition)
     if outcome == "userInterrupt":
         raise KeyboardInterrupt
     status = _STATUS.get(outcome, Status.ERROR)
     if not len(results.solution):
-        return Claim(status, outcome, seconds=seconds)
+        return Claim(status, outcome)
 
     def read(entries: Any, key: str, components: list[Any]) -> np.ndarray:
         place = {id(component): k for k, component in enumerate(components)}
@@ -128,4 +142,4 @@ def _claim(compiled: Compiled, results: Any, seconds: float) -> Claim:
         y = compiled.sense * read(answer.constraint, "Dual", compiled.constraints)
     bound = results.problem.lower_bound if compiled.sense > 0 else results.problem.upper_bound
     bound = compiled.sense * float(bound) if isinstance(bound, int | float) else None
-    return Claim(status, outcome, x, y, bound, None, seconds)
+    return Claim(status, outcome, x, y, bound)

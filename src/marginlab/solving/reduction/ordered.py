@@ -147,7 +147,7 @@ class _OrderedView(View):
         else:
             full_from = self._places(edge)
 
-        # By place: the sum of an action's shares, times the band's width, on each side of its pairs.
+        # By place and side: the sum of an action's shares, times the band's width.
         as_better, as_worse = np.zeros((2, rows.size), np.int64)
         for layer in self._layers:
             size = len(layer.lowers)
@@ -157,7 +157,7 @@ class _OrderedView(View):
             )
             upper, lower = (end - full) * width, _covering(full, end, size) * width
             if smoothing:
-                # In the band, a pair's share is the upper action's reach plus the lower one's score.
+                # In the band, a share is the upper action's reach plus the lower one's score.
                 start, reach, score = (
                     layer.first_at(partial_from),
                     half - better[layer.uppers],
