@@ -1,6 +1,7 @@
 """The ``marginlab`` program: finds the command, and turns errors into messages and exit codes."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -27,6 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A console that lacks ω or a user's script must not cost them the result.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Loading the numerical libraries makes no garbage, and collecting takes a fifth of its time.
+    gc.set_threshold(100_000)
     try:
         return _run(_parser(words[0] if words else None).parse_args(words))
     except KeyboardInterrupt:

@@ -1,8 +1,12 @@
 """Examples 1.1 and 1.2 of Carrizosa (2006): what the paper prints, and what we compute."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+from marginlab.errors import InputError
+from marginlab.files import atomic_path
 from marginlab.preferences import DecisionProblem, WeightsFit, learn_weights
 
 from .sections import Section
@@ -29,7 +33,7 @@ def example(*restrictions: str) -> DecisionProblem:
     return DecisionProblem(TABLE, PREFER, ordinal=levels, restrictions=restrictions, scale="none")
 
 
-def reproduce() -> list[Section]:
+def reproduce(figures: Path | None = None) -> list[Section]:
     plain, restricted = learn_weights(example()), learn_weights(example("C4 <= 5*C3"))
     erratum = (
         "Erratum: the paper ranks a2 (3.001) above a5 (3.000). That is its solver's rounding: they "
@@ -39,6 +43,7 @@ def reproduce() -> list[Section]:
         f"Ranking in the paper: {PRINTED_RESTRICTED_ORDER}. Ours: {_order(restricted)}. Erratum: "
         "its text points to a3 and a5 as the actions that moved, but they are a2 and a5."
     )
+    drawn = [] if figures is None else [_draw(figures, restricted)]
     return [
         _compared(
             "Carrizosa, Examples 1.1 and 1.2: weights (1.10)", PRINTED_WEIGHTS, plain.weights
@@ -49,8 +54,28 @@ def reproduce() -> list[Section]:
             PRINTED_RESTRICTED_WEIGHTS,
             restricted.weights,
             ranking,
+            *drawn,
         ),
     ]
+
+
+def _draw(folder: Path, fit: WeightsFit) -> str:
+    """Figure 1 is the stated relation, and Figure 2 adds what the weights of Example 1.2 infer."""
+    from marginlab.report import plot
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    for number, (result, title) in enumerate([(fit.problem, "(A, P)"), (fit, "(A, Pω)")], 1):
+        figure = plot.preference_graph(result)
+        figure.suptitle(f"Figure {number}: the graph {title}")
+        for text in figure.axes[0].texts:
+            if (name := text.get_text()) in TABLE.index:
+                text.set_text(f"{name} ({', '.join(map(str, TABLE.loc[name]))})")
+        with atomic_path(folder / f"carrizosa-figure-{number}.png") as draft:
+            figure.savefig(draft, dpi=130)
+    return f"Drawn as carrizosa-figure-1.png and carrizosa-figure-2.png in {folder}."
 
 
 def _compared(title: str, printed: list[float], ours: pd.Series, *notes: str) -> Section:

@@ -62,7 +62,8 @@ class DecisionProblem:
         low, high = criteria.interval_scores(self.table, upper)
         self.statements = Statements.read(self.actions, prefer, indifferent, ranking, grades)
         self.criteria = criteria.fitted(low, high, self.statements.named(len(low)), scale)
-        self.scale, self.value = scale, value or Linear()
+        self.scale = dict(scale) if isinstance(scale, pd.Series) else scale
+        self.value = value or Linear()
         if not isinstance(self.value, ValueModel):
             raise InputError(f"value must be a value model, such as ml.Linear(), not {value!r}.")
 

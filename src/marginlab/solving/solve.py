@@ -19,7 +19,7 @@ from .compile import Compiled, compile_model
 from .problem_class import CONVEX, ProblemClass, classify
 from .program import Program
 from .solution import Solution, Status
-from .solvers import named_solver, preferred_solvers, what_would_work
+from .solvers import named_solver, preferred_solvers, suitable_solvers, what_would_work
 from .verify import check
 
 #: Seconds after which a solve stops, unless it is given a limit of its own.
@@ -93,7 +93,12 @@ def solve_program(
                 break
     if not outcomes:
         raise SolverError(what_would_work(job.problem_class))
-    return _solution(job, outcomes)
+    solution = _solution(job, outcomes)
+    if solver is not None and solution.status not in FINAL and job.seconds_left >= 0.05:
+        others = [name for name in suitable_solvers(job.problem_class) if name != solution.solver]
+        advice = f" With solver=None, others are tried: {', '.join(others)}." * bool(others)
+        return replace(solution, message=solution.message + advice)
+    return solution
 
 
 def check_solution(model: Any, duals: Mapping[Any, float], solver: str) -> Solution:

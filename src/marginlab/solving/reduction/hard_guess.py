@@ -13,7 +13,7 @@ from .rows import Rows
 
 
 def binding_rows(base: BaseProgram, families: Sequence[Rows]) -> list[Indices]:
-    """The rows that bind and a few that nearly do; or, if a solve fails, those that made it fail."""
+    """The rows that bind and a few that nearly do; or those on which a solve fails."""
     most = 3 * len(base.fixed) + 30
     kept = choice.first_rows(families, most)
     for _ in range(60):
