@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .problem_arguments import add_problem_arguments, load_problem
+from .report_arguments import add_report_arguments, check_report, write_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,13 +28,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="what all compatible weights agree on; with --C, bootstrap ranges",
     )
-    analysis.add_argument("--seed", type=int, default=0, help="for the draws of --robust")
+    analysis.add_argument(
+        "--seed", type=int, default=0, help="for the draws of --robust and --report"
+    )
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print JSON instead of tables")
     output.add_argument("--top", type=int, default=15, metavar="N", help="rows of long tables")
     output.add_argument(
         "--output", "-o", type=Path, metavar="FILE", help="write .csv (the ranking), .xlsx or .json"
     )
+    add_report_arguments(output)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -46,6 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     loaded = load_problem(arguments.source, arguments)
     if arguments.output:
         check_output(arguments.output, loaded.inputs)
+    check_report(arguments, loaded.inputs)
     shown = max(arguments.top, 1)
     with progress():
         fit, analyses = _results(loaded.problem, loaded.settings, arguments)
@@ -62,11 +67,21 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         print("\n\n".join(texts))
     if fit is None:
+        write_report(analyses["conflicts"], arguments, loaded.inputs, top=shown)
         advice = "Drop statements, or allow some disagreement with --C auto"
         print(f"marginlab: No weights honour all the statements. {advice}.", file=sys.stderr)
         return 1
     if arguments.output:
         write_tables(arguments.output, _tables(fit, analyses), inputs=loaded.inputs)
+    write_report(
+        fit,
+        arguments,
+        loaded.inputs,
+        top=shown,
+        analyses=[result for name, result in analyses.items() if name != "conflicts"],
+        seed=arguments.seed,
+        time_limit=loaded.settings.get("time_limit"),
+    )
     return 0
 
 

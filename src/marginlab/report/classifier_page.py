@@ -1,0 +1,102 @@
+"""The report on a classifier: how often it is right on new records, and what it goes by."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from marginlab.classifiers import Assessment, Validation
+
+from . import plot
+from .layout import PLOTTED, render
+from .plot.sources import measure_of
+from .words import percent
+
+#: The most pairs of classes whose measures are drawn, and the most columns of predictions.
+_CONTESTS_SHOWN, _CLASSES_CROSSED = 3, 8
+
+
+def classifier_page(result: Assessment, title: str | None, top: int) -> str:
+    held_out, measured = result.validation, list(result.measures)
+    return render(
+        "classifier.html",
+        title or "A classifier, and how well it predicts",
+        result=result,
+        held_out=held_out,
+        records=int(result.counts.sum()),
+        **(_validated(result, held_out) if held_out else {}),
+        contests=[_contest(result, name, min(top, PLOTTED)) for name in measured[:_CONTESTS_SHOWN]],
+        hidden=max(len(measured) - _CONTESTS_SHOWN, 0),
+        details=_details(result),
+    )
+
+
+def _validated(result: Assessment, held_out: Validation) -> dict[str, Any]:
+    ours = np.array(held_out.accuracies)
+    counts, classes = held_out.confusion.to_numpy(), list(map(str, held_out.confusion.index))
+    found = np.diag(counts) / counts.sum(axis=1)
+    table = pd.DataFrame(
+        {"records": [f"{n:,}" for n in counts.sum(axis=1)], "recognised": map(percent, found)},
+        pd.Index(classes, name="true class"),
+    )
+    for name, column in zip(classes, counts.T, strict=True):
+        if len(classes) <= _CLASSES_CROSSED:
+            table[f"called {name}"] = [f"{n:,}" for n in column]
+    return {
+        "interval": stats.binomtest(int(np.trace(counts)), int(counts.sum())).proportion_ci(
+            method="wilson"
+        ),
+        "over_guessing": _compared(ours - held_out.majority),
+        "over_linear": _compared(ours - held_out.baseline_accuracies),
+        "weakest": {"name": classes[found.argmin()], "share": found.min()},
+        "confusion": table,
+        "accuracy": plot.accuracy(result),
+    }
+
+
+def _compared(gains: np.ndarray) -> int:
+    """+1 or −1 if the folds show a gain or a loss beyond their own noise, and otherwise 0."""
+    # Nadeau and Bengio's correction: folds share their training records, so they agree too well.
+    folds = len(gains)
+    error = gains.std(ddof=1) * np.sqrt(1 / folds + 1 / (folds - 1))
+    return int(np.sign(gains.mean()) * (abs(gains.mean()) > stats.t.ppf(0.975, folds - 1) * error))
+
+
+def _contest(result: Assessment, name: str, top: int) -> dict[str, Any]:
+    values = result.shapley(name).dropna()
+    strongest = values[values.abs() > 1e-9].sort_values(key=abs, ascending=False, kind="stable")
+    interacts = len(result.strongest_interactions(name, 1))
+    return {
+        "sides": measure_of(result, name)[1],
+        "strongest": list(strongest.iloc[:3].items()),
+        "shapley": plot.shapley(result, name, top=top) if len(values) else None,
+        "interactions": plot.interactions(result, name, top=8) if interacts else None,
+    }
+
+
+def _details(result: Assessment) -> dict[str, str]:
+    classifier, held_out = result.classifier, result.validation
+    settings = ", ".join(
+        f"{name} = {f'{value:.3g}' if isinstance(value, float) else value}"
+        for name, value in result.settings.items()
+    )
+    solvers = ", ".join(sorted({solution.solver for solution in result.solutions.values()}))
+    details = {
+        "Model": settings
+        + " (chosen by an inner cross-validation)" * hasattr(classifier, "best_params_"),
+        "Classes": ", ".join(f"{name} ({count:,})" for name, count in result.counts.items()),
+        "Missing values filled in": ", ".join(f"{k} ({n:,})" for k, n in result.imputed.items()),
+        "Training accuracy": percent(result.training_accuracy, 1),
+        "Objective": f"{classifier.objective_:.6g}",
+        "Solver": f"{solvers}; its answers were checked",
+    }
+    if held_out:
+        details["Accuracy by fold"] = ", ".join(percent(a, 1) for a in held_out.accuracies)
+        details["Statistics"] = (
+            "The range is Wilson's 95% interval over the held-out records. Better and worse are "
+            "by a corrected t-test over the folds, at the 5% level."
+        )
+    return details

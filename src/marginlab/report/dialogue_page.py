@@ -1,0 +1,77 @@
+"""The report on a dialogue: the action to choose, and the most that it could lose."""
+
+from __future__ import annotations
+
+import math
+from decimal import ROUND_CEILING, Context
+
+import pandas as pd
+
+from marginlab.elicitation import Elicitation
+from marginlab.preferences import Linear
+
+from . import plot
+from .layout import PLOTTED, render
+from .words import amount
+
+#: The most parts of a decision that are listed.
+_LISTED = 500
+
+
+def dialogue_page(dialogue: Elicitation, title: str | None, top: int) -> str:
+    best, history = dialogue.best, dialogue.history
+    chosen = None if best.decision is None else best.decision[best.decision != 0]
+    return render(
+        "dialogue.html",
+        title or "The recommended action",
+        dialogue=dialogue,
+        best=best,
+        kind=dialogue.space.kind,
+        lost=math.isinf(dialogue.max_regret),
+        bound=_bound,
+        questions=sum(step.kind == "answer" for step in history),
+        objectives=_objectives(dialogue),
+        chosen=chosen,
+        listed=_LISTED,
+        regret=plot.regret(dialogue) if len(history) > 1 else None,
+        weights=plot.weights(dialogue, top=min(max(top, 20), PLOTTED)),
+        details=_details(dialogue),
+    )
+
+
+def _bound(regret: float) -> str:
+    """Rounded up, so that it is still a bound."""
+    if math.isinf(regret):
+        return "no bound"
+    return f"{Context(2, ROUND_CEILING).create_decimal(f'{100 * regret:.12g}').normalize():f}%"
+
+
+def _objectives(dialogue: Elicitation) -> pd.DataFrame:
+    """The recommendation's scores, beside the best that each objective reaches on its own."""
+    best, minimized = dialogue.best.objectives, dialogue.minimize
+    levels = dialogue.space.problem.criteria.levels
+    rows = []
+    for name, score in best.items():
+        reached = [action.objectives[name] for action in (*dialogue.space.optima, dialogue.best)]
+        extreme = "" if name in levels else (min if name in minimized else max)(reached)
+        heading = f"{name}{' (less is better)' * (name in minimized)}"
+        size = "" if name in levels else dialogue.ranges[name]
+        rows.append((heading, *(amount(v, 6) for v in (score, extreme, size))))
+    return pd.DataFrame(rows, columns=["objective", "recommended", "best on its own", "range"])
+
+
+def _details(dialogue: Elicitation) -> dict[str, str]:
+    margin, problem = dialogue.margin, dialogue.space.problem
+    model = "hard margin" if margin.C is None else f"soft margin, C = {margin.C}"
+    details = {
+        "Model": f"Carrizosa (2006), {model}, {margin.norm} norm",
+        "Value model": repr(problem.value),
+        "Restrictions": "; ".join(map(str, dialogue.restrictions)),
+        "Regret": "the value lost to the best action, divided by ω · ranges, under the compatible "
+        "weights ω that make it largest",
+        "Regret bound": f"{dialogue.max_regret:.6g}, with a tolerance of {dialogue.tolerance:g}",
+    }
+    if isinstance(problem.value, Linear):
+        worths = (f"{name}: {worth:.4g}" for name, worth in dialogue.unit_weights.items())
+        details["Weights per unit"] = "; ".join(worths)
+    return details

@@ -1,0 +1,45 @@
+"""What the reports share on top of ``page``: the wording of names and numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from markupsafe import Markup
+
+from marginlab.preferences import Indifference, Preference
+
+from . import words
+from .page import render_page
+
+#: The most rows of a plot on a page. Tables may go on, but a picture this long is not read.
+PLOTTED = 40
+
+
+def render(template: str, title: str, **context: Any) -> str:
+    tools = {"name": name, "names": names, "said": said}
+    tools |= {"percent": words.percent, "counted": words.counted, "amount": words.amount}
+    return render_page(template, title=title, **tools, **context)
+
+
+def name(label: object) -> Markup:
+    """A user's name within a sentence, which a right-to-left script must not reorder."""
+    return Markup('<bdi class="name">{}</bdi>').format(str(label))
+
+
+def names(labels: Iterable[Any], most: int = 3) -> Markup:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    labels = list(labels)
+    parts = list(map(name, labels if len(labels) <= most else labels[: max(most - 1, 1)]))
+    if len(parts) < len(labels):
+        parts.append(Markup("{:,} more").format(len(labels) - len(parts)))
+    return Markup(" and ").join(filter(None, [Markup(", ").join(parts[:-1]), *parts[-1:]]))
+
+
+def said(statement: Any) -> Markup:
+    """A preference, an indifference or a restriction, as a clause."""
+    if isinstance(statement, Preference):
+        return Markup("{} is better than {}").format(*map(name, statement))
+    if isinstance(statement, Indifference):
+        return Markup("{} is as good as {}").format(*map(name, statement))
+    return Markup("the restriction {}").format(name(statement))

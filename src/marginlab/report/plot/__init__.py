@@ -1,0 +1,23 @@
+"""Pictures of results. Each takes an optional matplotlib ``ax``, and returns the Figure.
+
+pyplot is never used, so they need no screen, and can be drawn from several threads at once.
+"""
+
+from .bars import accuracy, ranking, shapley, weights
+from .grids import interactions, rank_acceptability
+from .lines import regret, value_curves
+from .necessary import hasse
+from .stated import preference_graph
+
+__all__ = [
+    "accuracy",
+    "hasse",
+    "interactions",
+    "preference_graph",
+    "rank_acceptability",
+    "ranking",
+    "regret",
+    "shapley",
+    "value_curves",
+    "weights",
+]

@@ -1,0 +1,121 @@
+"""Plots of lines: value curves, and the regret bound by question."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from marginlab.errors import InputError
+from marginlab.files import match_names
+
+from ..words import amount
+from . import sources
+from .canvas import (
+    BLUE,
+    GREY,
+    ORANGE,
+    WIDTH,
+    as_name,
+    axes_for,
+    figure_of,
+    label,
+    legend_below,
+    picture,
+    shown_count,
+    tidy,
+)
+
+
+def value_curves(fit: Any, criteria: Any = None, *, top: int | None = 12, ax: Any = None) -> Figure:
+    """A panel for each curve of a Piecewise fit, in the user's units, the most important first.
+
+    ``criteria`` picks some by name. ``ax`` is one Axes for each panel.
+    """
+    fit = sources.as_fit(fit)
+    if fit.curves is None:
+        raise InputError("Only a fit with value=ml.Piecewise() has curves. Use plot.weights.")
+    if criteria is None:
+        names = fit.importance.sort_values(ascending=False, kind="stable").index.tolist()
+        names = names[: shown_count(top, len(names))]
+    else:
+        wanted = [criteria] if isinstance(criteria, str) else criteria
+        names = match_names(wanted, list(fit.curves), "criterion")
+        if not shown_count(None, len(names)):
+            raise InputError("criteria must name at least one criterion.")
+
+    columns = 2 if len(names) == 4 else min(len(names), 3)
+    if ax is None:
+        rows = math.ceil(len(names) / columns)
+        figure = picture(0.2 + 2.2 * rows, min(WIDTH, 4.0 * columns))
+        panels = [figure.add_subplot(rows, columns, k + 1) for k in range(len(names))]
+        if criteria is None and len(names) < len(fit.curves):
+            part = f"The {len(names)} most important of {len(fit.curves):,} criteria"
+            figure.suptitle(part, x=0.01, ha="left", fontsize=10, color=GREY)
+    else:
+        panels = [axes_for(panel, 0) for panel in np.ravel(ax)]
+        if len(panels) < len(names):
+            raise InputError(
+                f"{len(names)} curves need as many axes, not {len(panels)}. "
+                "Pass a list as ax, or pick one curve with criteria=."
+            )
+    highest = fit.importance.max()
+    for k, (name, panel) in enumerate(zip(names, panels, strict=False)):
+        _curve(panel, fit.curves[name], name in fit.problem.criteria.levels)
+        panel.set_title(title := label(name, 26), **as_name(title))
+        panel.set_ylim(-0.04 * highest, 1.06 * highest)
+        if k % columns == 0:
+            panel.set_ylabel("adds to the score")
+    return figure_of(panels[0])
+
+
+def _curve(ax: Axes, curve: pd.Series, ordinal: bool) -> None:
+    tidy(ax, "y")
+    ax.tick_params(axis="y", length=0)
+    places = np.arange(len(curve)) if ordinal else curve.index.to_numpy(float)
+    ax.fill_between(places, curve.to_numpy(), color=BLUE, alpha=0.1, linewidth=0)
+    ax.plot(places, curve.to_numpy(), "o-", color=BLUE, markersize=5 if len(curve) < 15 else 0)
+    if ordinal:
+        ticks = np.unique(np.linspace(0, len(curve) - 1, min(len(curve), 5)).round().astype(int))
+        levels = [label(level, 27 // len(ticks)) for level in curve.index[ticks]]
+        ax.set_xticks(ticks, levels, **as_name(*levels, size=8.5))
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda score, _: amount(float(score), 8)))
+
+
+def regret(dialogue: Any, *, ax: Axes | None = None) -> Figure:
+    """The most that the recommendation could lose, after each step of a dialogue."""
+    from marginlab.elicitation import Elicitation
+
+    history = sources.expect(dialogue, Elicitation, "ml.Elicitation").history
+    steps = np.arange(1, len(history) + 1) if history else np.zeros(1, int)
+    bounds = np.array([step.max_regret for step in history[:-1]] + [dialogue.max_regret])
+    lost = np.isinf(bounds)
+    ax = axes_for(ax, 3.4)
+    tidy(ax, "y")
+    ax.tick_params(axis="y", length=0)
+    known = np.where(lost, np.nan, bounds)
+    ax.fill_between(steps, known, color=BLUE, alpha=0.1, linewidth=0)
+    keys = ax.plot(steps, known, "o-", color=BLUE, ms=5, clip_on=False, label="regret bound")
+    if dialogue.tolerance:
+        keys.append(ax.axhline(dialogue.tolerance, color=GREY, linestyle="--", label="tolerance"))
+    ceiling = 1.08 * np.nanmax([*known, dialogue.tolerance]) or 0.01
+    if lost.any():
+        conflict = "no bound: the statements conflict"
+        heights = np.full(lost.sum(), ceiling)
+        keys += ax.plot(steps[lost], heights, "x", color=ORANGE, clip_on=False, label=conflict)
+    if len(keys) > 1:
+        legend_below(ax, keys)
+    asked = all(step.kind == "answer" for step in history)
+    ax.set_xlabel("questions answered" if asked else "steps")
+    ax.set_ylabel("most that could be lost,\nas a share of the ranges")
+    ax.set(xlim=(steps[0] - 0.5, steps[-1] + 0.5), ylim=(0, ceiling))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure_of(ax)

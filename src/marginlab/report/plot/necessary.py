@@ -1,0 +1,125 @@
+"""The Hasse diagram of the necessary relation."""
+
+from __future__ import annotations
+
+from itertools import pairwise, permutations
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from marginlab.preferences import Robustness
+from marginlab.preferences.analysis.polytope import Polytope
+from marginlab.solving import deadline_after
+
+from . import sources
+from .canvas import BLUE, GREY, WIDTH, as_name, axes_for, figure_of, label, say_part, shown_count
+
+#: A lead nearer to 0 than this, where scores spread over about 1, is a tie.
+_TIE = 1e-9
+_NAMES_IN_A_BOX = 3
+
+
+def hasse(
+    robust: Robustness, *, top: int | None = 12, actions: Any = None, ax: Axes | None = None
+) -> Figure:
+    """Each action above those that it is at least as good as under all the compatible weights.
+
+    Lines that follow from others are left out, and equivalent actions share a box. It shows the
+    ``top`` actions by mean score, or the given ``actions``, from a table of any length.
+    """
+    problem = sources.expect(robust, Robustness, "ml.robustness").problem
+    total = len(problem.actions)
+    if actions is not None:
+        rows = sources.rows_of(problem, actions)
+    elif (count := shown_count(top, total)) < total:
+        rows = sources.likeliest_first(robust)[:count]
+    else:
+        rows = np.arange(total)
+    groups, covers = covering(necessary_among(robust, rows))
+    depth, across, paths = _layout(covers)
+
+    widest = np.bincount(depth[: len(groups)]).max()
+    width = max(WIDTH, 0.95 * widest)
+    letters = int(np.clip(10.5 * width / (np.ptp(across) + 1) - 3, 7, 34))
+    texts = [_box_text(problem.actions[rows[group]], letters) for group in groups]
+    lines = max(text.count("\n") for text in texts) + 1
+    ax = axes_for(ax, 0.4 + (depth.max() + 1) * (0.42 + 0.17 * lines + 0.02 * widest), width)
+    for path in paths:
+        ax.plot(*_smooth(across[path], depth[path]), color=GREY, linewidth=1.2)
+    box = {"boxstyle": "round,pad=0.4", "facecolor": "#e9f1f9", "edgecolor": BLUE}
+    for x, y, text in zip(across, depth, texts, strict=False):
+        ax.text(x, y, text, ha="center", va="center", bbox=box, **as_name(text, size=9.5))
+    ax.set(xlim=(across.min() - 0.5, across.max() + 0.5), ylim=(depth.max() + 0.5, -0.5))
+    ax.set_axis_off()
+    say_part(ax, len(rows), total, "{} of {} actions")
+    return figure_of(ax)
+
+
+def necessary_among(robust: Robustness, rows: np.ndarray) -> np.ndarray:
+    """The necessary relation among a few actions, without paying for that of the whole table."""
+    if len(rows) == len(robust.problem.actions):
+        return robust.necessary.to_numpy()[np.ix_(rows, rows)]
+    polytope = Polytope.of(robust.problem, deadline_after(robust.time_limit), balanced=True)
+    features, holds = robust.problem.middle.lower[rows], np.ones((len(rows),) * 2, bool)
+    for a, b in permutations(range(len(rows)), 2):
+        if holds[a, b]:  # no weights so far have put b ahead
+            scores = features @ polytope.lowest(features[a] - features[b]).w
+            holds &= scores[:, None] - scores >= -_TIE
+    return holds
+
+
+def covering(relation: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    """The groups of equivalent actions, and which lies directly above which."""
+    leader = (relation & relation.T).argmax(axis=1)
+    leaders = np.unique(leader)
+    above = (relation & ~relation.T)[np.ix_(leaders, leaders)]
+    return [np.flatnonzero(leader == k) for k in leaders], above & ~(above @ above)
+
+
+def _layout(covers: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[list[int]]]:
+    """Each node's layer and place in it, and each line's nodes.
+
+    A line has a hidden node in each layer that it crosses, so that it passes between the boxes.
+    """
+    boxes = len(covers)
+    layers = np.zeros(boxes, int)
+    for _ in range(boxes):
+        layers = (covers * (layers[:, None] + 1)).max(axis=0)
+    depths, paths = layers.tolist(), []
+    for a, b in np.argwhere(covers).tolist():
+        crossed = range(depths[a] + 1, depths[b])
+        paths.append([a, *range(len(depths), len(depths) + len(crossed)), b])
+        depths += crossed
+
+    depth, room = np.array(depths), np.where(np.arange(len(depths)) < boxes, 1.0, 0.2)
+    upper, lower = (
+        np.array([step for path in paths for step in pairwise(path)], int).reshape(-1, 2).T
+    )
+    across = np.zeros(len(depth))
+    # Sweeps down and up put each node near its neighbours' mean, which undoes most crossings.
+    for sweep in range(9):
+        own, other = (upper, lower) if sweep % 2 else (lower, upper)
+        for layer in range(depth.max() + 1)[:: -1 if sweep % 2 else 1]:
+            nodes = np.flatnonzero(depth == layer)
+            pull, count = (np.bincount(own, w, len(depth))[nodes] for w in (across[other], None))
+            wanted = np.where(count > 0, pull / np.maximum(count, 1), across[nodes])
+            nodes = nodes[np.argsort(wanted, kind="stable")]
+            across[nodes] = np.cumsum(room[nodes]) - room[nodes] / 2 - room[nodes].sum() / 2
+    return depth, across, paths
+
+
+def _smooth(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A line that is upright within the layers, where the boxes are, and bends between them."""
+    heights = np.linspace(y[0], y[-1], 24 * (len(y) - 1) + 1)
+    turned = np.clip((heights % 1 - 0.15) / 0.7, 0, 1)
+    return np.interp(heights // 1 + turned**2 * (3 - 2 * turned), y, x), heights
+
+
+def _box_text(names: Any, letters: int) -> str:
+    if len(names) == 1:
+        return label(names[0], letters, 2 if letters > 14 else 3)
+    kept = len(names) if len(names) <= _NAMES_IN_A_BOX else _NAMES_IN_A_BOX - 1
+    lines = [label(name, letters - 2, 1) for name in names[:kept]]
+    return "\n= ".join(lines + [f"{len(names) - kept} more"] * (kept < len(names)))

@@ -1,0 +1,91 @@
+"""The tables that plots draw, from each kind of result that has them."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.files import match_names
+from marginlab.measures import Measure
+from marginlab.preferences import Bootstrap, DecisionProblem, Linear, Robustness, WeightsFit
+
+from .canvas import shown_count
+
+T = TypeVar("T")
+
+
+def expect(result: Any, kind: type[T], maker: str) -> T:
+    if not isinstance(result, kind):
+        raise InputError(f"This plot draws the result of {maker}, not a {type(result).__name__}.")
+    return result
+
+
+def as_fit(result: Any) -> WeightsFit:
+    fit = result.fit if isinstance(result, Bootstrap) else result
+    return expect(fit, WeightsFit, "ml.learn_weights")
+
+
+def shares(result: Any) -> pd.Series:
+    """A fit's or a dialogue's weights or, under curves and capacities, importance by criterion."""
+    if hasattr(result, "history"):
+        problem, weights = result.space.problem, result.weights
+    else:
+        problem, weights = as_fit(result).problem, as_fit(result).weights
+    if isinstance(problem.value, Linear):
+        return weights
+    importance = problem.encoding.importance @ weights.to_numpy()
+    return pd.Series(importance, problem.criteria.names, name="importance")
+
+
+def share_ranges(analysis: Robustness | Bootstrap) -> pd.DataFrame:
+    """The ranges that go with ``shares``."""
+    problem = analysis.problem if isinstance(analysis, Robustness) else analysis.fit.problem
+    linear = isinstance(problem.value, Linear)
+    return analysis.weight_ranges if linear else analysis.importance_ranges
+
+
+def best_first(fit: WeightsFit) -> np.ndarray:
+    """The rows of the table in order of rank."""
+    return np.argsort(fit.ranking.to_numpy(), kind="stable")
+
+
+def likeliest_first(robust: Robustness) -> np.ndarray:
+    """The rows of the table by their mean score under the sampled weights."""
+    mean = robust.sampled_weights.to_numpy().mean(axis=0)
+    return np.argsort(-robust.problem.middle.lower @ mean, kind="stable")
+
+
+def rows_of(problem: DecisionProblem, actions: Any) -> np.ndarray:
+    """The rows of the actions that a user picked."""
+    picked = match_names(
+        [actions] if isinstance(actions, str) else actions, problem.actions, "action"
+    )
+    if not shown_count(None, len(picked)):
+        raise InputError("actions must name at least one action.")
+    return pd.unique(np.array([problem.actions.get_loc(name) for name in picked]))
+
+
+def measure_of(result: Any, contest: str | None) -> tuple[Any, list[str]]:
+    """What has ``shapley`` and ``interaction``; and for a classifier, the sides of + and −."""
+    if isinstance(result, WeightsFit | Bootstrap):
+        result = as_fit(result).measure
+        if result is None:
+            raise InputError("Only a fit with value=ml.Choquet() has a measure. Use plot.weights.")
+    if isinstance(result, Measure):
+        return result, []
+    classifier = getattr(result, "classifier", result)
+    if not hasattr(classifier, "rules_"):
+        raise InputError(
+            "This plot draws a Measure, a Choquet fit or a fitted classifier, not "
+            f"{'an unfitted' if hasattr(result, 'predict') else 'a'} {type(result).__name__}."
+        )
+    names = classifier.contests_.names(classifier.classes_)
+    if contest is None and len(names) > 1:
+        raise InputError(f"With several classes, choose one with contest=, such as {names[0]!r}.")
+    k = 0 if contest is None else names.index(match_names([contest], names, "contest")[0])
+    signs = classifier.contests_.signs[:, k]
+    sides = [", ".join(map(str, classifier.classes_[signs == side])) for side in (1, -1)]
+    return classifier.rules_[k], sides
