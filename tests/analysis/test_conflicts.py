@@ -47,7 +47,8 @@ def test_a_dominated_pair_is_named_before_any_other_conflict():
     ("said", "expected"),
     [
         ({"prefer": ["ab", "bc", "de", "ca"]}, {"a > b", "b > c", "c > a"}),
-        ({"prefer": ["ab", "bc"], "indifferent": ["ac"]}, {"a > b", "b > c", "c ~ a"}),
+        ({"prefer": ["ab", "bc"], "indifferent": ["ac"]}, {"a > b", "b > c", "a ~ c"}),
+        ({"prefer": ["ba"], "indifferent": ["ba"]}, {"b > a", "b ~ a"}),
         ({"prefer": ["ea"], "ranking": list("abcde")}, {"e > a", "a > e"}),
         ({"prefer": ["db"], "ranking": ["a", ["b", "c", "d"]]}, {"d > b", "b ~ d"}),
         ({"prefer": ["ce", "ea"], "grades": {"a": 3, "b": 2, "c": 1}}, {"a > c", "c > e", "e > a"}),

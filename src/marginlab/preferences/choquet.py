@@ -78,7 +78,7 @@ class ChoquetEncoding(Encoding):
         return self._combination(holds * indices.coefficients(self.sets, degree, True)[degree])
 
     def _combination(self, row: Vector) -> dict[Hashable, float]:
-        return {self.names[k]: float(row[k]) for k in np.flatnonzero(row)}
+        return {self.names[k]: float(row[k]) for k in np.flatnonzero(row).tolist()}
 
     def measure(self, weights: Vector) -> Measure:
         return Measure(self.sets, weights, mobius=True)

@@ -175,7 +175,8 @@ class WeightsFit:
         """Each action's rank, 1 the best. Tied actions share the better rank."""
         values = self.problem.middle.lower @ self._shares
         # Scores tie when the solver's precision cannot tell them apart.
-        exact = (self.solution.gap or 0.0) < 1e-12 and self.solution.point.y is not None  # type: ignore[union-attr]
+        point = self.solution.point
+        exact = point is not None and point.y is not None and point.roughness < 1e-11
         precision = np.clip(1e-4 / len(values), 1e-12, 1e-9 if exact else 1e-6)
         order = np.argsort(-values, kind="stable")
         apart = -np.diff(values[order]) > precision * (np.abs(self._shares) @ self._spans)

@@ -67,8 +67,8 @@ def irreducible_conflict(
             evidence = Evidence(problem, families, deadline)
             keys = [(k, i) for k, rows in enumerate(families) for i in range(rows.count)]
             return evidence.words(evidence.irreducible(keys))
-    families, start = [batch.rows for batch in batches], [batch.ids for batch in batches]
-    return _conflict(Evidence(problem, families, deadline, start))
+    start = [batch.ids for batch in batches]
+    return _conflict(Evidence(problem, [batch.rows for batch in batches], deadline, start))
 
 
 def _conflict(evidence: Evidence) -> list[Any]:

@@ -76,7 +76,7 @@ class PiecewiseEncoding(Encoding):
     def terms(self) -> dict[str, Mapping[Hashable, float] | str]:
         terms: dict[str, Mapping[Hashable, float] | str] = {str(n): {n: 1.0} for n in self.names}
         for j, name in enumerate(self.criteria.names):
-            pieces = [self.names[k] for k in np.flatnonzero(self.owner == j)]
+            pieces = [self.names[k] for k in np.flatnonzero(self.owner == j).tolist()]
             terms[str(name)] = dict.fromkeys(pieces, 1.0)
             for k, level in enumerate(self.criteria.levels.get(name, [])):
                 worst = f"{name}={level} is the worst level, which is worth 0"

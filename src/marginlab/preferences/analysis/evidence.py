@@ -100,7 +100,7 @@ class Evidence:
 
     def broken_ranges(self, rows: Rows, w: Vector) -> list[tuple[float, float]]:
         """The leads at which weights w fail a statement of this family."""
-        tie = TIE * (np.abs(w) @ self.spans)
+        tie = TIE * float(np.abs(w) @ self.spans)
         return [(-np.inf, -tie), (tie, np.inf)] if rows.two_sided else [(-np.inf, tie)]
 
     def broken_restrictions(self, w: Vector) -> list[Key]:

@@ -75,7 +75,11 @@ def short_cycle(problem: DecisionProblem) -> Statements | None:
     is_strict = np.isin([a * size + b for a, b in pairwise(best)], strict @ [size, 1])
     stops = np.flatnonzero(np.array(best) < actions)
     pairs = np.array(list(pairwise(np.array(best)[stops])))
-    return Statements(pairs[is_strict[stops[:-1]]], pairs[~is_strict[stops[:-1]]])
+    ties = np.sort(pairs[~is_strict[stops[:-1]]], axis=1)
+    # The cycle may run through an indifference backwards, but it is named as it was written.
+    turned = np.isin(ties @ [1, size], problem.statements.ties @ [size, 1])
+    ties[turned] = ties[turned, ::-1]
+    return Statements(pairs[is_strict[stops[:-1]]], ties)
 
 
 def _arcs(statements: Statements, actions: int) -> tuple[Indices, Indices]:

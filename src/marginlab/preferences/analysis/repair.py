@@ -100,7 +100,7 @@ class _Search:
         while self.size > self.bound:
             # Each conflict charges its members what the cheapest has left, and those with nothing
             # left are dropped. From an empty start, the charges add up to a lower bound.
-            left, charged, from_empty = {}, 0.0, not dropped
+            left, charged, from_empty = dict[Key, float](), 0.0, not dropped
             while (verdict := evidence.judge(dropped)).w is None:
                 conflict = self._note(evidence.irreducible(verdict.conflict))
                 charge = min(left.setdefault(key, self.costs[key]) for key in conflict)

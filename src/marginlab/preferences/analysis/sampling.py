@@ -105,16 +105,17 @@ def _cone_walls(polytope: Polytope) -> tuple[Vector, Folds | None]:
 def _rows_that_cut(polytope: Polytope, box: Vector) -> Vector:
     """The preferences that some point of the box fails, each once."""
     centre, radius = box.mean(axis=1), (box[:, 1] - box[:, 0]) / 2
+    reach = float(polytope.spans @ radius)
     most, parts = MAX_SAMPLED_TERMS // len(box), [np.zeros((0, len(box)))]
     for rows in polytope.families:
         if rows.two_sided:
             continue
-        ids, count = rows.at(centre).between(-np.inf, polytope.spans @ radius, most)
+        ids, count = rows.at(centre).between(-np.inf, reach, most)
         if count > most:
             raise LimitError(
                 f"Sampling would have to test {count:,} pairs; the limit for {len(box)} weights "
                 f"is {most:,}. Ranges and relations have no such limit."
             )
         D = rows.take(ids)
-        parts.append(D[D @ centre - np.abs(D) @ radius < -1e-12 * (polytope.spans @ radius)])
+        parts.append(D[D @ centre - np.abs(D) @ radius < -1e-12 * reach])
     return np.unique(np.vstack(parts), axis=0) / polytope.spans.max()
