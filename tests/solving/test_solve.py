@@ -232,6 +232,16 @@ def test_extreme_units_scale_the_answer_and_nothing_else(unit, norm):
     assert values(scaled.w) * unit == pytest.approx(values(plain.w), rel=1e-7)
 
 
+@pytest.mark.parametrize("tiny", [1e-12, 1e-17])
+def test_a_tiny_column_does_not_loosen_the_rows_that_hold_its_variable(tiny):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 3)) * [1, 1, tiny]
+    y = np.where(X[:, 0] - X[:, 1] + rng.normal(size=60) > 0, 1, -1)
+    cone = mm.Cone().free().add([0, 1, -1]).add([0, 0, 1])
+    exact = solved(mm.m1(X * [1, 1, 0], y, cone=cone)).objective
+    assert solved(mm.m1(X, y, cone=cone)).objective == pytest.approx(exact)
+
+
 @pytest.mark.parametrize("solver", ALL)
 def test_least_norm_picks_the_centre_of_a_flat_optimum(solver):
     model = mm.hard_margin([[1, 1, 0.5]], norm=1)

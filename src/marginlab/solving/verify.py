@@ -92,10 +92,7 @@ def _row_violation(program: Program, units: Units, x: Vector, values: Vector) ->
         weight = np.abs(x) * np.where(program.integer, 1e-6, 0.1)
         terms = totals(row, np.abs(value) * weight[column], program.rows + 1)
         terms[program.curved_rows] += 0.1 * np.abs(values[program.curved_rows])
-        limit = np.abs(
-            np.where(values[:-1] < program.row_lower, program.row_lower, program.row_upper)
-        )
-        unit = np.where(limit > 0, np.minimum(units.row[:-1], 1.0), units.row[:-1])
+        unit = np.minimum(units.row[:-1], 1.0)
         worst = float((excess / np.maximum(unit, terms[:-1])).max())
     for allowed, columns in program.ordered_sets:
         size = np.abs(x[columns])

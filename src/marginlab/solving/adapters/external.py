@@ -122,7 +122,7 @@ def _dual_suffix(model: Any, wanted: bool) -> Iterator[None]:
 
 def _claim(compiled: Compiled, results: Any) -> Claim:
     outcome = str(results.solver.termination_condition)
-    if outcome == "userInterrupt":
+    if outcome in ("userInterrupt", "resourceInterrupt"):  # the solver caught Ctrl-C itself
         raise KeyboardInterrupt
     status = _STATUS.get(outcome, Status.ERROR)
     if not len(results.solution):
