@@ -75,7 +75,7 @@ def _rows(data: Any) -> Any:
 
 def _labels(data: Any, axis: str = "index") -> list[Any]:
     """A pandas object's labels, unless they only count from 0."""
-    labels = getattr(getattr(data, axis, None), "tolist", list)()
+    labels: list[Any] = getattr(getattr(data, axis, None), "tolist", list)()
     return [] if labels == list(range(len(labels))) else labels
 
 

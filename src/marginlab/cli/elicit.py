@@ -1,0 +1,185 @@
+"""``marginlab elicit``: find the best action of a table or a knapsack, in a dialogue."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .problem_arguments import _assignment, _names, add_problem_arguments, load_problem
+
+if TYPE_CHECKING:
+    from marginlab.elicitation import Elicitation
+
+_READING = ("sheet", "decimal", "encoding")
+_FOR_TABLES = (
+    *("prefer", "indifferent", "ranking", "rank_column", "grades", "grade_column"),
+    *("grade_levels", "ordinal", "value"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source",
+        type=Path,
+        metavar="FILE",
+        help="a table of actions, a TOML problem file, a knapsack, or a knapsack's saved dialogue",
+    )
+    talk = parser.add_argument_group("dialogue")
+    talk.add_argument(
+        "--tolerance", metavar="SHARE", help="stop at this regret, such as 1%%; default 0"
+    )
+    talk.add_argument(
+        "--save",
+        type=Path,
+        metavar="FILE",
+        help="save here, and resume from here; default NAME.dialogue.json",
+    )
+    talk.add_argument(
+        "--paper", action="store_true", help="the paper's way: you improve on proposals"
+    )
+    talk.add_argument(
+        "--simulate",
+        metavar="WEIGHTS",
+        help="a simulated decision maker's worth of one unit of each objective: 1,3,2 or a=1,b=3",
+    )
+    talk.add_argument(
+        "--capacity",
+        metavar="NAME=LIMIT,…",
+        help="the table lists items, to be chosen within these limits",
+    )
+    talk.add_argument(
+        "--weights-solver", metavar="NAME", help="for the margin model, beside --solver"
+    )
+    talk.add_argument("--seed", type=int, help="for the choice of questions; default 0")
+    talk.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_problem_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from marginlab.elicitation import SimulatedDecisionMaker
+    from marginlab.errors import InputError
+    from marginlab.solving import progress
+
+    from .elicit_terminal import Terminal
+
+    if arguments.paper and arguments.simulate:
+        raise InputError("A simulated decision maker only answers questions, so leave out --paper.")
+    with progress():
+        dialogue = _open(arguments)
+    terminal = Terminal(dialogue, arguments.paper)
+    if arguments.simulate is None:
+        terminal.talk()
+    else:
+        terminal.watch(SimulatedDecisionMaker(dialogue, _numbers(arguments.simulate)))
+    _finish(dialogue, arguments)
+
+
+def _open(arguments: argparse.Namespace) -> Elicitation:
+    from marginlab.elicitation import Elicitation
+    from marginlab.errors import InputError
+    from marginlab.files import check_output, parse_number
+
+    path, saved = arguments.source, arguments.source.suffix.lower() == ".json"
+    # A simulation leaves no file unless asked, so that it never answers in a person's place.
+    usual = path if saved else Path(f"{path.resolve().stem}.dialogue.json")
+    save = arguments.save or (None if arguments.simulate else usual)
+    source, settings, inputs = (
+        (None, _knapsack_settings(arguments), []) if saved else _read(arguments)
+    )
+    for key in ("weights_solver", "seed", "tolerance"):
+        if (given := getattr(arguments, key)) is not None:
+            settings[key] = parse_number(given) if key == "tolerance" else given
+    if save is not None:
+        check_output(save, inputs)
+    if arguments.simulate and save and save.exists():
+        raise InputError(f"{save} exists, and a simulation is saved only to a new file.")
+    earlier = path if saved else save if save and save.exists() else None
+    if earlier is None:
+        return Elicitation(source, autosave=save, **settings)
+    dialogue = Elicitation.load(earlier, source, autosave=save, **settings)
+    print(
+        f"Resumed after step {len(dialogue.history)}, from {earlier}.",
+        file=sys.stderr,
+    )
+    return dialogue
+
+
+def _read(arguments: argparse.Namespace) -> tuple[Any, dict[str, Any], list[Path]]:
+    """The source, the settings that go with it, and the files that were read."""
+    from marginlab.elicitation.knapsack_file import is_knapsack, read_knapsack
+    from marginlab.errors import InputError
+
+    path, reading = arguments.source, {key: getattr(arguments, key) for key in _READING}
+    if arguments.capacity is None and not is_knapsack(path, **reading):
+        loaded = load_problem(path, arguments)
+        return loaded.problem, loaded.settings, loaded.inputs
+
+    capacity = _numbers(arguments.capacity) if arguments.capacity else None
+    if isinstance(capacity, list):
+        if len(capacity) != 1:
+            raise InputError("Name each capacity's column, as in --capacity cost=100,hours=40.")
+        capacity = capacity[0]
+    ignored = [name for text in arguments.ignore or () for name in _names(text)]
+    knapsack = read_knapsack(path, capacity, ignore=ignored, **reading)
+    settings = _knapsack_settings(arguments)
+    if arguments.upper:
+        from marginlab.files import read_table
+
+        upper = read_table(arguments.upper, decimal=arguments.decimal, encoding=arguments.encoding)
+        settings["upper"] = upper.T
+    return knapsack, settings, [path, arguments.upper]
+
+
+def _knapsack_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    from marginlab.errors import InputError
+    from marginlab.files import fold, parse_number
+
+    given = {key: value for key, value in vars(arguments).items() if value is not None}
+    for key in (key for key in _FOR_TABLES if key in given):
+        raise InputError(f"--{key.replace('_', '-')} is for a table of actions, not a knapsack.")
+    settings: dict[str, Any] = {
+        key: given[key] for key in ("norm", "solver", "scale") if key in given
+    }
+    for key in {"C", "p", "time_limit"} & given.keys():
+        settings[key] = "auto" if fold(given[key]) == "auto" else parse_number(given[key])
+    if "=" in given.get("scale", ""):
+        settings["scale"] = _numbers(given["scale"])
+    if "minimize" in given:
+        settings["minimize"] = [name for text in given["minimize"] for name in _names(text)]
+    if "restrict" in given:
+        settings["restrictions"] = given["restrict"]
+    return settings
+
+
+def _numbers(text: str) -> Any:
+    """Numbers in order, or by name. Semicolons or spaces may part them, to allow decimal commas."""
+    from marginlab.files import parse_number
+
+    parts = text.split(";") if ";" in text else _names(text)
+    if "=" not in text:
+        return [parse_number(word) for part in parts for word in part.split()]
+    # The last "=" is the one, since a level's weight has a name such as size=Large.
+    named = (
+        part.rpartition("=") if part.count("=") > 1 else (*_assignment(part),) for part in parts
+    )
+    return {name.strip(): parse_number(number) for name, *_, number in named}
+
+
+def _finish(dialogue: Elicitation, arguments: argparse.Namespace) -> None:
+    from marginlab.elicitation.summary import result_sections
+    from marginlab.preferences.display import text_of
+    from marginlab.solving import progress
+
+    from .output import print_json
+
+    with progress():
+        result = dialogue.to_dict() if arguments.json else result_sections(dialogue)
+    if dialogue.autosave is not None and dialogue.history:
+        dialogue.save(dialogue.autosave)
+        print(f"Saved in {dialogue.autosave}. The same command resumes it.\n", file=sys.stderr)
+    if isinstance(result, dict):
+        print_json(result)
+    else:
+        print(text_of(result))

@@ -1,0 +1,216 @@
+"""The conversation of ``marginlab elicit``. It is on stderr, so stdout holds only the result."""
+
+from __future__ import annotations
+
+import math
+import re
+import sys
+from collections.abc import Callable
+from functools import partial
+
+from marginlab.elicitation import Action, Contradiction, Elicitation, SimulatedDecisionMaker
+from marginlab.elicitation.summary import (
+    bound_sentence,
+    history_table,
+    percent,
+    side_by_side,
+    weights_sentence,
+)
+from marginlab.errors import InputError
+from marginlab.files import fold
+from marginlab.preferences.display import Section, text_of
+from marginlab.solving import progress
+
+from .problem_arguments import _names
+
+_HELP = """\
+  1, 2, =          the first is better; the second is; they are equally good
+  undo [STEP]      take back the last step, or that one
+  A > B > C        state an order, with ~ between equally good actions
+  better A         A is better than the recommendation
+  restrict TEXT    restrict the weights, as in: restrict f2 >= f3
+  show [A, B]      the recommendation, or those actions
+  history          every step so far
+  guide, paper     be asked questions; or improve on proposals, as in the paper
+  quit             stop here with the recommendation; the dialogue can be resumed
+An action is a name. In a knapsack it may be digits such as 0110…, or items: roof + lift."""
+_ANSWERS = {
+    **dict.fromkeys(("1", "first"), "first"),
+    **dict.fromkeys(("2", "second"), "second"),
+    **dict.fromkeys(("=", "~", "same", "equal", "indifferent"), "indifferent"),
+}
+_SHORT = {"u": "undo", "r": "restrict", "h": "history", "s": "show", "b": "better", "?": "help"}
+_STOP = ("q", "quit", "exit", "stop", "accept")
+
+
+class Terminal:
+    def __init__(self, dialogue: Elicitation, paper: bool) -> None:
+        self.dialogue, self.paper = dialogue, paper
+
+    def talk(self) -> None:
+        dialogue = self.dialogue
+        # A dialogue that had ended stays open on resuming, so that its last answer can be undone.
+        linger, prompt = bool(dialogue.history), ""
+        shown: tuple[object, bool] = None, False
+        while True:
+            if shown != (dialogue.stage, self.paper):
+                shown, prompt = (dialogue.stage, self.paper), self._show()
+            ended = not self.paper and dialogue.next_question() is None
+            if ended and not linger:
+                return
+            line = _ask(prompt)
+            if line is None or fold(line) in _STOP or (ended and not line):
+                return
+            try:
+                linger = not self._obey(line) or self.paper
+            except InputError as error:
+                if shown[0] is not dialogue.stage:  # the step was taken, but could not be saved
+                    raise
+                _say(str(error))
+
+    def watch(self, person: SimulatedDecisionMaker) -> None:
+        """Let a simulated decision maker answer, with a line for each question."""
+        dialogue = self.dialogue
+        while True:
+            with progress():
+                question = dialogue.next_question()
+                self._save_figures()
+            if dialogue.history:
+                step = dialogue.history[-1]
+                _say(f"{step.number:>3}. {step}. {bound_sentence(dialogue)}")
+            if question is None:
+                break
+            dialogue.answer(person.choose(question))
+        _say(f"The simulated decision maker's true regret is {person.regret(dialogue.best):.3g}.")
+
+    def _show(self) -> str:
+        """Print the state of things, and return the prompt."""
+        dialogue = self.dialogue
+        with progress():
+            question = None if self.paper else dialogue.next_question()
+            parts: list[Section] = [(weights_sentence(dialogue), None), (self._bound(), None)]
+            self._save_figures()
+        if question is not None:
+            number = len(dialogue.history) + 1
+            parts.append(
+                (f"Question {number}: which is better?", side_by_side(question, numbered=True))
+            )
+            prompt = "1, 2, = (equally good), u (undo), q (quit), ? (more)"
+        elif not self.paper:
+            prompt = "No question is left. Enter to finish, u (undo), ? (more)"
+        elif not dialogue.stage.statements and len(dialogue.optima) > 1:
+            parts = [("The best actions on single objectives", side_by_side(dialogue.optima))]
+            prompt = (
+                f"Order them, as in {' > '.join(str(a.name) for a in dialogue.optima)}; ? (more)"
+            )
+        else:
+            parts.append(("Proposal", side_by_side([dialogue.proposal])))
+            prompt = "accept, better ACTION, restrict TEXT, u (undo), ? (more)"
+        print(f"\n{text_of(parts)}\n", file=sys.stderr)
+        return prompt
+
+    def _bound(self) -> str:
+        dialogue = self.dialogue
+        sentence = bound_sentence(dialogue)
+        recent = [s.max_regret for s in dialogue.history[-5:] if s.has_figures]
+        if len(recent) < 2 or not all(map(math.isfinite, recent)):
+            return sentence
+        return f"{sentence} Lately: {' → '.join(map(percent, recent))}"
+
+    def _save_figures(self) -> None:
+        dialogue = self.dialogue
+        if dialogue.autosave is not None and dialogue.history:
+            _ = dialogue.weights, dialogue.best, dialogue.max_regret
+            dialogue.save(dialogue.autosave)
+
+    def _obey(self, line: str) -> bool:
+        """Carry out one line. True if it answered the question."""
+        dialogue = self.dialogue
+        question = None if self.paper else dialogue.next_question()
+        word, _, rest = line.partition(" ")
+        word, rest = _SHORT.get(fold(word), fold(word)), rest.strip()
+        answers = {}
+        if question is not None:  # 1 and 2 keep their meaning where actions have those names
+            answers = {
+                fold(question.first.name): "first",
+                fold(question.second.name): "second",
+            } | _ANSWERS
+        if (answer := answers.get(fold(line))) is not None:
+            self._state(lambda: dialogue.answer(answer))
+        elif word == "restrict":
+            self._state(lambda: dialogue.restrict(rest))
+        elif ">" in line or "~" in line.strip("~"):
+            order = [set(map(self._action, level.split("~"))) for level in line.split(">")]
+            self._state(lambda: dialogue.rank(order))
+        elif word == "better" and rest:
+            self._state(
+                lambda: dialogue.prefer(
+                    self._action(rest), dialogue.proposal if self.paper else dialogue.best
+                )
+            )
+        elif word == "undo" and (not rest or rest.isdecimal()):
+            _say(f"Taken back: {dialogue.undo(int(rest[:9]) if rest else None)}")
+        elif word == "show":
+            actions = list(map(self._action, _names(rest))) or [dialogue.best]
+            print(text_of([("Actions", side_by_side(actions))]), file=sys.stderr)
+        elif word == "history" and dialogue.history:
+            print(text_of([("History", history_table(dialogue))]), file=sys.stderr)
+        elif word in ("guide", "paper"):
+            self.paper = word == "paper"
+        elif word == "help":
+            _say(_HELP)
+        else:
+            _say(
+                "Nothing has been said yet."
+                if word == "history"
+                else "Not understood. Type ? for what you can say."
+            )
+        return answer is not None
+
+    def _action(self, text: str) -> Action:
+        text = text.strip()
+        try:
+            return self.dialogue.action(text)
+        except InputError:
+            if self.dialogue.space.kind != "knapsack" or re.fullmatch(r"[01 ]*|[aA]\d+", text):
+                raise
+        return self.dialogue.action([item.strip() for item in text.split("+")])
+
+    def _state(self, say: Callable[[], None]) -> None:
+        """Make a statement. If it contradicts earlier ones, offer the ways out."""
+        dialogue = self.dialogue
+        while True:
+            try:
+                return say()
+            except Contradiction as error:
+                clash = error
+            _say(clash.cause)
+            steps = {str(step.number): step for step in clash.earlier}
+            ways = [f"{' or '.join(steps)} (undo that step)"] * bool(steps)
+            ways += ["soft (go on with the soft margin; the proof is then lost)"] * clash.can_soften
+            reply: str | None = "?"
+            while (
+                ways and reply and reply not in steps and not (reply == "soft" and clash.can_soften)
+            ):
+                reply = _ask(", ".join([*ways, "or Enter (withdraw it)"]))
+                reply = reply and fold(reply).removeprefix("undo").strip()
+            if not ways or not reply:
+                return _say(f"Not recorded: {clash.step}")
+            if reply == "soft":
+                dialogue.soften()
+            else:
+                _say(f"Taken back: {dialogue.undo(steps[reply])}")
+            say = partial(dialogue.record, clash.step)
+
+
+def _say(text: str) -> None:
+    print(text_of([(line, None) for line in text.splitlines()]), file=sys.stderr)
+
+
+def _ask(prompt: str) -> str | None:
+    """One line, or None at the end of the input."""
+    print(text_of([(prompt, None)]), "\n> ", sep="", end="", file=sys.stderr, flush=True)
+    line = sys.stdin.readline()
+    if not line or not sys.stdin.isatty():
+        print(file=sys.stderr)
+    return line.strip() if line else None

@@ -1,0 +1,311 @@
+"""``Elicitation``: the dialogue with a decision maker."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.files import fold, match_names
+from marginlab.files.source import FilePath
+from marginlab.preferences import InconsistentPreferences
+from marginlab.preferences.restrictions import parse_restrictions
+from marginlab.preferences.value import ValueModel
+from marginlab_models import Norm, as_norm
+from marginlab_models.data import as_positive
+
+from . import dialogue_file, summary
+from .actions import Action, Question
+from .feasible_set import Solving
+from .guide import Guide
+from .margin import Margin
+from .sources import action_space, given_statements
+from .stage import Stage
+from .steps import ANSWERS, Contradiction, Step
+
+
+class Elicitation:
+    """Finds a decision maker's best action, and proves how much could still be lost.
+
+    Either let it ask, with ``next_question`` and ``answer``; or, as in Carrizosa's section 3,
+    ``rank`` the ``optima``, look at the ``proposal``, and ``prefer`` or ``restrict``. The two mix.
+
+    Args:
+        source: A Knapsack, a table or DecisionProblem, or a concrete Pyomo model (left unchanged).
+        tolerance: Questions stop once ``max_regret`` is within it. 0 asks for the proved best.
+        objectives: For a Pyomo model: expressions by name, or its components or their names. By
+            default, all of its Objectives, active or not.
+        minimize: The objectives on which less is better.
+        upper: Upper ends of interval scores, in the form that the source has its lower ends.
+        ordinal, value: For a table, as in DecisionProblem.
+        scale: "range" (the default) has the weights apply to scores divided by their ranges;
+            "none" to the scores as they are, as in the paper. A mapping gives divisors.
+        ranges: What regret is measured in; by default each objective's spread over ``optima``.
+        restrictions: Text such as "f2 >= f3", about the weights as shown.
+        norm, C, p: The margin model, as in ``learn_weights``. With C, statements may conflict.
+        solver, options: For the feasible set, as in ``solve``.
+        weights_solver: For the margin model. A table has no other, so there ``solver`` serves too.
+        time_limit: Seconds for each solve.
+        seed: For the sample of weights by which questions are chosen.
+        autosave: A file to save to after every change.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        tolerance: float = 0.0,
+        *,
+        objectives: Any = None,
+        minimize: Iterable[Any] | None = None,
+        upper: Any = None,
+        ordinal: Mapping[Any, Iterable[Any]] | None = None,
+        value: ValueModel | None = None,
+        scale: str | Mapping[Any, float] | None = None,
+        ranges: Any = None,
+        restrictions: Iterable[str] = (),
+        norm: float | Norm = 2,
+        C: float | str | None = None,
+        p: float = 1,
+        solver: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        weights_solver: str | None = None,
+        time_limit: float | None = None,
+        seed: int = 0,
+        autosave: FilePath | None = None,
+    ) -> None:
+        if options and (solver is None or not isinstance(options, Mapping)):
+            raise InputError("Options are a mapping for one solver, so name it with solver=.")
+        if type(seed) is not int or seed < 0:
+            raise InputError(f"seed must be a whole number from 0, not {seed!r}.")
+        if autosave is not None:
+            dialogue_file.check_new(autosave)
+        tolerance = _as_tolerance(tolerance)
+        margin = Margin(
+            as_norm(norm), _as_cost(C), as_positive(p, "p", 1), weights_solver, time_limit
+        )
+        self.space = space = action_space(
+            source,
+            ranges,
+            Solving(solver, time_limit, options or {}),
+            objectives=objectives,
+            minimize=minimize,
+            upper=upper,
+            scale=scale,
+            ordinal=ordinal,
+            value=value,
+        )
+        self.margin = (
+            replace(margin, solver=weights_solver or solver) if space.kind == "table" else margin
+        )
+        self.guide = Guide(space, tolerance, seed)
+        self.restrictions = parse_restrictions(restrictions, space.problem.encoding)
+        self.autosave = autosave
+        #: Every step so far, with the weights, the recommendation and the bound after it.
+        self.history: list[Step] = []
+        self._asked: Question | None = None
+        self._first = Stage(
+            self.guide, self.margin, None, [*given_statements(space), *self.restrictions]
+        )
+        self._first.check()
+        if self._first.conflict and self._refuses(self._first):
+            raise InconsistentPreferences(self._first.conflict)
+
+    @property
+    def stage(self) -> Stage:
+        return self.history[-1].stage if self.history else self._first
+
+    @property
+    def tolerance(self) -> float:
+        return self.guide.tolerance
+
+    @tolerance.setter
+    def tolerance(self, tolerance: float) -> None:
+        self.guide.tolerance, self._asked = _as_tolerance(tolerance), None
+
+    @property
+    def ranges(self) -> pd.Series:
+        """What regret is measured in: the value lost is divided by ω · ranges."""
+        return self.space.ranges.copy()
+
+    @property
+    def minimize(self) -> list[Any]:
+        return list(self.space.problem.criteria.minimized)
+
+    @property
+    def optima(self) -> list[Action]:
+        """The best actions on single objectives. One that is best on several is listed once."""
+        return list(dict.fromkeys(self.space.optima))
+
+    @property
+    def weights(self) -> pd.Series:
+        """The max-margin weights, as shares of their total."""
+        return self.stage.weights.copy()
+
+    @property
+    def raw_weights(self) -> pd.Series:
+        """ω as the margin model has it."""
+        return self.stage.fit.raw_weights
+
+    @property
+    def unit_weights(self) -> pd.Series:
+        """What one unit of each objective is worth. Ratios are trade-offs."""
+        return summary.unit_weights(self.space, self.weights)
+
+    @property
+    def proposal(self) -> Action:
+        """The paper's proposal: the best action under ``weights``."""
+        return self.stage.proposal
+
+    @property
+    def best(self) -> Action:
+        """The recommendation: ``proposal`` or, once questions are asked, the least regrettable."""
+        return self.stage.best
+
+    @property
+    def max_regret(self) -> float:
+        """A true bound on what ``best`` can lose, over ω · ranges. Infinite after a conflict."""
+        return self.stage.max_regret
+
+    @property
+    def proved(self) -> bool:
+        return self.max_regret <= self.tolerance
+
+    def action(self, given: Any) -> Action:
+        """An action from its name or its decision. One that is not feasible is refused."""
+        return self.space.find(given)
+
+    def next_question(self) -> Question | None:
+        """Two actions to choose between, or None when it is time to stop."""
+        self._asked = self._asked or self.stage.ask()
+        if self._asked:
+            _ = self._asked.first.name, self._asked.second.name  # named in the order shown
+        return self._asked
+
+    def answer(self, answer: str) -> None:
+        """Answer the question that is open: "first", "second" or "indifferent"."""
+        [answer] = match_names([answer], ANSWERS, "answer")
+        if (question := self.next_question()) is None:
+            raise InputError("There is no question to answer: the dialogue has ended.")
+        # A question has weights on both sides, so only the worst cases of 4.2 can clash with it.
+        self.record(Step.answering(question, answer), check=self.space.has_intervals)
+
+    def prefer(self, better: Any, worse: Any) -> None:
+        self._order("prefer", [[better], [worse]])
+
+    def indifferent(self, first: Any, second: Any) -> None:
+        self._order("indifferent", [[first, second]])
+
+    def rank(self, actions: Iterable[Any]) -> None:
+        """State an order, from the best action down. Equally good ones go in a set."""
+        self._order("rank", [list(a) if isinstance(a, set | frozenset) else [a] for a in actions])
+
+    def _order(self, kind: str, given: list[list[Any]]) -> None:
+        levels = [[self.action(action) for action in level] for level in given if level]
+        named = [action.name for level in levels for action in level]
+        if len(set(named)) < max(len(named), 2):
+            raise InputError(f"A comparison needs two or more actions, each once, not {named}.")
+        self.record(Step.ordering(kind, levels))
+
+    def restrict(self, text: str) -> None:
+        """Restrict the weights as shown, as in "f2 >= f3" or "cost >= 20%"."""
+        self.record(
+            Step("restrict", tuple(parse_restrictions([text], self.space.problem.encoding)))
+        )
+
+    def record(self, step: Step, check: bool = True) -> None:
+        """Add a step, such as the ``step`` of a Contradiction that has been settled."""
+        stage = Stage(self.guide, self.margin, self.stage, step.statements, step.kind == "answer")
+        if check:
+            stage.check()
+            if stage.conflict and self._refuses(stage):
+                raise Contradiction(stage.conflict, step, self.history)
+        step.number, step.stage, self._asked = len(self.history) + 1, stage, None
+        self.history.append(step)
+        self._changed()
+
+    def _refuses(self, stage: Stage) -> bool:
+        if self.margin.C is not None:
+            try:
+                _ = stage.fit
+                return False
+            except InconsistentPreferences as error:  # the restrictions alone
+                stage.conflict = error.conflict
+        return True
+
+    def undo(self, number: int | Step | None = None) -> Step:
+        """Take back the last step, or the one with this number, and return it."""
+        steps = self.history
+        number = (
+            number.number if isinstance(number, Step) else len(steps) if number is None else number
+        )
+        if not steps:
+            raise InputError("There is nothing to undo.")
+        if not isinstance(number, Integral) or not 1 <= number <= len(steps):
+            raise InputError(f"There is no step {number!r}; they run from 1 to {len(steps)}.")
+        step, later = steps[number - 1], steps[number:]
+        self.replace_history(steps[: number - 1], later, check=bool(self.stage.conflict))
+        self._asked = None if later else step.question
+        self._changed()
+        return step
+
+    def replace_history(self, kept: list[Step], added: list[Step], check: bool) -> None:
+        """Go back to the ``kept`` steps, and say the ``added`` ones after them. All or nothing."""
+        stages = [kept[-1].stage if kept else self._first]
+        for step in added:
+            stages.append(
+                Stage(self.guide, self.margin, stages[-1], step.statements, step.kind == "answer")
+            )
+            if check:
+                stages[-1].check()
+        for number, (step, stage) in enumerate(zip(added, stages[1:], strict=True), len(kept) + 1):
+            step.number, step.stage, step.recorded = number, stage, {}
+        self.history = kept + added
+        self.stage.use(self.margin)
+
+    def soften(self, C: float | str = "auto") -> None:
+        """Go on with the soft margin 4.4. While statements conflict, nothing is proved."""
+        self.margin = replace(self.margin, C=_as_cost(C) or "auto")
+        self.stage.use(self.margin)
+        self._changed()
+
+    def _changed(self) -> None:
+        if self.autosave is not None:
+            self.save(self.autosave)
+
+    def save(self, path: FilePath) -> None:
+        """Write the dialogue as JSON, atomically."""
+        dialogue_file.save(self, path)
+
+    @classmethod
+    def load(cls, path: FilePath, source: Any = None, **settings: Any) -> Elicitation:
+        """Resume a saved dialogue. The file holds a knapsack; any other source is given again."""
+        return dialogue_file.load(cls, path, source, settings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result and the history as plain data, ready for JSON."""
+        return summary.as_dict(self)
+
+    def __repr__(self) -> str:
+        return f"<Elicitation of a {self.space.kind}, after {len(self.history)} steps>"
+
+
+def _as_tolerance(tolerance: Any) -> float:
+    if (
+        isinstance(tolerance, bool)
+        or not isinstance(tolerance, Real)
+        or not 0 <= float(tolerance) < 1
+    ):
+        raise InputError(
+            f"tolerance is a share of the ranges below 1, such as 0 or 0.01; not {tolerance!r}."
+        )
+    return float(tolerance)
+
+
+def _as_cost(C: Any) -> float | str | None:
+    if C is None or (isinstance(C, str) and fold(C) == "auto"):
+        return C and "auto"
+    return as_positive(C, 'C (None, "auto" or a number)')

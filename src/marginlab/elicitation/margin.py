@@ -1,0 +1,89 @@
+"""The max-margin weights for the statements so far (Carrizosa 3.1), through ``learn_weights``."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.preferences import (
+    DecisionProblem,
+    InconsistentPreferences,
+    Indifference,
+    Preference,
+    WeightsFit,
+    learn_weights,
+)
+from marginlab.preferences.criteria import Criteria
+from marginlab.preferences.value import Encoding, ValueModel
+from marginlab_models import Norm
+
+from .actions import Action, ActionSpace
+from .steps import Comparison, Statement
+
+
+@dataclass(frozen=True)
+class Margin:
+    """Which margin model gives the weights."""
+
+    norm: Norm
+    C: float | str | None
+    p: float
+    solver: str | None
+    time_limit: float | None
+
+    def fit(self, space: ActionSpace, statements: Sequence[Statement], soft: bool) -> WeightsFit:
+        """Raises InconsistentPreferences with some of these very ``statements``."""
+        problem, meaning = _compared(space.problem.encoding, statements)
+        C, p = (self.C, self.p) if soft else (None, 1)
+        try:
+            return learn_weights(problem, self.norm, C, p, self.solver, self.time_limit)
+        except InconsistentPreferences as error:
+            conflict = [s if isinstance(s, str) else meaning.get(s) for s in error.conflict]
+            raise InconsistentPreferences([s for s in conflict if s is not None]) from None
+
+
+def _compared(
+    encoding: Encoding, statements: Sequence[Statement]
+) -> tuple[DecisionProblem, dict[Any, Comparison]]:
+    """A problem whose table holds the features that were compared; and what its pairs stand for."""
+    row: dict[tuple[Action, str], int] = {}
+    pairs, meaning = [], {}
+    for said in (s for s in statements if isinstance(s, Comparison)):
+        ends = [(said.first, "worst"), (said.second, "best")]
+        if said.at_midpoints or not said.first.space.has_intervals:
+            ends = [(action, "features") for action, _ in ends]
+        kind = Indifference if said.tie else Preference
+        pairs.append(kind(*(row.setdefault(end, len(row)) for end in ends)))
+        meaning[pairs[-1]] = said
+    features = [getattr(*end) for end in row]
+    prefer = [pair for pair in pairs if isinstance(pair, Preference)]
+    if not prefer:
+        # With no preference to honour, the weights are the shortest that have a total of 1.
+        features += [np.ones(len(encoding.names)), np.zeros(len(encoding.names))]
+        prefer.append(Preference(len(row), len(row) + 1))
+    problem = DecisionProblem(
+        pd.DataFrame(np.array(features)),
+        prefer,
+        indifferent=[pair for pair in pairs if isinstance(pair, Indifference)],
+        scale="none",
+        value=_Encoded(encoding),
+    )
+    problem.restrictions = [s for s in statements if not isinstance(s, Comparison)]
+    return problem, meaning
+
+
+@dataclass(frozen=True)
+class _Encoded(ValueModel):
+    """A value model for a table that holds its features already."""
+
+    encoding: Encoding
+
+    def encode(self, criteria: Criteria) -> Encoding:
+        encoded: Any = copy(self.encoding)
+        encoded.features = lambda values: values
+        return encoded

@@ -1,0 +1,63 @@
+"""A simulated decision maker, for trials and demonstrations."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.files import match_names
+from marginlab_models.data import as_matrix
+
+from .actions import Action, Question
+from .dialogue import Elicitation
+from .region import Region
+from .summary import feature_units
+
+
+class SimulatedDecisionMaker:
+    """Answers by fixed weights, which the dialogue never sees.
+
+    ``weights`` gives what one unit of each objective is worth, in order or by name; a minimised
+    objective counts against an action. Under value curves or a capacity they are that model's own.
+    """
+
+    def __init__(self, dialogue: Elicitation, weights: Any) -> None:
+        self.dialogue, space = dialogue, dialogue.space
+        names = list(map(str, space.problem.encoding.names))
+        if isinstance(weights, Mapping | pd.Series):
+            found = match_names(map(str, weights.keys()), names, "weight")
+            given = dict(zip(found, (value for _, value in weights.items()), strict=True))
+            weights = [given.get(name, 0.0) for name in names]
+        values = as_matrix([weights], "The simulated weights").values[0]
+        if len(values) != len(names):
+            raise InputError(
+                f"Give {len(names)} weights, for {', '.join(names)}; not {len(values)}."
+            )
+        z = values * feature_units(space) * space.unit
+        if not z @ space.normal > 0 or not Region(space).admits(z / (z @ space.normal)):
+            raise InputError(
+                "The simulated weights must not all be 0, and more of a good thing must never be "
+                "worse. For a cost, give a positive weight and minimise it."
+            )
+        self._z = z / (z @ space.normal)
+
+    def value(self, action: Action) -> float:
+        """In the units of regret, from an arbitrary origin."""
+        return float(self._z @ self.dialogue.space.points[action.index])
+
+    def choose(self, question: Question) -> str:
+        lead = self.value(question.first) - self.value(question.second)
+        return "indifferent" if abs(lead) < 1e-13 else "first" if lead > 0 else "second"
+
+    def regret(self, action: Action) -> float:
+        """What the action truly loses to the best one."""
+        return max(self.value(self.dialogue.space.optimum(self._z)[0]) - self.value(action), 0.0)
+
+    def play(self) -> Elicitation:
+        """Answer every question."""
+        while (question := self.dialogue.next_question()) is not None:
+            self.dialogue.answer(self.choose(question))
+        return self.dialogue

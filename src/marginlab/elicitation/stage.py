@@ -1,0 +1,146 @@
+"""The state of a dialogue after some statements. Each figure is worked out when it is asked for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from marginlab.preferences import InconsistentPreferences, WeightsFit, ZeroWeights
+from marginlab.solving import NotOptimal, Status
+from marginlab.solving.program import Vector
+
+from .actions import Action, Question
+from .guide import Guide, Outlook
+from .margin import Margin
+from .steps import Comparison, Statement
+
+
+class Stage:
+    def __init__(
+        self,
+        guide: Guide,
+        margin: Margin,
+        before: Stage | None,
+        added: Sequence[Statement],
+        answered: bool = False,
+    ) -> None:
+        self.guide, self.space, self.margin, self.before = guide, guide.space, margin, before
+        self.statements: tuple[Statement, ...] = (*(before.statements if before else ()), *added)
+        #: Whether we choose the questions. Until then the recommendation is the paper's proposal.
+        self.guided: bool = answered or (before is not None and before.guided)
+        #: Statements that cannot all hold, if there are any.
+        self.conflict: list[Statement] = before.conflict if before else []
+        #: The last stage that was reached other than by an answer.
+        self.anchor: Stage = before.anchor if answered and before else self
+        self._outlooks: dict[tuple[bool, float], Outlook] = {}
+
+    def use(self, margin: Margin) -> None:
+        """Have the weights come from another margin model."""
+        if margin != self.margin:
+            self.margin = margin
+            for figure in ("fit", "weights", "proposal", "_believed"):
+                vars(self).pop(figure, None)
+            self._outlooks = {k: o for k, o in self._outlooks.items() if k[0] and not self.conflict}
+
+    def check(self) -> None:
+        """Look for a conflict."""
+        if self.statements and not self.conflict:
+            try:
+                self._hard_fit  # noqa: B018
+            except InconsistentPreferences as error:
+                self.conflict = error.conflict
+            except NotOptimal as error:
+                # Weights exist if the model ended any other way; only their margin is in doubt.
+                if not self._is_sliver(error):
+                    raise
+
+    def _is_sliver(self, error: NotOptimal) -> bool:
+        """Whether the answers have left so little room that the margin is lost in rounding."""
+        stopped = error.solution is not None and error.solution.status is Status.LIMIT
+        return self.guided and not stopped and self.guide.has_room(self.statements)
+
+    @cached_property
+    def _hard_fit(self) -> WeightsFit:
+        return self.margin.fit(self.space, self.statements, soft=False)
+
+    @cached_property
+    def fit(self) -> WeightsFit:
+        if self.margin.C is None:
+            return self._hard_fit
+        try:
+            return self.margin.fit(self.space, self.statements, soft=True)
+        except ZeroWeights:  # the preferences cancel out, so only the restrictions say anything
+            restrictions = [s for s in self.statements if not isinstance(s, Comparison)]
+            return self.margin.fit(self.space, restrictions, soft=False)
+
+    @cached_property
+    def weights(self) -> pd.Series:
+        try:
+            return self.fit.weights
+        except NotOptimal as error:
+            if not self._is_sliver(error):
+                raise
+        omega = self.guide.centre(self.statements) / self.space.unit
+        return pd.Series(
+            omega / omega.sum(), list(self.space.problem.encoding.names), name="weight"
+        )
+
+    @property
+    def _z(self) -> Vector:
+        z = self.weights.to_numpy() * self.space.unit
+        return z / (z @ self.space.normal)
+
+    @cached_property
+    def proposal(self) -> Action:
+        return self.space.undominated(self.space.optimum(self._z)[0])
+
+    @cached_property
+    def _believed(self) -> tuple[Statement, ...]:
+        """After a conflict, questions go by what the soft weights honour, and by later answers."""
+        if not self.conflict:
+            return self.statements
+        if self.anchor is not self and self.anchor.conflict:
+            return self.anchor._believed + self.statements[len(self.anchor.statements) :]
+        values = self.space.points @ self._z
+
+        def honoured(said: Statement) -> bool:
+            if not isinstance(said, Comparison):
+                return True
+            lead = values[said.first.index] - values[said.second.index]
+            return bool(np.abs(lead) < 1e-12 if said.tie else lead > 1e-7)
+
+        return tuple(filter(honoured, self.statements))
+
+    @property
+    def assessed(self) -> bool:
+        """Whether ``best`` and ``max_regret`` are at hand."""
+        if self.conflict:
+            return "proposal" in vars(self)
+        return (self.guided, self.guide.tolerance) in self._outlooks
+
+    @property
+    def _outlook(self) -> Outlook:
+        key = self.guided, self.guide.tolerance
+        if key not in self._outlooks:
+            # The weights only narrow, so a bound from before still holds.
+            earlier = [] if self.before is None or self.conflict else self.before._outlooks.values()
+            known = [*earlier, *self._outlooks.values()]
+            about = None if self.guided else self.proposal
+            self._outlooks[key] = self.guide.assess(self._believed, about, known)
+        return self._outlooks[key]
+
+    @property
+    def best(self) -> Action:
+        return self._outlook.best if self.guided and not self.conflict else self.proposal
+
+    @property
+    def max_regret(self) -> float:
+        return math.inf if self.conflict else self._outlook.bound
+
+    def ask(self) -> Question | None:
+        self.guided = True
+        return self._outlook.question

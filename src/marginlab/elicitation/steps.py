@@ -1,0 +1,141 @@
+"""What the decision maker said, one step at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import pairwise, product
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from marginlab.preferences import InconsistentPreferences
+from marginlab.preferences.restrictions import Restriction
+
+from .actions import Action, Question
+
+if TYPE_CHECKING:
+    from .stage import Stage
+
+ANSWERS = ("first", "second", "indifferent")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The first action is better than the second or, with ``tie``, as good."""
+
+    first: Action
+    second: Action
+    tie: bool = False
+    #: Whether it speaks of the midpoints of any intervals, not of the worst case as in 4.2.
+    at_midpoints: bool = False
+
+    def __repr__(self) -> str:
+        return f"{self.first.name} {'~' if self.tie else '>'} {self.second.name}"
+
+
+Statement = Comparison | Restriction
+
+
+@dataclass(eq=False, repr=False)
+class Step:
+    """One entry of a dialogue's history, with the state of things after it."""
+
+    #: "answer", "prefer", "indifferent", "rank" or "restrict".
+    kind: str
+    statements: tuple[Statement, ...]
+    #: The actions that it names, from the best down, with equally good ones together.
+    levels: list[list[Action]] = field(default_factory=list)
+    question: Question | None = None
+    answer: str | None = None
+    #: Its place in the history, from 1.
+    number: int = 0
+    stage: Stage = field(init=False)
+    #: Figures from a saved file. They are shown again, but prove nothing.
+    recorded: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def ordering(cls, kind: str, levels: list[list[Action]]) -> Step:
+        return cls(kind, tuple(comparisons(levels, True, kind == "answer")), levels)
+
+    @classmethod
+    def answering(cls, question: Question, answer: str) -> Step:
+        first, second = question[::-1] if answer == "second" else question
+        step = cls.ordering(
+            "answer", [[first, second]] if answer == "indifferent" else [[first], [second]]
+        )
+        step.question, step.answer = question, answer
+        return step
+
+    @property
+    def weights(self) -> pd.Series:
+        return self.recorded["weights"] if self._from_file else self.stage.weights
+
+    @property
+    def best(self) -> Action:
+        return self.recorded["best"] if self._from_file else self.stage.best
+
+    @property
+    def max_regret(self) -> float:
+        return self.recorded["max_regret"] if self._from_file else self.stage.max_regret
+
+    @property
+    def _from_file(self) -> bool:
+        return bool(self.recorded) and not self.stage.assessed
+
+    @property
+    def has_figures(self) -> bool:
+        """Whether ``best`` and ``max_regret`` are at hand, with no search of the feasible set."""
+        return bool(self.recorded) or self.stage.assessed
+
+    def __repr__(self) -> str:
+        order = (" ~ ".join(str(action.name) for action in level) for level in self.levels)
+        return " > ".join(order) or str(self.statements[0])
+
+
+def comparisons(
+    levels: list[list[Action]], ties: bool, at_midpoints: bool = False
+) -> list[Comparison]:
+    """Each level against the next one down, which implies the rest."""
+    found = [
+        Comparison(first, second, False, at_midpoints)
+        for upper, lower in pairwise(levels)
+        for first, second in product(upper, lower)
+    ]
+    tied = (pair for level in levels for pair in pairwise(level)) if ties else ()
+    return found + [Comparison(first, second, True, True) for first, second in tied]
+
+
+class Contradiction(InconsistentPreferences):
+    """A statement that no weights can honour together with earlier ones. It was not recorded.
+
+    ``step`` is the refused one, and ``earlier`` holds the steps that it conflicts with. Undoing any
+    one of those removes this conflict. ``given`` holds what the problem itself adds to it.
+    """
+
+    def __init__(self, conflict: list[Any], step: Step, history: list[Step]) -> None:
+        super().__init__(conflict)
+        involved = set(map(id, conflict))
+        self.step = step
+        self.earlier = [s for s in history if involved & set(map(id, s.statements))]
+        said = {id(statement) for s in (*history, step) for statement in s.statements}
+        self.given = [statement for statement in conflict if id(statement) not in said]
+        #: A soft margin can give way on a comparison, but not on a restriction.
+        self.can_soften = any(isinstance(statement, Comparison) for statement in conflict)
+
+    @property
+    def cause(self) -> str:
+        lines = [f"\n  {statement}  (given at the start)" for statement in self.given]
+        lines += [f"\n  {step}  (step {step.number})" for step in self.earlier]
+        if not lines:
+            return f"No weights can honour {self.step}, whatever else is said."
+        return f"{self.step} contradicts what was said before:{''.join(lines)}"
+
+    def __str__(self) -> str:
+        ways = ["take back one of those steps with undo(number)"] * bool(self.earlier)
+        ways += ["go on with the soft margin by soften(), which loses the proof"] * self.can_soften
+        advice = f" To say it all the same, first {', or '.join(ways)}." if ways else ""
+        return f"{self.cause}\nIt was not recorded.{advice}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Its steps hold a Pyomo model, which cannot cross to another process.
+        return InconsistentPreferences, (list(map(str, self.conflict)),)

@@ -1,0 +1,154 @@
+"""A dialogue for people to read, and as plain data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from decimal import ROUND_CEILING, Context
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.preferences import Linear
+from marginlab.preferences.display import Section, _printable
+from marginlab.solving.program import Vector
+
+from .actions import Action, ActionSpace, plain
+from .steps import Step
+
+if TYPE_CHECKING:
+    from .dialogue import Elicitation
+
+#: A question lists the items or variables that differ, if they are at most this many.
+_DECISIONS_SHOWN = 12
+
+
+def feature_units(space: ActionSpace) -> Vector:
+    """How many of the user's units make one unit of each feature; 1 where it has no such unit."""
+    problem = space.problem
+    if not isinstance(problem.value, Linear):
+        return np.ones(len(space.unit))
+    units = dict(zip(problem.criteria.names, np.abs(problem.criteria.unit), strict=True))
+    return np.array([units.get(name, 1.0) for name in problem.encoding.names])
+
+
+def unit_weights(space: ActionSpace, weights: pd.Series) -> pd.Series:
+    if not isinstance(space.problem.value, Linear):
+        raise InputError("Under this value model a unit has no single worth.")
+    return (weights / feature_units(space)).rename("per unit")
+
+
+def side_by_side(actions: Sequence[Action], numbered: bool = False) -> pd.DataFrame:
+    """A column for each action: its objectives and then, briefly, where the decisions differ."""
+    space = actions[0].space
+    minimized = space.problem.criteria.minimized
+    names = [f"{name}{' (less is better)' * (name in minimized)}" for name in space.ranges.index]
+    columns = [[_number(score) for score in action.objectives] for action in actions]
+    if actions[0].decision is not None:
+        decisions = pd.concat([action.decision for action in actions], axis=1)
+        differs = decisions.nunique(axis=1) > 1 if len(actions) > 1 else decisions.iloc[:, 0] != 0
+        if differs.sum() <= _DECISIONS_SHOWN:
+            names += [
+                f"item {name}" if space.kind == "knapsack" else name
+                for name in decisions.index[differs]
+            ]
+            for column, values in zip(columns, decisions[differs].to_numpy().T, strict=True):
+                column += [
+                    ("–", "in")[int(v)] if space.kind == "knapsack" else _number(v) for v in values
+                ]
+    titles = [f"({k}) " * numbered + _printable(action.name) for k, action in enumerate(actions, 1)]
+    return pd.DataFrame(zip(*columns, strict=True), names, [f"  {title}" for title in titles])
+
+
+def _number(score: Any) -> str:
+    return f"{score + 0.0:,.10g}" if isinstance(score, float) else str(score)
+
+
+def weights_sentence(dialogue: Elicitation) -> str:
+    encoding = dialogue.space.problem.encoding
+    shares = dialogue.weights
+    if not isinstance(dialogue.space.problem.value, Linear):
+        shares = pd.Series(encoding.importance @ shares.to_numpy(), encoding.criteria.names)
+    return "Weights: " + ", ".join(f"{name} {share + 0.0:.0%}" for name, share in shares.items())
+
+
+def bound_sentence(dialogue: Elicitation) -> str:
+    name, bound = dialogue.best.name, dialogue.max_regret
+    if bound == math.inf:
+        return (
+            f"{name} is best under the soft margin. The statements conflict, so the proof is lost."
+        )
+    if bound == 0:
+        return f"{name} is proved best, under all the weights that fit what was said."
+    within = ", which is within the tolerance" * dialogue.proved
+    return f"Regret bound: {name} loses at most {percent(bound)} of the ranges{within}."
+
+
+def percent(bound: float) -> str:
+    """Three digits, rounded up so that it is still a bound."""
+    return f"{Context(3, ROUND_CEILING).create_decimal(f'{100 * bound:.12g}').normalize():f}%"
+
+
+def history_table(dialogue: Elicitation) -> pd.DataFrame:
+    rows = [(str(step), str(step.best.name), step.max_regret) for step in dialogue.history]
+    return pd.DataFrame(rows, range(1, len(rows) + 1), ["said", "recommended", "regret bound"])
+
+
+def result_sections(dialogue: Elicitation) -> list[Section]:
+    """The result, in the form of ``display.sections``."""
+    space, best = dialogue.space, dialogue.best
+    parts: list[Section] = [("Recommendation", side_by_side([best]).iloc[: len(space.ranges)])]
+    if best.decision is not None:
+        chosen = best.decision[best.decision != 0]
+        if space.kind == "knapsack":
+            parts.append((f"Items: {', '.join(map(str, chosen.index)) or 'none'}", None))
+        else:
+            parts.append(("Decision", chosen.to_frame("value")))
+    weights = dialogue.weights.to_frame()
+    if isinstance(space.problem.value, Linear):
+        weights["per unit"], weights["divided by"] = dialogue.unit_weights, feature_units(space)
+    steps = len(dialogue.history)
+    return [
+        *parts,
+        (f"{steps} step{'s' * (steps != 1)}. {bound_sentence(dialogue)}", None),
+        ("Max-margin weights", weights),
+    ]
+
+
+def as_dict(dialogue: Elicitation) -> dict[str, Any]:
+    linear = isinstance(dialogue.space.problem.value, Linear)
+    return {
+        "best": dialogue.best.to_dict(),
+        "max_regret": finite(dialogue.max_regret),
+        "tolerance": dialogue.tolerance,
+        "proved": dialogue.proved,
+        "weights": plain(dialogue.weights),
+        "unit_weights": plain(dialogue.unit_weights) if linear else None,
+        "ranges": plain(dialogue.ranges),
+        "questions": sum(step.kind == "answer" for step in dialogue.history),
+        "history": [said(step) | figures(step) for step in dialogue.history],
+    }
+
+
+def said(step: Step) -> dict[str, Any]:
+    if step.question is not None:
+        question = [str(action.name) for action in step.question]
+        return {"kind": step.kind, "question": question, "answer": step.answer}
+    if step.levels:
+        return {"kind": step.kind, "order": [[str(a.name) for a in level] for level in step.levels]}
+    return {"kind": step.kind, "text": str(step)}
+
+
+def figures(step: Step) -> dict[str, Any]:
+    return {
+        "weights": plain(step.weights),
+        "best": str(step.best.name),
+        "max_regret": finite(step.max_regret),
+    }
+
+
+def finite(bound: float) -> float | None:
+    """JSON has no infinity, so a bound that is lost is null."""
+    return bound if math.isfinite(bound) else None
