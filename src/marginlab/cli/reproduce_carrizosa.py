@@ -68,7 +68,7 @@ def _draw(folder: Path, fit: WeightsFit) -> str:
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     for number, (result, title) in enumerate([(fit.problem, "(A, P)"), (fit, "(A, Pω)")], 1):
-        figure = plot.preference_graph(result)
+        figure = plot.preference_graph(result, actions=TABLE.index)
         figure.suptitle(f"Figure {number}: the graph {title}")
         for text in figure.axes[0].texts:
             if (name := text.get_text()) in TABLE.index:

@@ -12,7 +12,7 @@ import pyomo.environ as pyo
 from marginlab.errors import InputError
 from marginlab.solving.reduction.batch import Batch
 from marginlab.solving.reduction.builders import unit_margin_point
-from marginlab.solving.reduction.engine import RowModel
+from marginlab.solving.reduction.row_model import RowModel
 from marginlab_models import ConeRow, Matrix, Norm, hard_margin, max_margin, soft_margin
 
 from .problem import DecisionProblem

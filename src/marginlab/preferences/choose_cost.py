@@ -9,6 +9,7 @@ import pandas as pd
 
 from marginlab.solving import NotOptimal, Status
 from marginlab.solving.program import Vector
+from marginlab.solving.reduction.rows import plane_under_loss
 from marginlab_models import Norm
 
 from .agreement import agreement
@@ -72,10 +73,6 @@ def _prefers(problem: DecisionProblem) -> bool:
 
 def _score(problem: DecisionProblem, w: Vector) -> tuple[float, float]:
     """The share of preferences that w gets right, and the mean shortfall of all statements."""
-    families, shortfall = problem.families(soft=True), 0.0
-    for rows in families:
-        below = rows.at(w).pull(0.0)
-        if rows.two_sided:
-            below -= rows.total - below
-        shortfall += rows.target * below.mass - below.rows @ w
+    families = problem.families(soft=True)
+    shortfall = plane_under_loss([rows.at(w) for rows in families]).at(w)
     return agreement(families, w).share_right, shortfall / sum(rows.count for rows in families)

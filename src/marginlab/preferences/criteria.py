@@ -103,7 +103,7 @@ class Criteria:
         code = {fold(level): k for k, level in enumerate(self.levels[name])}
         index, found = pd.factorize(cells)
         codes = np.array([*(code.get(fold(cell), -1) for cell in found), np.nan])[index]
-        for i in np.flatnonzero(codes < 0):
+        for i in np.flatnonzero(codes < 0).tolist():
             raise InputError(
                 f"{_cell(table, i, name)} is {cells[i]!r}, which is not one of its levels: "
                 f"{', '.join(map(str, self.levels[name]))}."

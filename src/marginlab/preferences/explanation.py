@@ -12,7 +12,7 @@ import pandas as pd
 
 from marginlab.errors import LimitError
 from marginlab.solving.program import Indices, Vector
-from marginlab.solving.reduction.engine import Result
+from marginlab.solving.reduction.row_model import Result
 from marginlab.solving.reduction.rows import View
 
 from .agreement import PREFERENCE_STATES, ROUNDING, lead_ranges
@@ -113,7 +113,9 @@ class Explanation:
     def _duals_of(self, name: str, start: int, count: int) -> Vector:
         """Part of a constraint's duals; NaN if an edit or a formulation has no such rows."""
         constraint = self.result.model.component(name)
-        if constraint is None or len(constraint) < start + count:
+        # Beside the planes that integer edits bring, a row's own dual is only a part of its price.
+        partial = hasattr(self.result.model, "loss_cuts")
+        if constraint is None or len(constraint) < start + count or partial:
             return np.full(count, np.nan)
         return self.result.solution.duals_of(constraint)[start : start + count]
 

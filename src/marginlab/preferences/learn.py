@@ -18,7 +18,8 @@ from marginlab.solving import (
     paused_collector,
     seconds_until,
 )
-from marginlab.solving.reduction.engine import Result, RowModel, solve_rows
+from marginlab.solving.reduction.engine import solve_rows
+from marginlab.solving.reduction.row_model import Result, RowModel
 from marginlab_models import Norm, as_norm
 from marginlab_models.data import as_positive
 

@@ -21,12 +21,11 @@ from .value_names import value_model
 
 FORMAT_VERSION = 1
 
-_READING = ("sheet", "decimal", "encoding")
 _PASSED_ON = ("minimize", "ordinal", "restrictions", "scale")
 _KEYS = (
     *("format", "version", "table", "upper", "prefer", "indifferent", "ranking", "grades"),
     *("rank_column", "grade_column", "grade_levels", "ignore", "value", "fit"),
-    *_READING,
+    *("sheet", "decimal", "encoding"),
     *_PASSED_ON,
 )
 _FIT_KEYS = ("norm", "C", "p", "solver", "time_limit", "options")
@@ -121,13 +120,14 @@ class _Loader:
     def _read_table(self, source: Any, **how: Any) -> pd.DataFrame:
         if isinstance(source, Mapping):
             return pd.DataFrame.from_dict(dict(source), orient="index")
-        reading = {key: self.spec[key] for key in _READING[1:] if key in self.spec}
+        reading: dict[str, Any] = {"missing": True}
+        reading |= {key: self.spec[key] for key in ("decimal", "encoding") if key in self.spec}
         if isinstance(source, str | Path) and "#" in Path(source).name:
             # book.xlsx#pairs names a sheet, unless a file is really called that.
             book, _, sheet = str(source).rpartition("#")
             if Path(book).suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
                 source, how["sheet"] = type(source)(book), sheet
-        return files.read_table(self._path(source), **{"missing": True} | reading | how)
+        return files.read_table(self._path(source), **reading | how)
 
     def _table(self) -> pd.DataFrame:
         spec = self.spec

@@ -67,6 +67,7 @@ class _Parser:
 
     def __init__(self, encoding: Encoding) -> None:
         self.encoding = encoding
+        self.divisor: Sum | None = None
         self.terms = {_normal(name): term for name, term in encoding.terms().items()}
         self.criteria = {_normal(str(name)): name for name in encoding.criteria.names}
         # A name that reads as a number is one, unless it is quoted.

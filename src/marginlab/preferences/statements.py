@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -118,7 +118,9 @@ class Statements:
         Where indifference is exact, a chain through each tied group says all that its pairs do.
         """
         strict: list[Family] = [PairRows(scores, *self.pairs.T)]
-        tied: list[Family] = [PairRows(middle, *self.ties.T, tie=True)] if len(self.ties) else []
+        tied: list[Family] = (
+            [PairRows(middle, self.ties[:, 0], self.ties[:, 1], tie=True)] if len(self.ties) else []
+        )
         for order in self.orders:
             strict.append(OrderedRows(scores, order.actions, order.level))
             if not order.ties or len(order.level) == order.level.max(initial=-1) + 1:
@@ -141,7 +143,6 @@ def in_words(actions: pd.Index, family: Any, ids: Indices) -> list[Any]:
 
 
 def _pairs(actions: pd.Index, given: Any, what: str) -> Indices:
-    columns: Sequence[Any]
     if isinstance(given, pd.DataFrame | np.ndarray) and len(given):
         if given.ndim != 2 or given.shape[1] != 2:
             raise InputError(f"{what} must have two columns of actions, not shape {given.shape}.")

@@ -6,7 +6,8 @@ import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.solving import paused_collector
-from marginlab.solving.reduction.engine import Result, RowModel
+from marginlab.solving.reduction.base_program import members
+from marginlab.solving.reduction.row_model import Result, RowModel
 from marginlab.solving.reduction.rows import shortfall
 
 
@@ -24,7 +25,7 @@ def whole_model(rows: RowModel, result: Result) -> Any:
                 twin = model.find_component(variable.name)
                 for index, entry in variable.items():
                     twin[index].set_value(entry.value, skip_validation=True)
-        slacks = [v for name in ("slack", "tie_slack") for v in getattr(model, name, {}).values()]
+        slacks = members(model, "slack", "tie_slack")
         values = np.concatenate([shortfall(b.matrix @ result.x, b.rows) for b in batches])
         for slack, value in zip(slacks, np.maximum(values, 0).tolist(), strict=False):
             slack.set_value(value, skip_validation=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from .polish import active_limits
 from .problem_class import CONVEX
-from .program import Entries, Indices, Mask, Products, Program, Vector, totals
+from .program import Entries, Indices, Mask, Program, Vector, totals, where
 from .scaling import Units, natural_units
 from .solution import Solution, Status
 from .solve import deadline_after, solve_program
@@ -125,7 +125,7 @@ def _with_values(program: Program, fixed: Mask) -> Program:
         program,
         row_lower=program.row_lower - taken,
         row_upper=program.row_upper - taken,
-        products=Products(*(part[~fixed[program.products.first]] for part in program.products)),
+        products=where(program.products, ~fixed[program.products.first]),
     )
     return moved.without(np.flatnonzero(empty).tolist(), np.flatnonzero(fixed))[0]
 

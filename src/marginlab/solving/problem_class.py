@@ -52,7 +52,7 @@ def _continuous_class(program: Program) -> ProblemClass:
     row, first, second, value = program.products
     crossed = np.zeros(program.rows + 1, bool)
     crossed[row[(first != second) | (side[row] * value < 0)]] = True
-    for i in np.flatnonzero(crossed):
+    for i in np.flatnonzero(crossed).tolist():
         if not _is_semidefinite(program.curvature(i), side[i], program.columns):
             return ProblemClass.NLP
     if len(powers.row):

@@ -73,6 +73,11 @@ def joined(parts: Sequence[Any]) -> Any:
     )
 
 
+def where(terms: Any, keep: Mask) -> Any:
+    """Some of the Entries, Products or Powers."""
+    return type(terms)(*(part[keep] for part in terms))
+
+
 def totals(index: Indices, values: Vector, size: int) -> Vector:
     """The sum of the values at each index."""
     return np.bincount(index, values, size).astype(float, copy=False)
@@ -179,14 +184,11 @@ class Program:
         return self.without_objective().plus_objective(cost, curvature)
 
     def without_objective(self) -> Program:
-        def constraints_of(terms: Any) -> Any:
-            return type(terms)(*(part[terms.row < self.rows] for part in terms))
-
         return replace(
             self,
             linear=self.matrix,
-            products=constraints_of(self.products),
-            powers=constraints_of(self.powers),
+            products=where(self.products, self.products.row < self.rows),
+            powers=where(self.powers, self.powers.row < self.rows),
             symbolic=[term for term in self.symbolic if term.row < self.rows],
             constant=0.0,
         )

@@ -71,7 +71,7 @@ def _seconds_an_iteration(program: Program) -> tuple[float, float]:
     if dense < 1e-5:
         return dense, 1e-5
     # Slacks cost nothing to eliminate; the columns that rows share fill in.
-    shared = np.count_nonzero(np.bincount(program.matrix.column) > 1)
+    shared = int((np.bincount(program.matrix.column) > 1).sum())
     crossed = np.count_nonzero(program.products.first != program.products.second)
     core, nonzeros = min(shared, m), len(program.matrix.row)
     fill = min(nonzeros * max(1, nonzeros / max(m, 1)) + core**3 / 10, nonzeros * core + core**3)

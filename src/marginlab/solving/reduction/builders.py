@@ -21,7 +21,8 @@ from marginlab_models.data import as_positive, as_row_weights, as_signs, same_co
 from ..program import Indices, Vector
 from ..solution import Solution, Status
 from .batch import Batch
-from .engine import Result, RowModel, solve_rows
+from .engine import solve_rows
+from .row_model import Result, RowModel
 from .rows import MatrixRows
 from .soft_guess import Guess
 

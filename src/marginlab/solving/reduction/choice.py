@@ -52,7 +52,7 @@ def united(first: Sequence[Indices], second: Sequence[Indices]) -> list[Indices]
 def first_rows(families: Sequence[Rows], most: int) -> list[Indices]:
     """The rows that are tightest along the mean row, which is a fair first direction."""
     strict = [rows.total for rows in families if not rows.two_sided]
-    mean = sum(total.rows for total in strict) / sum(total.mass for total in strict)
+    mean = np.sum([total.rows for total in strict], axis=0) / sum(total.mass for total in strict)
     # So short an x leaves every row violated, and keeps their order.
     x = mean / (1e3 * np.dot(mean, mean) or 1.0)
     nothing = [np.zeros(0, np.intp)] * len(families)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,62 +30,17 @@ from . import choice
 from .base_program import BaseProgram, values_of
 from .batch import Batch
 from .hard_guess import binding_rows
-from .rows import Pull, Rows, View
+from .row_model import Result, RowModel
+from .rows import Plane, View, plane_under_loss
 from .soft_guess import Guess, Newton
 
 log = logging.getLogger("marginlab")
 
+#: Figures that were measured on some of the rows say nothing about the whole model.
+_UNKNOWN = {"objective": None, "violation": None, "gap": None}
+
 #: Beyond this many variables a Newton step costs more than the rows that it saves.
 _WIDEST_GUESS = 1200
-
-
-@dataclass(frozen=True)
-class RowModel:
-    """A formulation as the engine sees it: rows over a vector x, and a way to build the model."""
-
-    families: Sequence[Rows]
-    #: The Pyomo model for one batch of each family. Slacks, if any, are in the same order.
-    build: Callable[[Sequence[Batch]], Any]
-    #: The model's variables that make up x.
-    variables: Callable[[Any], list[Any]]
-    #: The price C of a unit of shortfall, or None if every row must hold.
-    cost: float | None = None
-    p: float = 1.0
-    #: Where optima may not be unique, the variables whose Euclidean norm decides among them.
-    shortest: Callable[[Any], Any] | None = None
-    #: For models in which x is not a list of variables: x from a solution, and a guess at it.
-    point: Callable[[Solution, Sequence[Batch]], Vector] | None = None
-    guess: Callable[[], Guess] | None = None
-
-    @property
-    def count(self) -> int:
-        return sum(rows.count for rows in self.families)
-
-    @property
-    def width(self) -> int:
-        return self.families[0].width
-
-    def every_row(self) -> list[Batch]:
-        choice.check_size(self.count, self.families)
-        return [Batch.plain(rows, rows.all_ids()) for rows in self.families]
-
-
-@dataclass(frozen=True)
-class Result:
-    """The last model and its solution, with figures that hold for all rows if it is optimal."""
-
-    solution: Solution
-    model: Any
-    batches: Sequence[Batch]
-    x: Vector
-    unique: bool | None = None
-
-    @property
-    def whole(self) -> bool:
-        return all(len(batch.ids) == batch.rows.count for batch in self.batches)
-
-    def by_batch(self, values: Vector) -> list[Vector]:
-        return np.split(values, np.cumsum([len(batch.weights) for batch in self.batches])[:-1])
 
 
 def solve_rows(
@@ -108,8 +63,7 @@ def solve_rows(
             result = run.add_violated_rows()
         else:
             result = run.average_far_rows()
-    seconds = {"seconds": time.monotonic() - start, "solver_seconds": run.solver_seconds}
-    return replace(result, solution=replace(result.solution, **seconds))
+    return result.with_solution(seconds=time.monotonic() - start, solver_seconds=run.solver_seconds)
 
 
 @dataclass
@@ -122,7 +76,7 @@ class _Run:
     solver_seconds: float = 0.0
 
     def solve(
-        self, batches: Sequence[Batch], cuts: Sequence[Pull] = (), final: bool = True
+        self, batches: Sequence[Batch], cuts: Sequence[Plane] = (), final: bool = True
     ) -> Result:
         problem, size = self.problem, sum(len(batch.weights) for batch in batches)
         choice.check_size(size, problem.families)
@@ -133,7 +87,7 @@ class _Run:
             x = problem.variables(model)
             model.loss_cuts = pyo.ConstraintList()
             for cut in cuts:
-                model.loss_cuts.add(model.loss + dot(cut.rows.tolist(), x) >= cut.mass)
+                model.loss_cuts.add(model.loss + dot(cut.slope.tolist(), x) >= cut.height)
         limit = seconds_until(self.deadline)
         solution = solve(model, self.solver, time_limit=limit, options=self.options)
         self.solver_seconds += solution.solver_seconds
@@ -143,9 +97,7 @@ class _Run:
     def _read(self, solution: Solution, model: Any, batches: Sequence[Batch]) -> Result:
         if solution.status is not Status.OPTIMAL:
             result = Result(solution, model, batches, np.full(self.problem.width, np.nan))
-            # Figures measured on some of the rows say nothing about the whole model.
-            blank = replace(solution, objective=None, bound=None, violation=None, gap=None)
-            return result if result.whole else replace(result, solution=blank)
+            return result if result.whole else result.with_solution(bound=None, **_UNKNOWN)
         if self.problem.point is not None:
             return Result(solution, model, batches, self.problem.point(solution, batches))
         return Result(solution, model, batches, values_of(self.problem.variables(model)))
@@ -195,9 +147,9 @@ class _Run:
                 added, violation = missing(result)
             if not any(map(len, added)):
                 violation = max(violation, result.solution.violation or 0.0)
-                return replace(result, solution=replace(result.solution, violation=violation))
+                return result.with_solution(violation=violation)
             if self._is_late():
-                return _stopped(result, Status.LIMIT, "the time limit was reached.")
+                return _too_late(result)
             kept = choice.united(kept, added)
 
     def average_far_rows(self) -> Result:
@@ -208,12 +160,13 @@ class _Run:
             return self.solve(problem.every_row())
         centres = self._views(guess.x)
         kept, smoothing = choice.rows_near_hinge(centres, guess.smoothing, guess.converged)
-        cuts: list[Pull] = []
-        # Once the rounds have cost a good part of what the whole model does, take that instead.
+        cuts: list[Plane] = []
         spent, best = 0, np.inf
-        while (spent := spent + sum(map(len, kept))) < problem.count * (
-            0.7 if self.rounds < 2 or cuts else 0.3
-        ):
+        while True:
+            # Once the rounds have cost a good part of what the whole model does, take that.
+            spent += sum(map(len, kept))
+            if spent > problem.count * (0.7 if self.rounds < 2 or cuts else 0.3):
+                break
             batches = [
                 Batch.with_means(c, smoothing, k) for c, k in zip(centres, kept, strict=True)
             ]
@@ -230,7 +183,7 @@ class _Run:
                     break
                 return result
             if self._is_late():
-                return _stopped(result, Status.LIMIT, "the time limit was reached.")
+                return _too_late(result)
 
             if result.solution.problem_class in CONVEX:
                 kept = choice.united(kept, added)
@@ -244,32 +197,31 @@ class _Run:
                 # Outer approximation: a plane under the loss at the best x for each choice of the
                 # integers keeps the model from underrating that choice again.
                 centres, spent = self._views(guess.x), 0
-                cuts += [_supporting_plane(centres, guess.smoothing), _supporting_plane(views, 0)]
+                cuts += [plane_under_loss(centres, guess.smoothing), plane_under_loss(views)]
                 near, smoothing = choice.rows_near_hinge(centres, guess.smoothing, guess.converged)
                 kept = choice.united(kept, near)
         return self.solve(problem.every_row())
 
-    def _priced(self, result: Result, views: list[View], cuts: list[Pull]) -> tuple[Result, bool]:
+    def _priced(self, result: Result, views: list[View], cuts: list[Plane]) -> tuple[Result, bool]:
         """The result with its objective and gap over all rows, and whether it is exact."""
         solution, x = result.solution, result.x
         assert self.problem.cost is not None and solution.objective is not None
-        plane = _supporting_plane(views, 0.0)
+        plane = plane_under_loss(views)
         counted = sum(batch.loss(x) for batch in result.batches)
-        counted = max([counted, *(cut.mass - cut.rows @ x for cut in cuts)])
+        counted = max([counted, *(cut.at(x) for cut in cuts)])
         # A negative excess can only be rounding in the means, and counts against the gap too.
-        excess = self.problem.cost * (plane.mass - plane.rows @ x - counted)
+        excess = self.problem.cost * (plane.at(x) - counted)
         size = max(abs(solution.objective), SMALL_OBJECTIVE)
-        rounding = 1e-14 * self.problem.cost * (abs(plane.mass) + np.abs(plane.rows) @ np.abs(x))
+        rounding = 1e-14 * self.problem.cost * (abs(plane.height) + np.abs(plane.slope) @ np.abs(x))
         # Among very many rows some always lie closer to the hinge than a solver can resolve.
-        allowed = min(
-            1e-13 * max(1, self.problem.count / 1e5) * 30.0 ** min(self.rounds - 1, 9), 1e-8
-        )
+        patience = 30.0 ** min(self.rounds - 1, 9)
+        allowed = min(1e-13 * max(1, self.problem.count / 1e5) * patience, 1e-8)
         exact = abs(excess) <= min(rounding, TOLERANCE / 10 * size) + allowed * size
         # M3 maximises: its objective is a feasible value already, and its bound is what moves.
         moved = "bound" if solution.compiled and solution.compiled.sense < 0 else "objective"
         figures: dict[str, Any] = {moved: (getattr(solution, moved) or 0.0) + excess}
         figures["gap"] = (solution.gap or 0.0) + abs(excess) / size
-        return replace(result, solution=replace(solution, **figures)), bool(exact)
+        return result.with_solution(**figures), bool(exact)
 
     def _base_program(self, integers_from: Solution | None = None) -> BaseProgram | None:
         problem = self.problem
@@ -292,19 +244,6 @@ class _Run:
             return Newton(base, problem.cost or 0.0).guess(problem.families)
 
 
-def _supporting_plane(views: Sequence[View], smoothing: float) -> Pull:
-    """A plane mass − rows·x that lies under the loss, and touches it here if not smoothed."""
-    slope, height = np.zeros(views[0].rows.width), 0.0
-    for view in views:
-        pull = view.pull(smoothing)
-        if view.rows.two_sided:
-            pull -= view.rows.total - pull
-        slope, height = slope + pull.rows, height + view.rows.target * pull.mass
-    return Pull(slope, height)
-
-
-def _stopped(result: Result, status: Status, message: str) -> Result:
-    blank = {"objective": None, "violation": None, "gap": None}
-    return replace(
-        result, solution=replace(result.solution, status=status, message=message, **blank)
-    )
+def _too_late(result: Result) -> Result:
+    message = "the time limit was reached."
+    return result.with_solution(status=Status.LIMIT, message=message, **_UNKNOWN)

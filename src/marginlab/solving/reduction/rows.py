@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,17 @@ class Pull:
 
     def __sub__(self, other: Pull) -> Pull:
         return Pull(self.rows - other.rows, self.mass - other.mass)
+
+
+@dataclass(frozen=True)
+class Plane:
+    """The function height − slope·x."""
+
+    slope: Vector
+    height: float
+
+    def at(self, x: Vector) -> float:
+        return float(self.height - self.slope @ x)
 
 
 class Rows(ABC):
@@ -91,6 +103,18 @@ class View(ABC):
 
     def shortfalls(self, ids: Indices) -> Vector:
         return shortfall(self.margins(ids), self.rows)
+
+
+def plane_under_loss(views: Sequence[View], smoothing: float = 0.0) -> Plane:
+    """A plane under the sum of all shortfalls. Unless smoothed, it touches at the views' x."""
+    slope, height = np.zeros(views[0].rows.width), 0.0
+    for view in views:
+        pull = view.pull(smoothing)
+        if view.rows.two_sided:
+            pull -= view.rows.total - pull
+        slope += pull.rows
+        height += view.rows.target * pull.mass
+    return Plane(slope, height)
 
 
 def share(margins: Vector, edge: float, smoothing: float) -> Vector:

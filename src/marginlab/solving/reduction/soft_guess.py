@@ -17,7 +17,7 @@ from ..program import Entries, Vector, joined, totals
 from ..scaling import Units
 from . import choice
 from .base_program import BaseProgram
-from .rows import MatrixRows, Rows, View
+from .rows import MatrixRows, Rows, View, plane_under_loss
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Newton:
         program, feasible, widest = self.base.program, z is not None, smoothing
         z = np.clip(0.0, program.lower, program.upper) if z is None else z
         state = self._state(families, z, smoothing)
-        settled, damping, previous = (z, smoothing), 1e-3, np.inf
+        settled, damping, previous = (state.z, smoothing), 1e-3, float("inf")
         while steps > 0:
             band = self._band(state)
             step = self._step(state, band, damping)
@@ -94,7 +94,7 @@ class Newton:
             dx = step[self.base.columns]
             moved = float(np.abs(step).max() > 1e-9 * np.abs(state.z).max())
             if band.moments.any():
-                moved = np.sqrt(abs(dx @ band.moments @ dx) / band.mass) / smoothing
+                moved = float(np.sqrt(np.abs(dx @ band.moments @ dx) / band.mass)) / smoothing
             moved = max(moved, 0 < length < 0.5)  # rows from outside the band cut the step short
             # Rows that lie on the hinge at the optimum never leave the band.
             stalled = band.count > 0.75 * previous and smoothing < 1e-2 * widest
@@ -114,10 +114,7 @@ class Newton:
     ) -> _State:
         base, x = self.base, self.base.x(z)
         views = views or [rows.at(x) for rows in families]
-        pull = np.zeros(len(x))
-        for view in views:
-            below = view.pull(smoothing).rows
-            pull += 2 * below - view.rows.total.rows if view.rows.two_sided else below
+        pull = plane_under_loss(views, smoothing).slope
         loss_gradient = np.zeros(len(z))
         loss_gradient[base.columns] = -self.cost * pull[base.moving]
         if self.plain:

@@ -1,0 +1,231 @@
+"""Read Pyomo expressions as sums of terms.
+
+Pyomo's ``generate_standard_repn`` can read every expression. The few shapes that make up nearly all
+of a large model (scalar products, their multiples, a variable times one) are read directly, which
+is several times as fast.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.core.base.var import ScalarVar, VarData
+from pyomo.core.expr import numeric_expr as expr
+from pyomo.core.expr.visitor import identify_variables
+from pyomo.repn import generate_standard_repn
+
+from marginlab.errors import InputError
+
+from .program import Entries, Powers, Products, Program, Vector
+from .symbolic import SymbolicTerm
+
+_NUMBERS: frozenset[Any] = frozenset({int, float})
+_VARIABLES = frozenset({VarData, ScalarVar})
+
+
+class TermReader:
+    """Collects terms row by row. Terms hold Pyomo variables until ``program`` numbers them."""
+
+    def __init__(self) -> None:
+        self.row = 0
+        self.constant = 0.0
+        # Runs of terms: (row, factor, length, the variable that multiplies them or None).
+        self.runs: list[tuple[int, float, int, Any]] = []
+        self.coefficients: list[Any] = []
+        self.variables: list[Any] = []
+        self.powers: list[tuple[int, Any, float, float]] = []
+        self.symbolic: list[tuple[int, Any]] = []
+
+    def read_constraint(self, constraint: Any) -> tuple[float, float]:
+        lower, body, upper = constraint.to_bounded_expression()
+        constant = self.read_row(body, 1.0)
+        return (
+            -math.inf if lower is None else _number(lower) - constant,
+            math.inf if upper is None else _number(upper) - constant,
+        )
+
+    def read_row(self, body: Any, factor: float) -> float:
+        self.constant = 0.0
+        self._read(body, factor)
+        self.row += 1
+        return self.constant
+
+    def _read(self, node: Any, factor: float) -> None:
+        kind = node.__class__
+        if kind is expr.LinearExpression:
+            self._read_linear(node.args, factor, None)
+        elif kind in _VARIABLES:
+            self._add(factor, node)
+        elif kind is expr.MonomialTermExpression:
+            self._read_linear([node], factor, None)
+        elif kind in _NUMBERS or not hasattr(node, "is_potentially_variable"):
+            self.constant += factor * node
+        elif kind is expr.SumExpression:
+            self._read_sum(node.args, factor)
+        elif kind is expr.NegationExpression:
+            self._read(node.args[0], -factor)
+        elif kind is expr.ProductExpression and node.args[0].__class__ in _NUMBERS:
+            self._read(node.args[1], factor * node.args[0])
+        elif node.is_named_expression_type():
+            self._read(node.expr, factor)
+        elif not self._read_curved(node, factor):
+            self._read_any(node, factor)
+
+    def _read_sum(self, terms: list[Any], factor: float) -> None:
+        for term in terms:
+            if term.__class__ is expr.PowExpression:
+                x, power = term.args
+                if x.__class__ in _VARIABLES and power.__class__ in _NUMBERS and power == 2:
+                    self._add(factor, x, x)
+                    continue
+            self._read(term, factor)
+
+    def _add(self, coefficient: float, variable: Any, times: Any = None) -> None:
+        self.coefficients.append(1.0)
+        self.variables.append(variable)
+        self.runs.append((self.row, coefficient, 1, times))
+
+    def _read_linear(self, terms: list[Any], factor: float, times: Any) -> None:
+        coefficients, variables = self.coefficients, self.variables
+        before = len(variables)
+        monomial = expr.MonomialTermExpression
+        for term in terms:
+            if term.__class__ is monomial:
+                coefficient, variable = term.args
+            elif term.__class__ in _NUMBERS or not term.is_potentially_variable():
+                if times is None:
+                    self.constant += factor * _number(term)
+                    continue
+                coefficient, variable = term, None
+            else:
+                coefficient, variable = 1.0, term
+            coefficients.append(coefficient)
+            variables.append(variable)
+        self.runs.append((self.row, factor, len(variables) - before, times))
+
+    def _read_curved(self, node: Any, factor: float) -> bool:
+        """Read x · (scalar product), x², or a convex power of x ≥ 0. False for other shapes."""
+        if node.__class__ not in (expr.ProductExpression, expr.PowExpression):
+            return False
+        left, right = node.args
+        if left.__class__ not in _VARIABLES or left.fixed:
+            return False
+        if node.__class__ is expr.ProductExpression:
+            if right.__class__ is not expr.LinearExpression:
+                return False
+            self._read_linear(right.args, factor, left)
+        elif right.__class__ not in _NUMBERS:
+            return False
+        elif right == 2:
+            self._add(factor, left, left)
+        elif right > 1 and left.lb is not None and left.lb >= 0:
+            self.powers.append((self.row, left, right, factor))
+        else:
+            return False
+        return True
+
+    def _read_any(self, node: Any, factor: float) -> None:
+        try:
+            form = generate_standard_repn(node, quadratic=True)
+        except (ArithmeticError, ValueError) as error:
+            raise InputError(f"Cannot evaluate {node}: {error}") from None
+        self.constant += factor * form.constant
+        self.coefficients += form.linear_coefs
+        self.variables += form.linear_vars
+        self.runs.append((self.row, factor, len(form.linear_vars), None))
+        for coefficient, (x, y) in zip(form.quadratic_coefs, form.quadratic_vars, strict=True):
+            self._add(factor * coefficient, y, x)
+        if form.nonlinear_expr is not None:
+            self.symbolic.append((self.row, factor * form.nonlinear_expr))
+
+    def program(
+        self, limits: list[tuple[float, float]], constant: float, ordered_sets: list[Any]
+    ) -> tuple[Program, list[Any]]:
+        rows, factors, lengths, times = zip(*self.runs, strict=True) if self.runs else [()] * 4
+        symbolic = [(r, e, list(identify_variables(e, False))) for r, e in self.symbolic]
+        members = [[v for v, _ in sorted(s.get_items(), key=lambda m: m[1])] for s in ordered_sets]
+        others = [*times, *(p[1] for p in self.powers), *(v for s in symbolic for v in s[2])]
+        columns = _Columns([*self.variables, *others], [v for group in members for v in group])
+
+        counts = np.array(lengths, dtype=np.intp)
+        row = np.array(rows, dtype=np.intp).repeat(counts)
+        value = _numbers(self.coefficients) * np.array(factors).repeat(counts)
+        size = len(self.variables)
+        first, second = columns.found[:size], columns.found[size : size + len(times)].repeat(counts)
+        if columns.fixed_values.size > 1 or (first < 0).any():
+            # A fixed variable is a number; column −1 stands for the number 1.
+            for column in (first, second):
+                value[column < 0] *= columns.fixed_values[column[column < 0]]
+            first, second = np.maximum(first, second), np.minimum(first, second)
+        shift = np.bincount(row[first < 0], value[first < 0], len(limits) + 1)
+        used = value != 0
+        curved = used & (second >= 0)
+
+        bounds = np.array(limits, dtype=float).reshape(-1, 2) - shift[:-1, None]
+        powers = [(r, columns.number[id(x)], q, c) for r, x, q, c in self.powers if c]
+        program = Program(
+            *columns.domains(),
+            row_lower=bounds[:, 0].copy(),
+            row_upper=bounds[:, 1].copy(),
+            linear=Entries(row, first, value).where(used & (first >= 0) & (second < 0)),
+            products=Products(row[curved], first[curved], second[curved], value[curved]),
+            powers=Powers(*map(np.array, zip(*powers, strict=True))),
+            symbolic=[SymbolicTerm(r, e, xs, columns.of(xs)) for r, e, xs in symbolic],
+            constant=constant + shift[-1],
+            ordered_sets=[
+                (s.level, columns.of(group).tolist())
+                for s, group in zip(ordered_sets, members, strict=True)
+            ],
+            start=np.array([v.value for v in columns.variables], dtype=float),
+        )
+        return program, columns.variables
+
+
+class _Columns:
+    """Numbers the free variables in order of appearance, and the fixed ones from −2 downwards."""
+
+    def __init__(self, occurrences: list[Any], always: list[Any]) -> None:
+        keys = list(map(id, occurrences))
+        distinct = dict(zip(keys, occurrences, strict=True))
+        distinct.pop(id(None), None)
+        kept = {id(v): v for v in always}
+        fixed = [v for key, v in distinct.items() if v.fixed and key not in kept]
+        self.variables = list(({k: v for k, v in distinct.items() if not v.fixed} | kept).values())
+        self.number = {id(v): j for j, v in enumerate(self.variables)}
+        self.number.update({id(v): -2 - k for k, v in enumerate(fixed)})
+        self.number[id(None)] = -1
+        self.found = np.fromiter(map(self.number.__getitem__, keys), np.intp, len(keys))
+        self.fixed_values = np.array([*(v.value for v in reversed(fixed)), 1.0], dtype=float)
+
+    def of(self, variables: list[Any]) -> np.ndarray:
+        return np.array([self.number[id(v)] for v in variables], dtype=np.intp)
+
+    def domains(self) -> tuple[Vector, Vector, np.ndarray]:
+        variables = self.variables
+        pairs = [(v.value, v.value) if v.fixed else v.bounds for v in variables]
+        lower, upper = np.array(pairs, dtype=float).reshape(-1, 2).T
+        domains = [id(v.domain) for v in variables]
+        whole = {
+            key: _is_integer(v) for key, v in dict(zip(domains, variables, strict=True)).items()
+        }
+        integer = np.array([whole[key] for key in domains], dtype=bool)
+        return np.fmax(lower, -np.inf), np.fmin(upper, np.inf), integer
+
+
+def _is_integer(variable: Any) -> bool:
+    if not (variable.is_integer() or variable.is_continuous()):
+        raise InputError(f"The domain of {variable.name} is neither an interval nor integers.")
+    return variable.is_integer()
+
+
+def _number(value: Any) -> float:
+    return value if value.__class__ in _NUMBERS else float(pyo.value(value))
+
+
+def _numbers(values: list[Any]) -> Vector:
+    if not set(map(type, values)) <= _NUMBERS:
+        values = [_number(value) for value in values]
+    return np.array(values, dtype=float)
