@@ -13,6 +13,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 TOPICS = (
+    *("weights", "classifiers", "accuracy", "elicitation"),
+    *("robustness", "study", "files", "features"),
+)
     "weights",
     "classifiers",
     "accuracy",

@@ -20,13 +20,16 @@ from .files import read_xmcda as read_xmcda
 from .files import write_tables as write_tables
 from .measures import Measure as Measure
 from .measures import UndeterminedError as UndeterminedError
+from .preferences import Bootstrap as Bootstrap
 from .preferences import Choquet as Choquet
+from .preferences import Conflicts as Conflicts
 from .preferences import DecisionProblem as DecisionProblem
 from .preferences import InconsistentPreferences as InconsistentPreferences
 from .preferences import Indifference as Indifference
 from .preferences import Linear as Linear
 from .preferences import Piecewise as Piecewise
 from .preferences import Preference as Preference
+from .preferences import Robustness as Robustness
 from .preferences import WeightsFit as WeightsFit
 from .preferences import ZeroWeights as ZeroWeights
 from .preferences import bootstrap as bootstrap

@@ -1,6 +1,7 @@
 import math
+import multiprocessing
 import pickle
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -293,6 +294,18 @@ def test_threads_give_the_answers_of_one():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(weights, range(12))) == list(map(weights, range(12)))
+
+
+@pytest.mark.parametrize("count", [30, 1000])
+def test_a_fit_comes_back_whole_from_another_process(count):
+    problem = ml.DecisionProblem(
+        *simulated_pairs(0, 200, 4, count, noise=0.3), restrictions="c0 >= 50%"
+    )
+    here = ml.learn_weights(problem, math.inf, 1)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        there = pool.submit(ml.learn_weights, problem, math.inf, 1).result()
+    assert there.to_dict() == here.to_dict()
+    assert pyo.value(there.model.objective) == pytest.approx(here.objective)
 
 
 def test_the_users_table_is_left_alone():

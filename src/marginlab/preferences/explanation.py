@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -112,12 +112,21 @@ class Explanation:
 
     def _duals_of(self, name: str, start: int, count: int) -> Vector:
         """Part of a constraint's duals; NaN if an edit or a formulation has no such rows."""
-        constraint = self.result.model.component(name)
+        duals = self._model_duals.get(name, np.zeros(0))[start : start + count]
+        return duals if len(duals) == count else np.full(count, np.nan)
+
+    @cached_property
+    def _model_duals(self) -> dict[str, Vector]:
+        model, solution = self.result.model, self.result.solution
         # Beside the planes that integer edits bring, a row's own dual is only a part of its price.
-        partial = hasattr(self.result.model, "loss_cuts")
-        if constraint is None or len(constraint) < start + count or partial:
-            return np.full(count, np.nan)
-        return self.result.solution.duals_of(constraint)[start : start + count]
+        names = () if hasattr(model, "loss_cuts") else ("margin", "tie", "cone")
+        return {n: solution.duals_of(model.component(n)) for n in names if hasattr(model, n)}
+
+    def detached(self, result: Result) -> Explanation:
+        """A copy that no longer needs the Pyomo model."""
+        copy = replace(self, result=result)
+        copy._model_duals = self._model_duals
+        return copy
 
 
 def _objects(statements: list[Any]) -> pd.Series:

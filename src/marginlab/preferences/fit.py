@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,17 +14,17 @@ from marginlab.errors import InputError
 from marginlab.measures import Measure
 from marginlab.solving import Solution
 from marginlab.solving.program import Vector
-from marginlab.solving.reduction.engine import Result, RowModel
+from marginlab.solving.reduction.row_model import Result, RowModel
 
 from . import display
-from .assemble import Recipe
+from .assemble import Recipe, row_model
 from .choquet import ChoquetEncoding
 from .criteria import as_table
 from .explanation import Explanation
 from .piecewise import PiecewiseEncoding
 from .problem import DecisionProblem, midpoints
 from .value import Linear
-from .whole_model import whole_model
+from .whole_model import model_values, whole_model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +69,8 @@ class WeightsFit:
 
     def is_zero(self) -> bool:
         # A tiny C makes the weights tiny without making them meaningless.
-        expected = min(1.0, (self.C or 1.0) * self.rows.count) ** 2
+        pull, degree = min(1.0, (self.C or 1.0) * self.rows.count), self.recipe.norm.degree
+        expected = pull ** (1 / (degree - 1)) if degree > 1 else 1.0
         return not np.abs(self._omega) @ self._spans > 1e-8 * expected
 
     @cached_property
@@ -139,7 +140,7 @@ class WeightsFit:
         """γ(ω) for a hard margin; otherwise the model's own objective."""
         return self.norm_value if self._minimises_norm else float(self.solution.objective or 0.0)
 
-    @property
+    @cached_property
     def _unit_lead(self) -> float:
         """The lead that the model asks of a preference: 1, or t in 1.1."""
         t = self.result.model.component("t") if self.recipe.formulation else None
@@ -171,13 +172,16 @@ class WeightsFit:
         return pd.Series(values, actions, name="score")
 
     @cached_property
+    def _is_exact(self) -> bool:
+        point = self.solution.point
+        return point is not None and point.y is not None and point.roughness < 1e-11
+
+    @cached_property
     def ranking(self) -> pd.Series:
         """Each action's rank, 1 the best. Tied actions share the better rank."""
         values = self.problem.middle.lower @ self._shares
         # Scores tie when the solver's precision cannot tell them apart.
-        point = self.solution.point
-        exact = point is not None and point.y is not None and point.roughness < 1e-11
-        precision = np.clip(1e-4 / len(values), 1e-12, 1e-9 if exact else 1e-6)
+        precision = np.clip(1e-4 / len(values), 1e-12, 1e-9 if self._is_exact else 1e-6)
         order = np.argsort(-values, kind="stable")
         apart = -np.diff(values[order]) > precision * (np.abs(self._shares) @ self._spans)
         ranks = np.empty(len(values), np.int64)
@@ -228,7 +232,23 @@ class WeightsFit:
     @cached_property
     def model(self) -> Any:
         """The whole Pyomo model, with its values."""
-        return whole_model(self.rows, self.result)
+        if self.result.whole and self.result.model is not None:
+            return self.result.model
+        return whole_model(self.rows, self.result, self._model_values)
+
+    @cached_property
+    def _model_values(self) -> dict[str, dict[Any, float]]:
+        return model_values(self.result)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Pyomo models with local rules do not pickle, so all that needs ours is read from it first.
+        needed = ("_omega", "_is_exact", "_minimises_norm", "_unit_lead", "_model_values")
+        state = {name: getattr(self, name) for name in (*needed, "problem", "recipe", "C_trials")}
+        result = replace(self.result, model=None)
+        return state | {"result": result, "_explanation": self._explanation.detached(result)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, rows=row_model(state["problem"], state["recipe"]))
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, ready for JSON."""

@@ -11,22 +11,22 @@ from marginlab.solving.reduction.row_model import Result, RowModel
 from marginlab.solving.reduction.rows import shortfall
 
 
-def whole_model(rows: RowModel, result: Result) -> Any:
-    if result.whole:
-        return result.model
+def model_values(result: Result) -> dict[str, dict[Any, float]]:
+    """The solved model's values by variable. A reduced model's slacks belong to other rows."""
+    left_out = () if result.whole else ("slack", "tie_slack")
+    variables = (v for v in result.model.component_objects(pyo.Var) if v.name not in left_out)
+    return {variable.name: variable.extract_values() for variable in variables}
+
+
+def whole_model(rows: RowModel, result: Result, values: dict[str, dict[Any, float]]) -> Any:
     with paused_collector():
         batches = rows.every_row()
         model = rows.build(batches)
-        for variable in result.model.component_objects(pyo.Var):
-            if (
-                variable.local_name not in ("slack", "tie_slack")
-                or variable.parent_block() is not result.model
-            ):
-                twin = model.find_component(variable.name)
-                for index, entry in variable.items():
-                    twin[index].set_value(entry.value, skip_validation=True)
-        slacks = members(model, "slack", "tie_slack")
-        values = np.concatenate([shortfall(b.matrix @ result.x, b.rows) for b in batches])
-        for slack, value in zip(slacks, np.maximum(values, 0).tolist(), strict=False):
-            slack.set_value(value, skip_validation=True)
+        for name, entries in values.items():
+            model.find_component(name).set_values(entries, skip_validation=True)
+        if not result.whole:
+            short = np.concatenate([shortfall(b.matrix @ result.x, b.rows) for b in batches])
+            slacks = members(model, "slack", "tie_slack")
+            for slack, value in zip(slacks, np.maximum(short, 0).tolist(), strict=False):
+                slack.set_value(value, skip_validation=True)
     return model
