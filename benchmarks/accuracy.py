@@ -2,6 +2,7 @@
 
 Both tune themselves by 5-fold cross-validation inside each of the same 5 outer folds. The SVM
 tunes on the same number of records at most (2,500), and both are then fitted to the whole fold.
+Sets of under 800 records are split three times, since a split moves their accuracy by a point.
 
     python benchmarks/accuracy.py [--seed N] [NAME ...]
 """
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -67,7 +68,9 @@ def tuned_svm(X, y):
 
 def compare(name, X, y, seed):
     numeric, y, results = pd.get_dummies(X, dtype=float).to_numpy(float), y.to_numpy(), []
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(X, y):
+    repeats = 3 if len(y) < 800 else 1
+    folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=seed)
+    for train, test in folds.split(X, y):
         start = time.perf_counter()
         ours = ChoquetClassifierCV().fit(X.iloc[train], y[train]).score(X.iloc[test], y[test])
         middle = time.perf_counter()

@@ -59,7 +59,7 @@ class Assessment:
 
     #: Fitted to all records.
     classifier: Any
-    #: How many records each class has.
+    #: How many records each class has. Its name is that of the label.
     counts: pd.Series
     #: How many values were filled in, for each column that had any missing.
     imputed: pd.Series
@@ -139,7 +139,7 @@ def assess(
     on_step()
     validation = _validate(classifier, X, y, folds, seed, on_step) if folds else None
     absent = X.isna().sum()
-    counts = pd.Series(sizes, classes)
+    counts = pd.Series(sizes, classes, name=y.name)
     return Assessment(fitted, counts, absent[absent > 0], fitted.score(X, y), validation)
 
 

@@ -52,11 +52,16 @@ def read_training_table(
             {name: "category" for name in words if table[name].dtype != "category"}
         )
         if y.hasnans:
+            row = int(y.isna().argmax())
             raise InputError(
-                f"Record {y.index[y.isna()][0]} has no label in column {y.name!r}. Fill it in, or "
-                "delete the row."
+                f"Record {row + 1 if pd.isna(y.index[row]) else y.index[row]} has no label in "
+                f"column {label!r}. Fill it in, or delete the row."
             )
         y = _ordered(y, classes) if classes else _tidy_labels(y)
+        if y.nunique() < 2:
+            raise InputError(
+                f"Column {label!r} has only one class. Name the right one with --label."
+            )
     return table, y
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING, Any
 
+from .report_arguments import add_report_arguments, check_report, write_report
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -31,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", help="a row for each record: CSV, TSV, xlsx or ods")
     parser.add_argument("-o", "--output", "--save", metavar="MODEL.json", help="save the model")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    add_report_arguments(parser)
     parser.add_argument(
         "--folds", type=int, default=5, help="for the score; 0 for none (default 5)"
     )
@@ -112,6 +115,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.output:
         check_output(arguments.output, [arguments.table])
+    check_report(arguments, [arguments.table])
     X, y = read_training_table(
         arguments.table,
         label=arguments.label,
@@ -133,6 +137,7 @@ def run(arguments: argparse.Namespace) -> None:
         print_json(as_document(result))
     else:
         print_assessment(result)
+    write_report(result, arguments, [arguments.table, arguments.output])
 
 
 def _classifier(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) -> Any:

@@ -16,7 +16,7 @@ def print_assessment(result: Assessment) -> None:
     say, classifier = console().print, result.classifier
     counts = ", ".join(f"{label} ({count:,})" for label, count in result.counts.items())
     size = f"{result.counts.sum():,} records, {len(classifier.attributes_)} attributes"
-    say(f"{size}. Classes: {counts}.")
+    say(f"{size}. Classes of {result.counts.name!r}: {counts}.")
     if len(result.imputed):
         filled = ", ".join(f"{name} ({count:,})" for name, count in result.imputed.items())
         say(f"Missing values were filled in with a typical one: {filled}.")
@@ -94,6 +94,7 @@ def as_document(result: Assessment) -> dict[str, Any]:
     return {
         "records": int(result.counts.sum()),
         "attributes": classifier.attributes_,
+        "label": result.counts.name,
         "classes": classifier.classes_.tolist(),
         "counts": result.counts.tolist(),
         "imputed": _by_name(result.imputed),
