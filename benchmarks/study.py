@@ -7,8 +7,7 @@ import time
 from pathlib import Path
 
 from harness import report, timed
-from marginlab.solving.export import export
-from marginlab.study import Study, build_instance
+from marginlab.study import Study, build_instance, export
 from marginlab.study.generators import preferences
 
 TARGET = 0.1

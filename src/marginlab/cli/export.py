@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from marginlab.files import check_output
-    from marginlab.solving.export import export
+    from marginlab.study import export
 
     from .output import console
 

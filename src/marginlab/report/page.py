@@ -7,7 +7,7 @@ import io
 import math
 import warnings
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -31,16 +31,6 @@ def render_page(template: str, *, package: str = "marginlab.report", **context: 
     return _environment(package).get_template(template).render(version=__version__, **context)
 
 
-def new_figure(width: float = 7.0, height: float = 4.0) -> Figure:
-    """A figure of this size in inches. pyplot never sees it, so it needs no screen or closing."""
-    from matplotlib.figure import Figure
-
-    figure: Any = Figure(figsize=(width, height), layout="constrained")
-    # A notebook knows how to show a figure only once pyplot has been used in it.
-    figure._repr_png_ = partial(_png, figure, 96)
-    return figure
-
-
 def plot_text(name: object) -> str:
     """A user's name for a label in a plot, where dollar signs would start mathematics."""
     text = "".join(c if c.isprintable() else " " for c in str(name)).replace("$", r"\$")
@@ -54,7 +44,11 @@ def cell(value: Any) -> str:
         return ""
     if not _is_number(value):
         return str(value)
-    return f"{value:,.0f}" if isinstance(value, Integral) or 1e3 <= value < 1e9 else f"{value:.4g}"
+    return (
+        f"{value:,.0f}"
+        if isinstance(value, Integral) or 1e3 <= abs(value) < 1e9
+        else f"{value:.4g}"
+    )
 
 
 def _is_number(value: Any) -> bool:
@@ -84,20 +78,16 @@ def _table(frame: Any, index: bool = True, most: int | None = None) -> Markup:
     return html.format(head, body) + note
 
 
-def _png(figure: Figure, dots_an_inch: int) -> bytes:
+def _figure(figure: Figure, caption: str) -> Markup:
     image = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(image, format="png", dpi=dots_an_inch, metadata={"Software": None})
-    return image.getvalue()
-
-
-def _figure(figure: Figure, caption: str) -> Markup:
+        figure.savefig(image, format="png", dpi=_DOTS_AN_INCH, metadata={"Software": None})
     return Markup(
         '<figure><img src="data:image/png;base64,{0}" width="{1}" alt="{2}">'
         "<figcaption>{2}</figcaption></figure>"
     ).format(
-        base64.b64encode(_png(figure, _DOTS_AN_INCH)).decode(),
+        base64.b64encode(image.getvalue()).decode(),
         round(96 * figure.get_figwidth()),
         caption,
     )

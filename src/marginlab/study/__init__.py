@@ -1,4 +1,4 @@
-"""Solver studies, and the catalogue of formulations that they and ``marginlab show`` draw on."""
+"""Solver studies, export to solvers' files, and the catalogue of formulations."""
 
 import lazy_loader
 

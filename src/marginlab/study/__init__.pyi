@@ -3,6 +3,7 @@ from .catalog import formulations as formulations
 from .instances import build_instance as build_instance
 from .results import StudyResults as StudyResults
 from .results import read_results as read_results
+from .solver_files import export as export
 from .study import Study as Study
 from .study_file import read_study as read_study
 from .study_file import ready_study as ready_study

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
 from marginlab.errors import InputError
-from marginlab.report.page import new_figure, plot_text
+from marginlab.report.page import plot_text
+from marginlab.report.plot.canvas import picture
 
 from .table import PROBLEM
 
@@ -90,7 +91,7 @@ def _panels(
     classes = sorted(results.table["problem_class"].unique())
     across = 2 if len(classes) == 4 else min(len(classes), 3)
     down = math.ceil(len(classes) / across)
-    figure = new_figure(max(3.3 * across, 6.5), 2.9 * down + 0.6)
+    figure = picture(height=2.9 * down + 0.6, width=max(3.3 * across, 6.5))
     lines: dict[str, Any] = {}
     for k, name in enumerate(classes):
         part, axes = results.select(problem_class=name), figure.add_subplot(down, across, k + 1)

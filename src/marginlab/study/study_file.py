@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -10,7 +9,9 @@ from typing import Any
 
 from marginlab import files
 from marginlab.errors import InputError
+from marginlab.solving.file_options import check_option
 
+from .grid import installed_solvers
 from .inputs import Builder
 from .study import Study
 
@@ -21,9 +22,6 @@ _KEYS = (
     *("format", "version", "name", "instances", "formulations", "norms", "solvers", "repeats"),
     *("time_limit", "memory_limit", "raw", "reduce"),
 )
-#: Solvers inside this process, whose options that name a file or a library say so.
-_LINKED = ("highs", "piqp", "clarabel", "ipopt", "scip")
-_NAMES_A_FILE = re.compile(r"file|lib|dir$|path|exec", re.IGNORECASE)
 
 
 def read_study(
@@ -55,22 +53,6 @@ def read_study(
 
 def ready_study(**overrides: Any) -> Study:
     """Every formulation on every installed solver and on ``solver=None``, but for ``overrides``."""
-    from .grid import installed_solvers
-
     return read_study(
         READY, **{"base": ".", "solvers": [*installed_solvers(), "auto"], **overrides}
     )
-
-
-def check_option(solver: str, name: str, value: Any) -> None:
-    """Refuse an option by which a file could make a solver load, run or overwrite another file."""
-    word = isinstance(value, str) and re.fullmatch(r"[\w+-]*", value)
-    # Any other solver is a program, and its options become words of a command.
-    harmless = isinstance(value, int | float) or (
-        word and (solver in _LINKED or value in ("", "on", "off"))
-    )
-    if not harmless or _NAMES_A_FILE.search(name) or not re.fullmatch(r"\w[\w/.-]*", name):
-        raise InputError(
-            f"The option {name} = {value!r} of {solver} could name a file or a program, which a "
-            "study file may not do. Pass it from Python."
-        )

@@ -20,10 +20,7 @@ from pyomo.repn.plugins.nl_writer import NLWriter
 from marginlab.errors import InputError
 from marginlab.files import atomic_path, check_output, write_text
 from marginlab.files.output import Inputs
-from marginlab_models.data import paused_collector
-
-from .compile import compile_model
-from .problem_class import classify
+from marginlab.solving import classify, compile_model, paused_collector
 
 #: Readers take 255 characters, of which a row's prefix and a collision's number need some.
 _LONGEST_NAME = 100

@@ -11,7 +11,7 @@ import pytest
 import marginlab_models as models
 from marginlab.errors import InputError
 from marginlab.solving import solve
-from marginlab.solving.export import export
+from marginlab.study import export
 
 NAMES = ["a-b", "a+b", "a b", "=1+1", "<script>", r"\input{x}", "x\nEND\n", "Τιμή", "é" * 400, ""]
 rng = np.random.default_rng(0)
