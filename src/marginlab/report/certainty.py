@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,16 @@ import pandas as pd
 from marginlab.errors import InputError, MarginlabError
 from marginlab.preferences import Bootstrap, Robustness, WeightsFit, bootstrap, robustness
 
+from .plot.necessary import necessary_among
 from .plot.sources import share_ranges
 
 T = TypeVar("T")
+
+#: A long table gets fewer draws of weights, so that about this many scores are worked out.
+_SAMPLED_SCORES = 200_000_000
+#: The most distinct contenders that a winner is checked against, one by one.
+_CHECKED = 40
+_ENOUGH_JUDGEMENTS, _BETTER_THAN_CHANCE = 20, 0.6
 
 
 @dataclass
@@ -56,9 +63,10 @@ def judge(fit: WeightsFit, given: Iterable[Any], seed: int, seconds: float) -> C
             "the bootstrap", lambda: bootstrap(fit, seed=seed, time_limit=seconds)
         )
     elif not (sure.robust or sure.refits):
+        samples = int(np.clip(_SAMPLED_SCORES // len(fit.problem.actions), 500, 10_000))
         sure.robust = sure.attempt(
             "the robustness analysis",
-            lambda: robustness(fit.problem, seed=seed, time_limit=seconds),
+            lambda: robustness(fit.problem, samples=samples, seed=seed, time_limit=seconds),
         )
 
     if sure.refits:
@@ -68,7 +76,59 @@ def judge(fit: WeightsFit, given: Iterable[Any], seed: int, seconds: float) -> C
             sure.ranged = robust
         sure.contenders = sure.attempt("the possible winners", lambda: robust.can_be_best)
         sure.first = sure.attempt("the shares of first places", lambda: robust.best_share)
+        if sure.first is not None and sure.contenders:
+            # An action that can be best is not shown as 0% because no draw happened to pick it.
+            rare = sure.first.index.isin(sure.contenders) & (sure.first == 0)
+            sure.first = sure.first.mask(rare, 1e-6)
     return sure
+
+
+class Verdict(NamedTuple):
+    #: "certain", "firm", "likely", "open" or "unknown"; for a soft fit also "scant" or "unfounded".
+    level: str
+    #: Whether the fit's winners always score the same.
+    alike: bool
+    #: The winner that comes first most often, and its share; then the same for its chief rival.
+    leader: Hashable
+    share: float | None = None
+    rival: Hashable | None = None
+    rival_share: float = 0.0
+
+
+def verdict(fit: WeightsFit, sure: Certainty, winners: np.ndarray) -> Verdict:
+    """How sure it is that the actions in these rows are best."""
+    actions, features = fit.problem.actions.to_flat_index(), fit.problem.middle.lower
+    alike = bool((features[winners] == features[winners[0]]).all())
+    first = None if sure.first is None else sure.first.to_numpy()
+    provable = sure.robust and (first is None or first[winners].min() > 0.99)
+    if provable and sure.attempt("the proof of the winner", lambda: _always_first(sure, winners)):
+        return Verdict("certain", True, actions[winners[0]], 1.0)
+    if first is None:
+        return Verdict("unknown", alike, actions[winners[0]])
+    leader = winners[first[winners].argmax()]
+    others = np.where((features == features[leader]).all(axis=1), 0.0, first)
+    # Draws alone never make it 100% of all the compatible weights.
+    share = min(float(first[leader]), 1 - 1e-6 * bool(sure.robust))
+    level = "firm" if share >= 0.95 else "likely" if share >= 0.75 else "open"
+    # Refits that agree with each other mean little if they rest on next to nothing.
+    if sure.refits and fit.problem.statements.size < _ENOUGH_JUDGEMENTS:
+        level = "scant"
+    elif sure.refits and (sure.refits.held_out_share or 0.0) < _BETTER_THAN_CHANCE:
+        level = "unfounded"
+    rival = actions[others.argmax()] if others.any() else None
+    return Verdict(level, alike, actions[leader], share, rival, float(others.max()))
+
+
+def _always_first(sure: Certainty, winners: np.ndarray) -> bool:
+    """Whether each winner is necessarily as good as every action that can be best."""
+    if not sure.robust or not sure.contenders:
+        return False
+    problem = sure.robust.problem
+    rows = np.r_[winners, np.flatnonzero(problem.actions.isin(sure.contenders))]
+    distinct = np.unique(problem.middle.lower[rows], axis=0, return_index=True)[1]
+    if len(distinct) > _CHECKED:
+        return False
+    return bool(necessary_among(sure.robust, rows[distinct])[distinct < len(winners)].all())
 
 
 def first_places(refits: Bootstrap) -> pd.Series:

@@ -11,12 +11,12 @@ from scipy import stats
 from marginlab.classifiers import Assessment, Validation
 
 from . import plot
-from .layout import PLOTTED, render
+from .layout import PLOTTED, figures_by_name, render
 from .plot.sources import measure_of
 from .words import percent
 
 #: The most pairs of classes whose measures are drawn, and the most columns of predictions.
-_CONTESTS_SHOWN, _CLASSES_CROSSED = 3, 8
+_CONTESTS_SHOWN, _CLASSES_CROSSED = 3, 6
 
 
 def classifier_page(result: Assessment, title: str | None, top: int) -> str:
@@ -29,13 +29,18 @@ def classifier_page(result: Assessment, title: str | None, top: int) -> str:
         records=int(result.counts.sum()),
         **(_validated(result, held_out) if held_out else {}),
         contests=[_contest(result, name, min(top, PLOTTED)) for name in measured[:_CONTESTS_SHOWN]],
+        levels={
+            attribute
+            for column in result.classifier.encoding_.columns
+            for attribute in column.attributes
+            if attribute != column.name
+        },
         hidden=max(len(measured) - _CONTESTS_SHOWN, 0),
         details=_details(result),
     )
 
 
 def _validated(result: Assessment, held_out: Validation) -> dict[str, Any]:
-    ours = np.array(held_out.accuracies)
     counts, classes = held_out.confusion.to_numpy(), list(map(str, held_out.confusion.index))
     found = np.diag(counts) / counts.sum(axis=1)
     table = pd.DataFrame(
@@ -45,24 +50,25 @@ def _validated(result: Assessment, held_out: Validation) -> dict[str, Any]:
     for name, column in zip(classes, counts.T, strict=True):
         if len(classes) <= _CLASSES_CROSSED:
             table[f"called {name}"] = [f"{n:,}" for n in column]
+    records = int(counts.sum())
+    low, high = stats.binomtest(int(np.trace(counts)), records).proportion_ci(method="wilson")
     return {
-        "interval": stats.binomtest(int(np.trace(counts)), int(counts.sum())).proportion_ci(
-            method="wilson"
-        ),
-        "over_guessing": _compared(ours - held_out.majority),
-        "over_linear": _compared(ours - held_out.baseline_accuracies),
+        "interval": (low, high),
+        "over_guessing": int(low > held_out.majority) - int(high < held_out.majority),
+        "over_linear": _compared(held_out.accuracy, held_out.baseline_accuracy, records),
         "weakest": {"name": classes[found.argmin()], "share": found.min()},
         "confusion": table,
         "accuracy": plot.accuracy(result),
     }
 
 
-def _compared(gains: np.ndarray) -> int:
-    """+1 or −1 if the folds show a gain or a loss beyond their own noise, and otherwise 0."""
-    # Nadeau and Bengio's correction: folds share their training records, so they agree too well.
-    folds = len(gains)
-    error = gains.std(ddof=1) * np.sqrt(1 / folds + 1 / (folds - 1))
-    return int(np.sign(gains.mean()) * (abs(gains.mean()) > stats.t.ppf(0.975, folds - 1) * error))
+def _compared(ours: float, theirs: float, records: int) -> int:
+    """+1 or −1 for a difference in accuracy beyond chance, and otherwise 0.
+
+    Models tend to err on the same records, so taking them as independent is on the safe side.
+    """
+    error = np.sqrt((ours * (1 - ours) + theirs * (1 - theirs)) / records)
+    return int(np.sign(ours - theirs) * (abs(ours - theirs) > 1.96 * error))
 
 
 def _contest(result: Assessment, name: str, top: int) -> dict[str, Any]:
@@ -87,8 +93,8 @@ def _details(result: Assessment) -> dict[str, str]:
     details = {
         "Model": settings
         + " (chosen by an inner cross-validation)" * hasattr(classifier, "best_params_"),
-        "Classes": ", ".join(f"{name} ({count:,})" for name, count in result.counts.items()),
-        "Missing values filled in": ", ".join(f"{k} ({n:,})" for k, n in result.imputed.items()),
+        "Classes": figures_by_name(result.counts, "{:,}"),
+        "Missing values filled in": figures_by_name(result.imputed, "{:,}"),
         "Training accuracy": percent(result.training_accuracy, 1),
         "Objective": f"{classifier.objective_:.6g}",
         "Solver": f"{solvers}; its answers were checked",
@@ -96,7 +102,7 @@ def _details(result: Assessment) -> dict[str, str]:
     if held_out:
         details["Accuracy by fold"] = ", ".join(percent(a, 1) for a in held_out.accuracies)
         details["Statistics"] = (
-            "The range is Wilson's 95% interval over the held-out records. Better and worse are "
-            "by a corrected t-test over the folds, at the 5% level."
+            "The range is Wilson's 95% interval over the held-out records. The two models are "
+            "compared by a z-test of two proportions, at the 5% level."
         )
     return details

@@ -11,7 +11,7 @@ from marginlab.elicitation import Elicitation
 from marginlab.preferences import Linear
 
 from . import plot
-from .layout import PLOTTED, render
+from .layout import PLOTTED, figures_by_name, listed, render
 from .words import amount
 
 #: The most parts of a decision that are listed.
@@ -32,7 +32,8 @@ def dialogue_page(dialogue: Elicitation, title: str | None, top: int) -> str:
         questions=sum(step.kind == "answer" for step in history),
         objectives=_objectives(dialogue),
         chosen=chosen,
-        listed=_LISTED,
+        most=_LISTED,
+        mentioned=_mentioned(dialogue),
         regret=plot.regret(dialogue) if len(history) > 1 else None,
         weights=plot.weights(dialogue, top=min(max(top, 20), PLOTTED)),
         details=_details(dialogue),
@@ -60,18 +61,29 @@ def _objectives(dialogue: Elicitation) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["objective", "recommended", "best on its own", "range"])
 
 
+def _mentioned(dialogue: Elicitation) -> pd.DataFrame:
+    """The objectives of every action that the history names."""
+    named = [
+        action
+        for step in dialogue.history
+        for level in (*step.levels, [step.best])
+        for action in level
+    ]
+    rows = {str(a.name): [amount(score, 6) for score in a.objectives] for a in named}
+    return pd.DataFrame(rows.values(), list(rows), dialogue.ranges.index).rename_axis("action")
+
+
 def _details(dialogue: Elicitation) -> dict[str, str]:
     margin, problem = dialogue.margin, dialogue.space.problem
     model = "hard margin" if margin.C is None else f"soft margin, C = {margin.C}"
     details = {
         "Model": f"Carrizosa (2006), {model}, {margin.norm} norm",
         "Value model": repr(problem.value),
-        "Restrictions": "; ".join(map(str, dialogue.restrictions)),
+        "Restrictions": listed(dialogue.restrictions, "; "),
         "Regret": "the value lost to the best action, divided by ω · ranges, under the compatible "
         "weights ω that make it largest",
         "Regret bound": f"{dialogue.max_regret:.6g}, with a tolerance of {dialogue.tolerance:g}",
     }
     if isinstance(problem.value, Linear):
-        worths = (f"{name}: {worth:.4g}" for name, worth in dialogue.unit_weights.items())
-        details["Weights per unit"] = "; ".join(worths)
+        details["Weights per unit"] = figures_by_name(dialogue.unit_weights, "{:.4g}")
     return details

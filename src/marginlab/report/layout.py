@@ -17,7 +17,7 @@ PLOTTED = 40
 
 
 def render(template: str, title: str, **context: Any) -> str:
-    tools = {"name": name, "names": names, "said": said}
+    tools: dict[str, Any] = {"name": name, "names": names, "said": said}
     tools |= {"percent": words.percent, "counted": words.counted, "amount": words.amount}
     return render_page(template, title=title, **tools, **context)
 
@@ -34,6 +34,16 @@ def names(labels: Iterable[Any], most: int = 3) -> Markup:
     if len(parts) < len(labels):
         parts.append(Markup("{:,} more").format(len(labels) - len(parts)))
     return Markup(" and ").join(filter(None, [Markup(", ").join(parts[:-1]), *parts[-1:]]))
+
+
+def listed(things: Iterable[Any], separator: str = ", ") -> Markup:
+    return Markup(separator).join(Markup("<bdi>{}</bdi>").format(str(t)) for t in things)
+
+
+def figures_by_name(figures: Any, pattern: str) -> Markup:
+    """Such as "good (70), bad (30)", from a Series."""
+    parts = ((str(label), pattern.format(figure)) for label, figure in figures.items())
+    return Markup(", ").join(Markup("<bdi>{}</bdi> ({})").format(*part) for part in parts)
 
 
 def said(statement: Any) -> Markup:

@@ -6,17 +6,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from rich.cells import cell_len
 
 from marginlab.preferences import Conflicts, Linear, WeightsFit, display
 
 from . import plot
-from .certainty import Certainty
-from .layout import PLOTTED, render
+from .certainty import Certainty, verdict
+from .layout import PLOTTED, listed, render
 from .plot import sources
 from .words import aligned, amount, percent
 
-#: The most actions in a graph, and the most criteria in the ranking's table.
-_GRAPHED, _CRITERIA_LISTED = 12, 6
+#: The most actions in a graph.
+_GRAPHED = 12
+#: How many letters the criteria's columns may take in the ranking's table. Wider ones are left out.
+_ROOM = 48
 
 
 def weights_page(fit: WeightsFit, sure: Certainty, title: str | None, top: int) -> str:
@@ -34,10 +37,9 @@ def weights_page(fit: WeightsFit, sure: Certainty, title: str | None, top: int) 
         problem=problem,
         sure=sure,
         winners=problem.actions[winners],
-        runners_up=problem.actions[np.flatnonzero(fit.ranking == len(winners) + 1)],
-        **_standing(fit, sure, winners),
+        verdict=verdict(fit, sure, winners),
         question=question,
-        **_heaviest(fit),
+        **_heaviest(fit, sure),
         pairs=sum(counts.values()),
         reversed=fit.examples("reversed", min(top, 8)),
         binding=_binding(fit, min(top, 8)),
@@ -53,34 +55,13 @@ def conflicts_page(found: Conflicts, title: str | None, top: int) -> str:
     return render("conflicts.html", title or "A check of the statements", found=found, top=top)
 
 
-def _standing(fit: WeightsFit, sure: Certainty, winners: np.ndarray) -> dict[str, Any]:
-    """How often the fit's winner comes first, who else does, and the word for that."""
-    problem, features = fit.problem, fit.problem.middle.lower
-    alike = bool((features[winners] == features[winners[0]]).all())
-    won = set(problem.actions[winners])
-    settled = alike and sure.contenders is not None and set(sure.contenders) <= won
-    share, leader, rival = None, winners[0], None
-    if sure.first is not None:
-        first = sure.first.to_numpy()
-        leader = winners[first[winners].argmax()]
-        others = np.where((features == features[leader]).all(axis=1), 0.0, first)
-        share = float(first[leader])
-        if others.any():
-            rival = {"name": problem.actions[others.argmax()], "share": float(others.max())}
-    level = "unknown" if share is None else "likely" if share >= 0.8 else "open"
-    return {
-        "level": "settled" if settled else level,
-        "leader": problem.actions[leader],
-        "share": share,
-        "rival": rival,
-        "alike": alike,
-    }
-
-
-def _heaviest(fit: WeightsFit) -> dict[str, Any]:
-    importance = fit.importance
-    largest = importance.max()
-    return {"heaviest": importance.index[importance > largest - 1e-6], "largest": largest}
+def _heaviest(fit: WeightsFit, sure: Certainty) -> dict[str, Any]:
+    largest = fit.importance.max()
+    names = fit.importance.index[fit.importance > largest - 1e-6]
+    span = None
+    if sure.ranged and len(names) == 1:
+        span = sure.ranged.importance_ranges.to_numpy()[fit.importance.argmax()].tolist()
+    return {"heaviest": names, "largest": largest, "span": span}
 
 
 def _pictures(fit: WeightsFit, sure: Certainty, top: int) -> dict[str, Any]:
@@ -118,15 +99,17 @@ def _ranking_table(fit: WeightsFit, sure: Certainty, rows: np.ndarray) -> pd.Dat
         ("score", aligned(fit.scores.iloc[rows].tolist(), spread)),
     ]
     if sure.first is not None:
-        columns.append(("comes first", [percent(share) for share in sure.first.iloc[rows]]))
+        columns.append(("comes first", list(map(percent, sure.first.iloc[rows]))))
     if problem.upper is not None:
         ends = (
             aligned(end.tolist(), spread) for end in fit.score_intervals.iloc[rows].to_numpy().T
         )
         columns.append(("score's interval", list(map("{} to {}".format, *ends))))
-    elif len(problem.criteria.names) <= _CRITERIA_LISTED:
+    elif len(problem.criteria.names) < _ROOM:
         table = problem.table.iloc[rows]
-        columns += [(name, [amount(v, 5) for v in c.tolist()]) for name, c in table.items()]
+        scores = [(name, [amount(v, 4) for v in column]) for name, column in table.items()]
+        if sum(3 + max(map(cell_len, [*str(n).split(), *texts])) for n, texts in scores) <= _ROOM:
+            columns += scores
     # A criterion may itself be called "score", so the headings cannot be keys.
     headings, cells = zip(*columns, strict=True)
     return pd.DataFrame(zip(*cells, strict=True), columns=list(map(str, headings)))
@@ -160,8 +143,8 @@ def _details(fit: WeightsFit, sure: Certainty) -> dict[str, str]:
         "Model": f"Carrizosa (2006), {margin}, {recipe.norm} norm",
         "Value model": repr(problem.value),
         "Scaling": display.scaling_sentence(fit),
-        "Less is better": ", ".join(map(str, problem.criteria.minimized)),
-        "Restrictions": "; ".join(map(str, problem.restrictions)),
+        "Less is better": listed(problem.criteria.minimized),
+        "Restrictions": listed(problem.restrictions, "; "),
         "Objective": f"{fit.objective:.6g}, with a margin of {fit.margin:.6g}",
         "Optimum": "not unique: these are the optimal weights of least Euclidean norm"
         * (fit.unique is False),
@@ -174,7 +157,7 @@ def _details(fit: WeightsFit, sure: Certainty) -> dict[str, str]:
             details["Bootstrap"] += f"; {refits.without_weights:,} more gave no weights"
     elif (robust := sure.robust) and sure.first is not None:
         details["Sampling"] = f"{robust.samples:,} weights drawn uniformly, with seed {robust.seed}"
-        if robust.small:
+        if robust.small and robust.sampling_error:
             error = f"; a share's standard error is at most {percent(robust.sampling_error, 1)}"
             details["Sampling"] += error
     return details

@@ -25,9 +25,10 @@ def amount(value: object, digits: int = 3) -> str:
 
 
 def aligned(values: list[float], spread: float) -> list[str]:
-    """Numbers with the same decimals, enough to tell apart thousandths of ``spread``."""
+    """Numbers with the same decimals, enough to show ``spread`` to three digits."""
     decimals = 2 - math.floor(math.log10(spread)) if spread > 0 else 3
-    return [f"{v:z,.{max(decimals, 0)}f}" if decimals < 9 else f"{v:.4g}" for v in values]
+    form = f"z,.{max(decimals, 0)}f" if decimals < 9 else ".4g"
+    return [format(value, form).replace("-", "−") for value in values]
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 
 from marginlab.errors import InputError
 from marginlab.preferences import Bootstrap, Robustness
@@ -24,6 +23,7 @@ from .canvas import (
     INK,
     ORANGE,
     PALE,
+    as_percent,
     figure_of,
     label,
     legend_below,
@@ -62,7 +62,7 @@ def weights(
         legend_below(ax, [*keys, Line2D([], [], color=INK, label=meaning)])
     row_figures(ax, texts)
     ax.set_xlabel("share of the total weight")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    as_percent(ax.xaxis)
     say_part(ax, count, len(table), "The {} largest of {}")
     return figure_of(ax)
 
@@ -103,7 +103,8 @@ def ranking(fit: Any, *, top: int | None = 15, ax: Axes | None = None) -> Figure
     # Dots, not bars: a score's origin means nothing.
     ax.grid(axis="y", color=FAINT, linestyle=":")
     if fit.problem.upper is not None:
-        _whiskers(ax, *fit.score_intervals.iloc[rows].to_numpy().T, GREY)
+        ends = fit.score_intervals.iloc[rows]
+        _whiskers(ax, ends["lower"], ends["upper"], GREY)
     colours = [ORANGE if rank == 1 else BLUE for rank in ranks]
     ax.scatter(scores, range(len(rows)), 70, colours, zorder=3)
     tied = np.bincount(fit.ranking)[ranks] > 1
@@ -152,5 +153,5 @@ def accuracy(assessment: Any, *, ax: Axes | None = None) -> Figure:
         ax.plot(folds, [row] * len(folds), "o", color=INK, mec="white", ms=6, clip_on=False)
     row_figures(ax, [percent(mean, 1) for mean in means])
     ax.set(xlim=(0, 1), xlabel="held-out records classified correctly")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    as_percent(ax.xaxis)
     return figure_of(ax)

@@ -8,9 +8,12 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
+from anyascii import anyascii
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import ScaledTranslation
 from rich.cells import cell_len
 
@@ -28,6 +31,7 @@ BLUE, PALE, ORANGE, INK, GREY, FAINT = (
     *("#1c2530", "#66717e", "#e3e7eb"),
 )
 
+_FONT = "DejaVu Sans"
 #: For scripts that matplotlib's own font lacks: the usual fonts of Linux, Windows and macOS.
 _WIDER_FONTS = (
     *("Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
@@ -71,9 +75,10 @@ def shown_count(top: Any, total: int) -> int:
 
 def label(name: object, width: int = 30, lines: int = 2) -> str:
     """A name in lines of about ``width`` letters. A longer one loses its middle, not its end."""
-    text = " ".join(str(name).split())
-    # A CJK character is as wide as two letters.
-    width = max(3, round(width * len(text) / max(cell_len(text), len(text), 1)))
+    text = "".join(map(_drawable, " ".join(str(name).split())))
+    # A CJK character is as wide as two letters, and a capital as one and a third.
+    length = max(cell_len(text), len(text), 1) + sum(map(str.isupper, text)) / 3
+    width = max(3, round(width * len(text) / length))
     kept = min(len(text), width * lines)
     parts = textwrap.wrap(text, width) if kept == len(text) else [""] * (lines + 1)
     while len(parts) > lines:
@@ -82,10 +87,21 @@ def label(name: object, width: int = 30, lines: int = 2) -> str:
     return "\n".join(map(plot_text, parts))
 
 
+@cache
+def _drawable(character: str) -> str:
+    """The character or, if no font here has it, Latin letters in place of an empty box."""
+    if character.isascii():
+        return character
+    fonts = (_FONT, *_installed_fonts())
+    paths = (font_manager.findfont(FontProperties(family=[font])) for font in fonts)
+    known = any(font_manager.get_font(path).get_char_index(ord(character)) for path in paths)
+    return character if known else anyascii(character)
+
+
 def as_name(*texts: str, size: float = 10) -> dict[str, Any]:
     """The settings of text that holds users' names, which TeX must never be given."""
     wider = () if all(text.isascii() for text in texts) else _installed_fonts()
-    return {"fontfamily": ["DejaVu Sans", *wider], "fontsize": size, "usetex": False, "color": INK}
+    return {"fontfamily": [_FONT, *wider], "fontsize": size, "usetex": False, "color": INK}
 
 
 @cache
@@ -112,6 +128,10 @@ def tidy(ax: Axes, grid: Any) -> None:
     ax.tick_params(color=GREY, labelsize=9.5)
     ax.grid(axis=grid, color=FAINT)
     ax.set_axisbelow(True)
+
+
+def as_percent(axis: Axis) -> None:
+    axis.set_major_formatter(lambda share, _: f"{100 * share:z.6g}%")
 
 
 def row_figures(ax: Axes, texts: Sequence[str]) -> None:

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
+from rich.cells import cell_len
 
 from marginlab.errors import InputError
 from marginlab.preferences import Robustness
@@ -22,6 +22,7 @@ from .canvas import (
     INK,
     ORANGE,
     as_name,
+    as_percent,
     figure_of,
     label,
     legend_below,
@@ -58,7 +59,7 @@ def rank_acceptability(
         ax.barh(range(len(rows)), first[rows], 0.62, color=BLUE)
         row_figures(ax, list(map(percent, first[rows])))
         ax.set_xlabel("share of the weights under which it comes first")
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        as_percent(ax.xaxis)
         return figure_of(ax)
 
     shares = robust.rank_acceptability.to_numpy()[rows]
@@ -86,15 +87,19 @@ def interactions(
     strength = table.abs().max().fillna(0.0).to_numpy()
     kept = np.sort(np.argsort(-strength, kind="stable")[:count])
     values = table.to_numpy()[np.ix_(kept[1:], kept[:-1])].round(12)
-    columns = [label(name, 20) for name in table.index[kept[:-1]]]
-    longest = max(len(line) for text in columns for line in text.split("\n") or [""])
-    slanted = longest * len(columns) > 44 or not all(map(str.isascii, columns))
-    drop = 0.4 + slanted * min(0.065 * longest + 0.2, 1.3)
-    ax = named_rows(ax, table.index[kept[1:]], 0.75 + drop)
+    below = table.index[kept[:-1]]
+    columns = [label(name, 60 // len(below), 3) for name in below]
+    slanted = len(below) > 4 and any("\n" in text for text in columns)
+    if slanted:
+        columns = [label(name, 22, 1) for name in below]
+        drop = 0.3 + 0.055 * max(map(cell_len, columns))
+    else:
+        drop = 0.25 + 0.16 * max(text.count("\n") for text in columns)
+    ax = named_rows(ax, table.index[kept[1:]], 0.7 + drop)
     largest = np.nanmax(np.abs(values), initial=0.0)
     hidden = np.triu(np.ones_like(values, bool), 1)
     _grid(ax, values, lambda v: "?" if np.isnan(v) else aligned([v], largest)[0], hidden)
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     ax.set_xticks(range(len(columns)), columns, **as_name(*columns, size=9.5), **slant)
     meanings = {BLUE: "complement each other", ORANGE: "stand in for each other"}
     legend_below(ax, [Patch(color=c, label=text) for c, text in meanings.items()], drop)
@@ -116,5 +121,5 @@ def _grid(ax: Axes, values: np.ndarray, text: Callable[[float], str], hidden: An
     for row, column in np.argwhere(~np.ma.getmaskarray(cells)):
         if words := text(values[row, column]):
             colour = "white" if abs(cells[row, column]) > 0.7 * largest else INK
-            style = as_name(size=8.5 if values.shape[1] > 7 else 9.5) | {"color": colour}
+            style: Any = as_name(size=8.5 if values.shape[1] > 7 else 9.5) | {"color": colour}
             ax.text(column, row, words, ha="center", va="center", in_layout=False, **style)

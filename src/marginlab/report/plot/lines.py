@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from marginlab.errors import InputError
 from marginlab.files import match_names
@@ -22,6 +22,7 @@ from .canvas import (
     ORANGE,
     WIDTH,
     as_name,
+    as_percent,
     axes_for,
     figure_of,
     label,
@@ -52,7 +53,8 @@ def value_curves(fit: Any, criteria: Any = None, *, top: int | None = 12, ax: An
     columns = 2 if len(names) == 4 else min(len(names), 3)
     if ax is None:
         rows = math.ceil(len(names) / columns)
-        figure = picture(0.2 + 2.2 * rows, min(WIDTH, 4.0 * columns))
+        figure = picture(0.1 + 2.3 * rows, min(WIDTH, 4.0 * columns))
+        figure.set_layout_engine("constrained", hspace=0.1, wspace=0.06)
         panels = [figure.add_subplot(rows, columns, k + 1) for k in range(len(names))]
         if criteria is None and len(names) < len(fit.curves):
             part = f"The {len(names)} most important of {len(fit.curves):,} criteria"
@@ -67,7 +69,8 @@ def value_curves(fit: Any, criteria: Any = None, *, top: int | None = 12, ax: An
     highest = fit.importance.max()
     for k, (name, panel) in enumerate(zip(names, panels, strict=False)):
         _curve(panel, fit.curves[name], name in fit.problem.criteria.levels)
-        panel.set_title(title := label(name, 26), **as_name(title))
+        title = label(name, 26)
+        panel.set_title(title, **as_name(title))
         panel.set_ylim(-0.04 * highest, 1.06 * highest)
         if k % columns == 0:
             panel.set_ylabel("adds to the score")
@@ -85,7 +88,7 @@ def _curve(ax: Axes, curve: pd.Series, ordinal: bool) -> None:
         levels = [label(level, 27 // len(ticks)) for level in curve.index[ticks]]
         ax.set_xticks(ticks, levels, **as_name(*levels, size=8.5))
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.xaxis.set_major_locator(MaxNLocator(3 if np.abs(places).max() >= 1e4 else 4))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda score, _: amount(float(score), 8)))
 
 
@@ -117,5 +120,5 @@ def regret(dialogue: Any, *, ax: Axes | None = None) -> Figure:
     ax.set_ylabel("most that could be lost,\nas a share of the ranges")
     ax.set(xlim=(steps[0] - 0.5, steps[-1] + 0.5), ylim=(0, ceiling))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    as_percent(ax.yaxis)
     return figure_of(ax)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.optimize import isotonic_regression
 
 from marginlab.preferences import Robustness
 from marginlab.preferences.analysis.polytope import Polytope
@@ -40,12 +41,12 @@ def hasse(
     groups, covers = covering(necessary_among(robust, rows))
     depth, across, paths = _layout(covers)
 
-    widest = np.bincount(depth[: len(groups)]).max()
+    widest = int(np.bincount(depth[: len(groups)]).max())
     width = max(WIDTH, 0.95 * widest)
     letters = int(np.clip(10.5 * width / (np.ptp(across) + 1) - 3, 7, 34))
     texts = [_box_text(problem.actions[rows[group]], letters) for group in groups]
     lines = max(text.count("\n") for text in texts) + 1
-    ax = axes_for(ax, 0.4 + (depth.max() + 1) * (0.42 + 0.17 * lines + 0.02 * widest), width)
+    ax = axes_for(ax, 0.4 + (depth.max() + 1) * (0.2 + 0.17 * lines + 0.09 * min(widest, 7)), width)
     for path in paths:
         ax.plot(*_smooth(across[path], depth[path]), color=GREY, linewidth=1.2)
     box = {"boxstyle": "round,pad=0.4", "facecolor": "#e9f1f9", "edgecolor": BLUE}
@@ -97,7 +98,7 @@ def _layout(covers: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[list[int]]
     upper, lower = (
         np.array([step for path in paths for step in pairwise(path)], int).reshape(-1, 2).T
     )
-    across = np.zeros(len(depth))
+    across, widest = np.zeros(len(depth)), np.bincount(depth, room).max() + 0.5
     # Sweeps down and up put each node near its neighbours' mean, which undoes most crossings.
     for sweep in range(9):
         own, other = (upper, lower) if sweep % 2 else (lower, upper)
@@ -105,8 +106,12 @@ def _layout(covers: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[list[int]]
             nodes = np.flatnonzero(depth == layer)
             pull, count = (np.bincount(own, w, len(depth))[nodes] for w in (across[other], None))
             wanted = np.where(count > 0, pull / np.maximum(count, 1), across[nodes])
-            nodes = nodes[np.argsort(wanted, kind="stable")]
-            across[nodes] = np.cumsum(room[nodes]) - room[nodes] / 2 - room[nodes].sum() / 2
+            order = np.argsort(wanted, kind="stable")
+            nodes, wanted = nodes[order], wanted[order]
+            # Side by side, then as near to their wishes as keeps them in order and in view.
+            packed = np.cumsum(room[nodes]) - room[nodes] / 2 - room[nodes].sum() / 2
+            slack = (widest - room[nodes].sum()) / 2
+            across[nodes] = packed + isotonic_regression(wanted - packed).x.clip(-slack, slack)
     return depth, across, paths
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from marginlab.errors import InputError
+from marginlab.errors import InputError, LimitError
 from marginlab.files import match_names
 from marginlab.measures import Measure
 from marginlab.preferences import Bootstrap, DecisionProblem, Linear, Robustness, WeightsFit
@@ -54,7 +54,10 @@ def best_first(fit: WeightsFit) -> np.ndarray:
 
 def likeliest_first(robust: Robustness) -> np.ndarray:
     """The rows of the table by their mean score under the sampled weights."""
-    mean = robust.sampled_weights.to_numpy().mean(axis=0)
+    try:
+        mean = robust.sampled_weights.to_numpy().mean(axis=0)
+    except LimitError:  # too many weights to sample
+        mean = robust.weight_ranges.to_numpy().mean(axis=1)
     return np.argsort(-robust.problem.middle.lower @ mean, kind="stable")
 
 

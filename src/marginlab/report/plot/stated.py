@@ -40,7 +40,7 @@ _KINDS: dict[str, dict[str, Any]] = {
     "inferred tie": {"color": BLUE, "linewidth": 1.1, "linestyle": "--"},
 }
 #: With more actions than this, inferred arcs join only neighbouring ranks.
-_ALL_INFERRED = 8
+_ALL_INFERRED = 7
 
 
 def preference_graph(
@@ -49,14 +49,15 @@ def preference_graph(
     """Arrows from the better action to the worse one: thick if stated, and dotted if inferred.
 
     A problem has only the stated ones. Of a ranking or grades, arrows join neighbouring levels.
-    A long table shows ``top`` of the actions that were compared, or the given ``actions``.
+    A fit's actions run clockwise by rank. A long table shows ``top`` of the actions that were
+    compared, or the given ``actions``.
     """
     fit = None if isinstance(result, DecisionProblem) else sources.as_fit(result)
     problem = result if fit is None else fit.problem
     total = len(problem.actions)
     if actions is None:
         order = np.arange(total) if fit is None else sources.best_first(fit)
-        rows = _compared(problem, order, shown_count(top, total))
+        rows = order[np.isin(order, _compared(problem, order, shown_count(top, total)))].tolist()
     else:
         rows = sources.rows_of(problem, actions).tolist()
     arcs = graph_arcs(problem, fit, rows)
@@ -153,8 +154,9 @@ def _node(ax: Axes, place: tuple[float, float], name: object, rank: str) -> None
     ax.text(*place, rank, color="white", ha="center", va="center_baseline", size=size, zorder=5)
     side = int(np.sign(round(place[0], 6)))
     offset = (16 * side, 0 if side else 15 * place[1])
+    text = label(name, 24 if side else 44, 2 if side else 1)
     ax.annotate(
-        text := label(name, 24 if side else 44, 2 if side else 1),
+        text,
         place,
         offset,
         textcoords="offset points",
@@ -165,13 +167,11 @@ def _node(ax: Axes, place: tuple[float, float], name: object, rank: str) -> None
 
 
 def _arrow(ax: Axes, start: Any, end: Any, headed: bool, bend: float, style: Any) -> None:
-    shape: dict[str, Any] = {"connectionstyle": f"arc3,rad={bend}", "shrinkA": 12, "shrinkB": 12}
+    shape: dict[str, Any] = {"connectionstyle": f"arc3,rad={bend}", "shrinkA": 12}
     shape |= {"zorder": style["linewidth"], "mutation_scale": 9 + 3 * style["linewidth"]}
-    ax.add_artist(
-        FancyArrowPatch(start, end, arrowstyle="-", **shape | {"shrinkB": 12 + 6 * headed}, **style)
-    )
+    short = 18 if headed else 12
+    ax.add_artist(FancyArrowPatch(start, end, arrowstyle="-", shrinkB=short, **shape, **style))
     if headed:  # apart from the line, whose dots would fray it
-        head = shape | {"color": style["color"], "linewidth": 0}
-        ax.add_artist(
-            FancyArrowPatch(start, end, arrowstyle="-|>,head_length=0.6,head_width=0.27", **head)
-        )
+        shape |= {"color": style["color"], "linewidth": 0, "shrinkB": 12}
+        head = "-|>,head_length=0.6,head_width=0.27"
+        ax.add_artist(FancyArrowPatch(start, end, arrowstyle=head, **shape))
