@@ -13,9 +13,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 TOPICS = (
-    *("weights", "classifiers", "accuracy", "elicitation"),
-    *("robustness", "study", "files", "features"),
-)
     "weights",
     "classifiers",
     "accuracy",

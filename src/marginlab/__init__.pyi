@@ -45,10 +45,10 @@ from .solving import Status as Status
 from .solving import progress as progress
 from .solving import solve as solve
 from .solving import solve_reduced as solve_reduced
-from .solving.export import export as export
 from .study import Study as Study
 from .study import StudyResults as StudyResults
 from .study import build_instance as build_instance
+from .study import export as export
 from .study import formulations as formulations
 from .study import read_results as read_results
 from .study import read_study as read_study

@@ -185,6 +185,19 @@ def test_edit_weights_keeps_the_reduction_exact(edit, norm):
     assert pyo.value(reduced.model.objective) == pytest.approx(whole.objective, rel=1e-7)
 
 
+def test_duals_keep_their_sign_however_a_builder_writes_its_rows():
+    def as_printed(differences, **settings):
+        model = mm.soft_margin(differences, **settings)
+        for k, lead in enumerate(mm.as_matrix(differences, "D").times(model.w)):
+            model.margin[k].set_value(lead >= 1 - model.slack[k])
+        return model
+
+    problem = paper_problem(restrictions="C4 <= 5*C3")
+    ours, theirs = (ml.learn_weights(problem, C=1, formulation=f) for f in (None, as_printed))
+    assert theirs.binding["dual"].tolist() == pytest.approx(ours.binding["dual"].tolist())
+    assert ours.binding["dual"].min() > 0
+
+
 def test_a_users_builder_gets_every_row_by_name():
     table, pairs = simulated_pairs(0, 300, 3, 900)
     seen = []

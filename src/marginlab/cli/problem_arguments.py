@@ -56,7 +56,7 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
 
 def load_problem(source: Path, arguments: argparse.Namespace) -> ProblemFile:
     """The problem that ``source`` and the options describe. Options override a TOML file."""
-    from marginlab.files import fold, parse_number
+    from marginlab.files import parse_number
     from marginlab.preferences import read_problem
 
     given = {key: value for key, value in vars(arguments).items() if value is not None}
@@ -82,15 +82,24 @@ def load_problem(source: Path, arguments: argparse.Namespace) -> ProblemFile:
         }
 
     loaded = read_problem(source, **spec)
-    settings: dict[str, Any] = {key: given[key] for key in ("norm", "solver") if key in given}
-    for key in {"C", "p", "time_limit"} & given.keys():
-        settings[key] = "auto" if fold(given[key]) == "auto" else parse_number(given[key])
+    settings = model_settings(arguments)
     if settings.get("solver", loaded.settings.get("solver")) != loaded.settings.get("solver"):
         loaded.settings.pop("options", None)  # they were written for the file's own solver
     loaded.settings.update(settings)
     for remark in loaded.remarks:
         print(f"marginlab: {remark}", file=sys.stderr)
     return loaded
+
+
+def model_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The model's options that were given, as ``learn_weights`` takes them."""
+    from marginlab.files import fold, parse_number
+
+    given = {key: value for key, value in vars(arguments).items() if value is not None}
+    settings: dict[str, Any] = {key: given[key] for key in ("norm", "solver") if key in given}
+    for key in {"C", "p", "time_limit"} & given.keys():
+        settings[key] = "auto" if fold(given[key]) == "auto" else parse_number(given[key])
+    return settings
 
 
 def _names(text: str) -> list[str]:

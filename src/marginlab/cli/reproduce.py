@@ -41,7 +41,7 @@ def _sections(part: str, arguments: argparse.Namespace) -> list[Section]:
     if part == "weights":
         from . import reproduce_carrizosa
 
-        return reproduce_carrizosa.reproduce()
+        return reproduce_carrizosa.reproduce(figures=arguments.figures)
     if part == "knapsack":
         from . import reproduce_knapsack
 

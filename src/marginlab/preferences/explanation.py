@@ -120,7 +120,13 @@ class Explanation:
         model, solution = self.result.model, self.result.solution
         # Beside the planes that integer edits bring, a row's own dual is only a part of its price.
         names = () if hasattr(model, "loss_cuts") else ("margin", "tie", "cone")
-        return {n: solution.duals_of(model.component(n)) for n in names if hasattr(model, n)}
+        duals = {}
+        for name in names:
+            if (rows := model.component(name)) is not None:
+                # Pyomo stores `lead >= 1 - slack` with an upper limit, and tightening lowers that.
+                signs = [1.0 if row.has_lb() else -1.0 for row in rows.values()]
+                duals[name] = solution.duals_of(rows) * signs
+        return duals
 
     def detached(self, result: Result) -> Explanation:
         """A copy that no longer needs the Pyomo model."""

@@ -20,7 +20,7 @@ from marginlab.solving import (
 )
 from marginlab.solving.reduction.engine import solve_rows
 from marginlab.solving.reduction.row_model import Result, RowModel
-from marginlab_models import Norm, as_norm
+from marginlab_models import Norm, as_norm, max_margin
 from marginlab_models.data import as_positive
 
 from .assemble import Recipe, row_model
@@ -131,7 +131,9 @@ def _why_zero(fit: WeightsFit) -> str:
         )
     elif np.max(pull) <= 0:
         cause = "the preferences cancel out, or compare actions with equal scores"
-    elif fit.recipe.edit or fit.recipe.formulation:
+    elif fit.recipe.builder is max_margin:
+        cause = "no weights that your edit allows honour every statement"
+    elif fit.recipe.edit or fit.recipe.formulation or fit.C is None:
         cause = "your edit or formulation gives them no reason to be anything else"
     else:
         cause = (

@@ -112,8 +112,8 @@ def what_would_work(problem_class: ProblemClass) -> str:
 def preferred_solvers(problem_class: ProblemClass, program: Program) -> list[Solver]:
     """The order in which ``solver=None`` tries solvers, installed or not."""
     if problem_class is _LP:
-        # Simplex gives an exact vertex, but its pivots grow with the rows that have a slack.
-        large = min(program.rows, program.columns) > 1000 and program.nonzeros > 10 * program.rows
+        # Simplex gives an exact vertex, but is several times slower on many dense rows.
+        large = program.rows >= 1000 and program.nonzeros > 6 * program.rows
         names = ["piqp", "highs", "clarabel"] if large else ["highs", "piqp", "clarabel"]
     elif problem_class is _QP:
         # On long dense rows Clarabel's blocked factorisation overtakes PIQP's.
@@ -125,5 +125,6 @@ def preferred_solvers(problem_class: ProblemClass, program: Program) -> list[Sol
         # A non-convex quadratic has local optima, and only SCIP proves a global one.
         names = ["ipopt", "scip"] if program.symbolic else ["scip", "ipopt"]
     else:
+        # SCIP is often quicker, but then tied optima would depend on what is installed.
         names = ["highs", "scip", "cbc", "glpk"]
     return [SOLVERS[name] for name in names if problem_class in SOLVERS[name].classes]

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,9 @@ def version(name: str) -> str | None:
             solver = pyo.SolverFactory(name)
             if not solver.available(exception_flag=False):
                 return None
-            return ".".join(map(str, solver.version() or ["unknown"]))
+            if name == "scip_direct":  # Pyomo reports the version of the Python bindings
+                return str(import_module("pyscipopt").Model().version())
+            return ".".join(map(str, (solver.version() or ["unknown"])[:3]))
         except Exception:
             return None
 
