@@ -22,11 +22,13 @@ Z = models.choquet_features(X)
 
 
 def awkward():
-    """Keywords for names, a constant, a range, a fixed variable and integers without bounds."""
+    """Keywords as names, a constant, a range, a reference, a fixed value and free integers."""
     model = pyo.ConcreteModel("a title *\\\nEND\nROWS")
     for name in ("end", "free", "e1", "inf", "st", "RHS", "ONE_VAR_CONSTANT", "2"):
         model.add_component(name, pyo.Var(bounds=(-1.5, 2)))
     total = sum(model.component_data_objects(pyo.Var))
+    model.edits = pyo.Block()
+    model.edits.same = pyo.Reference(model.free)
     model.whole = pyo.Var(within=pyo.Integers)
     model.count = pyo.Var(within=pyo.NonNegativeIntegers)
     model.pick = pyo.Var(within=pyo.Binary)
@@ -115,7 +117,7 @@ def test_the_model_is_left_as_it_was(tmp_path):
     model = awkward()
     title = model.name
     export(model, tmp_path / "m.mps")
-    assert model.name == title
+    assert model.name == title and model.edits.same[None] is model.free
 
 
 def test_refusals_leave_the_old_file(tmp_path):

@@ -58,7 +58,7 @@ def digest(parts: Iterable[str | bytes]) -> str:
 
 
 class _Walk:
-    """Follows a user's code to all that it names. Installed code counts by name and version."""
+    """Follows a user's code to all that it names. Installed code is followed no further."""
 
     def __init__(self) -> None:
         #: The user's own modules that were met.
@@ -105,7 +105,9 @@ class _Walk:
         home = value.__name__ if isinstance(value, ModuleType) else value.__module__
         name = getattr(value, "__qualname__", "")
         if not self._is_users(home) and "<locals>" not in name:
-            return home, name, str(getattr(sys.modules.get(home.split(".")[0]), "__version__", ""))
+            version = getattr(sys.modules.get(home.split(".")[0]), "__version__", "")
+            # People reinstall a package of their own builders without raising its version.
+            return home, name, str(version), isinstance(value, FunctionType) and _source(value)
         if isinstance(value, ModuleType):
             return [item for item in vars(value).items() if not item[0].startswith("__")]
         if isinstance(value, type):
@@ -115,8 +117,7 @@ class _Walk:
 
     def _function(self, function: FunctionType) -> Iterator[Any]:
         yield function.__code__, function.__defaults__, function.__kwdefaults__
-        with suppress(OSError, TypeError, SyntaxError):  # typed at a prompt, it has no source
-            yield inspect.getsource(function)
+        yield _source(function)
         for cell in function.__closure__ or ():
             with suppress(ValueError):  # not yet assigned
                 yield cell.cell_contents
@@ -142,6 +143,13 @@ class _Walk:
             return False
         self.modules.add(name)
         return True
+
+
+def _source(function: FunctionType) -> str:
+    try:
+        return inspect.getsource(function)
+    except (OSError, TypeError, SyntaxError):  # typed at a prompt, it has none
+        return ""
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:

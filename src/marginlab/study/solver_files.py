@@ -6,11 +6,12 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pyomo.environ as pyo
 from anyascii import anyascii
 from pyomo.common.collections import ComponentMap
 from pyomo.repn.plugins.lp_writer import LPWriter
@@ -77,8 +78,9 @@ def export(
                 symbols = _write_mps(model, draft, names, compiled.sense)
         except InputError:
             raise
-        except (ValueError, RuntimeError) as error:
+        except (ValueError, RuntimeError, KeyError) as error:
             raise InputError(f"Cannot write {path}: {error}") from None
+    symbols.aliases.pop("__default_objective__", None)
     return {**symbols.bySymbol, **symbols.aliases}
 
 
@@ -93,7 +95,14 @@ def _write_lp(model: Any, draft: Path, names: _Names) -> Any:
 def _write_mps(model: Any, draft: Path, names: _Names, sense: int) -> Any:
     # GLPK refuses the section OBJSENSE, which only a maximisation needs.
     options = {"labeler": names, "skip_objective_sense": sense > 0}
-    return ProblemWriter_mps(int_marker=True)(model, draft, lambda _: True, options)[1]
+    # This writer fails on a variable that it meets twice, as it does through a Reference.
+    references = [v for v in model.component_objects(pyo.Var) if v.is_reference()]
+    with ExitStack() as restore:
+        for reference in references:
+            block = reference.parent_block()
+            restore.callback(block.add_component, reference.local_name, reference)
+            block.del_component(reference)
+        return ProblemWriter_mps(int_marker=True)(model, draft, lambda _: True, options)[1]
 
 
 def _write_nl(model: Any, draft: Path, path: Path, names: _Names) -> dict[str, Any]:
