@@ -122,6 +122,17 @@ def test_hasse_boxes_do_not_overlap_and_lie_below_their_betters(made, case):
         assert all(depth[a] < depth[b] for a, b in PREFER)
 
 
+def test_a_wide_hasse_diagram_lies_on_its_side_so_that_names_stay_whole():
+    names = [f"Northern distribution centre {k}" for k in range(11)]
+    table = pd.DataFrame({"x": range(11), "y": range(11, 0, -1)}, names)
+    table.loc["best"] = 12
+    figure = ml.plot.hasse(ml.robustness(ml.DecisionProblem(table, [("best", names[0])])))
+    place = {
+        text.get_text().replace("\n", " "): text.get_position()[0] for text in figure.axes[0].texts
+    }
+    assert place == dict.fromkeys(names, 1) | {"best": 0}
+
+
 def test_acceptabilities_gather_the_lower_ranks(made):
     robust = ml.robustness(made("500").problem, samples=500)
     figure = ml.plot.rank_acceptability(robust, top=20)

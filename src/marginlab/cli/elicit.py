@@ -7,7 +7,14 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .problem_arguments import _assignment, _names, add_problem_arguments, load_problem
+from .problem_arguments import (
+    _assignment,
+    _names,
+    add_problem_arguments,
+    load_problem,
+    model_settings,
+)
+from .report_arguments import add_report_arguments, check_report, write_report
 
 if TYPE_CHECKING:
     from marginlab.elicitation import Elicitation
@@ -54,6 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     talk.add_argument("--seed", type=int, help="for the choice of questions; default 0")
     talk.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_report_arguments(talk)
     add_problem_arguments(parser)
 
 
@@ -93,6 +101,7 @@ def _open(arguments: argparse.Namespace) -> Elicitation:
             settings[key] = parse_number(given) if key == "tolerance" else given
     if save is not None:
         check_output(save, inputs)
+    check_report(arguments, [path, *inputs, save])
     if arguments.simulate and save and save.exists():
         raise InputError(f"{save} exists, and a simulation is saved only to a new file.")
     earlier = path if saved else save if save and save.exists() else None
@@ -134,18 +143,13 @@ def _read(arguments: argparse.Namespace) -> tuple[Any, dict[str, Any], list[Path
 
 def _knapsack_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     from marginlab.errors import InputError
-    from marginlab.files import fold, parse_number
 
     given = {key: value for key, value in vars(arguments).items() if value is not None}
     for key in (key for key in _FOR_TABLES if key in given):
         raise InputError(f"--{key.replace('_', '-')} is for a table of actions, not a knapsack.")
-    settings: dict[str, Any] = {
-        key: given[key] for key in ("norm", "solver", "scale") if key in given
-    }
-    for key in {"C", "p", "time_limit"} & given.keys():
-        settings[key] = "auto" if fold(given[key]) == "auto" else parse_number(given[key])
-    if "=" in given.get("scale", ""):
-        settings["scale"] = _numbers(given["scale"])
+    settings = model_settings(arguments)
+    if "scale" in given:
+        settings["scale"] = _numbers(given["scale"]) if "=" in given["scale"] else given["scale"]
     if "minimize" in given:
         settings["minimize"] = [name for text in given["minimize"] for name in _names(text)]
     if "restrict" in given:
@@ -183,3 +187,7 @@ def _finish(dialogue: Elicitation, arguments: argparse.Namespace) -> None:
         print_json(result)
     else:
         print(text_of(result))
+    if arguments.report and arguments.simulate:
+        title = arguments.title or "The recommended action"
+        arguments.title = f"{title} (for a simulated decision maker)"
+    write_report(dialogue, arguments, [arguments.source, dialogue.autosave])

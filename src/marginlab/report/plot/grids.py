@@ -80,7 +80,8 @@ def interactions(
 
     It takes what ``shapley`` takes. A pair that the data leaves open has a question mark.
     """
-    table = sources.measure_of(result, contest)[0].interaction("nan")
+    measure, sides = sources.measure_of(result, contest)
+    table = measure.interaction("nan")
     if len(table) < 2:
         raise InputError("An interaction needs two attributes, and this measure has one.")
     count = max(shown_count(top, len(table)), 2)
@@ -101,8 +102,10 @@ def interactions(
     _grid(ax, values, lambda v: "?" if np.isnan(v) else aligned([v], largest)[0], hidden)
     slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     ax.set_xticks(range(len(columns)), columns, **as_name(*columns, size=9.5), **slant)
-    meanings = {BLUE: "complement each other", ORANGE: "stand in for each other"}
-    legend_below(ax, [Patch(color=c, label=text) for c, text in meanings.items()], drop)
+    meanings = [f"together they favour {label(side, 16, 1)}" for side in sides]
+    meanings = meanings or ["complement each other", "stand in for each other"]
+    keys = [Patch(color=c, label=text) for c, text in zip((BLUE, ORANGE), meanings, strict=True)]
+    legend_below(ax, keys, drop)
     say_part(ax, count, len(table), "The {} of {} that interact most")
     return figure_of(ax)
 

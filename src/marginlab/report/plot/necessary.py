@@ -19,13 +19,13 @@ from .canvas import BLUE, GREY, WIDTH, as_name, axes_for, figure_of, label, say_
 
 #: A lead nearer to 0 than this, where scores spread over about 1, is a tie.
 _TIE = 1e-9
-_NAMES_IN_A_BOX = 3
+_NAMES_IN_A_BOX, _SIDE_BY_SIDE = 3, 5
 
 
 def hasse(
     robust: Robustness, *, top: int | None = 12, actions: Any = None, ax: Axes | None = None
 ) -> Figure:
-    """Each action above those that it is at least as good as under all the compatible weights.
+    """Each action ahead of those that it is at least as good as under all the compatible weights.
 
     Lines that follow from others are left out, and equivalent actions share a box. It shows the
     ``top`` actions by mean score, or the given ``actions``, from a table of any length.
@@ -41,19 +41,31 @@ def hasse(
     groups, covers = covering(necessary_among(robust, rows))
     depth, across, paths = _layout(covers)
 
-    widest = int(np.bincount(depth[: len(groups)]).max())
-    width = max(WIDTH, 0.95 * widest)
-    letters = int(np.clip(10.5 * width / (np.ptp(across) + 1) - 3, 7, 34))
+    widest, layers = int(np.bincount(depth[: len(groups)]).max()), int(depth.max()) + 1
+    span = float(np.ptp(across)) + 1
+    # Names are wide, so many boxes side by side read better as a column.
+    sideways = widest > max(_SIDE_BY_SIDE, layers)
+    columns = 1.3 * layers if sideways else span
+    width = max(WIDTH, 0.95 * columns)
+    letters = int(np.clip(10.5 * width / columns - 3, 7, 34))
     texts = [_box_text(problem.actions[rows[group]], letters) for group in groups]
-    lines = max(text.count("\n") for text in texts) + 1
-    ax = axes_for(ax, 0.4 + (depth.max() + 1) * (0.2 + 0.17 * lines + 0.09 * min(widest, 7)), width)
+    tall = 0.2 + 0.17 * (max(text.count("\n") for text in texts) + 1)
+    height = span * tall if sideways else layers * (tall + 0.09 * min(widest, 7))
+    ax = axes_for(ax, 0.5 + height, width)
+
+    turn = -1 if sideways else 1
     for path in paths:
-        ax.plot(*_smooth(across[path], depth[path]), color=GREY, linewidth=1.2)
+        line = _smooth(across[path], depth[path], 0.3 if sideways else 0.15)
+        ax.plot(*line[::turn], color=GREY, linewidth=1.2)
+    xs, ys = (across, depth)[::turn]
     box = {"boxstyle": "round,pad=0.4", "facecolor": "#e9f1f9", "edgecolor": BLUE}
-    for x, y, text in zip(across, depth, texts, strict=False):
+    for x, y, text in zip(xs, ys, texts, strict=False):
         ax.text(x, y, text, ha="center", va="center", bbox=box, **as_name(text, size=9.5))
-    ax.set(xlim=(across.min() - 0.5, across.max() + 0.5), ylim=(depth.max() + 0.5, -0.5))
+    ax.set(xlim=(xs.min() - 0.5, xs.max() + 0.5), ylim=(ys.max() + 0.5, ys.min() - 0.5))
     ax.set_axis_off()
+    reading = f"Along a line, the better action is {'on the left' if sideways else 'above'}"
+    none = "No comparison among these is certain" * (len(groups) > 1)
+    ax.set_title(reading if paths else none, loc="right", fontsize=10, color=GREY)
     say_part(ax, len(rows), total, "{} of {} actions")
     return figure_of(ax)
 
@@ -115,16 +127,16 @@ def _layout(covers: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[list[int]]
     return depth, across, paths
 
 
-def _smooth(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A line that is upright within the layers, where the boxes are, and bends between them."""
-    heights = np.linspace(y[0], y[-1], 24 * (len(y) - 1) + 1)
-    turned = np.clip((heights % 1 - 0.15) / 0.7, 0, 1)
+def _smooth(x: np.ndarray, y: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
+    """A line that is straight within ``reach`` of a layer, where the boxes are, and then bends."""
+    heights = np.linspace(y[0], y[-1], 48 * (len(y) - 1) + 1)
+    turned = np.clip((heights % 1 - reach) / (1 - 2 * reach), 0, 1)
     return np.interp(heights // 1 + turned**2 * (3 - 2 * turned), y, x), heights
 
 
 def _box_text(names: Any, letters: int) -> str:
     if len(names) == 1:
-        return label(names[0], letters, 2 if letters > 14 else 3)
+        return label(names[0], letters, 2 if letters > 20 else 3)
     kept = len(names) if len(names) <= _NAMES_IN_A_BOX else _NAMES_IN_A_BOX - 1
     lines = [label(name, letters - 2, 1) for name in names[:kept]]
     return "\n= ".join(lines + [f"{len(names) - kept} more"] * (kept < len(names)))
