@@ -3,8 +3,9 @@
 The rival asks about the minimax-regret action and its worst adversary, among the optima found so
 far. It gets all that we have below the choice of question: the same HiGHS options and variable
 fixing, the same incremental vertices, and each vertex's result kept while the vertex survives. It
-runs twice: solving every new vertex that convexity does not settle, and also sparing each vertex
-whose LP ceiling cannot be the worst. Each target is judged against the better of the two.
+runs twice. "Every vertex" solves each new vertex that convexity does not settle. "Sparing" also
+borrows our LP ceilings, and solves a vertex only if it could be the worst; so it knows fewer
+optima, which happens to make its questions better too.
 
     python benchmarks/elicitation.py [rival | wait | many] [decision makers an instance]
 """
@@ -105,16 +106,12 @@ def against_the_rival(people):
             f"{name} {q:.1f} in {s:.2f} s" for name, (q, s) in zip(strategies, figures, strict=True)
         )
         report(f"questions, {objectives} objectives and {items} items", "; ".join(each))
-    for what, ratios, target in zip(
-        ("questions", "time"), (totals[0] / totals[1:]).T, (0.7, 0.5), strict=True
-    ):
-        measured = f"{ratios[0]:.2f} of every vertex, {ratios[1]:.2f} of sparing"
-        report(
-            f"{what} against the current solution strategy",
-            measured,
-            f"≤ {target}",
-            bool(ratios.max() <= target),
-        )
+    for name, theirs in zip(list(strategies)[1:], totals[1:], strict=True):
+        for what, ratio, target in zip(
+            ("questions", "time"), totals[0] / theirs, (0.7, 0.5), strict=True
+        ):
+            work = f"{what} against the current solution strategy ({name})"
+            report(work, f"{ratio:.2f} times", f"≤ {target}", bool(ratio <= target))
 
 
 def waits(knapsack, weights, tolerance=0.0, most=1000):

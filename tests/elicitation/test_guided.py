@@ -28,10 +28,7 @@ def known_front(path):
     "name",
     [
         "2KP50-11.dat",
-        *(
-            f"random_{size}_1.in"
-            for size in ["2D_750", "3D_20", "3D_100", "4D_50", "5D_40", "6D_30"]
-        ),
+        *(f"random_{size}_1.in" for size in SIZES),
     ],
 )
 def test_the_best_of_a_known_front_is_proved(shared_data, name):
@@ -71,8 +68,8 @@ def test_the_bound_holds_for_all_weights_that_fit_and_not_only_the_hidden_ones()
 
 
 def test_a_tolerance_stops_sooner_and_can_be_lowered():
-    knapsack = random_knapsack(0, 4, items=15)
-    dialogue, weights = Elicitation(knapsack, tolerance=0.1), [1, 2.3, 0.7, 1.9]
+    knapsack = random_knapsack(0, 6, items=15)
+    dialogue, weights = Elicitation(knapsack, tolerance=0.1), [1, 2.3, 0.7, 1.9, 1.1, 1.6]
     play(dialogue, weights, outcomes(knapsack))
     asked = len(dialogue.history)
     assert 0 < dialogue.max_regret <= 0.1 < dialogue.history[-2].max_regret

@@ -130,7 +130,7 @@ def test_the_papers_way(typed):
         "restrict jobs >= 50%",
         "better 111111111111",
     ]
-    better = "Market hall + Solar roofs + Museum refit + Workshops + Ferry pier + River walk"
+    better = "Market hall + Solar roofs + bus depot + Workshops + Youth centre"
     result, err = typed([*lines, f"better {better}", "show A1, A2", "accept"], PROJECTS, "--paper")
     assert all(
         words in err for words in ("Order them", "Proposal", "Unknown weight", "not feasible")

@@ -76,7 +76,7 @@ def _steps(dialogue: Elicitation, feasible: np.ndarray) -> Section:
     tied = " and ".join("".join(map(str, x)) for x in feasible[values > values.max() - 1e-9])
     notes = [
         f"Not said in the paper: under its hidden weights, {tied} tie at {values.max():.4g}.",
-        "The paper stops because the proposal has stopped changing, which proves nothing: under the "
+        "The paper stops when the proposal has stopped changing, which proves nothing: under the "
         f"weights that fit its statements, our bound on the regret is {dialogue.max_regret:.3f}.",
     ]
     header = ("added", "", "ω1", "ω2", "ω3", "ω4", "best x")

@@ -13,8 +13,8 @@ _ON_ROW = 1e-12
 class Corners:
     """A simplex to start with. Each vertex carries a ceiling on the best value under its weights.
 
-    The best value is convex in the weights, so a new vertex gets a true ceiling from the ends of its
-    edge, and a vertex that survives a cut keeps what was found out about it.
+    The best value is convex in the weights, so a new vertex gets a true ceiling from the ends of
+    its edge, and a vertex that survives a cut keeps what was found out about it.
     """
 
     def __init__(self, simplex: Vector) -> None:

@@ -22,14 +22,12 @@ from .model_space import ModelSpace, check_objective_count
 MAX_ITEMS = 100_000
 MAX_CAPACITY_ROWS = 1_000
 
-#: A knapsack's relaxation all but solves it, so HiGHS's heuristics and restarts only cost time.
+#: A knapsack's relaxation all but solves it, so most of HiGHS's heuristics only cost time.
 HIGHS_OPTIONS = {
     "mip_heuristic_effort": 0.0,
     "mip_heuristic_run_feasibility_jump": False,
     "mip_heuristic_run_rins": False,
-    "mip_heuristic_run_rens": False,
     "mip_heuristic_run_root_reduced_cost": False,
-    "mip_allow_restart": False,
     "mip_detect_symmetry": False,
     "mip_pscost_minreliable": 0,
     "mip_pool_soft_limit": 1,

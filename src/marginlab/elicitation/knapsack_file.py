@@ -38,11 +38,11 @@ def read_knapsack(
     numbers by column, or one number for the only resource, or for the column named "weight".
     ``ignore`` names columns to leave out. The other arguments are those of ``read_table``.
     """
-    if is_benchmark(path, encoding):
+    if _is_benchmark(text := _text(path, encoding)):
         with files.reading(path):
             if capacity is not None or as_names(ignore):
                 raise InputError("a benchmark file has its own capacity, and no columns to ignore.")
-            return _benchmark(files.read_text(path, encoding=encoding))
+            return _benchmark(text)
     table = files.read_table(
         path, sheet=sheet, decimal=decimal, encoding=encoding, missing=True, text=as_names(ignore)
     )
@@ -51,14 +51,19 @@ def read_knapsack(
         return _from_table(table.drop(columns=ignored), capacity)
 
 
-def is_benchmark(path: FilePath, encoding: str | None = None) -> bool:
-    """Whether a file starts with bare counts, where a table has a header."""
-    if as_path(path).suffix.lower() in _NOT_TEXT or as_path(path).is_dir():
-        return False
+def _text(path: FilePath, encoding: str | None) -> str:
+    """A text file's content; nothing for any other file, on which the table's reader will speak."""
+    if as_path(path).suffix.lower() in _NOT_TEXT:
+        return ""
     try:
-        lines = list(islice(_lines(files.read_text(path, encoding=encoding)), 4))
-    except InputError:  # no text, or too much: the table's reader has the better message
-        return False
+        return files.read_text(path, encoding=encoding)
+    except InputError:
+        return ""
+
+
+def _is_benchmark(text: str) -> bool:
+    """Whether a file starts with bare counts, where a table has a header."""
+    lines = list(islice(_lines(text), 3))
     if lines and not lines[0][1][0].isdecimal():  # a title
         lines = lines[1:]
     if len(lines) < 2:
@@ -71,13 +76,18 @@ def is_benchmark(path: FilePath, encoding: str | None = None) -> bool:
 
 def is_knapsack(path: FilePath, encoding: str | None = None, **reading: Any) -> bool:
     """Whether a file is a benchmark instance or a table with a row of capacities."""
-    if is_benchmark(path, encoding):
+    if _is_benchmark(text := _text(path, encoding)):
         return True
+    lower = text.lower()
+    if as_path(path).suffix.lower() == ".toml" or (
+        text and not any(w in lower for w in _CAPACITY_ROWS)
+    ):
+        return False
     try:
         table = files.read_table(path, text=True, missing=True, encoding=encoding, **reading)
     except InputError:  # whoever reads it next reports that
         return False
-    return as_path(path).suffix.lower() != ".toml" and bool(_capacity_rows(table))
+    return bool(_capacity_rows(table))
 
 
 def _capacity_rows(table: pd.DataFrame) -> list[Any]:

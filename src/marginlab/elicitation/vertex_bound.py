@@ -24,7 +24,7 @@ _LISTED, _AROUND, _AROUND_AT_LAST = 3000, 600, 8000
 #: Between questions a bound within this factor of the regret seen so far is tight enough,
 _TIGHT_ENOUGH = 1.5
 #: and this is all that may be spent on it, where a relaxation costs 1 and the model 5.
-_EFFORT, _EFFORT_AROUND = 12, 400
+_EFFORT, _EFFORT_AROUND, _EFFORT_PROVING = 12, 400, 750
 _RELAXED, _SOLVED = 1, 2
 
 
@@ -71,6 +71,9 @@ class VertexBound:
         self._lower_ceilings(corners)
         if about is not None:
             effort += 25 * len(space.unit)
+        # Another answer shortens a long proof of a tolerance, but not one that this is the best.
+        exact = tolerance <= NOISE
+        patience = 0 if corners is not self.listed else -np.inf if exact else -_EFFORT_PROVING
         centre, pooled = samples.mean(axis=0), 0
         while True:
             if pooled < len(space.actions):
@@ -80,33 +83,26 @@ class VertexBound:
             gaps = corners.ceiling - value
             worst = int(gaps.argmax())
             # While nothing at hand shows a regret above the tolerance, this may be the proof.
-            proving = seen <= tolerance and (corners is self.listed or thorough)
+            proving = seen <= tolerance and (thorough or effort > patience)
             done = gaps[worst] <= max(tolerance, seen + NOISE) or corners.effort[worst] == _SOLVED
             enough = gaps[worst] <= _TIGHT_ENOUGH * seen or (effort <= 0 and gaps[worst] < np.inf)
-            if done and corners is not self.listed and gaps[worst] > tolerance >= seen:
-                inside, pooled = (
-                    np.vstack([inside, self._witness(region, corners.points[worst], best)]),
-                    0,
-                )
-                best, seen = least_regret(space, np.vstack([inside, samples[:50]]), centre, about)
-                break
             if done or (enough and not proving):
                 break
-            effort -= self._tighten(corners, worst, at_once=proving)
+            effort -= self._tighten(corners, worst, at_once=proving and exact)
 
         if gaps[worst] == np.inf:
             raise SolverError(
                 "The model is not known to be convex, and its solver finds only local optima, "
                 'which bound no regret. Use a global solver, such as solver="scip".'
             )
+        if gaps[worst] > tolerance and corners is not self.listed:
+            # The worst vertex may lie outside, so look inside for weights that favour its winner.
+            rival = space.points[(space.points @ corners.points[worst]).argmax()]
+            inside = np.vstack([inside, region.highest(rival - space.points[best.index])[1]])
+        bounds = (corners.ceiling[:, None] - corners.points @ space.points.T).max(axis=0)
         if about is None and gaps[worst] > tolerance:
-            bounds = (corners.ceiling[:, None] - corners.points @ space.points.T).max(axis=0)
             best = space.actions[int(bounds.argmin())]
-        return (
-            best,
-            float((corners.ceiling - corners.points @ space.points[best.index]).max()),
-            inside,
-        )
+        return best, float(bounds[best.index]), inside
 
     def _lower_ceilings(self, corners: Corners) -> None:
         reached = (corners.points @ self.space.points.T).max(axis=1)
@@ -146,6 +142,9 @@ class VertexBound:
         corners = Corners(floor + (1 - floor.sum()) * axes)
         for k in range(len(corners)):
             self._tighten(corners, k, at_once=True)
+        # The simplex moves slowly, so its vertices alone would soon leave nothing new to ask about.
+        for z in inside[len(region.rows) % 3 :: 3]:
+            space.optimum(z)
         best = least_regret(space, np.vstack([inside, samples]), samples.mean(axis=0), about)[0]
         while len(corners) < (_AROUND_AT_LAST if thorough else _AROUND) and len(region.rows):
             gaps = corners.ceiling - corners.points @ space.points[best.index]
@@ -156,8 +155,3 @@ class VertexBound:
             row = slack[worst].argmin()
             corners.cut(region.rows[row], region.equal[row])
         return corners, inside
-
-    def _witness(self, region: Region, z: Vector, best: Action) -> Vector:
-        """The weights of the region that most favour the rival that wins under z."""
-        points = self.space.points
-        return region.highest(points[(points @ z).argmax()] - points[best.index])[1]
