@@ -25,4 +25,5 @@ def suggestion(wrong: object, known: Iterable[object], shown: int = 12) -> str:
     if near := get_close_matches(str(wrong).casefold()[:200], folded, n=1, cutoff=0.7):
         return f"Did you mean {folded[near[0]]!r}?"
     more = ", …" if len(names) > shown else ""
-    return f"Known: {', '.join(names[:shown])}{more}."
+    listed = (name if name.isprintable() else repr(name) for name in names[:shown])
+    return f"Known: {', '.join(listed)}{more}."

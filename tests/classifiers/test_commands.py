@@ -113,12 +113,12 @@ def test_inputs_are_never_overwritten_and_absent_columns_are_named(marginlab, fi
 
 
 def test_the_papers_experiments(tmp_path):
-    figures, table, real = reproduce(data=None, figures=tmp_path / "new")
+    figures, table, real = reproduce(data=None, figures=tmp_path)
     assert figures.agrees and [row[2] > 0 for row in figures.rows] == [False, True]
     accuracy = {row[0]: row[1:] for row in table.rows}
     assert min(accuracy["M3 linear"]) > max(accuracy["logistic regression"])
     assert "--data" in real.notes[0]
-    assert [path.read_bytes()[1:4] for path in (tmp_path / "new").iterdir()] == [b"PNG"] * 2
+    assert [path.read_bytes()[1:4] for path in tmp_path.iterdir()] == [b"PNG"] * 2
 
 
 def test_the_papers_second_table_reads_a_folder(bent, tmp_path):

@@ -66,6 +66,17 @@ def test_pairs_as_people_type_them(marginlab, flats, rewrite):
     assert sum(printed["counts"].values()) == 6
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("better,worse\nHarbour,Harbor Town", "Unknown action 'Harbor Town'"), ("a,b", "no rows")],
+)
+def test_a_bad_file_of_pairs_is_named(marginlab, text, message):
+    Path("flats_pairs.csv").write_text(text)
+    code, _, err = marginlab("weights", *FLATS)
+    assert code == 1
+    assert "flats_pairs.csv" in err and message in err
+
+
 def test_one_workbook_with_a_sheet_each(marginlab, flats):
     with pd.ExcelWriter("book.xlsx") as book:
         pd.read_csv("flats.csv").assign(notes="see agent").to_excel(

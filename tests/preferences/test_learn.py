@@ -198,6 +198,33 @@ def test_duals_keep_their_sign_however_a_builder_writes_its_rows():
     assert ours.binding["dual"].min() > 0
 
 
+@pytest.mark.parametrize("hook", ["edit", "edit_weights"])
+def test_an_edit_that_returns_its_row_is_refused(hook):
+    for mistake in (
+        lambda m: m.w["C2"] <= m.w["C3"],
+        lambda m: pyo.Constraint(expr=m.w["C2"] <= 0),
+    ):
+        with pytest.raises(ml.InputError, match="in place"):
+            ml.learn_weights(paper_problem(), **{hook: mistake})
+    assert ml.learn_weights(paper_problem(), **{hook: lambda m: m}).objective == pytest.approx(
+        3**-0.5
+    )
+
+
+def test_a_norm_that_disagrees_with_its_own_penalty_is_refused():
+    class Squares(mm.Norm):
+        def __call__(self, w):
+            return np.linalg.norm(w)
+
+        def penalty(self, block, w):
+            return sum(x**2 for x in w.values())
+
+    with pytest.raises(ml.InputError, match="degree"):
+        ml.learn_weights(paper_problem(), Squares())
+    Squares.degree = 2
+    assert ml.learn_weights(paper_problem(), Squares()).objective == pytest.approx(3**-0.5)
+
+
 def test_a_users_builder_gets_every_row_by_name():
     table, pairs = simulated_pairs(0, 300, 3, 900)
     seen = []

@@ -220,6 +220,6 @@ def test_reproduce_draws_carrizosas_figures(tmp_path):
 
     from marginlab.cli.reproduce_carrizosa import reproduce
 
-    reproduce(figures=tmp_path / "new")
-    first, second = (imread(tmp_path / "new" / f"carrizosa-figure-{k}.png") for k in (1, 2))
+    reproduce(figures=tmp_path)
+    first, second = (imread(tmp_path / f"carrizosa-figure-{k}.png") for k in (1, 2))
     assert (second < 0.9).sum() > (first < 0.9).sum() > 0  # the second adds the inferred arcs

@@ -98,7 +98,7 @@ class ChoquetClassifierCV(MarginClassifier):
         encoding: Encoding,
         folds: list[Fold],
         deadline: float,
-    ) -> Iterator[dict[str, float]]:
+    ) -> list[dict[str, float]]:
         directions, order = read_directions(self.monotone, encoding), candidate["order"]
         scaled = [
             fold.scaled(candidate["scale"], directions, candidate["orient"]) for fold in folds
@@ -108,7 +108,8 @@ class ChoquetClassifierCV(MarginClassifier):
         else:
             trials = [selection.rough_trial(fold, order) for fold in scaled]
         ladder = Cs or selection.default_Cs(scaled[0], order)
-        return selection.climb(folds, trials, ladder, bool(Cs), deadline)
+        rungs = list(selection.climb(folds, trials, ladder, bool(Cs), deadline))
+        return rungs if Cs else selection.steadied(rungs)
 
     def _model(self, **chosen: Any) -> ChoquetClassifier:
         shared = {name: getattr(self, name) for name in ("monotone", "solver", "options")}

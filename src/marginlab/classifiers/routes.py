@@ -15,6 +15,7 @@ from marginlab.solving import (
     TOLERANCE,
     Solution,
     Status,
+    apply_edit,
     least_norm,
     seconds_until,
     solve,
@@ -126,7 +127,7 @@ class Route:
             )
         model = self.builder(data, records.y, **parameters)
         if self.edit is not None:
-            self.edit(model)
+            apply_edit(self.edit, model)
         if not hasattr(model, symbol):
             raise InputError(f"{self.name} must return a model with the variable model.{symbol}.")
         names = data.columns if isinstance(data, Matrix) else range(len(records))

@@ -138,6 +138,20 @@ def climb(
             return
 
 
+def steadied(ladder: Sequence[dict[str, float]]) -> list[dict[str, float]]:
+    """The default ladder of C, with losses that luck moves less.
+
+    The best of many noisy scores tends to be a lucky one at too large a C. So a rung is averaged
+    with its neighbours, and pays 2% for each half-decade above the lowest C.
+    """
+    scores, ranked = [rung["loss"] for rung in ladder], []
+    for k, rung in enumerate(ladder):
+        around = np.mean(scores[max(k - 1, 0) : k] + scores[k + 1 : k + 2] or scores)
+        tilt = 1 + 0.04 * np.log10(rung["C"] / ladder[0]["C"])
+        ranked.append(rung | {"loss": float((rung["loss"] + around) / 2 * tilt)})
+    return ranked
+
+
 def default_Cs(fold: Fold, order: int | None) -> list[float]:
     """From a C at which nearly every record is inside the margin, over three and a half decades."""
     Z = choquet_features(fold.fitted.F[:300], order).values

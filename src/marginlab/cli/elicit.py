@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .problem_arguments import (
-    _assignment,
-    _names,
     add_problem_arguments,
     load_problem,
     model_settings,
 )
 from .report_arguments import add_report_arguments, check_report, write_report
+from .words import assignment, name_list
 
 if TYPE_CHECKING:
     from marginlab.elicitation import Elicitation
@@ -130,7 +129,7 @@ def _read(arguments: argparse.Namespace) -> tuple[Any, dict[str, Any], list[Path
         if len(capacity) != 1:
             raise InputError("Name each capacity's column, as in --capacity cost=100,hours=40.")
         capacity = capacity[0]
-    ignored = [name for text in arguments.ignore or () for name in _names(text)]
+    ignored = [name for text in arguments.ignore or () for name in name_list(text)]
     knapsack = read_knapsack(path, capacity, ignore=ignored, **reading)
     settings = _knapsack_settings(arguments)
     if arguments.upper:
@@ -151,7 +150,7 @@ def _knapsack_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     if "scale" in given:
         settings["scale"] = _numbers(given["scale"]) if "=" in given["scale"] else given["scale"]
     if "minimize" in given:
-        settings["minimize"] = [name for text in given["minimize"] for name in _names(text)]
+        settings["minimize"] = [name for text in given["minimize"] for name in name_list(text)]
     if "restrict" in given:
         settings["restrictions"] = given["restrict"]
     return settings
@@ -161,12 +160,12 @@ def _numbers(text: str) -> Any:
     """Numbers in order, or by name. Semicolons or spaces may part them, to allow decimal commas."""
     from marginlab.files import parse_number
 
-    parts = text.split(";") if ";" in text else _names(text)
+    parts = text.split(";") if ";" in text else name_list(text)
     if "=" not in text:
         return [parse_number(word) for part in parts for word in part.split()]
     # The last "=" is the one, since a level's weight has a name such as size=Large.
     named = (
-        part.rpartition("=") if part.count("=") > 1 else (*_assignment(part),) for part in parts
+        part.rpartition("=") if part.count("=") > 1 else (*assignment(part),) for part in parts
     )
     return {name.strip(): parse_number(number) for name, *_, number in named}
 

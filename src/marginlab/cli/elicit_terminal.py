@@ -21,7 +21,7 @@ from marginlab.files import fold
 from marginlab.preferences.display import Section, text_of
 from marginlab.solving import progress
 
-from .problem_arguments import _names
+from .words import name_list
 
 _HELP = """\
   1, 2, =          the first is better; the second is; they are equally good
@@ -151,7 +151,7 @@ class Terminal:
         elif word == "undo" and (not rest or rest.isdecimal()):
             _say(f"Taken back: {dialogue.undo(int(rest[:9]) if rest else None)}")
         elif word == "show":
-            actions = list(map(self._action, _names(rest))) or [dialogue.best]
+            actions = list(map(self._action, name_list(rest))) or [dialogue.best]
             print(text_of([("Actions", side_by_side(actions))]), file=sys.stderr)
         elif word == "history" and dialogue.history:
             print(text_of([("History", history_table(dialogue))]), file=sys.stderr)

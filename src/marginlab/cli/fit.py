@@ -6,6 +6,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from .report_arguments import add_report_arguments, check_report, write_report
+from .words import name_list
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     table.add_argument(
         "--label", "--target", metavar="COLUMN", help="the class (default: the last)"
     )
-    names: dict[str, Any] = {"type": _names, "action": "extend", "default": [], "metavar": "A,B"}
+    names: dict[str, Any] = {"type": name_list, "action": "extend", "default": [], "metavar": "A,B"}
     table.add_argument("--ignore", **names, help="columns to leave out")
     table.add_argument("--text", **names, help="columns of codes that look like numbers")
     table.add_argument(
@@ -193,15 +194,11 @@ def _directions(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) ->
     return directions
 
 
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
-
-
 def _levels(text: str) -> tuple[str, list[str]]:
     name, _, levels = text.partition("=")
-    if len(_names(levels)) < 2:
+    if len(name_list(levels)) < 2:
         raise argparse.ArgumentTypeError("write it as COLUMN=LOW,HIGH")
-    return name.strip(), _names(levels)
+    return name.strip(), name_list(levels)
 
 
 def _order(text: str) -> int | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .problem_arguments import add_problem_arguments, load_problem
+from .words import assignment
 
 SOURCES = (
     "a problem file, a table with preferences or labels, a knapsack file, or a generator such as "
@@ -159,12 +160,7 @@ def _refuse(given: dict[str, Any], idle: Sequence[str], kind: str) -> None:
 
 
 def _assignments(texts: Any) -> dict[str, Any]:
-    from marginlab.errors import InputError
-
-    pairs = [text.partition("=") for text in texts]
-    for key, _, _ in (pair for pair in pairs if not pair[1]):
-        raise InputError(f"Expected KEY=VALUE, not {key!r}.")
-    return {key.strip(): _value(value) for key, _, value in pairs}
+    return {key: _value(value) for key, value in map(assignment, texts)}
 
 
 def _value(text: str) -> Any:

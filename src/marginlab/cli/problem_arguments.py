@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .words import assignment, name_list
+
 if TYPE_CHECKING:
     from marginlab.preferences.problem_file import ProblemFile
 
@@ -67,18 +69,18 @@ def load_problem(source: Path, arguments: argparse.Namespace) -> ProblemFile:
         if key in given
     }
     for key in {"minimize", "ignore"} & given.keys():
-        spec[key] = [name for text in given[key] for name in _names(text)]
+        spec[key] = [name for text in given[key] for name in name_list(text)]
     if "grade_levels" in given:
-        spec["grade_levels"] = _names(given["grade_levels"])
+        spec["grade_levels"] = name_list(given["grade_levels"])
     if "restrict" in given:
         spec["restrictions"] = given["restrict"]
     if "ordinal" in given:
         spec["ordinal"] = {
-            name: _names(levels) for name, levels in map(_assignment, given["ordinal"])
+            name: name_list(levels) for name, levels in map(assignment, given["ordinal"])
         }
     if "=" in given.get("scale", ""):
         spec["scale"] = {
-            name: parse_number(unit) for name, unit in map(_assignment, _names(given["scale"]))
+            name: parse_number(unit) for name, unit in map(assignment, name_list(given["scale"]))
         }
 
     loaded = read_problem(source, **spec)
@@ -100,21 +102,3 @@ def model_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     for key in {"C", "p", "time_limit"} & given.keys():
         settings[key] = "auto" if fold(given[key]) == "auto" else parse_number(given[key])
     return settings
-
-
-def _names(text: str) -> list[str]:
-    """Names between commas. One that holds a comma goes in double quotes."""
-    import csv
-
-    return [
-        name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()
-    ]
-
-
-def _assignment(text: str) -> tuple[str, str]:
-    from marginlab.errors import InputError
-
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"Expected NAME=…, not {text!r}.")
-    return name.strip(), value

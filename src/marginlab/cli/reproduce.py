@@ -22,8 +22,15 @@ def run(arguments: argparse.Namespace) -> int:
     """The exit code is 1 if one of our figures departs from a paper's, errata aside."""
     import textwrap
 
+    from marginlab.errors import InputError
+
     from .output import print_json, print_table
 
+    if arguments.figures:
+        try:
+            arguments.figures.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make {arguments.figures}: {error.strerror}.") from None
     parts = [arguments.part] if arguments.part else PARTS
     sections = []
     for section in (section for part in parts for section in _sections(part, arguments)):

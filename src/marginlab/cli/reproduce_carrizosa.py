@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from marginlab.errors import InputError
 from marginlab.files import atomic_path
 from marginlab.preferences import DecisionProblem, WeightsFit, learn_weights
 
@@ -63,10 +62,6 @@ def _draw(folder: Path, fit: WeightsFit) -> str:
     """Figure 1 is the stated relation, and Figure 2 adds what the weights of Example 1.2 infer."""
     from marginlab.report import plot
 
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     for number, (result, title) in enumerate([(fit.problem, "(A, P)"), (fit, "(A, Pω)")], 1):
         figure = plot.preference_graph(result, actions=TABLE.index)
         figure.suptitle(f"Figure {number}: the graph {title}")

@@ -207,9 +207,5 @@ def _draw(path: Path, name: str, model: Any, X: np.ndarray, first: np.ndarray) -
     figure.suptitle(
         f"{name}: class 1 where $y > b$ = {b:.3g}   ({wrong.sum()} of {len(X)} misclassified)"
     )
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {path.parent}: {error.strerror}.") from None
     with atomic_path(path) as draft:
         figure.savefig(draft, dpi=110)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.preferences import Linear
-from marginlab.preferences.display import Section, _printable
+from marginlab.preferences.display import Section, printable
 from marginlab.solving.program import Vector
 
 from .actions import Action, ActionSpace, plain
@@ -58,7 +58,7 @@ def side_by_side(actions: Sequence[Action], numbered: bool = False) -> pd.DataFr
                 column += [
                     ("–", "in")[int(v)] if space.kind == "knapsack" else _number(v) for v in values
                 ]
-    titles = [f"({k}) " * numbered + _printable(action.name) for k, action in enumerate(actions, 1)]
+    titles = [f"({k}) " * numbered + printable(action.name) for k, action in enumerate(actions, 1)]
     return pd.DataFrame(zip(*columns, strict=True), names, [f"  {title}" for title in titles])
 
 

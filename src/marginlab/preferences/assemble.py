@@ -10,6 +10,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError
+from marginlab.solving import apply_edit
 from marginlab.solving.reduction.batch import Batch
 from marginlab.solving.reduction.builders import unit_margin_point
 from marginlab.solving.reduction.row_model import RowModel
@@ -100,7 +101,7 @@ def _build(problem: DecisionProblem, recipe: Recipe, batches: Sequence[Batch]) -
     if recipe.edit_weights is not None:
         model.edits = pyo.Block()
         model.edits.w = pyo.Reference(model.w)
-        recipe.edit_weights(model.edits)
+        apply_edit(recipe.edit_weights, model.edits)
     if recipe.edit is not None:
-        recipe.edit(model)
+        apply_edit(recipe.edit, model)
     return model

@@ -145,7 +145,7 @@ def heading(title: str, shown: int, total: int) -> str:
     return title if shown == total else f"{title} ({shown:,} of {total:,})"
 
 
-def _printable(text: object) -> str:
+def printable(text: object) -> str:
     """Control characters in a name must not move the cursor of a terminal."""
     return "".join(c if c.isprintable() else " " for c in str(text))
 
@@ -162,10 +162,10 @@ def text_of(parts: list[Section]) -> str:
     lines = []
     for title, table in parts:
         if table is None:
-            lines.append(_printable(title))
+            lines.append(printable(title))
             continue
-        table = table.set_axis(list(map(_printable, table.index)))
-        table = table.map(lambda cell: _printable(cell) if isinstance(cell, str) else cell)
+        table = table.set_axis(list(map(printable, table.index)))
+        table = table.map(lambda cell: printable(cell) if isinstance(cell, str) else cell)
         with pd.option_context(
             "display.unicode.east_asian_width", True, "display.max_colwidth", None
         ):

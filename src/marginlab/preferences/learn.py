@@ -20,7 +20,7 @@ from marginlab.solving import (
 )
 from marginlab.solving.reduction.engine import solve_rows
 from marginlab.solving.reduction.row_model import Result, RowModel
-from marginlab_models import Norm, as_norm, max_margin
+from marginlab_models import Lq, Norm, as_norm, max_margin
 from marginlab_models.data import as_positive
 
 from .assemble import Recipe, row_model
@@ -104,6 +104,17 @@ def _require_sound(fit: WeightsFit, result: Result, deadline: float) -> None:
             cause = "Your edit or formulation makes" if not fit.recipe.plain else "Rounding makes"
             raise NotOptimal(f"{cause} the model infeasible; the statements agree.", solution)
         raise ZeroWeights(_why_zero(fit))
+
+    norm = fit.recipe.norm
+    if not isinstance(norm, Lq) and fit.recipe.reducible:
+        modelled, called = result.model.penalty(), fit.norm_value**norm.degree
+        if abs(modelled - called) > 1e-4 * max(modelled, called) + TOLERANCE * abs(
+            solution.objective or 0
+        ):
+            raise InputError(
+                f"{type(norm).__name__} disagrees with itself: at the optimum its penalty is "
+                f"{modelled:.6g}, but its value to the power `degree` is {called:.6g}."
+            )
 
     # Near 0 the solver layer measures gaps absolutely, but these objectives are never 0.
     objective, bound = solution.objective, solution.bound

@@ -15,7 +15,7 @@ from marginlab import files
 from marginlab.errors import InputError
 from marginlab.solving.file_options import check_option
 
-from .criteria import as_names
+from .criteria import as_names, positions
 from .problem import DecisionProblem
 from .value_names import value_model
 
@@ -65,6 +65,7 @@ class _Loader:
         self.spec, self.folder = _with_known_keys(spec, _KEYS), folder
         self.inputs: list[Path] = []
         self.remarks: list[str] = []
+        self.labels: list[tuple[Path, pd.DataFrame]] = []
 
     def load(self) -> ProblemFile:
         spec = self.spec
@@ -102,7 +103,15 @@ class _Loader:
             }
             given["upper"] = upper[[name for name in upper if files.fold(name) not in extra]]
 
-        problem = DecisionProblem(table, value=value_model(spec.get("value", "linear")), **given)
+        try:
+            problem = DecisionProblem(
+                table, value=value_model(spec.get("value", "linear")), **given
+            )
+        except InputError:
+            for source, labels in self.labels:  # only now is it worth finding the file at fault
+                with files.reading(source):
+                    positions(labels.to_numpy().ravel(), table.index)
+            raise
         settings = _with_known_keys(spec.get("fit", {}), _FIT_KEYS)
         if isinstance(settings.get("options"), Mapping):
             if "solver" not in settings:
@@ -168,16 +177,14 @@ class _Loader:
                 f"{source} has {rows.shape[1]} columns, but needs two: an action, then {second}."
             )
         first = rows.iloc[0].tolist()
-        if any(_is_among(name, self.actions) for name in first[: 1 + both]) or (
-            not both and _is_number(first[1])
-        ):
-            return rows
-        if both and [files.fold(cell) for cell in first] in (
-            ["worse", "better"],
-            ["loser", "winner"],
-        ):
-            return rows.iloc[1:, ::-1]
-        return rows.iloc[1:]
+        names_action = any(_is_among(name, self.actions) for name in first[: 1 + both])
+        if not names_action and (both or not _is_number(first[1])):
+            worse_first = list(map(files.fold, first)) in (["worse", "better"], ["loser", "winner"])
+            rows = rows.iloc[1:, :: -1 if worse_first else 1]
+        if rows.empty:
+            raise InputError(f"{source} has a header, but no rows below it.")
+        self.labels.append((self.inputs[-1], rows.iloc[:, : 1 + both]))
+        return rows
 
     def _pairs(self, source: Any) -> Any:
         if not isinstance(source, str | Path):

@@ -143,6 +143,8 @@ def in_words(actions: pd.Index, family: Any, ids: Indices) -> list[Any]:
 
 
 def _pairs(actions: pd.Index, given: Any, what: str) -> Indices:
+    if isinstance(given, pd.DataFrame) and given.empty:
+        given = None
     if isinstance(given, pd.DataFrame | np.ndarray) and len(given):
         if given.ndim != 2 or given.shape[1] != 2:
             raise InputError(f"{what} must have two columns of actions, not shape {given.shape}.")

@@ -3,6 +3,7 @@
 from marginlab_models.data import paused_collector
 
 from .compile import compile_model
+from .editing import apply_edit
 from .least_norm import least_norm
 from .problem_class import ProblemClass, classify
 from .progress import progress
@@ -22,6 +23,7 @@ __all__ = [
     "Reduced",
     "Solution",
     "Status",
+    "apply_edit",
     "check_solution",
     "classify",
     "compile_model",
