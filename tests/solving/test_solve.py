@@ -155,6 +155,7 @@ def test_a_feasible_point_that_is_not_optimal_fails_the_gap():
     assert judged.gap == pytest.approx(4 / 23)
 
 
+@pytest.mark.ipopt
 def test_messages_say_what_would_work(monkeypatch):
     with pytest.raises(ml.SolverError, match="Did you mean 'highs'"):
         ml.solve(small_lp(), "higs")
@@ -251,6 +252,7 @@ def test_least_norm_picks_the_centre_of_a_flat_optimum(solver):
     assert least_norm(solved(model, solver), model.w.values())[1] is True
 
 
+@pytest.mark.ipopt
 def test_threads_give_the_answers_of_one():
     def answer(k):
         model = mm.soft_margin(simulated_differences(k, noise=0.3), C=1, norm=1)
