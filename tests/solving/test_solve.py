@@ -233,6 +233,13 @@ def test_extreme_units_scale_the_answer_and_nothing_else(unit, norm):
     assert values(scaled.w) * unit == pytest.approx(values(plain.w), rel=1e-7)
 
 
+@pytest.mark.parametrize(("seed", "norm"), [(0, 4), (1, 4), (2, 3), (3, 5)])
+def test_clarabel_alone_solves_high_powers_of_large_weights(seed, norm):
+    D = simulated_differences(seed, 300, 15) / 30
+    shortest = solved(mm.hard_margin(D, norm=norm), "clarabel").objective ** (1 / norm)
+    assert 1 / shortest == pytest.approx(solved(mm.max_margin(D, norm=norm)).objective, rel=1e-6)
+
+
 @pytest.mark.parametrize("tiny", [1e-12, 1e-17])
 def test_a_tiny_column_does_not_loosen_the_rows_that_hold_its_variable(tiny):
     rng = np.random.default_rng(0)

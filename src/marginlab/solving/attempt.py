@@ -17,7 +17,7 @@ from .compile import Compiled
 from .diagnose import Finding, diagnose, feasible_point
 from .polish import polish
 from .problem_class import CONVEX, ProblemClass
-from .program import Program
+from .program import Program, Vector
 from .scaling import Units, natural_units
 from .solution import Status
 from .solvers import Solver
@@ -70,8 +70,12 @@ class Job:
             if tries[-1].status in FINAL or not self.seconds_left:
                 break
 
-        if helped and tries[-1].status not in FINAL and (around := self._units_around_a_point()):
+        for _ in range(2 * helped):
+            if tries[-1].status in FINAL or not (around := self._units_around(tries[-1].point)):
+                break
             tries.append(self._run(solver, settings, around, self.units))
+            if self.problem_class is not ProblemClass.POWER:
+                break
 
         best = tries[-1] if tries[-1].status in FINAL else tries[0]
         for _ in range(3 * helped):
@@ -84,12 +88,17 @@ class Job:
             best = tries[-1]
         return replace(best, solver_seconds=sum(outcome.solver_seconds for outcome in tries))
 
-    def _units_around_a_point(self) -> Units | None:
+    def _units_around(self, last: Check | None) -> Units | None:
         """Where rows nearly cancel, the answer is far larger than the coefficients suggest."""
         if self.seconds_left < 0.05 or self.problem_class not in CONVEX:
             return None
-        point = feasible_point(self.units.apply(self.program), self.seconds_left)
-        if point is None or np.abs(point).max(initial=0.0) < 1e3:
+        if last is not None and last.violation < 1e-2:
+            point: Vector | None = last.x / self.units.column
+        else:
+            point = feasible_point(self.units.apply(self.program), self.seconds_left)
+        # A power magnifies any difference in size, so there a new scale is always worth a try.
+        worthwhile = 0 if self.problem_class is ProblemClass.POWER else 1e3
+        if point is None or np.abs(point).max(initial=0.0) < worthwhile:
             return None
         column = self.units.column * 2.0 ** np.round(np.log2(np.maximum(np.abs(point), 1)))
         size = abs(self.program.evaluate(point * self.units.column)[-1]) or 1.0
