@@ -116,8 +116,9 @@ def preferred_solvers(problem_class: ProblemClass, program: Program) -> list[Sol
         large = program.rows >= 1000 and program.nonzeros > 6 * program.rows
         names = ["piqp", "highs", "clarabel"] if large else ["highs", "piqp", "clarabel"]
     elif problem_class is _QP:
-        # On long dense rows Clarabel's blocked factorisation overtakes PIQP's.
-        heavy = len(program.linear.row) > max(200_000, 200 * program.rows)
+        # Where the factors fill in, Clarabel's blocked factorisation overtakes PIQP's.
+        long_rows = len(program.linear.row) > max(200_000, 200 * program.rows)
+        heavy = long_rows or (program.columns > 2000 and program.rows > 2 * program.columns)
         names = [*(["clarabel", "piqp"] if heavy else ["piqp", "clarabel"]), "ipopt", "highs"]
     elif problem_class in CONVEX:
         names = ["clarabel", "ipopt"]
