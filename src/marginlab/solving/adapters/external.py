@@ -37,7 +37,8 @@ _ONE_AT_A_TIME = threading.RLock()
 
 
 @contextmanager
-def _silenced() -> Iterator[None]:
+def silenced() -> Iterator[None]:
+    """Mute Pyomo's log, and keep other threads from capturing stdout meanwhile."""
     with _ONE_AT_A_TIME, LoggingIntercept(module="pyomo", level=logging.CRITICAL):
         yield
 
@@ -48,7 +49,7 @@ def known_names() -> list[str]:
 
 def version(name: str) -> str | None:
     """The installed version, or None if Pyomo cannot run this solver here."""
-    with _silenced():
+    with silenced():
         try:
             solver = pyo.SolverFactory(name)
             if not solver.available(exception_flag=False):
@@ -67,7 +68,7 @@ def solve(name: str, compiled: Compiled, settings: Settings) -> Claim:
     wants_duals = family != "scip" and not compiled.program.integer.any()
 
     start = time.perf_counter()
-    with _silenced(), _dual_suffix(compiled.model, wants_duals):
+    with silenced(), _dual_suffix(compiled.model, wants_duals):
         solver = pyo.SolverFactory(name)
         try:
             if "persistent" in name:

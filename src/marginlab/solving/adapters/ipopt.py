@@ -9,10 +9,12 @@ from typing import Any
 
 import cyipopt
 import numpy as np
+from pyomo.common.tee import capture_output
 
 from ..program import Program, Vector, totals
 from ..solution import Status
 from .base import Claim, Settings, bad_option
+from .external import silenced
 
 _STATUS = {
     0: Status.OPTIMAL,
@@ -54,8 +56,9 @@ def solve(program: Program, settings: Settings) -> Claim:
         problem = cyipopt.Problem(
             n, m, callbacks, program.lower, program.upper, program.row_lower, program.row_upper
         )
-        options = {"print_level": 5 * settings.verbose, **_DEFAULTS, **settings.options}
-        for name, value in options.items():
+        for name, value in {"print_level": 5 * settings.verbose, **_DEFAULTS}.items():
+            problem.add_option(name, value)
+        for name, value in settings.options.items():
             _set_option(problem, name, value)
         start = time.perf_counter()
         x, info = problem.solve(x)
@@ -70,13 +73,8 @@ def solve(program: Program, settings: Settings) -> Claim:
 
 
 def _set_option(problem: Any, name: str, value: Any) -> None:
-    from pyomo.common.tee import capture_output
-
-    if name in _DEFAULTS and value == _DEFAULTS[name]:
-        problem.add_option(name, value)
-        return
     # Ipopt prints its complaints about an option whatever its print level.
-    with capture_output(capture_fd=name != "print_level"):
+    with silenced(), capture_output(capture_fd=True):
         for typed in (value, float(value)) if isinstance(value, int) else (value,):
             try:
                 problem.add_option(name, typed)
