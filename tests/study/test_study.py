@@ -23,6 +23,7 @@ SMALL = {"generator": "preferences", "rows": 20, "columns": 3}
 SOUND = {"instances": SMALL, "formulations": "soft_margin", "solvers": "piqp"}
 
 
+@pytest.mark.ipopt
 def test_rows_hold_the_optimum_and_how_it_was_found(tmp_path):
     cp = pytest.importorskip("cvxpy")
     solvers = ["highs", "auto", {"solver": "piqp", "reduce": True}]
