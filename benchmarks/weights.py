@@ -232,8 +232,11 @@ def no_help():
     """Where most rows matter, the default against the same call on the whole model."""
     cases = {
         "p = 2, nearly all rows short": ({"pairs": 5000, "noise": 3.0}, {"C": 1, "p": 2}),
-        "300 criteria, 900 pairs": ({"pairs": 900, "criteria": 300, "noise": 0.5}, {"C": 1e5}),
+        "p = 2, half of the rows short": ({"pairs": 5000, "noise": 0.5}, {"C": 1, "p": 2}),
+        "p = 2, a quarter short": ({"pairs": 5000, "noise": 0.2}, {"C": 1, "p": 2}),
+        "300 criteria, 1,100 pairs": ({"pairs": 1100, "criteria": 300, "noise": 0.5}, {"C": 1e5}),
         "100 criteria, 400 pairs": ({"pairs": 400, "criteria": 100, "noise": 0.5}, {"C": 1e5}),
+        "100 criteria, 500 pairs": ({"pairs": 500, "criteria": 100, "noise": 0.5}, {"C": 1e5}),
     }
     for name, (settings, how) in cases.items():
         problem = ml.DecisionProblem(*instance(**settings))

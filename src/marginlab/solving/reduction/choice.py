@@ -30,7 +30,7 @@ def check_size(count: int, families: Sequence[Rows]) -> None:
 
 
 def worth_reducing(count: int, width: int, cost: float | None) -> bool:
-    return count > (200 + 4 * width if cost is None else 150 + 2 * width)
+    return count > (200 + 4 * width if cost is None else 150 + 3 * width)
 
 
 def band_size(count: int, width: int) -> int:
@@ -83,11 +83,12 @@ def worst_rows(
 
 
 def sampled_rows(families: Sequence[Rows]) -> list[Indices]:
-    origin = np.zeros(families[0].width)
-    return [
-        np.sort(rows.at(origin).between(-np.inf, np.inf, 20 * rows.width + 100)[0])
-        for rows in families
-    ]
+    """A sample whose solve costs little beside the one that follows."""
+    samples = []
+    for rows in families:
+        size = int(np.clip(rows.count // 25, 20, 20 * rows.width + 100))
+        samples.append(union(rows.at(np.zeros(rows.width)).between(-np.inf, np.inf, size)[0]))
+    return samples
 
 
 def short_rows(views: Sequence[View], kept: Sequence[Indices]) -> tuple[list[Indices], float]:
@@ -102,10 +103,14 @@ def short_rows(views: Sequence[View], kept: Sequence[Indices]) -> tuple[list[Ind
         worst = max(worst, short.max(initial=0.0))
         if short.max(initial=0.0) <= _ROUNDING:
             ids = ids[:0]
-        elif len(old) < len(ids) / 8 and len(old) < 50 * rows.width + 300:
+        elif len(old) < len(ids) / 80 and len(old) < 50 * rows.width + 300:
             ids = ids[spread(len(ids), 8 * len(old) + 10)]
-        else:  # those about to fall short save another solve of a large model
-            ids = view.between(-np.inf, high + 0.15 * abs(rows.target), MAX_MODEL_TERMS)[0]
+        else:
+            # Rows about to fall short save another solve of a large model. The smaller the last
+            # model was beside this one, the further its margins may still move.
+            reach = 0.15 if len(old) > len(ids) / 4 else 0.8
+            ids = view.between(-np.inf, high + reach * abs(rows.target), MAX_MODEL_TERMS)[0]
+            ids = rows.all_ids() if len(ids) > rows.count / 2 else ids
         added.append(ids)
     return added, float(worst)
 
