@@ -140,7 +140,7 @@ def command_line(folder):
     command(
         "`marginlab elicit --simulate`",
         "elicit t{n}.csv --tolerance 0.01 --simulate 1,2,3,4,5,6,7,8,9,10",
-        {"1,000 actions × 10": 300},
+        {"300 actions × 10": 300},
     )
     command("`marginlab reproduce`", "reproduce", {"without data": 0})
 
