@@ -109,7 +109,7 @@ class ChoquetClassifierCV(MarginClassifier):
             trials = [selection.rough_trial(fold, order) for fold in scaled]
         ladder = Cs or selection.default_Cs(scaled[0], order)
         rungs = list(selection.climb(folds, trials, ladder, bool(Cs), deadline))
-        return rungs if Cs else selection.steadied(rungs)
+        return rungs if Cs else selection.steadied(rungs, len(folds[0].fitted))
 
     def _model(self, **chosen: Any) -> ChoquetClassifier:
         shared = {name: getattr(self, name) for name in ("monotone", "solver", "options")}

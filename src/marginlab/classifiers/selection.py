@@ -138,16 +138,17 @@ def climb(
             return
 
 
-def steadied(ladder: Sequence[dict[str, float]]) -> list[dict[str, float]]:
+def steadied(ladder: Sequence[dict[str, float]], records: int) -> list[dict[str, float]]:
     """The default ladder of C, with losses that luck moves less.
 
     The best of many noisy scores tends to be a lucky one at too large a C. So a rung is averaged
-    with its neighbours, and pays 2% for each half-decade above the lowest C.
+    with its neighbours, and pays 2% for each half-decade above the lowest C; less on over 400
+    records, as the noise falls with the root of their number.
     """
     scores, ranked = [rung["loss"] for rung in ladder], []
     for k, rung in enumerate(ladder):
         around = np.mean(scores[max(k - 1, 0) : k] + scores[k + 1 : k + 2] or scores)
-        tilt = 1 + 0.04 * np.log10(rung["C"] / ladder[0]["C"])
+        tilt = 1 + 0.04 * min(1, 400 / records) ** 0.5 * np.log10(rung["C"] / ladder[0]["C"])
         ranked.append(rung | {"loss": float((rung["loss"] + around) / 2 * tilt)})
     return ranked
 

@@ -107,8 +107,7 @@ def load(
                 f"{len(document['steps']):,} steps are past the limit of {MAX_SAVED_STEPS:,}."
             )
         source, settings = _settings(document, source, given)
-    dialogue = start(source, **settings | given)
-    with files.reading(path):
+        dialogue = start(source, **settings | given)
         _require_same(document["problem"], _described(dialogue.space))
         actions = {entry["name"]: _action(dialogue.space, entry) for entry in document["actions"]}
         for entry in document["actions"]:
