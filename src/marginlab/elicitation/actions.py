@@ -167,7 +167,7 @@ def chosen_ranges(default: pd.Series, given: Any) -> pd.Series:
     if given is None:
         return ranges
     if not isinstance(given, Mapping | pd.Series):
-        if np.ndim(given) != 1 or len(given) != len(ranges):
+        if np.array(given, dtype=object).ndim != 1 or len(given) != len(ranges):
             raise InputError(f"ranges needs a number for each of {ranges.index.tolist()}.")
         given = dict(zip(ranges.index, given, strict=True))
     for name, (_, size) in zip(
