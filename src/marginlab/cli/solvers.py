@@ -1,6 +1,7 @@
 """``marginlab solvers``: which solvers are installed, and what each takes."""
 
 import argparse
+from typing import Any
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +13,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from .output import print_json, print_table
 
-    entries = {
+    entries: dict[str, dict[str, Any]] = {
         solver.name: {
             "version": solver.version,
             "classes": [str(kind) for kind in ProblemClass if kind in solver.classes],
@@ -24,8 +25,8 @@ def run(arguments: argparse.Namespace) -> None:
         print_json(entries)
         return
     rows = [
-        (s.name, s.version or "not installed", ", ".join(c for c in ProblemClass if c in s.classes))
-        for s in SOLVERS.values()
+        (name, entry["version"] or "not installed", ", ".join(entry["classes"]))
+        for name, entry in entries.items()
     ]
     print_table(["solver", "version", "takes"], rows)
     print()

@@ -86,9 +86,10 @@ def bound_sentence(dialogue: Elicitation) -> str:
     return f"Regret bound: {name} loses at most {percent(bound)} of the ranges{within}."
 
 
-def percent(bound: float) -> str:
-    """Three digits, rounded up so that it is still a bound."""
-    return f"{Context(3, ROUND_CEILING).create_decimal(f'{100 * bound:.12g}').normalize():f}%"
+def percent(bound: float, digits: int = 3) -> str:
+    """Rounded up, so that it is still a bound."""
+    rounded = Context(digits, ROUND_CEILING).create_decimal(f"{100 * bound:.12g}")
+    return f"{rounded.normalize():f}%"
 
 
 def history_table(dialogue: Elicitation) -> pd.DataFrame:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from decimal import ROUND_CEILING, Context
 
 import pandas as pd
 
 from marginlab.elicitation import Elicitation
+from marginlab.elicitation.summary import percent
 from marginlab.preferences import Linear
 
 from . import plot
@@ -41,10 +41,7 @@ def dialogue_page(dialogue: Elicitation, title: str | None, top: int) -> str:
 
 
 def _bound(regret: float) -> str:
-    """Rounded up, so that it is still a bound."""
-    if math.isinf(regret):
-        return "no bound"
-    return f"{Context(2, ROUND_CEILING).create_decimal(f'{100 * regret:.12g}').normalize():f}%"
+    return "no bound" if math.isinf(regret) else percent(regret, digits=2)
 
 
 def _objectives(dialogue: Elicitation) -> pd.DataFrame:

@@ -122,8 +122,7 @@ def _spread(result: Result, values: Vector, records: Sequence[Indices]) -> Vecto
     return whole
 
 
-def _row_weights(keywords: dict[str, Any], key: str, count: int) -> Vector | None:
-    given = keywords.pop(key, None)
+def _row_weights(given: Any, count: int) -> Vector | None:
     return None if given is None else np.array(as_row_weights(given, count))
 
 
@@ -131,10 +130,10 @@ def _differences(
     builder: Builder, data: Any, *, keywords: dict[str, Any]
 ) -> tuple[RowModel, Any, Any]:
     D, soft = models.as_matrix(data, "differences"), builder is models.soft_margin
-    families = [MatrixRows(D.values, 1.0, _row_weights(keywords, "row_weights", len(D)))]
+    families = [MatrixRows(D.values, 1.0, _row_weights(keywords.pop("row_weights", None), len(D)))]
     if (ties := keywords.pop("indifferent", None)) is not None:
         E = same_columns(ties, D, "indifferent")
-        weights = _row_weights(keywords, "indifferent_weights", len(E))
+        weights = _row_weights(keywords.pop("indifferent_weights", None), len(E))
         families.append(MatrixRows(E.values, 0.0, weights, two_sided=True))
 
     def build(batches: Sequence[Batch]) -> Any:
@@ -230,7 +229,7 @@ def _records(
     def variables(model: Any) -> list[Any]:
         return [*model.component(symbol).values(), *([model.component(offset)] if offset else [])]
 
-    weights = _row_weights(keywords, "row_weights", len(Z))
+    weights = _row_weights(keywords.pop("row_weights", None), len(Z))
     families, records = _by_class(matrix, y, weights, target)
     for rows in families:
         rows.free_above = not keywords.get("alpha_min")
@@ -244,7 +243,7 @@ def _kernel_records(gram: Any, y: Any, *, C: float, row_weights: Any) -> tuple[R
     So x is the vector of decision values, and record j's row just picks its own.
     """
     K, C = as_gram(gram), as_positive(C, "C")
-    weights = _row_weights({"given": row_weights}, "given", len(K))
+    weights = _row_weights(row_weights, len(K))
     families, records = _by_class(sparse.eye_array(len(K), format="csr"), y, weights, lambda _: 1.0)
 
     def build(batches: Sequence[Batch]) -> Any:
