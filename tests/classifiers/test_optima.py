@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from marginlab.classifiers import ChoquetClassifier, DeviationClassifier
 from marginlab.errors import SolverError
-from marginlab.solving import NotOptimal
+from marginlab.solving import LinearGram, NotOptimal
 from marginlab_models import choquet_features
 
 MODELS = [
@@ -105,6 +105,20 @@ def test_wide_data_goes_through_the_dual_to_the_same_optimum():
     assert "dual" in wide.solution_.message and "dual" not in whole.solution_.message
     assert wide.objective_ == pytest.approx(whole.objective_, rel=1e-6)
     assert wide.measure_.numbers == pytest.approx(whole.measure_.numbers, abs=1e-5)
+
+
+@pytest.mark.parametrize("C", [1e-3, 1])
+def test_tall_and_wide_data_reaches_libsvms_optimum(C):
+    rng = np.random.default_rng(0)
+    X, weights = rng.uniform(-1, 1, (2000, 25)), rng.integers(1, 4, 2000) / 2
+    y = np.where(np.minimum(X[:, 0], X[:, 1]) + rng.normal(0, 0.2, 2000) > -0.3, 1, -1)
+    fit = ChoquetClassifier(C=C, scale="none").fit(X, y, weights)
+    Z = choquet_features(X, 2)
+    assert LinearGram(Z).is_tall and "dual" in fit.solution_.message
+    theirs = SVC(kernel="precomputed", C=C, tol=1e-6).fit(Z.values @ Z.values.T, y, weights)
+    mu = theirs.dual_coef_[0] @ Z.values[theirs.support_]
+    assert fit.objective_ == pytest.approx(np.abs(theirs.dual_coef_).sum() - mu @ mu / 2, rel=1e-6)
+    assert fit.measure_.numbers == pytest.approx(mu, abs=1e-3)
 
 
 def test_the_full_measure_has_no_wall_at_many_attributes():

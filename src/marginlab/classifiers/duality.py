@@ -12,7 +12,15 @@ from sklearn import config_context
 from sklearn.svm import SVC
 
 from marginlab.errors import InputError, suggestion
-from marginlab.solving import TOLERANCE, NotOptimal, ProblemClass, Solution, Status, seconds_until
+from marginlab.solving import (
+    TOLERANCE,
+    LinearGram,
+    NotOptimal,
+    ProblemClass,
+    Solution,
+    Status,
+    seconds_until,
+)
 from marginlab_models.data import Vector
 
 from .labels import as_input_errors
@@ -53,7 +61,7 @@ class Certificate:
         return max(self.gap, self.violation) <= TOLERANCE
 
 
-def certify(K: Vector, records: Records, C: float, multipliers: Vector) -> Certificate:
+def certify(K: Vector | LinearGram, records: Records, C: float, multipliers: Vector) -> Certificate:
     """Check multipliers against M2's objective.
 
     A large C magnifies rounding in them, and libsvm keeps K in single precision. So where the
@@ -74,7 +82,8 @@ def certify(K: Vector, records: Records, C: float, multipliers: Vector) -> Certi
         if best.proved:
             break
         free = np.flatnonzero((lam > 1e-9 * lam.max()) & (lam < upper * (1 - 1e-9)))
-        system = np.pad(K[np.ix_(free, free)], (0, 1), constant_values=1.0)
+        block = K.among(free) if isinstance(K, LinearGram) else K[np.ix_(free, free)]
+        system = np.pad(block, (0, 1), constant_values=1.0)
         system[np.diag_indices(len(system))] *= 1 + 1e-13
         system[-1, -1] = -1e-13
         step = np.linalg.solve(system, np.r_[y[free] - scores[free] + b, -lam @ y])

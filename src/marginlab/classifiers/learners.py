@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from marginlab.errors import InputError
+from marginlab.errors import InputError, LimitError
 from marginlab.measures import Measure
 from marginlab.measures.integral import features_on
-from marginlab.solving import Solution, Status
+from marginlab.solving import WIDE, LinearGram, Solution, Status
 from marginlab_models.choquet.features import choquet_features
 from marginlab_models.choquet.kernels import (
     MAX_DUAL_RECORDS,
@@ -78,20 +78,22 @@ class Primal:
 
     def _dual_is_quicker(self, Z: Matrix) -> bool:
         plain = self.route.builder is m2 and self.parameters["norm"] == Lq(2)
-        if self.route.custom or self.rising or not plain or len(Z) > MAX_GRAM_RECORDS:
+        if self.route.custom or self.rising or not plain:
             return False
         m, sets = Z.shape
         if sparse.issparse(Z.values):
             return 5 * m < sets and m <= MAX_DUAL_RECORDS
         # Solvers are slow on many dense columns, so the dual wins well before it is the smaller.
-        return m < 2 * sets or (sets > 100 and m < min(8 * sets, 4_500))
+        few_records = m < (8 if sets > 100 else 2) * sets
+        return LinearGram(Z).is_tall or (m <= MAX_GRAM_RECORDS and (few_records or sets > WIDE))
 
     def _through_dual(self, Z: Matrix, records: Records) -> Optimum | None:
         """M2's optimum from linear M3, or None if M2's own objective does not confirm it."""
-        K, C = gram_matrix(Z), self.parameters["C"]
-        dual = replace(self.route, builder=m3).optimum(
-            K, records, "multiplier", shortest=False, C=C
-        )
+        K, C, route = LinearGram(Z), self.parameters["C"], replace(self.route, builder=m3)
+        try:
+            dual = route.optimum(K, records, "multiplier", shortest=False, C=C)
+        except LimitError:  # too many records were in doubt for a dual, but perhaps not for M2
+            return None
         if dual.solution.status is Status.LIMIT:
             return dual
         if dual.solution.status is not Status.OPTIMAL:

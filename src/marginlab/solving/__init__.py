@@ -8,6 +8,7 @@ from .least_norm import least_norm
 from .problem_class import ProblemClass, classify
 from .progress import progress
 from .reduction.builders import REDUCIBLE, Reduced, solve_reduced
+from .reduction.linear_gram import WIDE, LinearGram
 from .runtime import one_blas_thread
 from .solution import NotOptimal, Solution, Status
 from .solve import check_solution, deadline_after, seconds_until, solve
@@ -18,6 +19,8 @@ __all__ = [
     "REDUCIBLE",
     "SOLVERS",
     "TOLERANCE",
+    "WIDE",
+    "LinearGram",
     "NotOptimal",
     "ProblemClass",
     "Reduced",

@@ -15,13 +15,14 @@ from scipy import sparse
 
 import marginlab_models as models
 from marginlab.errors import InputError
-from marginlab_models.choquet.kernels import as_gram
+from marginlab_models.choquet.kernels import as_gram, check_dual_size, gram_matrix
 from marginlab_models.data import as_positive, as_row_weights, as_signs, same_columns
 
 from ..program import Indices, Vector
 from ..solution import Solution, Status
 from .batch import Batch
 from .engine import solve_rows
+from .linear_gram import LinearGram
 from .row_model import Result, RowModel
 from .rows import MatrixRows
 from .soft_guess import Guess
@@ -106,8 +107,8 @@ def solve_reduced(
     if result.solution.status is not Status.OPTIMAL:
         offset = np.nan
     elif builder is models.m3:
-        multipliers = np.array([v.value for v in result.model.multiplier.values()])
-        x, offset = _spread(result, multipliers, records), _threshold(result.solution)
+        x = _spread(result, _multipliers(result.solution), records)
+        offset = _threshold(result.solution)
     elif builder is models.max_margin:
         x, offset = np.array([w.value for w in result.model.w.values()]), result.model.t.value
     elif len(result.x) > len(x):
@@ -242,7 +243,10 @@ def _kernel_records(gram: Any, y: Any, *, C: float, row_weights: Any) -> tuple[R
 
     So x is the vector of decision values, and record j's row just picks its own.
     """
-    K, C = as_gram(gram), as_positive(C, "C")
+    C = as_positive(C, "C")
+    if isinstance(gram, LinearGram) and gram.is_tall:
+        return _feature_records(gram.Z, y, C, row_weights)
+    K = gram_matrix(gram.Z) if isinstance(gram, LinearGram) else as_gram(gram)
     weights = _row_weights(row_weights, len(K))
     families, records = _by_class(sparse.eye_array(len(K), format="csr"), y, weights, lambda _: 1.0)
 
@@ -253,23 +257,44 @@ def _kernel_records(gram: Any, y: Any, *, C: float, row_weights: Any) -> tuple[R
         return models.m3((reduced + reduced.T) / 2, labels, C=C, row_weights=counts)
 
     def point(solution: Solution, batches: Sequence[Batch]) -> Vector:
-        assert solution.compiled is not None
         means, labels, _ = _unsigned(batches)
-        multipliers = np.array([v.value for v in solution.compiled.model.multiplier.values()])
-        return K @ (means.T @ (multipliers * labels)) - _threshold(solution)
+        return K @ (means.T @ (_multipliers(solution) * labels)) - _threshold(solution)
 
     def guess() -> Guess:
         from sklearn.svm import SVC
 
         labels = np.array(as_signs(y, len(K)))
+        # An iteration costs m, and the whole model that a poor guess leads to costs m³.
+        iterations = len(K) * max(30, len(K) // 10)
         with warnings.catch_warnings(action="ignore"):
-            machine = SVC(kernel="precomputed", C=C, tol=1e-2, max_iter=30 * len(K))
+            machine = SVC(kernel="precomputed", C=C, tol=1e-2, max_iter=iterations)
             machine.fit(K, labels, sample_weight=weights)
         scores = machine.dual_coef_[0] @ K[machine.support_] + machine.intercept_[0]
         # An unfinished run says little about any record near the margin.
         return Guess(scores, 1.0 if machine.fit_status_ else 0.02)
 
     return RowModel(families, build, lambda _: [], C, point=point, guess=guess), records, None
+
+
+def _feature_records(Z: Any, y: Any, C: float, row_weights: Any) -> tuple[RowModel, Any, Any]:
+    """Linear M3 on M2's own rows, with x = (μ, b). Few rows of many columns make a small dual."""
+    primal, records, _ = _records(models.m2, Z, y, keywords={"C": C, "row_weights": row_weights})
+
+    def build(batches: Sequence[Batch]) -> Any:
+        rows, labels, counts = _unsigned(batches)
+        check_dual_size(len(rows))
+        return models.m3(gram_matrix(rows[:, :-1]), labels, C=C, row_weights=counts)
+
+    def point(solution: Solution, batches: Sequence[Batch]) -> Vector:
+        rows, labels, _ = _unsigned(batches)
+        return np.r_[_multipliers(solution) * labels @ rows[:, :-1], _threshold(solution)]
+
+    return replace(primal, build=build, point=point, primal=primal), records, None
+
+
+def _multipliers(solution: Solution) -> Vector:
+    assert solution.compiled is not None
+    return np.array([v.value for v in solution.compiled.model.multiplier.values()])
 
 
 def _threshold(solution: Solution) -> float:

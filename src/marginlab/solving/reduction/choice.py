@@ -42,7 +42,7 @@ def band_size(count: int, width: int) -> int:
 
 def newton_steps(count: int, width: int) -> int:
     """As many steps as cost a fifth of the whole model's solve, and enough for an easy case."""
-    return int(np.clip(8 + count / max(width, 20), 14, 200))
+    return int(np.clip(8 + count / max(width, 20) + max(width - 100, 0) / 8, 14, 200))
 
 
 def united(first: Sequence[Indices], second: Sequence[Indices]) -> list[Indices]:

@@ -40,7 +40,7 @@ log = logging.getLogger("marginlab")
 _UNKNOWN = {"objective": None, "violation": None, "gap": None}
 
 #: Beyond this many variables a Newton step costs more than the rows that it saves.
-_WIDEST_GUESS = 1200
+WIDEST_GUESS = 1200
 
 
 def solve_rows(
@@ -224,7 +224,7 @@ class _Run:
         return result.with_solution(**figures), bool(exact)
 
     def _base_program(self, integers_from: Solution | None = None) -> BaseProgram | None:
-        problem = self.problem
+        problem = self.problem.primal or self.problem
         log.info("Looking for the rows that matter among %s", f"{problem.count:,}")
         # One row of ones makes every variable appear. Exact ties would go into the cone.
         sizes = [int(problem.cost is not None or not rows.two_sided) for rows in problem.families]
@@ -238,7 +238,7 @@ class _Run:
 
     def _newton_guess(self, integers_from: Solution | None = None) -> Guess | None:
         problem = self.problem
-        if problem.width > _WIDEST_GUESS or (base := self._base_program(integers_from)) is None:
+        if problem.width > WIDEST_GUESS or (base := self._base_program(integers_from)) is None:
             return None
         with np.errstate(all="ignore"):
             return Newton(base, problem.cost or 0.0).guess(problem.families)

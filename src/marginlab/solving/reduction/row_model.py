@@ -33,6 +33,8 @@ class RowModel:
     #: For models in which x is not a list of variables: x from a solution, and a guess at it.
     point: Callable[[Solution, Sequence[Batch]], Vector] | None = None
     guess: Callable[[], Guess] | None = None
+    #: For a dual: the primal over the same rows, from which x is guessed.
+    primal: RowModel | None = None
 
     @property
     def count(self) -> int:
