@@ -20,6 +20,7 @@ EXPLAINED = [
     ChoquetClassifier(),
     ChoquetClassifier(order=None, orient=True),
     ChoquetClassifier(scale="learned", orient="both"),
+    ChoquetClassifier(C=0.1, scale="blend", orient="both", shift=1.5),
     ChoquetClassifier("m3", kernel="rbf", scale="quantile"),
     DeviationClassifier("mcqp"),
 ]
@@ -185,6 +186,10 @@ def test_text_and_missing_values_equal_encoding_by_hand(examples):
         ({"monotone": {"e": 1}}, "Unknown column 'e'"),
         ({"monotone": [1, 2, 1, 1]}, "direction of 'b'"),
         ({"monotone": True, "orient": "both"}, "means nothing with monotone"),
+        ({"shift": -1}, "shift must be a number of at least 0"),
+        ({"shift": np.nan}, "shift must be"),
+        ({"shift": 1, "order": None}, "shift needs an order from 1 to 4"),
+        ({"shift": 1, "formulation": "m3", "kernel": "rbf"}, "nothing with a nonlinear kernel"),
         ({"scale": "minmax"}, "Unknown scale"),
         ({"C": 0}, "C must be"),
         ({"class_weight": {"Yes": 2}}, "Did you mean 'yes'"),

@@ -54,6 +54,19 @@ def test_the_default_tunes_and_beats_the_linear_baseline(marginlab, examples):
     assert code == 0 and "inner cross-validation" in out and ours > linear
 
 
+def test_a_shifted_model_is_reported_by_the_tables_own_columns(marginlab, fit, examples, tmp_path):
+    table, saved = examples / "loans.csv", tmp_path / "model.json"
+    words = ("--scale", "blend", "--orient", "both", "--shift", 1.5, "--C", 0.03, "--folds", 2)
+    report = fit(table, "--id", "applicant", *words, "-o", saved, "--report", tmp_path / "r.html")
+    shapley = report["measures"]["repaid vs defaulted"]["shapley"]
+    assert report["model"]["shift"] == 1.5 and list(shapley) == report["attributes"]
+    assert shapley["income"] > 0 > shapley["debt"]
+    words = ("predict", saved, table, "--id", "applicant", "--explain", "--json")
+    answer = json.loads(marginlab(*words)[1])
+    assert list(answer["contributions"]) == ["(base)", *shapley]
+    assert np.sum(list(answer["contributions"].values()), axis=0) == pytest.approx(answer["scores"])
+
+
 def test_held_out_sets_are_counted(fit, tmp_path):
     X = np.random.default_rng(0).normal(size=(40, 7))
     pd.DataFrame(X).add_prefix("x").assign(y=X[:, 0] > 0).to_csv(tmp_path / "t.csv", index=False)

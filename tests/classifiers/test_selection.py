@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_wine, make_circles
+from sklearn.model_selection import KFold, cross_val_predict
 
 from marginlab.classifiers import ChoquetClassifier, ChoquetClassifierCV
 from marginlab.errors import InputError, SolverError
@@ -23,6 +25,33 @@ def test_it_learns_what_the_plain_scale_cannot():
     assert ChoquetClassifierCV().fit(X[:200], y[:200]).score(X[200:], y[200:]) > 0.95
 
 
+def test_it_follows_a_boundary_that_bends_away_from_the_centre():
+    X = np.random.default_rng(0).uniform(-1, 1, (1500, 2))
+    y = X[:, 1] * np.cos(np.pi * X[:, 0]) > 0
+    fit, unshifted = (ChoquetClassifierCV(shift=s).fit(X[:400], y[:400]) for s in (None, 0))
+    assert fit.score(X[400:], y[400:]) > 0.9 > unshifted.score(X[400:], y[400:])
+    integral = fit.measure_.integral(fit.scaled(X))
+    assert (integral - fit.b_).tolist() == pytest.approx(fit.decision_function(X))
+
+
+@pytest.mark.parametrize("settings", [{"orient": False}, {"scales": ["range"]}])
+def test_a_plain_measure_can_be_asked_for(bent, settings):
+    fit = ChoquetClassifierCV(cv=2, **settings).fit(*bent[:2])
+    assert fit.measure_.attributes == list("abcd") and not fit.cv_results_["shift"].any()
+
+
+@pytest.mark.parametrize("order", [2, None])
+def test_rough_scores_are_those_of_exact_fits_to_each_fold(bent, order):
+    X, y, _ = bent
+    X, y = pd.concat([X, X[:30]]), np.r_[y, y[:20], y[:10]]  # repeats, some with the other label
+    folds, settings = KFold(4, shuffle=True, random_state=0), {"orient": False}
+    fit = ChoquetClassifierCV([order], [0.3, 3], ["none"], cv=folds, **settings).fit(X, y)
+    for C, accuracy in fit.cv_results_[["C", "accuracy"]].to_numpy():
+        exact = ChoquetClassifier(order=order, C=C, scale="none", **settings)
+        hits = cross_val_predict(exact, X, y, cv=folds) == y
+        assert accuracy == pytest.approx(hits.mean(), abs=0.01)
+
+
 def test_learned_curves_never_see_the_held_out_labels():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(200, 40)), rng.integers(2, size=200)
@@ -38,6 +67,12 @@ def test_several_classes():
 def test_monotone_candidates_are_monotone(bent):
     fit = ChoquetClassifierCV(monotone=[1, 1, -1, 1], cv=3, Cs=[1e-3, 10]).fit(*bent[:2])
     assert fit.measure_.is_monotone() and fit.best_params_["C"] == 10
+
+
+def test_a_wide_monotone_model_stays_additive():
+    X = np.random.default_rng(0).uniform(size=(40, 60))
+    fit = ChoquetClassifierCV(monotone=True, cv=2, Cs=[1]).fit(X, X[:, 0] > 0.5)
+    assert set(fit.cv_results_.order) == {1}
 
 
 def test_large_tables_are_sampled_without_losing_a_rare_class():
@@ -58,6 +93,8 @@ def test_bad_settings(bent):
         {"cv": 1},
         {"scales": ["rnage"]},
         {"orders": [0]},
+        {"orders": ["2"]},
+        {"shift": "far"},
     ):
         with pytest.raises(InputError):
             ChoquetClassifierCV(**settings).fit(*bent[:2])

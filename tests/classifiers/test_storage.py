@@ -17,7 +17,7 @@ from marginlab.classifiers import (
 )
 from marginlab.errors import InputError, MarginlabError
 
-SAMPLE = Path(__file__).parents[1] / "stored" / "classifier-1.json"
+SAMPLES = {v: Path(__file__).parents[1] / "stored" / f"classifier-{v}.json" for v in (1, 2)}
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,7 @@ SAMPLE = Path(__file__).parents[1] / "stored" / "classifier-1.json"
         ChoquetClassifier(norm=np.inf, scale="quantile", orient=True),
         ChoquetClassifier(order=None, monotone={"a": 1, "c": -1}),
         ChoquetClassifier("m3", order=None, kernel="rbf", orient="both"),
+        ChoquetClassifier(order=3, scale="blend", orient="both", shift=1.5),
         ChoquetClassifierCV(cv=2, scales=["learned"], Cs=[1]),
         DeviationClassifier("mcqp", class_weight="balanced"),
     ],
@@ -60,19 +61,26 @@ def test_code_is_never_stored(bent, tmp_path):
         save_classifier(ChoquetClassifier("m3", kernel=np.inner).fit(X, y), tmp_path / "other.json")
 
 
-def test_the_stored_sample_opens():
+def test_version_1_opens():
     # Its score is min(income − 1, 1 − debt) − 1/4, with 1/2 more for "own" and 1/2 less for "rent".
     table = pd.DataFrame(
         {"income": [2, 2, None], "debt": [0, 2, 0], "housing": ["own", "rent", "rent"]}
     )
-    model = load_classifier(SAMPLE)
+    model = load_classifier(SAMPLES[1])
     assert model.decision_function(table).tolist() == [1.25, -1.75, -0.75]
     assert model.predict(table).tolist() == ["repaid", "defaulted", "defaulted"]
 
 
+def test_version_2_opens():
+    # Its score is min(income − 1, 2.5 − debt) − 1/4.
+    table = pd.DataFrame({"income": [2, 2, 0], "debt": [0, 2, 0]})
+    assert load_classifier(SAMPLES[2]).decision_function(table).tolist() == [0.75, 0.25, -1.25]
+
+
 def test_a_newer_version_is_refused(tmp_path):
-    (tmp_path / "new.json").write_text(json.dumps(json.loads(SAMPLE.read_text()) | {"version": 2}))
-    with pytest.raises(InputError, match="version 2"):
+    newer = json.loads(SAMPLES[2].read_text()) | {"version": 3}
+    (tmp_path / "new.json").write_text(json.dumps(newer))
+    with pytest.raises(InputError, match="version 3"):
         load_classifier(tmp_path / "new.json")
 
 
@@ -86,7 +94,7 @@ def places(node):
 @settings(max_examples=300)
 @given(st.data(), st.sampled_from([None, "x", "ffff", -1, 0, 1e999, [], [[]], {}, [1, 2], True]))
 def test_a_damaged_file_loads_or_is_refused(tmp_path, data, junk):
-    document = json.loads(SAMPLE.read_text())
+    document = json.loads(SAMPLES[data.draw(st.sampled_from([1, 2]))].read_text())
     node, key = data.draw(st.sampled_from(list(places(document))))
     node[key] = junk
     (tmp_path / "damaged.json").write_text(json.dumps(document))

@@ -78,7 +78,7 @@ class Assessment:
         settings = {
             name: given[name] for name in ["formulation", *shown.split(), "scale"] if name in given
         }
-        extras = ("orient", "monotone", "class_weight")
+        extras = ("orient", "shift", "monotone", "class_weight")
         return settings | {name: given[name] for name in extras if given.get(name)}
 
     @property

@@ -118,7 +118,8 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     def scaled(self, X: Any) -> Any:
         """The attributes as ``measure_`` sees them: encoded, scaled and perhaps turned round."""
         F, index = self._attributes(X), X.index if isinstance(X, pd.DataFrame) else None
-        names = scaled_names(self.attributes_, self.rules_[0].scaling.both)
+        scaling = self.rules_[0].scaling
+        names = scaled_names(self.attributes_, scaling.both, scaling.shift)
         return self._each(lambda rule: pd.DataFrame(rule.scaling(F), index, names))
 
     @property

@@ -5,6 +5,8 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import compress, cycle
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ from marginlab_models.data import Vector, as_positive
 from marginlab_models.norms import Norm, as_norm
 
 from .base import Learner, MarginClassifier
+from .effects import MAX_SHIFTED_ORDER
 from .encoding import Encoding
 from .learners import Dual, Primal
 from .records import Records
@@ -45,7 +48,8 @@ class ChoquetClassifier(MarginClassifier):
         kernel: For M3: "linear", "poly", "rbf", or a function of two arrays of features.
         gamma, degree, coef0: The kernel's parameters.
         scale: "range" maps the training minimum and maximum to −1 and 1. Also "zscore", "none",
-            "quantile" (piecewise-linear ranks) and "learned" (piecewise-linear evidence).
+            "quantile" (piecewise-linear ranks), "blend" (between ranks and z-scores) and
+            "learned" (piecewise-linear evidence).
         solver: None chooses one. "smo" hands M3's Gram matrix to libsvm.
         time_limit: Seconds for the whole fit.
         options: For the named solver, under its own names.
@@ -54,6 +58,8 @@ class ChoquetClassifier(MarginClassifier):
             "both" the measure has each attribute twice, as "age" and "−age".
         class_weight: A dict by label, or "balanced".
         missing: "error", or "impute" for the training median.
+        shift: Above 0, the measure also has each attribute raised by this much, as "age+1.5".
+            The boundary can then bend away from the centre of the data.
 
     Attributes:
         measure_, b_, shapley_, interaction_: The measure and its indices, by ``attributes_``.
@@ -79,6 +85,7 @@ class ChoquetClassifier(MarginClassifier):
         orient: bool | str = False,
         class_weight: Any = None,
         missing: str = "error",
+        shift: float = 0.0,
     ) -> None:
         self.formulation = formulation
         self.order = order
@@ -97,18 +104,20 @@ class ChoquetClassifier(MarginClassifier):
         self.orient = orient
         self.class_weight = class_weight
         self.missing = missing
+        self.shift = shift
 
     def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
         route = Route.of(self, FORMULATIONS, deadline)
         directions = read_directions(self.monotone, encoding)
         check_orient(self.orient, directions)
-        names = scaled_names(encoding.attributes, self.orient == "both")
+        shift = read_shift(self.shift, self.order)
+        names = scaled_names(encoding.attributes, self.orient == "both", shift)
         check_feature_size(0, len(names), self.order)
         is_dual = next(iter(inspect.signature(route.builder).parameters), "") == "gram"
         fit = (self._dual if is_dual else self._primal)(route, names, directions)
 
         def learn(sides: Records) -> tuple[Rule, Solution]:
-            scaling = fit_scaling(self.scale, sides, directions, self.orient)
+            scaling = fit_scaling(self.scale, sides, directions, self.orient, shift)
             part = sides.taking_part
             score, b, solution = fit(replace(part, F=scaling(part.F)))
             return Rule(scaling, score, b, sides.larger_side), solution
@@ -126,13 +135,15 @@ class ChoquetClassifier(MarginClassifier):
             raise InputError(f"monotone needs a parameter cone, which {route.name} lacks.")
         given = {"C": as_positive(self.C, "C"), "norm": as_norm(self.norm)}
         parameters = {name: value for name, value in given.items() if route.takes(name)}
-        rising = [attributes[j] for j in np.flatnonzero(directions)]
+        rising = list(compress(attributes, cycle(directions)))  # an attribute's copies too
         return Primal(route, attributes, self.order, parameters, rising)
 
     def _dual(self, route: Route, attributes: list[Any], directions: Vector) -> Dual:
         if directions.any():
             raise InputError(f"monotone means nothing with {route.name}. Use formulation='m2'.")
         self._refuse_idle(["norm"], f"{route.name}, which is the dual of M2 under ℓ2")
+        if self.kernel != "linear":
+            self._refuse_idle(["shift"], "a nonlinear kernel, which bends the boundary itself")
         if route.solver == "smo" and route.custom:
             raise InputError(
                 "solver='smo' never sees the Pyomo model, so it cannot follow edit or a builder "
@@ -147,6 +158,14 @@ def check_orient(orient: Any, directions: Vector) -> None:
         raise InputError(f"orient must be True, False or 'both', not {orient!r}.")
     if orient == "both" and directions.any():
         raise InputError("orient='both' means nothing with monotone, which fixes the directions.")
+
+
+def read_shift(shift: Any, order: Any) -> float:
+    if isinstance(shift, bool) or not isinstance(shift, Real) or not 0 <= float(shift) < np.inf:
+        raise InputError(f"shift must be a number of at least 0, not {shift!r}.")
+    if shift and order not in range(1, MAX_SHIFTED_ORDER + 1):
+        raise InputError(f"shift needs an order from 1 to {MAX_SHIFTED_ORDER}, not {order!r}.")
+    return float(shift)
 
 
 def read_directions(monotone: Any, encoding: Encoding) -> Vector:

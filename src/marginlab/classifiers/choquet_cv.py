@@ -1,9 +1,10 @@
-"""``ChoquetClassifierCV``: M2 with its order, C and scaling chosen by cross-validation."""
+"""``ChoquetClassifierCV``: M2 with its order, C, scaling and shift chosen by cross-validation."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -13,17 +14,20 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
 from marginlab.errors import InputError
-from marginlab_models.choquet.features import check_feature_size
 from marginlab_models.data import Vector, as_positive
 
 from . import selection
 from .base import Learner, MarginClassifier
-from .choquet import ChoquetClassifier, check_orient, read_directions
+from .candidates import Candidate, candidates
+from .choquet import ChoquetClassifier, read_directions
 from .encoding import Encoding
 from .labels import as_input_errors
 from .records import Records
-from .scaling import MAX_LEARNED_ATTRIBUTES
+from .scaling import sees_labels
 from .selection import Fold, Trial
+
+#: A shifted model is the best guess on an unknown table, so another has to beat it by this factor.
+_HEAD_START = 0.97
 
 
 class ChoquetClassifierCV(MarginClassifier):
@@ -32,10 +36,11 @@ class ChoquetClassifierCV(MarginClassifier):
     Args:
         orders: The orders to try. By default 1 to 3, as far as they stay quick to fit.
         Cs: The values of C to try. By default half-decades, until they stop helping.
-        scales: The scalings to try. By default "range", "zscore" and "learned".
+        scales: The scalings to try. By default "range", "zscore", "learned" and "blend".
         orient: As in ``ChoquetClassifier``. By default it is chosen along with the scaling.
         cv: A number of stratified folds, a scikit-learn splitter, or a list of splits.
         random_state: Shuffles the folds.
+        shift: As in ``ChoquetClassifier``. By default it is chosen too, unless ``orient`` is set.
 
     The other parameters and fitted attributes are those of ``ChoquetClassifier``.
 
@@ -59,6 +64,7 @@ class ChoquetClassifierCV(MarginClassifier):
         options: Mapping[str, Any] | None = None,
         class_weight: Any = None,
         missing: str = "error",
+        shift: float | None = None,
     ) -> None:
         self.orders = orders
         self.Cs = Cs
@@ -72,73 +78,62 @@ class ChoquetClassifierCV(MarginClassifier):
         self.options = options
         self.class_weight = class_weight
         self.missing = missing
+        self.shift = shift
 
     def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
+        distinct = records.merged()
+        orders, scales, given = (_listed(self, name) for name in ("orders", "scales", "Cs"))
         directions = read_directions(self.monotone, encoding)
-        candidates = list(self._candidates(len(records.merged()), directions))
-        given = [] if self.Cs is None else _listed(self.Cs, "Cs")
+        models = list(
+            candidates(len(distinct), directions, orders, scales, self.orient, self.shift)
+        )
         Cs = sorted(as_positive(C, "Each of Cs") for C in given)
-        if folds := self._folds(records):
+        if contests := self._folds(records):
             tried = [
-                candidate | row
-                for candidate in candidates
-                for row in self._try(candidate, Cs, encoding, folds, deadline)
+                asdict(model) | rung
+                for model in models
+                for rung in self._try(model, Cs, encoding, distinct, contests, deadline)
             ]
             tried.sort(key=lambda row: row["loss"])
         else:  # too few records to hold any out
-            tried = [candidates[0] | {"C": Cs[-1] if Cs else 1.0}]
+            tried = [asdict(models[0]) | {"C": Cs[-1] if Cs else 1.0}]
         self.cv_results_ = pd.DataFrame(tried)
-        self.best_params_ = {name: tried[0][name] for name in ("order", "C", "scale", "orient")}
+        chosen = ("order", "C", "scale", "orient", "shift")
+        self.best_params_ = {name: tried[0][name] for name in chosen}
         return self._model(**self.best_params_)._learner(encoding, records, deadline)
 
     def _try(
         self,
-        candidate: dict[str, Any],
+        model: Candidate,
         Cs: list[float],
         encoding: Encoding,
-        folds: list[Fold],
+        records: Records,
+        contests: list[list[Fold]],
         deadline: float,
     ) -> list[dict[str, float]]:
-        directions, order = read_directions(self.monotone, encoding), candidate["order"]
-        scaled = [
-            fold.scaled(candidate["scale"], directions, candidate["orient"]) for fold in folds
-        ]
+        directions, folds = read_directions(self.monotone, encoding), list(chain(*contests))
+        if sees_labels(model.scale, model.orient):
+            groups = [([fold], model.scaling(fold.fitted, directions)) for fold in folds]
+        else:  # no label can leak, so all folds take the scaling that the final fit will have
+            scaling = model.scaling(records.sides(self.contests_.signs[:, 0]), directions)
+            groups = [(contest, scaling) for contest in contests]
         if directions.any():  # libsvm cannot hold a cone
-            trials = [self._exact_trial(candidate, encoding, fold, deadline) for fold in folds]
+            trials = [self._exact_trial(model, encoding, fold, deadline) for fold in folds]
         else:
-            trials = [selection.rough_trial(fold, order) for fold in scaled]
-        ladder = Cs or selection.default_Cs(scaled[0], order)
+            trials = [t for group in groups for t in selection.rough_trials(*group, model.order)]
+        ladder = Cs or selection.default_Cs(folds[0].fitted, groups[0][1], model.order)
         rungs = list(selection.climb(folds, trials, ladder, bool(Cs), deadline))
-        return rungs if Cs else selection.steadied(rungs, len(folds[0].fitted))
+        factor = _HEAD_START if model.shift else 1.0
+        return [
+            rung | {"loss": factor * rung["loss"]}
+            for rung in (rungs if Cs else selection.steadied(rungs))
+        ]
 
     def _model(self, **chosen: Any) -> ChoquetClassifier:
         shared = {name: getattr(self, name) for name in ("monotone", "solver", "options")}
         return ChoquetClassifier(**shared, **chosen)
 
-    def _candidates(self, m: int, directions: Vector) -> Iterator[dict[str, Any]]:
-        """Simpler models come first, and so win ties."""
-        n, monotone = len(directions), bool(directions.any())
-        usual = ["range", "zscore", "learned"][: 2 + (n <= MAX_LEARNED_ATTRIBUTES)]
-        scales = usual if self.scales is None else _listed(self.scales, "scales")
-        orders = (
-            [1, 2, 3][: 3 - monotone] if self.orders is None else _listed(self.orders, "orders")
-        )
-        for order, scale in product(orders, scales):
-            ways = [self.orient]
-            if self.orient is None:
-                # An additive model has nothing to gain from turning attributes round.
-                plain = monotone or order in (1, None) or scale == "range"
-                ways = [False] if plain else ["both", True]
-            for orient in ways:
-                check_orient(orient, directions)
-                width = 2 * n if orient == "both" else n
-                last_resort = self.orders is not None and orient is ways[-1]
-                if last_resort or order in selection.default_orders(m, width):
-                    check_feature_size(m, width, order)
-                    yield {"order": order, "scale": scale, "orient": orient}
-                    break
-
-    def _folds(self, records: Records) -> list[Fold]:
+    def _folds(self, records: Records) -> list[list[Fold]]:
         if isinstance(self.cv, Integral):
             if int(self.cv) < 2:
                 raise InputError(f"cv must be at least 2 folds, not {self.cv}.")
@@ -158,16 +153,19 @@ class ChoquetClassifierCV(MarginClassifier):
         return selection.make_folds(records, splits, self.contests_.signs)
 
     def _exact_trial(
-        self, candidate: Any, encoding: Encoding, fold: Fold, deadline: float
+        self, model: Candidate, encoding: Encoding, fold: Fold, deadline: float
     ) -> Trial:
         def trial(C: float) -> Vector:
-            learn = self._model(**candidate, C=C)._learner(encoding, fold.fitted, deadline)
+            learn = self._model(**asdict(model), C=C)._learner(encoding, fold.fitted, deadline)
             return learn(fold.fitted)[0](fold.judged.F)
 
         return trial
 
 
-def _listed(values: Any, what: str) -> list[Any]:
+def _listed(estimator: ChoquetClassifierCV, what: str) -> list[Any]:
+    """The values that were given for a parameter, if any."""
+    if (values := getattr(estimator, what)) is None:
+        return []
     if np.ndim(values) != 1 or not len(values):
         raise InputError(f"{what} must be a list of the values to try, not {values!r}.")
     return values.tolist() if isinstance(values, np.ndarray) else list(values)

@@ -45,6 +45,13 @@ class Records:
             np.sign(excess) if abs(excess) > 1e-9 * self.weights.sum() else self.taking_part.y[0]
         )
 
+    @cached_property
+    def fingerprints(self) -> np.ndarray:
+        """A number for each record's attributes, which almost surely tells different ones apart."""
+        words = np.ascontiguousarray(self.F + 0.0).view(np.uint64)
+        factors = np.random.default_rng(0).integers(2**63, size=words.shape[1], dtype=np.uint64)
+        return (words ^ (words >> 32)) @ (2 * factors + 1)
+
     def merged(self) -> Records:
         """Equal records as one, without those of no weight, in a fixed scrambled order.
 
@@ -53,9 +60,7 @@ class Records:
         """
         if not self.weights.all():
             return self[self.weights > 0].merged()
-        words = np.ascontiguousarray(self.F + 0.0).view(np.uint64)
-        factors = np.random.default_rng(0).integers(2**63, size=words.shape[1], dtype=np.uint64)
-        key = (words ^ (words >> 32)) @ (2 * factors + 1)
+        key = self.fingerprints
         order = np.argsort(key)
         if (np.diff(key[order]) != 0).all():
             return self[order]

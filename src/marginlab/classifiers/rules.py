@@ -17,6 +17,7 @@ from marginlab_models.choquet.features import choquet_features, count_sets
 from marginlab_models.choquet.kernels import gram_matrix
 from marginlab_models.data import Matrix, Vector
 
+from .effects import Effects
 from .scaling import Scaling
 
 #: The column of an explanation that holds the score of a record whose scaled attributes are all 0.
@@ -105,30 +106,37 @@ class Rule:
         return np.where(np.abs(lead) > 1e-8 * max(abs(self.b), 1), lead, 1e-12 * self.tie)
 
     def explain(self, F: Vector, by: str) -> pd.DataFrame:
-        scaled, n = self.scaling(F), F.shape[1]
-        parts = self.score.contributions(scaled, by)
-        if self.scaling.both and by == "attribute":
-            parts = parts.iloc[:, :n] + parts.iloc[:, n:].to_numpy()
-        base = self.score(np.zeros((1, scaled.shape[1])))[0] - self.b
+        scaled, n = self.scaling.once(F), F.shape[1]
+        if self.scaling.shift:
+            parts = Effects(self.score.measure, self.scaling).contributions(scaled, by)
+        else:
+            parts = self.score.contributions(self.scaling.copies(scaled), by)
+            if self.scaling.both and by == "attribute":
+                parts = parts.iloc[:, :n] + parts.iloc[:, n:].to_numpy()
+        base = self.score(self.scaling.copies(np.zeros((1, n))))[0] - self.b
         parts.insert(0, BASE, base, allow_duplicates=True)
         return parts
 
     def shapley(self, undetermined: Any = "raise") -> pd.Series:
         """The measure's Shapley values, for the attributes before any was turned round."""
-        values = self.score.measure.shapley(undetermined)
+        values = self._unshifted().shapley(undetermined)
         unturned = self._unturned(values.to_numpy())
         return pd.Series(unturned, values.index[: len(unturned)], name=values.name)
 
     def interaction(self, undetermined: Any = "raise") -> pd.DataFrame:
         """The same for the interaction indices."""
-        values = self.score.measure.interaction(undetermined)
+        values = self._unshifted().interaction(undetermined)
         unturned = self._unturned(self._unturned(values.to_numpy()).T)
         np.fill_diagonal(unturned, 0.0)
         return pd.DataFrame(unturned, *[values.index[: len(unturned)]] * 2)
 
+    def _unshifted(self) -> Measure:
+        measure = self.score.measure
+        return Effects(measure, self.scaling).overall() if self.scaling.shift else measure
+
     def _unturned(self, values: Vector) -> Vector:
         """Indices are mean slopes, so an attribute's is minus that of its negative."""
         n = len(self.scaling.spread)
-        if self.scaling.both:
+        if values.shape[-1] > n:
             values = values[..., :n] - values[..., n:]
         return values * np.sign(self.scaling.spread) + 0.0

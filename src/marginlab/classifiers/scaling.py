@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from marginlab_models.data import Vector
 
 from .records import Records, weighted_quantiles
 
-SCALES = ("range", "zscore", "none", "quantile", "learned")
+SCALES = ("range", "zscore", "none", "quantile", "blend", "learned")
 #: The learned curves are fitted together, in a dense system.
 MAX_LEARNED_ATTRIBUTES = 500
 
@@ -36,21 +36,37 @@ class Scaling:
     curves: list[Curve] = field(default_factory=list)
     #: Whether the scaled attributes are followed by their negatives.
     both: bool = False
+    #: Unless this is 0, all of those follow once more, raised by it.
+    shift: float = 0.0
 
     def __call__(self, F: Vector) -> Vector:
+        return self.copies(self.once(F))
+
+    def once(self, F: Vector) -> Vector:
+        """One column for each attribute."""
         if self.curves:
             F = np.column_stack([np.interp(f, *c) for f, c in zip(F.T, self.curves, strict=True)])
-        scaled = (F - self.centre) / self.spread
-        return np.hstack([scaled, -scaled]) if self.both else scaled
+        return (F - self.centre) / self.spread
+
+    def copies(self, scaled: Vector) -> Vector:
+        scaled = np.hstack([scaled, -scaled]) if self.both else scaled
+        return np.hstack([scaled, scaled + self.shift]) if self.shift else scaled
 
 
-def scaled_names(attributes: list[Hashable], both: bool) -> list[Hashable]:
+def scaled_names(attributes: Sequence[Hashable], both: bool, shift: float) -> list[Hashable]:
     """The names of a scaling's results."""
-    return [*attributes, *(f"−{name}" for name in attributes if both)]
+    names = [*attributes, *(f"−{name}" for name in attributes if both)]
+    return [*names, *(f"{name}+{shift:g}" for name in names if shift)]
 
 
-def fit_scaling(scale: str, records: Records, directions: Vector, orient: bool | str) -> Scaling:
-    """The scaling for a problem of two sides. Only "learned" and ``orient=True`` see the labels.
+def sees_labels(scale: str, orient: bool | str) -> bool:
+    return scale == "learned" or orient not in (False, "both")
+
+
+def fit_scaling(
+    scale: str, records: Records, directions: Vector, orient: bool | str, shift: float = 0.0
+) -> Scaling:
+    """The scaling for a problem of two sides.
 
     An attribute with a direction of −1 is turned round. With ``orient=True``, one without a
     direction is turned to rise towards the side +1 if others have directions, and else towards
@@ -61,7 +77,7 @@ def fit_scaling(scale: str, records: Records, directions: Vector, orient: bool |
     towards = 1 if directions.any() else -records.larger_side
     if scale == "learned":
         scaling = _learned(records.taking_part[:_SAMPLE], directions)
-        return replace(scaling, spread=towards * scaling.spread, both=orient == "both")
+        return replace(scaling, spread=towards * scaling.spread, both=orient == "both", shift=shift)
     scaling = _unsupervised(scale, records.F, records.weights)
     if orient and orient != "both":
         part = records.taking_part
@@ -69,7 +85,7 @@ def fit_scaling(scale: str, records: Records, directions: Vector, orient: bool |
         falls = pull @ scaling(part.F) < -1e-9 * part.weights.sum()
         directions = np.where(directions == 0, np.where(falls, -1, 1), directions)
     spread = np.where(directions < 0, -scaling.spread, scaling.spread)
-    return replace(scaling, spread=spread, both=orient == "both")
+    return replace(scaling, spread=spread, both=orient == "both", shift=shift)
 
 
 def _unsupervised(scale: str, F: Vector, weights: Vector) -> Scaling:
@@ -78,6 +94,16 @@ def _unsupervised(scale: str, F: Vector, weights: Vector) -> Scaling:
         return Scaling(zeros, ones)
     if scale == "quantile":
         return Scaling(zeros, ones, [_rank_curve(f, weights) for f in F.T])
+    if scale == "blend":
+        zscore, ranks = (_unsupervised(part, F, weights) for part in ("zscore", "quantile"))
+        # Evenly spread ranks have the variance 1/3.
+        curves = [
+            (knots, ((knots - centre) / spread + 3**0.5 * rank) / 2)
+            for (knots, rank), centre, spread in zip(
+                ranks.curves, zscore.centre, zscore.spread, strict=True
+            )
+        ]
+        return Scaling(zeros, ones, curves)
     low, high = F.min(axis=0), F.max(axis=0)
     half_range = np.where(high > low, high / 2 - low / 2, 1.0)
     if scale == "range":

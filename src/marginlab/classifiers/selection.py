@@ -1,7 +1,7 @@
-"""Choose scale, order and C by cross-validation, quickly.
+"""Score a candidate at each C by cross-validation, quickly.
 
-Candidates share one Gram matrix for all C, and libsvm solves them roughly. These fits only rank
-the candidates. The model that users get is solved and checked like any other.
+One Gram matrix serves all C, and libsvm solves them roughly. These fits only rank the candidates.
+The model that users get is solved and checked like any other.
 """
 
 from __future__ import annotations
@@ -18,13 +18,13 @@ from scipy.special import expit
 from sklearn.utils import check_random_state
 
 from marginlab.errors import SolverError
-from marginlab_models.choquet.features import choquet_features, count_sets
+from marginlab_models.choquet.features import choquet_features
 from marginlab_models.choquet.kernels import gram_matrix
 from marginlab_models.data import Matrix, Vector
 
 from .duality import best_b, libsvm
 from .records import Records
-from .scaling import fit_scaling
+from .scaling import Scaling
 
 #: A trial fits at most this many records of a fold, and is judged on at most this many in all.
 _FITTED, _JUDGED = 2_000, 8_000
@@ -42,11 +42,6 @@ class Fold:
     fitted: Records
     judged: Records
 
-    def scaled(self, scale: str, directions: Vector, orient: bool | str) -> Fold:
-        """Both parts under a scaling that has seen only the fitted one."""
-        scaling = fit_scaling(scale, self.fitted, directions, orient)
-        return Fold(*(replace(part, F=scaling(part.F)) for part in (self.fitted, self.judged)))
-
 
 def stratified_splits(labels: np.ndarray, folds: int, seed: Any) -> list[tuple[Any, Any]]:
     """Shuffled folds that share out each class evenly, however few records it has."""
@@ -57,21 +52,22 @@ def stratified_splits(labels: np.ndarray, folds: int, seed: Any) -> list[tuple[A
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in np.unique(fold)]
 
 
-def make_folds(records: Records, splits: Any, signs: np.ndarray) -> list[Fold]:
-    """Each contest in each split, cut down to what is needed to rank the candidates."""
+def make_folds(records: Records, splits: Any, signs: np.ndarray) -> list[list[Fold]]:
+    """The folds of each contest, cut down to what is needed to rank the candidates."""
     contests = np.random.default_rng(0).permutation(signs.T)[:_CONTESTS]
     share = min(1.0, 2 / len(contests)) ** 0.5  # their Gram matrices are all held at once
-    folds, judged = [], 0
+    by_contest: list[list[Fold]] = [[] for _ in contests]
+    judged = 0
     for train, test in splits:
         known, unseen = records[train].merged(), records[test].merged()[:_JUDGED]
-        for sign in contests:
+        for sign, folds in zip(contests, by_contest, strict=True):
             fitted = _sample(known.sides(sign).taking_part, int(_FITTED * share))
             held_out = unseen.sides(sign).taking_part
             if len(set(fitted.y)) == 2 and len(held_out):
                 folds.append(Fold(fitted, held_out))
         if (judged := judged + len(unseen)) >= _JUDGED:
             break
-    return folds
+    return [folds for folds in by_contest if folds]
 
 
 def _sample(records: Records, size: int) -> Records:
@@ -86,28 +82,31 @@ def _sample(records: Records, size: int) -> Records:
     return replace(records, weights=records.weights * kept)[kept > 0]
 
 
-def default_orders(m: int, n: int) -> list[int]:
-    """Orders 1 to 3, as far as they are quick to fit on m records of n attributes.
-
-    Order 3 also needs a few records for each of its sets, or it could only win by luck.
-    """
-    most_sets = {1: n, 2: min(10_000, 2e7 / m), 3: min(400, 2e7 / m, m / 3)}
-    return [k for k, most in most_sets.items() if k <= n and count_sets(n, k) <= most]
-
-
-def rough_trial(fold: Fold, order: int | None) -> Trial:
-    """M2 through its Gram matrix, by a few passes of libsvm."""
-    fitted, m = fold.fitted, len(fold.fitted)
-    Z = choquet_features(np.r_[fitted.F, fold.judged.F], order)
+def rough_trials(folds: Sequence[Fold], scaling: Scaling, order: int | None) -> list[Trial]:
+    """M2 in each fold. The folds overlap, so their Gram matrices are cut out of one."""
+    parts = [fold.fitted for fold in folds] + [fold.judged for fold in folds]
+    ids = pd.factorize(np.concatenate([part.fingerprints for part in parts]))[0]
+    rows = np.split(ids, np.cumsum([len(part) for part in parts])[:-1])
+    fitted, judged = rows[: len(folds)], rows[len(folds) :]
+    F = np.concatenate([part.F for part in parts])[np.unique(ids, return_index=True)[1]]
+    Z, known = choquet_features(scaling(F), order), max(map(np.max, fitted)) + 1
     if order is not None:
-        Z.values[:] -= Z.values[:m].mean(axis=0)  # the same optimum, and easier for libsvm
-    known, unseen = Matrix(Z.values[:m], Z.columns), Matrix(Z.values[m:], Z.columns)
-    K, across = gram_matrix(known), gram_matrix(unseen, known)
+        Z.values[:] -= Z.values[:known].mean(axis=0)  # the same optimum, and easier for libsvm
+        Z = Matrix(Z.values.astype(np.float32), Z.columns)  # all the precision that libsvm keeps
+    K = gram_matrix(Z, Matrix(Z.values[:known], Z.columns))
+    return [
+        _rough_trial(fold.fitted, *(K[part].take(train, axis=1) for part in (train, test)))
+        for fold, train, test in zip(folds, fitted, judged, strict=True)
+    ]
+
+
+def _rough_trial(fitted: Records, K: Vector, across: Vector) -> Trial:
+    K, across = K.astype(float), across.astype(float)
     # libsvm's path depends on which side is +1, and the result must not.
     sides = replace(fitted, y=fitted.y * fitted.larger_side)
 
     def trial(C: float) -> Vector:
-        multipliers, _ = libsvm(K, sides, C, tol=0.05, max_iter=4_000 + 10 * m)
+        multipliers, _ = libsvm(K, sides, C, tol=0.05, max_iter=4_000 + 10 * len(K))
         coefficients = multipliers * fitted.y
         return across @ coefficients - best_b(K @ coefficients, fitted)
 
@@ -138,26 +137,25 @@ def climb(
             return
 
 
-def steadied(ladder: Sequence[dict[str, float]], records: int) -> list[dict[str, float]]:
+def steadied(ladder: Sequence[dict[str, float]]) -> list[dict[str, float]]:
     """The default ladder of C, with losses that luck moves less.
 
     The best of many noisy scores tends to be a lucky one at too large a C. So a rung is averaged
-    with its neighbours, and pays 2% for each half-decade above the lowest C; less on over 400
-    records, as the noise falls with the root of their number.
+    with its neighbours, and pays 1% for each decade above the lowest C.
     """
     scores, ranked = [rung["loss"] for rung in ladder], []
     for k, rung in enumerate(ladder):
         around = np.mean(scores[max(k - 1, 0) : k] + scores[k + 1 : k + 2] or scores)
-        tilt = 1 + 0.04 * min(1, 400 / records) ** 0.5 * np.log10(rung["C"] / ladder[0]["C"])
+        tilt = 1 + 0.01 * np.log10(rung["C"] / ladder[0]["C"])
         ranked.append(rung | {"loss": float((rung["loss"] + around) / 2 * tilt)})
     return ranked
 
 
-def default_Cs(fold: Fold, order: int | None) -> list[float]:
+def default_Cs(fitted: Records, scaling: Scaling, order: int | None) -> list[float]:
     """From a C at which nearly every record is inside the margin, over three and a half decades."""
-    Z = choquet_features(fold.fitted.F[:300], order).values
+    Z = choquet_features(scaling(fitted.F[:300]), order).values
     variance = (Z * Z).sum() / Z.shape[0] - (Z.mean(axis=0) ** 2).sum()
-    lowest = 50 / (max(variance, 1e-9) * fold.fitted.weights.sum())
+    lowest = 50 / (max(variance, 1e-9) * fitted.weights.sum())
     first = int(np.ceil(2 * np.log10(lowest)))
     return [10 ** (k / 2) for k in range(first, first + 8)]
 

@@ -20,7 +20,7 @@ from marginlab_models.choquet.sets import SetFamily, pack
 from marginlab_models.data import Vector
 
 from .base import MarginClassifier
-from .choquet import ChoquetClassifier
+from .choquet import ChoquetClassifier, read_shift
 from .choquet_cv import ChoquetClassifierCV
 from .contests import Contests
 from .deviation import DeviationClassifier
@@ -28,7 +28,7 @@ from .encoding import Column, Encoding
 from .rules import KernelScore, MeasureScore, Rule
 from .scaling import Scaling, scaled_names
 
-KIND, VERSION = "classifier", 1
+KIND, VERSION = "classifier", 2
 
 _ESTIMATORS = {c.__name__: c for c in (ChoquetClassifier, ChoquetClassifierCV, DeviationClassifier)}
 _FIGURES = ("message", "objective", "bound", "violation", "gap", "iterations", "seconds")
@@ -71,6 +71,9 @@ def load_classifier(path: FilePath) -> Any:
     """The classifier that ``save_classifier`` or ``marginlab fit`` wrote."""
     document = read_document(path, KIND, VERSION)
     with reading(path):
+        if document["version"] == 1:  # it had no shifts
+            for contest in document["contests"]:
+                contest["scaling"]["shift"] = 0.0
         parameters = {name: _restored(value) for name, value in document["parameters"].items()}
         classifier: Any = _ESTIMATORS[document["estimator"]](**parameters)
         columns = [_column(**column) for column in document["columns"]]
@@ -148,10 +151,10 @@ def _rule(stored: dict[str, Any], attributes: list[Any]) -> Rule:
     curves = [
         (_numbers(knots, -1), _numbers(values, len(knots))) for knots, values in given["curves"]
     ]
-    scaling = Scaling(
-        _numbers(given["centre"], n), _numbers(given["spread"], n), curves, bool(given["both"])
-    )
-    attributes = scaled_names(attributes, scaling.both)
+    centre, spread = _numbers(given["centre"], n), _numbers(given["spread"], n)
+    shift = float(_numbers([given["shift"]], 1)[0])
+    scaling = Scaling(centre, spread, curves, bool(given["both"]), shift)
+    attributes = scaled_names(attributes, scaling.both, shift)
     if not scaling.spread.all() or stored["tie"] not in (1, -1):
         raise ValueError("a spread is 0, or a tie goes to neither side")
     score: KernelScore | MeasureScore
@@ -161,6 +164,9 @@ def _rule(stored: dict[str, Any], attributes: list[Any]) -> Rule:
         score = KernelScore(attributes, support, coefficients, kernel["order"], kernel["kernel"])
     else:
         score = MeasureScore(_measure(attributes, **stored["measure"]))
+    if shift:
+        measure = score.measure if isinstance(score, MeasureScore) else None
+        read_shift(shift, int(measure.sets.sizes.max()) if measure and measure.mobius else None)
     return Rule(scaling, score, float(_numbers([stored["b"]], 1)[0]), stored["tie"])
 
 

@@ -26,6 +26,7 @@ _MODEL = (
     "coef0",
     "scale",
     "orient",
+    "shift",
     "b",
 )
 
@@ -71,7 +72,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, kind in (("gamma", float), ("degree", int), ("coef0", float)):
         model.add_argument(f"--{name}", type=kind, help="of the kernel")
     model.add_argument("--b", type=float, help=f"the critical value of {', '.join(_DEVIATION)}")
-    model.add_argument("--scale", choices=("range", "zscore", "none", "quantile", "learned"))
+    model.add_argument(
+        "--scale", choices=("range", "zscore", "none", "quantile", "blend", "learned")
+    )
     model.add_argument(
         "--orient",
         nargs="?",
@@ -79,6 +82,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["both"],
         help="turn attributes to agree, or use both directions",
     )
+    model.add_argument("--shift", type=float, help="also use each attribute raised by this much")
 
     other = parser.add_argument_group("for any model")
     other.add_argument(
