@@ -56,7 +56,7 @@ class Primal:
         norm: Norm | None = parameters.get("norm")
         unique = norm is not None and norm.strictly_convex and not self.route.custom
 
-        optimum = self._through_dual(Z, records) if self._dual_is_quicker(Z) else None
+        optimum = self._through_dual(Z, records) if self._dual_is_quicker(Z, records) else None
         if optimum is None:
             optimum = self.route.optimum(Z, records, "mu", shortest=not unique, **parameters)
         mu = optimum.required(self.route.name).x
@@ -76,7 +76,7 @@ class Primal:
         Z: Any = features_on(F, sets, mobius=False)
         return Matrix(Z, sets), np.bincount(Z.indices, minlength=len(sets)) > 0
 
-    def _dual_is_quicker(self, Z: Matrix) -> bool:
+    def _dual_is_quicker(self, Z: Matrix, records: Records) -> bool:
         plain = self.route.builder is m2 and self.parameters["norm"] == Lq(2)
         if self.route.custom or self.rising or not plain:
             return False
@@ -84,8 +84,11 @@ class Primal:
         if sparse.issparse(Z.values):
             return 5 * m < sets and m <= MAX_DUAL_RECORDS
         # Solvers are slow on many dense columns, so the dual wins well before it is the smaller.
-        few_records = m < (8 if sets > 100 else 2) * sets
-        return LinearGram(Z).is_tall or (m <= MAX_GRAM_RECORDS and (few_records or sets > WIDE))
+        if LinearGram(Z).is_tall:
+            # A mean of many records has a huge multiplier at a large C, and rounding then wins.
+            stiffness = self.parameters["C"] * records.weights.sum() * Z.values[:300].var(0).sum()
+            return bool(stiffness < 1e8)
+        return m <= MAX_GRAM_RECORDS and (m < (8 if sets > 100 else 2) * sets or sets > WIDE)
 
     def _through_dual(self, Z: Matrix, records: Records) -> Optimum | None:
         """M2's optimum from linear M3, or None if M2's own objective does not confirm it."""

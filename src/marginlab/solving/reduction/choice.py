@@ -40,9 +40,12 @@ def band_size(count: int, width: int) -> int:
     return max(few, min(count // (400 * width), 10_000 // width))
 
 
-def newton_steps(count: int, width: int) -> int:
-    """As many steps as cost a fifth of the whole model's solve, and enough for an easy case."""
-    return int(np.clip(8 + count / max(width, 20) + max(width - 100, 0) / 8, 14, 200))
+def newton_steps(count: int, width: int, plain: bool) -> int:
+    """As many steps as cost a fifth of the whole model's solve, and enough for an easy case.
+
+    A ``plain`` step needs no solver, so beside a solve with many columns it costs next to nothing.
+    """
+    return int(np.clip(8 + count / max(width, 20) + plain * max(width - 100, 0) / 2, 14, 200))
 
 
 def united(first: Sequence[Indices], second: Sequence[Indices]) -> list[Indices]:

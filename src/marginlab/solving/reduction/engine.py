@@ -161,11 +161,12 @@ class _Run:
         centres = self._views(guess.x)
         kept, smoothing = choice.rows_near_hinge(centres, guess.smoothing, guess.converged)
         cuts: list[Plane] = []
-        spent, best = 0, np.inf
+        spent, best = 0.0, np.inf
         while True:
             # Once the rounds have cost a good part of what the whole model does, take that.
-            spent += sum(map(len, kept))
-            if spent > problem.count * (0.7 if self.rounds < 2 or cuts else 0.3):
+            # A dual has a term for each pair of rows.
+            spent += (sum(map(len, kept)) / problem.count) ** (2 if problem.point else 1)
+            if spent > (0.7 if self.rounds < 2 or cuts else 0.3):
                 break
             batches = [
                 Batch.with_means(c, smoothing, k) for c, k in zip(centres, kept, strict=True)
@@ -196,7 +197,7 @@ class _Run:
             else:
                 # Outer approximation: a plane under the loss at the best x for each choice of the
                 # integers keeps the model from underrating that choice again.
-                centres, spent = self._views(guess.x), 0
+                centres, spent = self._views(guess.x), 0.0
                 cuts += [plane_under_loss(centres, guess.smoothing), plane_under_loss(views)]
                 near, smoothing = choice.rows_near_hinge(centres, guess.smoothing, guess.converged)
                 kept = choice.united(kept, near)

@@ -68,7 +68,7 @@ class Newton:
             # Far from the optimum, a sample points the way as well as all rows do.
             samples = [_sample(rows, size) for rows in families]
             z, smoothing, _ = self._descend(samples, z, smoothing, size // 8, 30)
-        band, steps = choice.band_size(count, width), choice.newton_steps(count, width)
+        band, steps = choice.band_size(count, width), choice.newton_steps(count, width, self.plain)
         z, smoothing, converged = self._descend(families, z, smoothing, band, steps)
         return Guess(self.base.x(z), smoothing, converged)
 
