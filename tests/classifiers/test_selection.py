@@ -5,7 +5,7 @@ from sklearn.datasets import load_wine, make_circles
 from sklearn.model_selection import KFold, cross_val_predict
 
 from marginlab.classifiers import ChoquetClassifier, ChoquetClassifierCV
-from marginlab.errors import InputError, SolverError
+from marginlab.errors import InputError, LimitError, SolverError
 
 
 def test_the_result_is_the_plain_classifier_with_the_chosen_parameters(bent):
@@ -73,6 +73,13 @@ def test_a_wide_monotone_model_stays_additive():
     X = np.random.default_rng(0).uniform(size=(40, 60))
     fit = ChoquetClassifierCV(monotone=True, cv=2, Cs=[1]).fit(X, X[:, 0] > 0.5)
     assert set(fit.cv_results_.order) == {1}
+
+
+def test_orders_that_are_too_large_are_skipped_unless_they_were_asked_for():
+    X = np.random.default_rng(0).uniform(size=(20, 600))
+    assert ChoquetClassifierCV(cv=2).fit(X, X[:, 0] > 0.5).best_params_["order"] == 1
+    with pytest.raises(LimitError, match="Order 3 on 600"):
+        ChoquetClassifierCV(orders=[1, 3]).fit(X, X[:, 0] > 0.5)
 
 
 def test_large_tables_are_sampled_without_losing_a_rare_class():

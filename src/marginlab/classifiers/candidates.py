@@ -61,11 +61,12 @@ def candidates(
     """What is empty or None is chosen here. Simpler models come first, and so win ties."""
     n, monotone = len(directions), bool(directions.any())
     left_out = {"learned": n > MAX_LEARNED_ATTRIBUTES, "blend": monotone}
+    for order in orders:
+        check_feature_size(0, n, order)
     usual = [scale for scale in _USUAL if not left_out.get(scale)]
     for order, scale in product(orders or [1, 2, 3][: 3 - monotone], scales or usual):
         if not (orders or scales or order in _USUAL[scale]):
             continue
-        check_feature_size(0, n, order)
         forms = _forms(order, scale, monotone, orient, shift)
         check_orient(forms[0].orient, directions)
         suited = [form for form in forms if form.suits(m, n, monotone)]

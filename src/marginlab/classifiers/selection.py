@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
 from scipy.special import expit
+from sklearn import config_context
 from sklearn.utils import check_random_state
 
 from marginlab.errors import SolverError
@@ -106,7 +107,8 @@ def _rough_trial(fitted: Records, K: Vector, across: Vector) -> Trial:
     sides = replace(fitted, y=fitted.y * fitted.larger_side)
 
     def trial(C: float) -> Vector:
-        multipliers, _ = libsvm(K, sides, C, tol=0.05, max_iter=4_000 + 10 * len(K))
+        with config_context(skip_parameter_validation=True):
+            multipliers, _ = libsvm(K, sides, C, tol=0.05, max_iter=4_000 + 10 * len(K))
         coefficients = multipliers * fitted.y
         return across @ coefficients - best_b(K @ coefficients, fitted)
 
