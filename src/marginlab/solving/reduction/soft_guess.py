@@ -127,9 +127,10 @@ class Newton:
     def _band(self, state: _State) -> _Band:
         n, moving = len(self.base.fixed), self.base.moving
         count, mass, moments = 0, 0.0, np.zeros((n, n))
+        sample = min(30 * n + 200, 3 * n + 3000)  # each row costs n²
         for view in state.views:
             rows, reach = view.rows, state.smoothing
-            ids, inside = view.between(rows.target - reach, rows.target + reach, 30 * n + 200)
+            ids, inside = view.between(rows.target - reach, rows.target + reach, sample)
             if inside:
                 weight = rows.weights(ids) * (inside / len(ids) * (1 + rows.two_sided))
                 A = rows.take(ids) * np.sqrt(weight)[:, None]
