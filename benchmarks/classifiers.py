@@ -92,16 +92,33 @@ def magic():
         machines = (SVC(kernel="linear", tol=tol, cache_size=2000) for tol in (0.1, 0.01, 1e-3))
         theirs, reached = time_to_reach(machines, Z, y, 1, goal)
         compare(work, seconds, "libsvm", theirs, 5, reached)
-        if order == 2:  # liblinear penalises b, which centred features keep small
-            settings = {
-                "loss": "hinge",
-                "max_iter": 10**6,
-                "random_state": 0,
-                "intercept_scaling": 2,
-            }
-            machines = (LinearSVC(tol=tol, **settings) for tol in (1, 0.3, 0.1, 0.03, 0.01, 1e-3))
-            theirs, reached = time_to_reach(machines, Z - Z.mean(axis=0), y, 1, goal)
+        if order == 2:
+            theirs, reached = by_liblinear(Z, y, 1, goal)
             compare(work, seconds, "liblinear", theirs, 2, reached)
+
+
+def by_liblinear(Z, y, C, goal):
+    """It penalises b, which centred features keep small."""
+    settings = {"loss": "hinge", "max_iter": 10**6, "random_state": 0, "intercept_scaling": 2}
+    machines = (LinearSVC(C=C, tol=tol, **settings) for tol in (1, 0.3, 0.1, 0.03, 0.01, 1e-3))
+    return time_to_reach(machines, Z - Z.mean(axis=0), y, C, goal)
+
+
+def shifted():
+    X, y = read("magic")
+    C, settings = 0.01, {"scale": "blend", "orient": "both", "shift": 1.5}
+    seconds, fit = timed(lambda: ChoquetClassifier(C=C, **settings).fit(X, y))
+    Z, goal = (
+        np.ascontiguousarray(choquet_features(fit.scaled(X), 2).values),
+        1.0001 * fit.objective_,
+    )
+    work = f"M2 on magic, shifted ({Z.shape[1]} sets), C = {C}"
+    theirs, reached = time_to_reach(
+        [SVC(kernel="linear", C=C, tol=0.01, cache_size=2000)], Z, y, C, goal
+    )
+    compare(work, seconds, "libsvm", theirs, 5, reached)
+    theirs, reached = by_liblinear(Z, y, C, goal)
+    compare(work, seconds, "liblinear", theirs, 2, reached)
 
 
 def by_cvxpy(Z, y, solver):
@@ -232,7 +249,7 @@ def memory():
 
 
 def main(names=()):
-    for part in (large_C, magic, cvxpy, naive_pyomo, smo, monotone, memory):
+    for part in (large_C, magic, shifted, cvxpy, naive_pyomo, smo, monotone, memory):
         if not names or part.__name__ in names:
             part()
 
