@@ -61,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     model = parser.add_argument_group(
         "the model",
-        "Without any of these, order, C and scale are chosen by an inner cross-validation.",
+        "Without any of these, order, C, scale and shift are chosen by an inner cross-validation.",
         argument_default=argparse.SUPPRESS,
     )
     model.add_argument("--formulation", type=str.lower, choices=("m1", "m2", "m3", *_DEVIATION))
@@ -86,7 +86,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     other = parser.add_argument_group("for any model")
     other.add_argument(
-        "--tune", action="store_true", help="choose what is not given of order, C, scale"
+        "--tune", action="store_true", help="choose what is not given of order, C, scale, shift"
     )
     other.add_argument(
         "--monotone", action="store_true", help="higher values favour higher classes"
