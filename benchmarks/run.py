@@ -1,6 +1,6 @@
 """Run the product beside its peers, and print a Markdown table for each topic.
 
-python benchmarks/run.py                  every topic; this takes about 40 minutes
+python benchmarks/run.py                  every topic; this takes about an hour
 python benchmarks/run.py weights          one topic
 python benchmarks/run.py weights small    some of a topic's parts
 """
