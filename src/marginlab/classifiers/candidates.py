@@ -11,8 +11,7 @@ from marginlab_models.choquet.features import check_feature_size, count_sets
 from marginlab_models.data import Vector
 
 from .choquet import check_orient, read_shift
-from .records import Records
-from .scaling import MAX_LEARNED_ATTRIBUTES, Scaling, fit_scaling
+from .scaling import MAX_LEARNED_ATTRIBUTES, Scaling, scaled_names
 
 #: In standard deviations, roughly. Anything from 1 to 1.6 predicts as well.
 _SHIFT = 1.5
@@ -33,12 +32,17 @@ class Candidate:
     orient: bool | str
     shift: float
 
-    def scaling(self, records: Records, directions: Vector) -> Scaling:
-        return fit_scaling(self.scale, records, directions, self.orient, self.shift)
+    @property
+    def turned(self) -> bool:
+        """Whether the labels decide which attributes are turned round."""
+        return self.orient not in (False, "both")
+
+    def with_copies(self, scaling: Scaling) -> Scaling:
+        return replace(scaling, both=self.orient == "both", shift=self.shift)
 
     def width(self, n: int) -> int:
         """How many attributes the measure has, if the table has n."""
-        return n * (1 + (self.orient == "both")) * (1 + bool(self.shift))
+        return len(scaled_names(range(n), self.orient == "both", self.shift))
 
     def suits(self, m: int, n: int, monotone: bool) -> bool:
         """Whether it is worth trying, unasked, on m records of n attributes."""
@@ -47,7 +51,8 @@ class Candidate:
         most = min(_MOST_MONOTONE_SETS if monotone else _MOST_SETS, _MOST_FEATURES / m)
         if self.order > 2 and self.scale != "blend":
             most = min(most, 400, m / 3)  # with fewer records a set, it could only win by luck
-        return self.order <= self.width(n) and count_sets(self.width(n), self.order) <= most
+        width = self.width(n)
+        return self.order <= width and count_sets(width, self.order) <= most
 
 
 def candidates(
@@ -70,7 +75,8 @@ def candidates(
         forms = _forms(order, scale, monotone, orient, shift)
         check_orient(forms[0].orient, directions)
         suited = [form for form in forms if form.suits(m, n, monotone)]
-        for form in suited[:1] or forms[-1:] * bool(orders):
+        if suited or orders:  # an order that was asked for is tried, if only in its smallest form
+            form = suited[0] if suited else forms[-1]
             check_feature_size(m, form.width(n), order)
             yield form
 

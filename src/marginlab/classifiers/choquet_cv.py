@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from itertools import chain
+from functools import cache, partial
 from numbers import Integral
 from typing import Any
 
@@ -23,8 +23,7 @@ from .choquet import ChoquetClassifier, read_directions
 from .encoding import Encoding
 from .labels import as_input_errors
 from .records import Records
-from .scaling import sees_labels
-from .selection import Fold, Trial
+from .selection import Fold, Group, Trial
 
 #: A shifted model is the best guess on an unknown table, so another has to beat it by this factor.
 _HEAD_START = 0.97
@@ -89,10 +88,15 @@ class ChoquetClassifierCV(MarginClassifier):
         )
         Cs = sorted(as_positive(C, "Each of Cs") for C in given)
         if contests := self._folds(records):
+            sides = distinct.sides(self.contests_.signs[:, 0])
+            # Every order takes the same scalings, and a learned one is slow to fit.
+            groups = cache(partial(selection.scaled_groups, contests, sides, directions))
             tried = [
                 asdict(model) | rung
                 for model in models
-                for rung in self._try(model, Cs, encoding, distinct, contests, deadline)
+                for rung in self._try(
+                    model, Cs, encoding, groups(model.scale, model.turned), deadline
+                )
             ]
             tried.sort(key=lambda row: row["loss"])
         else:  # too few records to hold any out
@@ -107,17 +111,12 @@ class ChoquetClassifierCV(MarginClassifier):
         model: Candidate,
         Cs: list[float],
         encoding: Encoding,
-        records: Records,
-        contests: list[list[Fold]],
+        groups: list[Group],
         deadline: float,
     ) -> list[dict[str, float]]:
-        directions, folds = read_directions(self.monotone, encoding), list(chain(*contests))
-        if sees_labels(model.scale, model.orient):
-            groups = [([fold], model.scaling(fold.fitted, directions)) for fold in folds]
-        else:  # no label can leak, so all folds take the scaling that the final fit will have
-            scaling = model.scaling(records.sides(self.contests_.signs[:, 0]), directions)
-            groups = [(contest, scaling) for contest in contests]
-        if directions.any():  # libsvm cannot hold a cone
+        groups = [(folds, model.with_copies(scaling)) for folds, scaling in groups]
+        folds = [fold for sharing, _ in groups for fold in sharing]
+        if read_directions(self.monotone, encoding).any():  # libsvm cannot hold a cone
             trials = [self._exact_trial(model, encoding, fold, deadline) for fold in folds]
         else:
             trials = [t for group in groups for t in selection.rough_trials(*group, model.order)]

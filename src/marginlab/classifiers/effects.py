@@ -45,10 +45,11 @@ class Effects:
 
     def contributions(self, scaled: Vector, by: str) -> pd.DataFrame:
         """Each record's gain over the origin: the masses by set, or their Shapley values."""
-        onto, columns = self._onto_sets, pd.Index(list(self._sets), dtype=object)
         if by == "attribute":
             shares = sparse.csr_array(self._sets.members()) / self._sets.sizes[:, None]
-            onto, columns = onto @ shares, pd.Index(self.attributes)
+            onto, columns = self._onto_sets @ shares, pd.Index(self.attributes)
+        else:
+            onto, columns = self._onto_sets, pd.Index(list(self._sets), dtype=object)
         origin = np.zeros((1, scaled.shape[1]))
         parts = in_blocks(lambda B: self._dividends(origin, B) @ onto, scaled, onto.shape[0])
         return pd.DataFrame(parts, columns=columns)
@@ -81,7 +82,8 @@ class Effects:
 
     def _parts(self) -> Iterator[tuple[Vector, Positions]]:
         n = len(self.attributes)
+        single = singletons(n)
         for rows, members in self.measure.sets.by_size:
             for moved in list(product((False, True), repeat=members.shape[1]))[1:]:
-                bits = np.bitwise_or.reduce(singletons(n)[members[:, list(moved)] % n], axis=1)
+                bits = np.bitwise_or.reduce(single[members[:, list(moved)] % n], axis=1)
                 yield self.measure.numbers[rows], self._sets.find(bits)

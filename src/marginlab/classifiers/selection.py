@@ -9,6 +9,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from marginlab_models.data import Matrix, Vector
 
 from .duality import best_b, libsvm
 from .records import Records
-from .scaling import Scaling
+from .scaling import Scaling, fit_scaling
 
 #: A trial fits at most this many records of a fold, and is judged on at most this many in all.
 _FITTED, _JUDGED = 2_000, 8_000
@@ -42,6 +43,10 @@ class Fold:
 
     fitted: Records
     judged: Records
+
+
+#: Folds that share a scaling, and so a Gram matrix.
+Group = tuple[list[Fold], Scaling]
 
 
 def stratified_splits(labels: np.ndarray, folds: int, seed: Any) -> list[tuple[Any, Any]]:
@@ -81,6 +86,19 @@ def _sample(records: Records, size: int) -> Records:
         taken = rows[: max(size * len(rows) // len(records), size // 10)]
         kept[taken] = len(rows) / max(len(taken), 1) * size / len(records)
     return replace(records, weights=records.weights * kept)[kept > 0]
+
+
+def scaled_groups(
+    contests: list[list[Fold]], records: Records, directions: Vector, scale: str, turned: bool
+) -> list[Group]:
+    """A scaling that reads labels sees one fold. Any other sees all ``records``."""
+    if turned or scale == "learned":
+        return [
+            ([fold], fit_scaling(scale, fold.fitted, directions, turned))
+            for fold in chain(*contests)
+        ]
+    scaling = fit_scaling(scale, records, directions, orient=False)
+    return [(folds, scaling) for folds in contests]
 
 
 def rough_trials(folds: Sequence[Fold], scaling: Scaling, order: int | None) -> list[Trial]:
