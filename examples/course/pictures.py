@@ -43,8 +43,7 @@ def weight_plane(ax, D, lead, top):
     leads = np.stack([w1, w2], axis=-1) @ D.to_numpy().T
     ax.contourf(w1, w2, leads.min(axis=-1), [lead, np.inf], colors="#e4e4e4")
     for (name, d), colour in zip(D.iterrows(), COLOURS, strict=False):
-        foot = lead * d.to_numpy() / (d @ d)
-        ax.axline(foot, foot + np.array([-d.iloc[1], d.iloc[0]]), color=colour, lw=1.3, label=name)
+        normal_line(ax, d, lead, color=colour, lw=1.3, label=name)
     ax.set(xlim=(0, top), ylim=(0, top), aspect="equal")
     ax.set(xlabel=f"weight of {D.columns[0]}", ylabel=f"weight of {D.columns[1]}")
 
