@@ -44,8 +44,10 @@ def newton_steps(count: int, width: int, plain: bool) -> int:
     """As many steps as cost a fifth of the whole model's solve, and enough for an easy case.
 
     A ``plain`` step needs no solver, so beside a solve with many columns it costs next to nothing.
+    With few rows a column, though, a further guess mostly leads to rounds that are given up.
     """
-    return int(np.clip(8 + count / max(width, 20) + plain * max(width - 100, 0) / 2, 14, 200))
+    further = max(width - 100, 0) / 2 if plain and count > 4 * width else 0
+    return int(np.clip(8 + count / max(width, 20) + further, 14, 200))
 
 
 def united(first: Sequence[Indices], second: Sequence[Indices]) -> list[Indices]:
