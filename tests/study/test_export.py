@@ -56,8 +56,10 @@ CURVED = {"ball": lambda: models.max_margin(D), "l3": lambda: models.hard_margin
 MODELS = LINEAR | QUADRATIC | CURVED
 
 
-def optimum(name):
-    return pytest.approx(solve(MODELS[name]()).require_optimal().objective, rel=2e-5, abs=1e-7)
+def optimum(name, suffix):
+    solution = solve(MODELS[name]()).require_optimal()
+    sign = solution.compiled.sense if suffix == ".mps" else 1  # an MPS file always minimises
+    return pytest.approx(sign * solution.objective, rel=2e-5, abs=1e-7)
 
 
 @pytest.mark.parametrize("suffix", [".lp", ".mps"])
@@ -68,7 +70,7 @@ def test_highs_reads_back_the_same_optimum(tmp_path, name, suffix):
     highs.setOptionValue("output_flag", False)
     assert highs.readModel(str(path)) != highspy.HighsStatus.kError
     highs.run()
-    assert highs.getObjectiveValue() == optimum(name)
+    assert highs.getObjectiveValue() == optimum(name, suffix)
     read = [*highs.getLp().col_names_, *highs.getLp().row_names_]
     assert {n for n in read if "ONE_VAR" not in n} <= names.keys()
 
@@ -84,20 +86,18 @@ def test_scip_reads_back_the_same_optimum(tmp_path, name, suffix):
     scip.readProblem(str(path))
     scip.setParams({"numerics/feastol": 1e-8, "limits/gap": 1e-6, "limits/time": 20})
     scip.optimize()
-    assert scip.getObjVal() == optimum(name)
+    assert scip.getObjVal() == optimum(name, suffix)
 
 
 @pytest.mark.skipif(not shutil.which("glpsol"), reason="GLPK is not installed")
-@pytest.mark.parametrize(
-    ("name", "suffix"),
-    [(n, s) for n in LINEAR for s in (".lp", ".mps") if (n, s) != ("maximum", ".mps")],
-)
+@pytest.mark.parametrize("suffix", [".lp", ".mps"])
+@pytest.mark.parametrize("name", LINEAR)
 def test_glpk_reads_back_the_same_optimum(tmp_path, name, suffix):
     export(MODELS[name](), path := tmp_path / f"model{suffix}")
     switch, answer = "--lp" if suffix == ".lp" else "--freemps", tmp_path / "answer"
     subprocess.run(["glpsol", switch, path, "-w", answer], check=True, capture_output=True)
     line = next(line for line in answer.read_text().splitlines() if line.startswith("s "))
-    assert float(line.split()[-1]) == optimum(name)
+    assert float(line.split()[-1]) == optimum(name, suffix)
 
 
 @pytest.mark.parametrize("suffix", [".lp", ".mps", ".nl"])
