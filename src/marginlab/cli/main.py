@@ -31,14 +31,29 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Loading the numerical libraries makes no garbage, and collecting takes a fifth of its time.
     gc.set_threshold(100_000)
     try:
-        return _run(_parser(words[0] if words else None).parse_args(words))
+        try:
+            return _run(_parser(words[0] if words else None).parse_args(words))
+        finally:
+            sys.stdout.flush()  # a failure shows here, and not as Python exits
     except KeyboardInterrupt:
         print("\nmarginlab: stopped.", file=sys.stderr)
         return 130
     except BrokenPipeError:
-        # The reader (`head`, say) has left; without this Python complains again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_output()  # the reader (`head`, say) has left
         return 141
+    except OSError as error:  # such as a full disk under `> file`
+        _discard_output()
+        place = f" ({error.filename})" if error.filename else ""
+        print(f"marginlab: stopped: {error.strerror or error}{place}.", file=sys.stderr)
+        return 1
+
+
+def _discard_output() -> None:
+    """Drop what cannot be written, or Python would complain again as it exits."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:

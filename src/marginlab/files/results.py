@@ -1,8 +1,12 @@
 """Tables of results as CSV, TSV, xlsx or JSON, in which users' text stays text."""
 
+import io
 import math
 import re
-from collections.abc import Mapping
+import tempfile
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -117,8 +121,6 @@ def _field(value: Any) -> str:
 
 
 def _write_workbook(path: Path, tables: dict[str, tuple[list[str], list[pd.Series]]]) -> None:
-    import xlsxwriter
-
     for name, (header, columns) in tables.items():
         if len(header) > MAX_XLSX_COLUMNS or (columns and len(columns[0]) > MAX_XLSX_ROWS):
             raise LimitError(
@@ -126,7 +128,7 @@ def _write_workbook(path: Path, tables: dict[str, tuple[list[str], list[pd.Serie
                 f"rows and {MAX_XLSX_COLUMNS:,} columns. Write CSV or JSON."
             )
     taken = {"history"}  # Excel keeps this name for itself
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+    with _new_workbook(path) as book:
         bold = book.add_format({"bold": True})
         for name, (header, columns) in tables.items():
             sheet = book.add_worksheet(_sheet_name(name, taken))
@@ -139,6 +141,35 @@ def _write_workbook(path: Path, tables: dict[str, tuple[list[str], list[pd.Serie
             for i, row in enumerate(zip(*values, strict=True), 1):
                 for j, value in enumerate(row):
                     _write_cell(sheet, i, j, value)
+
+
+@contextmanager
+def _new_workbook(path: Path) -> Iterator[Any]:
+    """A workbook that is saved if the block succeeds. A full disk is an OSError, as elsewhere.
+
+    After a failure xlsxwriter leaves its archive and its scratch files open. So the archive is
+    made in memory, and the scratch files in a folder that is removed here.
+    """
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    archive = io.BytesIO()
+    with tempfile.TemporaryDirectory(prefix="marginlab-", ignore_cleanup_errors=True) as scratch:
+        book = Workbook(archive, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        try:
+            yield book
+            book.close()
+        except (OSError, FileCreateError) as error:
+            cause = error if isinstance(error, OSError) else error.args[0]
+            traceback.clear_frames(cause.__traceback__)  # closes the archive while it still can
+            place = f"in the temporary folder {Path(scratch).parent}"
+            raise OSError(cause.errno, f"{cause.strerror}, {place}") from None
+        finally:
+            for sheet in book.worksheets():
+                for file in (sheet.fh, sheet.row_data_fh):
+                    with suppress(OSError):
+                        file.close()
+    path.write_bytes(archive.getbuffer())
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> None:

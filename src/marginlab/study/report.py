@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -112,7 +113,9 @@ def write_all(results: StudyResults, folder: Path, by: Any, time: str) -> list[P
             warnings.catch_warnings(),
         ):
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-            figure.savefig(draft)
+            # Made in memory, since matplotlib's PDF writer turns a full disk into a stray error.
+            figure.savefig(pdf := io.BytesIO(), format="pdf")
+            draft.write_bytes(pdf.getbuffer())
         figure.set_layout_engine("none")  # laid out once, it is drawn again in half the time
     files.write_text(path("report.html"), as_html(results, by, time, **figures), inputs=inputs)
     return written

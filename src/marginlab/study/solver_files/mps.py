@@ -13,7 +13,7 @@ _ROW_TYPES = {">=": "G", "<=": "L", "=": "E"}
 def mps_lines(program: NamedProgram) -> Iterator[str]:
     names = [column.name for column in program.columns]
     if program.maximises:
-        yield f"* The model maximises. This file minimises minus its objective, {program.objective}."
+        yield f"* The model maximises {program.objective}. This file minimises its negative."
     # Without the last word, CBC reads a line of short names by its fixed columns.
     yield f"NAME {program.title} FREE"
     yield from ("ROWS", f" N {program.objective}")

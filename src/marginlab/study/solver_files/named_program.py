@@ -113,7 +113,7 @@ def name_program(compiled: Compiled, name_of: Callable[[Any], str]) -> NamedProg
 
 
 def _columns(program: Program, names: list[str]) -> list[Column]:
-    """``names`` are those of the model's variables. Any later column is one that compiling added."""
+    """``names`` are those of the model's variables. Compiling added any later column."""
     names = names + [f"added#{j}" for j in range(len(names), program.columns)]
     lower = np.where(program.integer, np.ceil(program.lower - _INTEGRALITY), program.lower) + 0.0
     upper = np.where(program.integer, np.floor(program.upper + _INTEGRALITY), program.upper) + 0.0
