@@ -19,6 +19,12 @@ MAX_ATTRIBUTES = 5_000
 MAX_SETS = 1_000_000
 #: The most memory, in bytes, that a table's features may take.
 MAX_FEATURE_BYTES = 4_000_000_000
+#: The relative rounding in a number, which a spreadsheet keeps to 15 digits.
+ROUNDING = 1e-14
+#: Less than this share of an attribute's interquartile range is rounding from an earlier scaling.
+RESOLUTION = 1e-10
+#: About this many records give the quartiles.
+_SAMPLED = 200
 
 
 def choquet_features(X: Any, order: int | None = None) -> Matrix:
@@ -29,10 +35,13 @@ def choquet_features(X: Any, order: int | None = None) -> Matrix:
     matrix is sparse, and only the sets that some record touches get a column.
 
     With ``order=k`` they are Möbius masses: z[S] = min(fᵢ : i ∈ S) for each S with |S| ≤ k.
+
+    Values that differ only by rounding are taken as equal.
     """
     table = as_matrix(X, "X")
     F, names = table.toarray(), table.columns
     check_feature_size(len(F), len(names), order)
+    F = without_rounding(F)
     if order is not None:
         sets = SetFamily.up_to(names, order)
         return Matrix(mobius_features(F, sets), sets)
@@ -43,6 +52,47 @@ def choquet_features(X: Any, order: int | None = None) -> Matrix:
     sets, columns = SetFamily.distinct(names, bits[touched])
     starts = np.r_[0, np.cumsum(touched.sum(axis=1))]
     return Matrix(sparse.csr_array((steps[touched], columns, starts), (len(F), len(sets))), sets)
+
+
+def without_rounding(F: Vector) -> Vector:
+    """``merge_close`` for a table whose earlier scaling is unknown."""
+    if not F.size:
+        return F
+    some = np.sort(F[:: 1 + len(F) // _SAMPLED], axis=0)
+    quarter = (len(some) + 1) // 4
+    spread = np.maximum(some[-1 - quarter] - some[quarter], 0.0)
+    return merge_close(F, RESOLUTION * spread, ROUNDING)
+
+
+def merge_close(F: Vector, absolute: Vector, relative: Vector | float) -> Vector:
+    """Within each record, give one size to values whose sizes differ only by their errors.
+
+    Attribute j's error is absolute[j] + relative[j] · |f|. A step between two such values would
+    be a feature of its own, and a model with no norm would scale it up and fit it. Sizes are
+    compared, so that the same holds for an attribute and its negative.
+    """
+    # Nearly all records have no close values, which a plain sort shows.
+    ordered = np.abs(F, order="C")
+    ordered.sort(axis=1)
+    gaps = np.diff(ordered, axis=1, prepend=0.0)
+    widest = 2 * (np.max(absolute, initial=0.0) + np.max(relative, initial=0.0) * ordered[:, -1:])
+    rows = np.unique(np.flatnonzero((gaps > 0) & (gaps <= widest)) // F.shape[1])
+    if not len(rows):
+        return F
+
+    size = np.abs(F[rows])
+    error = absolute + relative * size
+    size[size <= error] = 0.0
+    order = np.argsort(size, axis=1)
+    size, error = (np.take_along_axis(part, order, axis=1) for part in (size, error))
+    starts = np.c_[np.ones(len(rows), bool), np.diff(size) > error[:, 1:] + error[:, :-1]].ravel()
+    # Each group of close values takes that of its most precise member.
+    group = np.cumsum(starts) - 1
+    most_precise = np.lexsort((error.ravel(), group))[starts]
+    np.put_along_axis(size, order, size.ravel()[most_precise[group]].reshape(size.shape), axis=1)
+    merged = F.copy()
+    merged[rows] = np.sign(F[rows]) * size + 0.0
+    return merged
 
 
 def chains(F: Vector) -> tuple[Vector, Bits]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -11,6 +12,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
 from marginlab.errors import InputError, LimitError, suggestion
+from marginlab_models.choquet.features import RESOLUTION, ROUNDING, merge_close
 from marginlab_models.data import Vector
 
 from .records import Records, weighted_quantiles
@@ -22,6 +24,10 @@ MAX_LEARNED_ATTRIBUTES = 500
 _SEGMENTS = {"quantile": 8, "learned": 6}
 #: Enough records to settle a curve of a few segments.
 _SAMPLE = 10_000
+#: A larger difference between scaled values is never rounding: huge whole numbers may be exact.
+_MOST_ROUNDING = 1e-5
+#: Rounding above this is large enough for a solver to fit even where it is left by a cancellation.
+_COARSE = 1e-11
 
 #: Knots, and the values there. A curve is linear between its knots and flat beyond them.
 Curve = tuple[Vector, Vector]
@@ -43,14 +49,46 @@ class Scaling:
         return self.copies(self.once(F))
 
     def once(self, F: Vector) -> Vector:
-        """One column for each attribute."""
+        """One column for each attribute. Values that differ only by rounding come out equal."""
         if self.curves:
             F = np.column_stack([np.interp(f, *c) for f, c in zip(F.T, self.curves, strict=True)])
-        return (F - self.centre) / self.spread
+        scaled, error = (F - self.centre) / self.spread, self._rounding
+        if not self.curves and (error > _COARSE).any():
+            scaled = _with_exact_dependence(scaled, error)
+        return merge_close(scaled, error, error + ROUNDING)
+
+    @cached_property
+    def _rounding(self) -> Vector:
+        """The rounding in each scaled attribute. It is large where the offset dwarfs the range."""
+        error = ROUNDING * np.abs(self.centre)
+        for j, (knots, values) in enumerate(self.curves):
+            sizes = np.maximum(np.abs(knots[:-1]), np.abs(knots[1:]))
+            slopes = np.abs(np.diff(values) / np.diff(knots))
+            error[j] += ROUNDING * (sizes * slopes).max(initial=0.0) + RESOLUTION * np.ptp(values)
+        return np.minimum(error / np.abs(self.spread), _MOST_ROUNDING)
 
     def copies(self, scaled: Vector) -> Vector:
         scaled = np.hstack([scaled, -scaled]) if self.both else scaled
         return np.hstack([scaled, scaled + self.shift]) if self.shift else scaled
+
+
+def _with_exact_dependence(scaled: Vector, error: Vector) -> Vector:
+    """Make a column an exact affine function of more precise ones, if it is one up to its error.
+
+    With the dates of a start and an end, and the duration, end − start − duration is rounding.
+    """
+    order = np.argsort(error, kind="stable")
+    columns = np.column_stack([np.ones(len(scaled)), scaled[:, order]])
+    some = columns[:: 1 + len(columns) // (4 * columns.shape[1])]
+    if len(some) <= columns.shape[1]:
+        return scaled
+    # In a QR factorisation the diagonal holds what the earlier columns leave unexplained.
+    left = np.abs(np.linalg.qr(some, mode="r").diagonal()[1:]) / np.sqrt(len(some))
+    for k in np.flatnonzero((left <= error[order]) & (error[order] > _COARSE)) + 1:
+        fitted = columns[:, :k] @ np.linalg.lstsq(columns[:, :k], columns[:, k])[0]
+        if np.abs(fitted - columns[:, k]).max() <= error[order[k - 1]]:
+            columns[:, k] = fitted
+    return columns[:, 1 + np.argsort(order)]
 
 
 def scaled_names(attributes: Sequence[Hashable], both: bool, shift: float) -> list[Hashable]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from marginlab_models.choquet.features import chains, mobius_features
+from marginlab_models.choquet.features import chains, mobius_features, without_rounding
 from marginlab_models.choquet.sets import Positions, SetFamily
 from marginlab_models.data import Vector
 
@@ -18,7 +18,7 @@ def in_blocks(function: Callable[[Vector], Vector], F: Vector, width: int) -> Ve
 
 def locate(F: Vector, sets: SetFamily) -> tuple[Vector, Positions]:
     """Each record's steps, and where the set of each step is among ``sets``, or −1."""
-    steps, bits = chains(F)
+    steps, bits = chains(without_rounding(F))
     return steps, sets.find(bits.reshape(-1, bits.shape[2])).reshape(F.shape)
 
 
