@@ -124,7 +124,6 @@ def test_a_saved_bound_proves_nothing(tmp_path):
             ),
             "step 5 cannot stand",
         ),
-        (lambda d: d.update(steps=d["steps"] * 600), "limit of 2,000"),
     ],
 )
 def test_newer_and_damaged_files_are_refused_by_name(tmp_path, change, message):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from marginlab.elicitation import Action, Contradiction, Elicitation, SimulatedDecisionMaker
+from marginlab.elicitation.saved_files import ChangedElsewhere
 from marginlab.elicitation.summary import (
     bound_sentence,
     history_table,
@@ -64,7 +65,8 @@ class Terminal:
             try:
                 linger = not self._obey(line) or self.paper
             except InputError as error:
-                if shown[0] is not dialogue.stage:  # the step was taken, but could not be saved
+                # The step was taken but could not be saved; or no further one can be.
+                if shown[0] is not dialogue.stage or isinstance(error, ChangedElsewhere):
                     raise
                 _say(str(error))
 

@@ -13,6 +13,7 @@ from marginlab.errors import InputError
 from marginlab.files import fold, match_names
 from marginlab.files.source import FilePath
 from marginlab.preferences import InconsistentPreferences
+from marginlab.preferences.analysis.time_limit import limited_to, within_time_limit
 from marginlab.preferences.restrictions import parse_restrictions
 from marginlab.preferences.value import ValueModel
 from marginlab_models import Norm, as_norm
@@ -23,6 +24,7 @@ from .actions import Action, Question
 from .feasible_set import Solving
 from .guide import Guide
 from .margin import Margin
+from .saved_files import SavedFiles
 from .sources import action_space, given_statements
 from .stage import Stage
 from .steps import ANSWERS, Contradiction, Step
@@ -49,7 +51,7 @@ class Elicitation:
         norm, C, p: The margin model, as in ``learn_weights``. With C, statements may conflict.
         solver, options: For the feasible set, as in ``solve``.
         weights_solver: For the margin model. A table has no other, so there ``solver`` serves too.
-        time_limit: Seconds for each solve.
+        time_limit: Seconds for each call, such as ``next_question``.
         seed: For the sample of weights by which questions are chosen.
         autosave: A file to save to after every change.
     """
@@ -87,36 +89,45 @@ class Elicitation:
         margin = Margin(
             as_norm(norm), _as_cost(C), as_positive(p, "p", 1), weights_solver, time_limit
         )
-        self.space = space = action_space(
-            source,
-            ranges,
-            Solving(solver, time_limit, options or {}),
-            objectives=objectives,
-            minimize=minimize,
-            upper=upper,
-            scale=scale,
-            ordinal=ordinal,
-            value=value,
-        )
-        self.margin = (
-            replace(margin, solver=weights_solver or solver) if space.kind == "table" else margin
-        )
-        self.guide = Guide(space, tolerance, seed)
-        self.restrictions = parse_restrictions(restrictions, space.problem.encoding)
-        self.autosave = autosave
-        #: Every step so far, with the weights, the recommendation and the bound after it.
-        self.history: list[Step] = []
-        self._asked: Question | None = None
-        self._first = Stage(
-            self.guide, self.margin, None, [*given_statements(space), *self.restrictions]
-        )
-        self._first.check()
-        if self._first.conflict and self._refuses(self._first):
-            raise InconsistentPreferences(self._first.conflict)
+        #: What its files held when this dialogue last read or wrote them.
+        self.saved = SavedFiles()
+        if autosave is not None:
+            self.saved.expect(autosave, [])
+        with limited_to(time_limit):
+            self.space = space = action_space(
+                source,
+                ranges,
+                Solving(solver, time_limit, options or {}),
+                objectives=objectives,
+                minimize=minimize,
+                upper=upper,
+                scale=scale,
+                ordinal=ordinal,
+                value=value,
+            )
+            if space.kind == "table":
+                margin = replace(margin, solver=weights_solver or solver)
+            self.margin = margin
+            self.guide = Guide(space, tolerance, seed)
+            self.restrictions = parse_restrictions(restrictions, space.problem.encoding)
+            self.autosave = autosave
+            #: Every step so far, with the weights, the recommendation and the bound after it.
+            self.history: list[Step] = []
+            self._asked: Question | None = None
+            self._first = Stage(
+                self.guide, self.margin, None, [*given_statements(space), *self.restrictions]
+            )
+            self._first.check()
+            if self._first.conflict and self.refuses(self._first):
+                raise InconsistentPreferences(self._first.conflict)
 
     @property
     def stage(self) -> Stage:
         return self.history[-1].stage if self.history else self._first
+
+    @property
+    def time_limit(self) -> float | None:
+        return self.margin.time_limit
 
     @property
     def tolerance(self) -> float:
@@ -185,6 +196,7 @@ class Elicitation:
             _ = self._asked.first.name, self._asked.second.name  # named in the order shown
         return self._asked
 
+    @within_time_limit
     def answer(self, answer: str) -> None:
         """Answer the question that is open: "first", "second" or "indifferent"."""
         [answer] = match_names([answer], ANSWERS, "answer")
@@ -216,18 +228,20 @@ class Elicitation:
             Step("restrict", tuple(parse_restrictions([text], self.space.problem.encoding)))
         )
 
+    @within_time_limit
     def record(self, step: Step, check: bool = True) -> None:
         """Add a step, such as the ``step`` of a Contradiction that has been settled."""
         stage = Stage(self.guide, self.margin, self.stage, step.statements, step.kind == "answer")
         if check:
             stage.check()
-            if stage.conflict and self._refuses(stage):
+            if stage.conflict and self.refuses(stage):
                 raise Contradiction(stage.conflict, step, self.history)
         step.number, step.stage, self._asked = len(self.history) + 1, stage, None
         self.history.append(step)
         self._changed()
 
-    def _refuses(self, stage: Stage) -> bool:
+    def refuses(self, stage: Stage) -> bool:
+        """Whether the margin model cannot go on from this stage, which holds a conflict."""
         if self.margin.C is not None:
             try:
                 _ = stage.fit
@@ -252,6 +266,7 @@ class Elicitation:
         self._changed()
         return step
 
+    @within_time_limit
     def replace_history(self, kept: list[Step], added: list[Step], check: bool) -> None:
         """Go back to the ``kept`` steps, and say the ``added`` ones after them. All or nothing."""
         stages = [kept[-1].stage if kept else self._first]
@@ -277,14 +292,19 @@ class Elicitation:
             self.save(self.autosave)
 
     def save(self, path: FilePath) -> None:
-        """Write the dialogue as JSON, atomically."""
+        """Write the dialogue as JSON, atomically.
+
+        A file that it was loaded from or saved to is refused if its steps have changed since.
+        """
         dialogue_file.save(self, path)
 
     @classmethod
     def load(cls, path: FilePath, source: Any = None, **settings: Any) -> Elicitation:
         """Resume a saved dialogue. The file holds a knapsack; any other source is given again."""
-        return dialogue_file.load(cls, path, source, settings)
+        with limited_to(settings.get("time_limit")):
+            return dialogue_file.load(cls, path, source, settings)
 
+    @within_time_limit
     def to_dict(self) -> dict[str, Any]:
         """The result and the history as plain data, ready for JSON."""
         return summary.as_dict(self)

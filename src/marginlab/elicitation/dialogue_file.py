@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from marginlab import files
-from marginlab.errors import InputError, LimitError
+from marginlab.errors import InputError
 from marginlab.files.source import FilePath, as_path
 from marginlab.preferences import DecisionProblem
 from marginlab.preferences.restrictions import parse_restrictions
@@ -20,13 +22,14 @@ from . import summary
 from .actions import Action, ActionSpace, Question, plain
 from .knapsack import Knapsack, KnapsackSpace
 from .model_space import ModelSpace
+from .stage import Stage
 from .steps import ANSWERS, Contradiction, Step
+from .table_space import TableSpace
 
 if TYPE_CHECKING:
     from .dialogue import Elicitation
 
 FORMAT_VERSION = 1
-MAX_SAVED_STEPS = 2_000
 
 _ORDERINGS = ("prefer", "indifferent", "rank")
 
@@ -51,6 +54,11 @@ def save(dialogue: Elicitation, path: FilePath) -> None:
             *(action for level in step.levels for action in level),
             *([step.best] if at_hand else []),
         ]
+    written = Counter(str(action.name) for action in set(named))
+    if alike := [name for name, count in written.items() if count > 1]:
+        raise InputError(
+            f"Cannot write {path}: two actions are written {alike[0]!r}. Give them distinct names."
+        )
     content = {
         "problem": _described(space),
         "settings": {
@@ -73,7 +81,27 @@ def save(dialogue: Elicitation, path: FilePath) -> None:
             "weights": data.weights.to_numpy(),
             "capacity": data.capacity.to_numpy(),
         }
-    files.write_document(path, "dialogue", FORMAT_VERSION, content)
+    with dialogue.saved.replacing(path, _statements(content), _statements_in):
+        files.write_document(path, "dialogue", FORMAT_VERSION, content)
+
+
+def _statements(document: dict[str, Any]) -> list[Any]:
+    """What was said. The figures are left out, since merely resuming a dialogue may add some."""
+    decisions = {action["name"]: action.get("decision") for action in document["actions"]}
+
+    def statement(step: dict[str, Any]) -> Any:
+        # Two terminals may give one name to different decisions.
+        levels = [step["question"]] if "question" in step else step.get("order", [])
+        named = [[(name, decisions[name]) for name in level] for level in levels]
+        return step["kind"], step.get("answer"), step.get("text"), named
+
+    return list(map(statement, document["steps"]))
+
+
+def _statements_in(path: FilePath) -> list[Any]:
+    document = files.read_document(path, "dialogue", FORMAT_VERSION)
+    with files.reading(path):
+        return _statements(document)
 
 
 def _described(space: ActionSpace) -> dict[str, Any]:
@@ -102,16 +130,10 @@ def load(
     ):
         check_new(autosave)
     with files.reading(path):
-        if len(document["steps"]) > MAX_SAVED_STEPS:
-            raise LimitError(
-                f"{len(document['steps']):,} steps are past the limit of {MAX_SAVED_STEPS:,}."
-            )
         source, settings = _settings(document, source, given)
         dialogue = start(source, **settings | given)
         _require_same(document["problem"], _described(dialogue.space))
-        actions = {entry["name"]: _action(dialogue.space, entry) for entry in document["actions"]}
-        for entry in document["actions"]:
-            _require_unchanged(actions[entry["name"]], entry["objectives"])
+        actions = _actions(dialogue.space, document["actions"])
         steps = [_step(dialogue.space, entry, actions) for entry in document["steps"]]
         _replay(dialogue, steps)
         names = list(dialogue.space.problem.encoding.names)
@@ -126,6 +148,9 @@ def load(
                     "best": actions[entry["best"]],
                     "max_regret": bound,
                 }
+    if autosave is not None:
+        dialogue.saved.expect(autosave, [])
+    dialogue.saved.expect(path, _statements(document))
     dialogue.autosave = autosave
     return dialogue
 
@@ -149,8 +174,10 @@ def _settings(
         source = Knapsack(profits, data["weights"], data["capacity"])
         settings["upper"] = data["upper"]
     if not isinstance(source, DecisionProblem):
-        settings["minimize"] = problem["minimize"]
-        divisors = zip(names, problem["scale"], strict=True)
+        # The file has names as text, whatever they are in a table.
+        label = {str(c): c for c in source.columns} if isinstance(source, pd.DataFrame) else {}
+        settings["minimize"] = [label.get(name, name) for name in problem["minimize"]]
+        divisors = zip((label.get(name, name) for name in names), problem["scale"], strict=True)
         ordinal = set(map(files.fold, given.get("ordinal") or ()))
         settings["scale"] = {
             name: unit for name, unit in divisors if files.fold(name) not in ordinal
@@ -173,23 +200,38 @@ def _require_same(saved: dict[str, Any], now: dict[str, Any]) -> None:
             )
 
 
-def _action(space: ActionSpace, entry: dict[str, Any]) -> Action:
-    if not isinstance(space, ModelSpace):
-        return space.find(entry["name"])
-    action = space.find(dict(entry["decision"]))
-    space.call(action, str(entry["name"]))
-    return action
+def _actions(space: ActionSpace, entries: list[dict[str, Any]]) -> dict[str, Action]:
+    """The saved actions by name. One whose scores have changed is refused."""
+    rows = defaultdict(list)
+    if isinstance(space, TableSpace):  # the file has names as text, whatever they are in the table
+        for row, name in enumerate(space.problem.actions.tolist()):
+            rows[str(name)].append(row)
+    actions = {}
+    for entry in entries:
+        name = entry["name"]
+        if isinstance(space, ModelSpace):
+            candidates = [space.find(dict(entry["decision"]))]
+            space.call(candidates[0], str(name))
+        else:
+            assert isinstance(space, TableSpace)
+            candidates = list(map(space.row, rows[name])) or [space.find(name)]
+        changes = [_change(action, entry["objectives"]) for action in candidates]
+        if all(changes):
+            raise InputError(
+                f"the data has changed since {name} was judged: {changes[0]}. Restore the data, "
+                "or save under another name."
+            )
+        actions[name] = candidates[changes.index(None)]
+    return actions
 
 
-def _require_unchanged(action: Action, saved: dict[str, Any]) -> None:
+def _change(action: Action, saved: dict[str, Any]) -> str | None:
     scores = plain(action.objectives).items()
     for (objective, now), size in zip(scores, action.space.ranges, strict=True):
         then = saved[objective]
         if now != then and (isinstance(now, str) or not abs(now - then) <= 1e-9 * size):
-            raise InputError(
-                f"the data has changed since {action.name} was judged: its {objective} was "
-                f"{then}, and is now {now}. Restore the data, or save under another name."
-            )
+            return f"its {objective} was {then}, and is now {now}"
+    return None
 
 
 def _step(space: ActionSpace, entry: dict[str, Any], actions: dict[str, Action]) -> Step:
@@ -206,15 +248,23 @@ def _step(space: ActionSpace, entry: dict[str, Any], actions: dict[str, Action])
 
 
 def _replay(dialogue: Elicitation, steps: list[Step]) -> None:
-    """If all the steps agree, so do the first few; only otherwise is each one checked."""
+    """A conflict never goes away as steps are added, so bisection finds where it starts."""
     dialogue.replace_history([], steps, check=False)
-    dialogue.stage.check()
-    if dialogue.stage.conflict:
-        dialogue.replace_history([], [], check=False)
-        try:
-            for step in steps:
-                dialogue.record(step)
-        except Contradiction as error:
-            raise InputError(
-                f"step {len(dialogue.history) + 1} cannot stand. {error.cause}"
-            ) from None
+    stages = [step.stage for step in steps]
+
+    def conflicts(stage: Stage) -> bool:
+        stage.check()
+        return bool(stage.conflict)
+
+    def is_refused(stage: Stage) -> bool:
+        return conflicts(stage) and dialogue.refuses(stage)
+
+    if not stages or not conflicts(stages[-1]):
+        return
+    first = bisect_left(stages, True, key=conflicts)
+    for stage in stages[first:]:
+        stage.conflict = stages[first].conflict
+    if is_refused(stages[-1]):
+        first = bisect_left(stages, True, first, key=is_refused)
+        cause = Contradiction(stages[first].conflict, steps[first], steps[:first]).cause
+        raise InputError(f"step {first + 1} cannot stand. {cause}")

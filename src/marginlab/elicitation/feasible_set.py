@@ -10,14 +10,15 @@ import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError
+from marginlab.preferences.analysis.time_limit import current_deadline
 from marginlab.solving import (
     NotOptimal,
     ProblemClass,
     Solution,
     Status,
     compile_model,
-    deadline_after,
     find_solver,
+    seconds_until,
     solve,
 )
 from marginlab.solving.adapters.base import Settings
@@ -48,7 +49,7 @@ class Objective:
 @dataclass(frozen=True)
 class Solving:
     solver: str | None = None
-    #: Seconds for each solve.
+    #: Seconds for a solve, unless the call that it is part of has less left.
     time_limit: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
 
@@ -110,7 +111,7 @@ class FeasibleSet:
         self.solves += 1
         solution = solve_program(
             program.with_objective(-factor * cost),
-            deadline_after(self.solving.time_limit),
+            current_deadline(self.solving.time_limit),
             self.solving.solver,
             Settings(0.0, self.solving.options),
         )
@@ -120,7 +121,7 @@ class FeasibleSet:
     def relaxed(self, w: Vector) -> float:
         if self.relaxation is None or not self._constraints.integer.any():
             return np.inf
-        return self.relaxation.solve(w, deadline_after(self.solving.time_limit))
+        return self.relaxation.solve(w, current_deadline(self.solving.time_limit))
 
     def improve(self, x: Vector, w: Vector) -> Vector:
         """The best point under w > 0 among those that are no worse than x on any objective."""
@@ -134,9 +135,8 @@ class FeasibleSet:
         best_action(self.model, self.gains, w.tolist(), at_least=at_least)
         solving = self.solving
         self.solves += 1
-        solution = solve(
-            self.model, solving.solver, time_limit=solving.time_limit, options=solving.options
-        )
+        seconds = seconds_until(current_deadline(solving.time_limit))
+        solution = solve(self.model, solving.solver, time_limit=seconds, options=solving.options)
         slack = _optimum(solution)[1]
         x = np.array([variable.value for variable in self.variables], dtype=float)
         return x, float(w @ self.gain(x) + slack)

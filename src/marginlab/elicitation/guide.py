@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import is_
@@ -10,6 +11,7 @@ from operator import is_
 import numpy as np
 
 from marginlab.errors import LimitError
+from marginlab.preferences.analysis.time_limit import current_deadline, is_time_limit
 from marginlab.solving import NotOptimal, one_blas_thread
 from marginlab.solving.program import Vector
 
@@ -73,7 +75,9 @@ class Guide:
         """Whether some weights honour every preference strictly."""
         try:
             z = self.centre(statements)
-        except NotOptimal:
+        except NotOptimal as error:
+            if is_time_limit(error):
+                raise
             return False
         values = self.space.points @ z
         strict = (s for s in statements if isinstance(s, Comparison) and not s.tie)
@@ -89,6 +93,8 @@ class Guide:
                 f"there are {width:,}. Use fewer criteria or segments, or a lower order."
             )
         log.info("Bounding the regret")
+        # A bound between questions may be loose, so it leaves half of the time for the rest.
+        until = (time.monotonic() + current_deadline()) / 2
         self._move_to(statements)
         candidates = [Outlook(o.best, o.bound) for o in known if about in (None, o.best)]
         if settled := [o for o in candidates if o.bound <= self.tolerance]:
@@ -100,7 +106,7 @@ class Guide:
             # Only when no question is left is a proof worth any effort that it takes.
             for thorough in (False, True):
                 best, bound, witnesses = bounds.assess(
-                    self.region, samples, self.tolerance + NOISE, about, thorough
+                    self.region, samples, self.tolerance + NOISE, about, thorough, until
                 )
                 candidates.append(
                     Outlook(self.space.undominated(best), bound * (bound > NOISE) + 0.0)

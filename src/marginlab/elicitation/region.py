@@ -10,6 +10,7 @@ import numpy as np
 
 from marginlab.preferences.analysis.polytope import Polytope
 from marginlab.preferences.analysis.sampling import sample_weights
+from marginlab.preferences.analysis.time_limit import is_time_limit
 from marginlab.solving import NotOptimal
 from marginlab.solving.program import Mask, Vector
 from marginlab.solving.reduction.rows import PairRows, Scores
@@ -64,7 +65,9 @@ class Region:
         pinned.equal = np.append(self.equal, np.ones(len(z), bool))
         try:
             pinned.highest(z)
-        except NotOptimal:
+        except NotOptimal as error:
+            if is_time_limit(error):
+                raise
             return False
         return True
 

@@ -5,6 +5,8 @@ It lists no vertices, so it suits many weights, and the lifted cone of a capacit
 
 from __future__ import annotations
 
+import time
+
 import numpy as np
 
 from marginlab.solving.program import Vector
@@ -33,8 +35,12 @@ class RivalBound:
         tolerance: float,
         about: Action | None,
         thorough: bool,
+        until: float,
     ) -> tuple[Action, float, Vector]:
-        """An action, a bound on its regret, and extreme weights of the region."""
+        """An action, a bound on its regret, and extreme weights of the region.
+
+        After the time ``until``, only a proof goes on lowering a finite bound.
+        """
         space, centre = self.space, samples.mean(axis=0)
         extremes = list(self._extremes[region.holds(self._extremes)][-200:])
         box = (
@@ -45,6 +51,8 @@ class RivalBound:
         space.ceilings(np.array([centre, *extremes]))
         best, effort = None, _EFFORT
         while True:
+            if time.monotonic() > until:
+                effort = 0
             if best is None:
                 best, seen = least_regret(
                     space, np.vstack([samples[:50], *extremes]), centre, about

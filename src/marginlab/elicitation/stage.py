@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from marginlab.preferences import InconsistentPreferences, WeightsFit, ZeroWeights
-from marginlab.solving import NotOptimal, Status
+from marginlab.preferences.analysis.time_limit import (
+    current_deadline,
+    is_time_limit,
+    within_time_limit,
+)
+from marginlab.solving import NotOptimal, seconds_until
 from marginlab.solving.program import Vector
 
 from .actions import Action, Question
@@ -29,7 +36,7 @@ class Stage:
         answered: bool = False,
     ) -> None:
         self.guide, self.space, self.margin, self.before = guide, guide.space, margin, before
-        self.statements: tuple[Statement, ...] = (*(before.statements if before else ()), *added)
+        self.added = tuple(added)
         #: Whether we choose the questions. Until then the recommendation is the paper's proposal.
         self.guided: bool = answered or (before is not None and before.guided)
         #: Statements that cannot all hold, if there are any.
@@ -37,6 +44,19 @@ class Stage:
         #: The last stage that was reached other than by an answer.
         self.anchor: Stage = before.anchor if answered and before else self
         self._outlooks: dict[tuple[bool, float], Outlook] = {}
+
+    @cached_property
+    def statements(self) -> tuple[Statement, ...]:
+        """All so far. Listing them for each step of a long file would take quadratic memory."""
+        parts, stage = [self.added], self.before
+        while stage is not None and "statements" not in vars(stage):
+            parts.append(stage.added)
+            stage = stage.before
+        return (*(stage.statements if stage else ()), *chain.from_iterable(reversed(parts)))
+
+    @property
+    def time_limit(self) -> float | None:
+        return self.margin.time_limit
 
     def use(self, margin: Margin) -> None:
         """Have the weights come from another margin model."""
@@ -46,6 +66,7 @@ class Stage:
                 vars(self).pop(figure, None)
             self._outlooks = {k: o for k, o in self._outlooks.items() if k[0] and not self.conflict}
 
+    @within_time_limit
     def check(self) -> None:
         """Look for a conflict."""
         if self.statements and not self.conflict:
@@ -60,24 +81,30 @@ class Stage:
 
     def _is_sliver(self, error: NotOptimal) -> bool:
         """Whether the answers have left so little room that the margin is lost in rounding."""
-        stopped = error.solution is not None and error.solution.status is Status.LIMIT
-        return self.guided and not stopped and self.guide.has_room(self.statements)
+        return self.guided and not is_time_limit(error) and self.guide.has_room(self.statements)
+
+    def _margin_fit(self, statements: Sequence[Statement], soft: bool) -> WeightsFit:
+        margin = replace(self.margin, time_limit=seconds_until(current_deadline()))
+        return margin.fit(self.space, statements, soft)
 
     @cached_property
+    @within_time_limit
     def _hard_fit(self) -> WeightsFit:
-        return self.margin.fit(self.space, self.statements, soft=False)
+        return self._margin_fit(self.statements, soft=False)
 
     @cached_property
+    @within_time_limit
     def fit(self) -> WeightsFit:
         if self.margin.C is None:
             return self._hard_fit
         try:
-            return self.margin.fit(self.space, self.statements, soft=True)
+            return self._margin_fit(self.statements, soft=True)
         except ZeroWeights:  # the preferences cancel out, so only the restrictions say anything
             restrictions = [s for s in self.statements if not isinstance(s, Comparison)]
-            return self.margin.fit(self.space, restrictions, soft=False)
+            return self._margin_fit(restrictions, soft=False)
 
     @cached_property
+    @within_time_limit
     def weights(self) -> pd.Series:
         try:
             return self.fit.weights
@@ -95,6 +122,7 @@ class Stage:
         return z / (z @ self.space.normal)
 
     @cached_property
+    @within_time_limit
     def proposal(self) -> Action:
         return self.space.undominated(self.space.optimum(self._z)[0])
 
@@ -123,6 +151,7 @@ class Stage:
         return (self.guided, self.guide.tolerance) in self._outlooks
 
     @property
+    @within_time_limit
     def _outlook(self) -> Outlook:
         key = self.guided, self.guide.tolerance
         if key not in self._outlooks:

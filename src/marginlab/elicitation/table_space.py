@@ -11,6 +11,7 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.preferences import DecisionProblem, Linear
+from marginlab.preferences.analysis.time_limit import check_time
 from marginlab.preferences.criteria import positions
 from marginlab.solving.program import Vector
 
@@ -82,6 +83,7 @@ class TableSpace(ActionSpace):
         ceilings = np.empty(len(Z))
         step = max(1, _BLOCK // len(self.values))
         for start in range(0, len(Z), step):
+            check_time("scoring the table")
             values = Z[start : start + step] @ self.all_points.T
             winners = values.argmax(axis=1)
             ceilings[start : start + step] = values[np.arange(len(values)), winners]

@@ -8,9 +8,12 @@ polytope around the weights take their place. That bound is looser, and as true.
 
 from __future__ import annotations
 
+import time
+
 import numpy as np
 
 from marginlab.errors import SolverError
+from marginlab.preferences.analysis.time_limit import check_time
 from marginlab.solving.program import Vector
 
 from .actions import NOISE, Action, ActionSpace
@@ -47,6 +50,7 @@ class VertexBound:
     def follow(self, region: Region) -> Corners | None:
         """Take in the region's new rows, and return its vertices until they are too many."""
         while self.listed is not None and self._rows_taken < len(region.rows):
+            check_time("bounding the regret")
             self.listed.cut(region.rows[self._rows_taken], region.equal[self._rows_taken])
             self._rows_taken += 1
             if not 0 < len(self.listed) <= _LISTED:
@@ -60,8 +64,12 @@ class VertexBound:
         tolerance: float,
         about: Action | None,
         thorough: bool,
+        until: float,
     ) -> tuple[Action, float, Vector]:
-        """An action, a bound on its regret, and extreme weights of the region."""
+        """An action, a bound on its regret, and extreme weights of the region.
+
+        After the time ``until``, only a ``thorough`` proof goes on lowering a finite bound.
+        """
         space = self.space
         if self.listed is not None:
             corners, inside, effort = self.listed, self.listed.points, _EFFORT
@@ -76,6 +84,9 @@ class VertexBound:
         patience = 0 if corners is not self.listed else -np.inf if exact else -_EFFORT_PROVING
         centre, pooled = samples.mean(axis=0), 0
         while True:
+            check_time("bounding the regret")
+            if time.monotonic() > until:
+                effort = patience = 0
             if pooled < len(space.actions):
                 pooled = len(space.actions)
                 best, seen = least_regret(space, np.vstack([inside, samples[:50]]), centre, about)
@@ -147,6 +158,7 @@ class VertexBound:
             space.optimum(z)
         best = least_regret(space, np.vstack([inside, samples]), samples.mean(axis=0), about)[0]
         while len(corners) < (_AROUND_AT_LAST if thorough else _AROUND) and len(region.rows):
+            check_time("bounding the regret")
             gaps = corners.ceiling - corners.points @ space.points[best.index]
             slack = region.slack(corners.points)
             gaps[slack.min(axis=1) > -NOISE / 100] = -np.inf

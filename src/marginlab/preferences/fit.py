@@ -23,6 +23,7 @@ from .criteria import as_table
 from .explanation import Explanation
 from .piecewise import PiecewiseEncoding
 from .problem import DecisionProblem, midpoints
+from .ranking import rank_actions
 from .value import Linear
 from .whole_model import model_values, whole_model
 
@@ -179,13 +180,11 @@ class WeightsFit:
     @cached_property
     def ranking(self) -> pd.Series:
         """Each action's rank, 1 the best. Tied actions share the better rank."""
-        values = self.problem.middle.lower @ self._shares
-        # Scores tie when the solver's precision cannot tell them apart.
-        precision = np.clip(1e-4 / len(values), 1e-12, 1e-9 if self._is_exact else 1e-6)
-        order = np.argsort(-values, kind="stable")
-        apart = -np.diff(values[order]) > precision * (np.abs(self._shares) @ self._spans)
-        ranks = np.empty(len(values), np.int64)
-        ranks[order] = np.maximum.accumulate(np.append(True, apart) * np.arange(1, len(values) + 1))
+        features = self.problem.middle.lower
+        # A long table has many scores that are close by chance, so it is given less room for ties.
+        precision = np.clip(1e-4 / len(features), 1e-12, 1e-9 if self._is_exact else 1e-6)
+        margin = abs(self._unit_lead / self._omega.sum())
+        ranks = rank_actions(features, self._shares, self._spans, precision, margin)
         return pd.Series(ranks, self.problem.actions, name="rank")
 
     @cached_property

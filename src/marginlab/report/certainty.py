@@ -11,6 +11,8 @@ import pandas as pd
 
 from marginlab.errors import InputError, MarginlabError
 from marginlab.preferences import Bootstrap, Robustness, WeightsFit, bootstrap, robustness
+from marginlab.preferences.analysis.evidence import feature_spans
+from marginlab.preferences.ranking import rank_actions
 
 from .plot.necessary import necessary_among
 from .plot.sources import share_ranges
@@ -21,6 +23,8 @@ T = TypeVar("T")
 _SAMPLED_SCORES = 200_000_000
 #: The most distinct contenders that a winner is checked against, one by one.
 _CHECKED = 40
+#: The relative error of a refit's weights.
+_REFIT_PRECISION = 1e-7
 _ENOUGH_JUDGEMENTS, _BETTER_THAN_CHANCE = 20, 0.6
 
 
@@ -134,8 +138,10 @@ def _always_first(sure: Certainty, winners: np.ndarray) -> bool:
 def first_places(refits: Bootstrap) -> pd.Series:
     """By action, the share of the refits that put it first, alone or tied."""
     problem = refits.fit.problem
-    wins = np.zeros(len(problem.actions))
+    features, spans = problem.middle.lower, feature_spans(problem)
+    wins = np.zeros(len(features))
     for weights in refits.weights.to_numpy():
-        scores = problem.middle.lower @ weights
-        wins += scores >= scores.max() - 1e-7 * np.ptp(scores)
+        scores = features @ weights
+        near = np.flatnonzero(scores >= scores.max() - _REFIT_PRECISION * np.ptp(scores))
+        wins[near] += rank_actions(features[near], weights, spans, _REFIT_PRECISION) == 1
     return pd.Series(wins / refits.resamples, problem.actions)

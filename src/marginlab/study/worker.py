@@ -24,7 +24,8 @@ _IDLE_SECONDS = 300.0
 
 def hard_limit(time_limit: float) -> float:
     """When a run is killed. A solver that heeds the time limit has stopped and reported by then."""
-    return 1.1 * time_limit + 1.0
+    # A limit holds to a second or 10%. The last tenth of that is left for the kill itself.
+    return time_limit + 0.9 * max(1.0, 0.1 * time_limit)
 
 
 def main() -> None:

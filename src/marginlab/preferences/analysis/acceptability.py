@@ -8,61 +8,79 @@ from itertools import combinations
 import numpy as np
 from scipy.special import entr
 
-from marginlab.solving.program import Vector
+from marginlab.solving.program import Indices, Vector
 
+from ..ranking import rank_actions
 from .evidence import TIE
-from .sampling import Sample
+from .sampling import BLOCK, Sample
+from .time_limit import check_time
 
 #: The chains are pooled in this many independent groups, whose spread gives the standard error.
 _GROUPS = 20
 #: How many of the leading actions are considered for the next question.
 _CONTENDERS = 30
+#: Actions that tie under this many draws, each from another chain, do not tie by chance.
+_TIE_DRAWS = 3
 
 
 class SampledScores:
+    """Two actions tie under all the draws or under almost none, since the draws have a density.
+
+    So ties are found once, and each class of tied actions is scored through one of its members.
+    """
+
     def __init__(self, features: Vector, sample: Sample, spans: Vector) -> None:
         self.features, self.sample = features, sample
-        self.tie = TIE * (np.abs(sample.weights) @ spans)[:, None]
+        classes = np.zeros(len(features), np.intp)
+        for weights in sample.weights[:_TIE_DRAWS]:
+            check_time("ranking the actions under sampled weights")
+            ranks = rank_actions(features, weights, spans, TIE)
+            _, members, classes, sizes = np.unique(
+                classes * len(features) + ranks - 1, True, True, True
+            )
+            if len(members) == len(features):
+                break
+        #: Each action's class; and each class's first member and size.
+        self.classes, self.members, self.sizes = classes, members, sizes
 
-    def _blocks(self, draws: np.ndarray) -> Iterator[tuple[Vector, Vector]]:
-        """Scores with a row for each of these draws, and the width of a tie, a block at a time."""
-        step = max(8, 1_000_000 // len(self.features))
+    def _blocks(self, draws: Indices) -> Iterator[Vector]:
+        """The classes' scores, with a row for each of these draws, a block at a time."""
+        features = self.features[self.members]
+        step = max(8, BLOCK // max(features.shape))
         for start in range(0, len(draws), step):
-            rows = draws[start : start + step]
-            yield self.sample.weights[rows] @ self.features.T, self.tie[rows]
+            check_time("ranking the actions under sampled weights")
+            yield self.sample.weights[draws[start : start + step]] @ features.T
 
     def rank_shares(self) -> tuple[Vector, Vector]:
         """By action and rank, the share of the draws and its standard error. Ties share a rank."""
         n, group = len(self.features), self.sample.chain % _GROUPS
-        counts, squares = np.zeros((2, n * n))
+        counts, squares = np.zeros((2, len(self.members) * n))
         for g in (groups := np.unique(group)):
-            draws, cells = np.flatnonzero(group == g), []
-            for scores, tie in self._blocks(draws):
+            draws, in_group = np.flatnonzero(group == g), np.zeros(len(counts), np.int32)
+            for scores in self._blocks(draws):
                 order = np.argsort(-scores, axis=1)
-                drops = -np.diff(np.take_along_axis(scores, order, axis=1), prepend=np.inf) > tie
-                cells.append(order * n + np.maximum.accumulate(drops * np.arange(n), axis=1))
-            cell, count = np.unique_counts(np.concatenate(cells))
-            counts[cell] += count
-            squares[cell] += count * (count / len(draws))
+                ahead = np.cumsum(self.sizes[order], axis=1) - self.sizes[order]
+                np.add.at(in_group, (order * n + ahead).ravel(), np.int32(1))
+            cell = np.flatnonzero(in_group > 0)
+            counts[cell] += in_group[cell]
+            squares[cell] += in_group[cell] * (in_group[cell] / len(draws))
         shares = counts / len(group)
         variance = np.maximum(squares / len(group) - shares**2, 0.0) / max(len(groups) - 1, 1)
-        return shares.reshape(n, n), np.sqrt(variance).reshape(n, n)
+        return shares.reshape(-1, n)[self.classes], np.sqrt(variance).reshape(-1, n)[self.classes]
 
     def first_places(self) -> tuple[Vector, np.ndarray]:
         """Each action's share of the draws in which it comes first, and a winner of each draw."""
-        wins, winners = np.zeros(len(self.features)), []
-        for scores, tie in self._blocks(np.arange(len(self.tie))):
-            first = scores >= scores.max(axis=1, keepdims=True) - tie
-            wins += np.count_nonzero(first, axis=0)
-            winners.append(first.argmax(axis=1))
-        return wins / len(self.tie), np.concatenate(winners)
+        blocks = self._blocks(np.arange(len(self.sample.chain)))
+        winners = np.concatenate([scores.argmax(axis=1) for scores in blocks])
+        wins = np.bincount(winners, minlength=len(self.members)) / len(winners)
+        return wins[self.classes], self.members[winners]
 
     def question(self, wins: Vector, winners: np.ndarray) -> tuple[int, int, float] | None:
         """The pair whose answer tells most about the winner, and how often the first one wins.
 
         Once the winner is settled, it is the most evenly split pair among near neighbours.
         """
-        weights, tie = self.sample.weights, self.tie[:, 0]
+        weights = self.sample.weights
         order = np.lexsort([-self.features @ weights.mean(axis=0), -wins])
         label = np.unique(winners, return_inverse=True)[1]
         if label.any():
@@ -73,9 +91,9 @@ class SampledScores:
 
         best, most = None, (0.0, 0.0)
         for a, b in pairs:
-            first = weights @ (self.features[a] - self.features[b]) > tie
-            second = weights @ (self.features[b] - self.features[a]) > tie
-            if not first.any() or not second.any():
+            check_time("choosing the next question")
+            first = weights @ (self.features[a] - self.features[b]) > 0
+            if self.classes[a] == self.classes[b] or first.all() or not first.any():
                 continue
             joint = np.bincount(2 * label + first, minlength=2 * label.max() + 2) / len(first)
             share = float(first.mean())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from functools import cached_property
 from typing import Any
 
@@ -15,23 +16,30 @@ from .robust_result import check_problem
 
 #: Seconds that the search for a smallest repair takes at most, unless it is told otherwise.
 REPAIR_SECONDS = 30.0
+#: There is no result without a first conflict, so the shortest limit still leaves it this long.
+_LEAST_CONFLICT_SECONDS = 0.9
 
 
 def conflicts(problem: DecisionProblem, *, time_limit: float | None = None) -> Conflicts:
     """An irreducible conflict among the statements, and a smallest set of them to drop.
 
-    ``time_limit`` is the seconds for the search for a repair, 30 by default. At the limit the
-    repair is valid but may not be smallest, and ``lower_bound`` says by how much.
+    ``time_limit`` is the seconds for both together. By default the repair gets 30. At the limit
+    the repair is valid but may not be smallest, and ``lower_bound`` says by how much.
     """
     check_problem(problem)
-    seconds = REPAIR_SECONDS if time_limit is None else time_limit
-    deadline_after(seconds)  # a bad limit is refused now, not when the repair is asked for
-    return Conflicts(problem, any_conflict(problem, deadline_after(None)), seconds)
+    if time_limit is None:
+        return Conflicts(problem, any_conflict(problem, deadline_after(None)), REPAIR_SECONDS)
+    start = time.monotonic()
+    deadline = max(deadline_after(time_limit), start + _LEAST_CONFLICT_SECONDS)
+    irreducible = any_conflict(problem, deadline)
+    return Conflicts(problem, irreducible, time_limit, spent=time.monotonic() - start)
 
 
 class Conflicts(display.Shown):
-    def __init__(self, problem: DecisionProblem, irreducible: list[Any], time_limit: float) -> None:
-        self.problem, self.time_limit = problem, time_limit
+    def __init__(
+        self, problem: DecisionProblem, irreducible: list[Any], time_limit: float, spent: float = 0
+    ) -> None:
+        self.problem, self.time_limit, self._spent = problem, time_limit, spent
         #: Statements that cannot all hold, though they can once any one of them is left out.
         self.irreducible = irreducible
 
@@ -43,7 +51,7 @@ class Conflicts(display.Shown):
     def _repair(self) -> Repair:
         if self.consistent:
             return Repair([], 0)
-        return smallest_repair(self.problem, deadline_after(self.time_limit))
+        return smallest_repair(self.problem, deadline_after(self.time_limit) - self._spent)
 
     @property
     def smallest_repair(self) -> list[Any]:

@@ -17,6 +17,7 @@ from marginlab_models.analysis.conflict_certificate import conflict_certificate
 
 from ..problem import DecisionProblem
 from ..statements import in_words
+from .time_limit import current_deadline
 
 #: A statement: the number of its family of rows and its id there, or RESTRICTION and its position.
 Key = tuple[int, int]
@@ -24,6 +25,9 @@ RESTRICTION = -1
 
 #: A lead below this share of the scores' spread is a tie.
 TIE = 1e-10
+
+#: A score is an outlier if it lies this many usual deviations from the median.
+_OUTLYING = 1000
 
 _STRICT, _WEAK, _EQUAL = range(3)
 
@@ -45,6 +49,16 @@ def feature_spans(problem: DecisionProblem) -> Vector:
     return np.where(felt, spans, spans[felt].min() if felt.any() else 1.0)
 
 
+def usual_spans(problem: DecisionProblem) -> Vector:
+    """The same without outliers, beside which all other differences would look like rounding."""
+    named = problem.statements.named(len(problem.actions))
+    features = problem.middle.lower[slice(None) if named is None else named]
+    features = features[:: 1 + len(features) // 1000]
+    spans = feature_spans(problem)
+    usual = np.quantile(np.abs(features - np.median(features, axis=0)), 0.6, axis=0, method="lower")
+    return np.where(usual > 1e-13 * spans, np.minimum(spans, _OUTLYING * usual), spans)
+
+
 def without_rounding(rows: Vector, spans: Vector) -> Vector:
     """Differences such as 0.1 + 0.2 − 0.3 become 0, since large weights could make them count."""
     return np.where(np.abs(rows) < 1e-13 * spans, 0.0, rows)
@@ -57,14 +71,19 @@ class Evidence:
         self,
         problem: DecisionProblem,
         families: Sequence[Rows],
-        deadline: float,
+        deadline: float | None = None,
         start: Sequence[Indices] = (),
     ) -> None:
-        self.problem, self.families, self.deadline = problem, families, deadline
+        self.problem, self.families, self._deadline = problem, families, deadline
         self.names, self.spans = problem.encoding.names, feature_spans(problem)
         self.restrictions = [Cone(text.rows).matrix(self.names) for text in problem.restrictions]
         #: The rows that ``judge`` has needed so far, the latest last.
         self.working = [(k, i) for k, ids in enumerate(start) for i in ids.tolist()]
+
+    @property
+    def deadline(self) -> float:
+        """Unless one was given, that of the call under way, so that evidence can be kept."""
+        return self._deadline or current_deadline()
 
     def words(self, keys: Iterable[Key]) -> list[Any]:
         """The statements as the user made them, in the order of ``keys``."""

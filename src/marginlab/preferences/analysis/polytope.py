@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from marginlab.solving import compile_model, deadline_after
+from marginlab.solving import compile_model
 from marginlab.solving.program import Indices, Mask, Program, Vector
 from marginlab.solving.reduction import choice
 from marginlab.solving.reduction.rows import Rows
@@ -19,7 +19,8 @@ from marginlab_models import Cone, Matrix
 from marginlab_models.analysis.weight_bound import weight_bound
 
 from ..problem import DecisionProblem
-from .evidence import feature_spans, without_rounding
+from .evidence import feature_spans, usual_spans, without_rounding
+from .time_limit import current_deadline
 
 
 class Polytope:
@@ -40,7 +41,7 @@ class Polytope:
         spans: Vector | None = None,
         balanced: bool = False,
     ) -> None:
-        self.names, self.cone, self.deadline = names, cone, deadline or deadline_after(None)
+        self.names, self.cone, self._deadline = names, cone, deadline
         self.families = list(map(copy, families))
         for rows in self.families:
             rows.target = 0.0
@@ -61,9 +62,14 @@ class Polytope:
             problem.cone,
             problem.families(soft=False),
             deadline=deadline,
-            spans=feature_spans(problem),
+            spans=usual_spans(problem) if balanced else feature_spans(problem),
             balanced=balanced,
         )
+
+    @property
+    def deadline(self) -> float:
+        """Unless one was given, that of the call under way, so that a polytope can be kept."""
+        return self._deadline or current_deadline()
 
     def lowest(self, cost: Vector) -> Vertex:
         """Where cost·ω is least."""

@@ -9,6 +9,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from functools import cached_property
+from itertools import permutations
 
 import numpy as np
 
@@ -17,12 +18,46 @@ from marginlab.solving.program import Indices, Mask, Vector
 from .evidence import Evidence
 from .plain_conflicts import criteria_values
 from .polytope import Polytope, Vertex
+from .time_limit import check_time
 
 log = logging.getLogger("marginlab")
 
 #: With the scores' spread at about 1, a lead nearer to 0 than this is a tie.
 _TIE = 1e-9
+#: A pair whose lead can never pass this size gets a narrower tie in proportion, down to rounding.
+_SMALL_LEAD, _ROUNDING = 1e-2, 2e-15
 _CHUNK = 64
+
+
+def _spread_vertices(polytope: Polytope) -> list[Vertex]:
+    """Some vertices in random directions."""
+    width = len(polytope.names)
+    costs = np.random.default_rng(0).normal(size=(min(2 * width, 16), width))
+    return [polytope.lowest(cost * polytope.total) for cost in costs]
+
+
+class _Ties:
+    """How near to 0 a pair's lead must be to be a tie. Nearly equal actions get less room."""
+
+    def __init__(self, features: Vector, vertices: list[Vertex]) -> None:
+        self.largest = np.abs([vertex.w for vertex in vertices]).max(axis=0)
+        self.rounding = _ROUNDING * max(float(np.abs(features).max(axis=0) @ self.largest), 1.0)
+
+    def __call__(self, differences: Vector) -> Vector:
+        share = np.minimum(np.abs(differences) @ self.largest / _SMALL_LEAD, 1.0)
+        return np.maximum(_TIE * share, self.rounding)
+
+
+def necessary_between(polytope: Polytope, features: Vector) -> Mask:
+    """The necessary relation among a few actions. The polytope must be balanced."""
+    tie = _Ties(features, _spread_vertices(polytope))
+    ties = np.array([tie(row - features) for row in features])
+    holds = np.ones(ties.shape, bool)
+    for a, b in permutations(range(len(features)), 2):
+        if holds[a, b]:  # no weights so far have put b ahead
+            scores = features @ polytope.lowest(features[a] - features[b]).w
+            holds &= scores[:, None] - scores >= -ties
+    return holds
 
 
 class _Scores:
@@ -49,12 +84,12 @@ class Relations:
     def __init__(self, evidence: Evidence) -> None:
         self.evidence, self.problem = evidence, evidence.problem
         self.features = self.problem.middle.lower
-        self.polytope = Polytope.of(self.problem, evidence.deadline, balanced=True)
-        self.vertices: list[Vertex] = []
+        self.polytope = Polytope.of(self.problem, balanced=True)
+        self.vertices = _spread_vertices(self.polytope)
+        self.tie = _Ties(self.features, self.vertices)
         self.at_vertices, self.at_ties = _Scores(self.features), _Scores(self.features)
-        width = self.features.shape[1]
-        for cost in np.random.default_rng(0).normal(size=(min(2 * width, 16), width)):
-            self._solve(cost * self.polytope.total)
+        for vertex in self.vertices:
+            self.at_vertices.add(vertex.w)
         centre = np.mean([vertex.w for vertex in self.vertices], axis=0)
         self.order = np.argsort(-self.features @ centre, kind="stable")
         #: Where a is known to be better than b under all compatible weights, with no tie.
@@ -70,7 +105,8 @@ class Relations:
                 known[a] |= known[b]
 
         def survives(a: int, others: Indices, most: int | None) -> Mask:
-            return self.at_vertices.leads(a, others, most).min(axis=1) >= -_TIE
+            least = self.at_vertices.leads(a, others, most).min(axis=1)
+            return least >= -max(_TIE, self.tie.rounding)
 
         self._sweep(known, np.ones_like(known), known.copy(), survives, settle)
         return known
@@ -109,6 +145,7 @@ class Relations:
         """
         order = self.order
         for done, a in enumerate(order[::-1].tolist()):
+            check_time("comparing actions")
             if done % 50 == 0:
                 log.info("Comparing action %d of %d with the others", done + 1, len(order))
             known[a] |= known[order[as_good[a, order]][:_CHUNK]].any(axis=0)
@@ -122,8 +159,15 @@ class Relations:
                 others = others[_CHUNK:][~known[a, others[_CHUNK:]]]
 
     def _least_lead(self, a: int, b: int) -> float:
-        """a's least lead over b. It notes in ``strict`` if the proof rules out a tie."""
+        """a's least lead over b, in a unit in which ``_TIE`` is a tie.
+
+        It notes in ``strict`` if the proof rules out a tie.
+        """
         cost, leads = self.features[a] - self.features[b], self.at_vertices.leads(a, b)
+        unit = self.tie(cost) / _TIE
+        cost, leads = cost / unit, leads / unit
+        if leads.min() < -_TIE:
+            return float(leads.min())
         # A degenerate vertex comes with several bases, and the later ones are the likelier to fit.
         for k in np.flatnonzero(leads <= leads.min() + 1e-13)[::-1][:4]:
             holds, strictly = self.vertices[k].proves(cost)
@@ -153,5 +197,6 @@ class Relations:
         ends = values.lower if values.upper is values.lower else np.c_[values.lower, values.upper]
         dominates = np.ones((len(ends),) * 2, bool)
         for column in ends.T:
+            check_time("comparing actions")
             dominates &= column[:, None] >= column
         return dominates

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from marginlab.errors import LimitError
-from marginlab.solving import NotOptimal, Status, seconds_until, solve
+from marginlab.solving import NotOptimal, Status, paused_collector, seconds_until, solve
 from marginlab.solving.program import Indices, Vector
 from marginlab.solving.reduction.engine import solve_rows
 from marginlab.solving.reduction.rows import MatrixRows, Rows
@@ -34,6 +34,8 @@ log = logging.getLogger("marginlab")
 
 #: Families up to this many coefficients are listed, to count equal rows as one.
 _MERGED_TERMS = 1_000_000
+#: About how long it takes to list one statement of the repair. The search leaves time for that.
+_SECONDS_TO_LIST = 1e-6
 
 
 class Repair(NamedTuple):
@@ -69,12 +71,13 @@ def smallest_repair(problem: DecisionProblem, deadline: float) -> Repair:
                 break
         search.check_listable()
         for _ in steps:
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline - search.size * _SECONDS_TO_LIST:
                 break
     except NotOptimal as error:
         if error.solution is None or error.solution.status is not Status.LIMIT:
             raise
-    return Repair(search.in_words(), search.bound)
+    with paused_collector():
+        return Repair(search.in_words(), search.bound)
 
 
 class _Search:

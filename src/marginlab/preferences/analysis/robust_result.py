@@ -23,6 +23,7 @@ from .evidence import Evidence, feature_spans
 from .polytope import Polytope
 from .relations import Relations
 from .sampling import MAX_SAMPLED_WEIGHTS, Sample, check_sample_size, sample_weights
+from .time_limit import within_time_limit
 from .winners import can_be_best
 
 #: The most actions in the tables that have a column for each action or rank.
@@ -92,21 +93,27 @@ class Robustness(display.Shown):
         return len(self.problem.actions) <= MAX_COMPARED_ACTIONS
 
     @cached_property
+    @within_time_limit
     def necessary(self) -> pd.DataFrame:
         """``loc[a, b]``: a is at least as good as b under all the compatible weights."""
-        return self._by_pair(self._timed_relations("necessary").necessary)
+        self._check_small("necessary")
+        return self._by_pair(self._relations.necessary)
 
     @cached_property
+    @within_time_limit
     def possible(self) -> pd.DataFrame:
         """``loc[a, b]``: a is at least as good as b under some compatible weights."""
-        return self._by_pair(self._timed_relations("possible").possible)
+        self._check_small("possible")
+        return self._by_pair(self._relations.possible)
 
     @cached_property
+    @within_time_limit
     def weight_ranges(self) -> pd.DataFrame:
         """Each weight's ``min`` and ``max`` share. An end may be approached but never reached."""
         return ranges_table(self._polytope().ranges(), self.problem.encoding.names)
 
     @cached_property
+    @within_time_limit
     def importance_ranges(self) -> pd.DataFrame:
         """The same for each criterion's weight, the rise of its curve or its Shapley value."""
         importance, names = self.problem.encoding.importance, self.problem.criteria.names
@@ -115,37 +122,45 @@ class Robustness(display.Shown):
         return ranges_table(self._polytope().ranges(importance), names)
 
     @cached_property
+    @within_time_limit
     def can_be_best(self) -> list[Hashable]:
         """The actions that some compatible weights put first, alone or tied. This is exact."""
         box = self.weight_ranges.to_numpy()
         return self.problem.actions[can_be_best(self._evidence(), box)].tolist()
 
     @cached_property
+    @within_time_limit
     def sampled_weights(self) -> pd.DataFrame:
         """Uniform draws from the compatible weights."""
-        return pd.DataFrame(self._sample.weights, columns=list(self.problem.encoding.names))
+        names = list(self.problem.encoding.names)
+        return pd.DataFrame(self._sample.weights, columns=names, copy=False)
 
     @cached_property
+    @within_time_limit
     def rank_acceptability(self) -> pd.DataFrame:
         """The share of the draws in which each action takes each rank. Ties share the better."""
         return self._by_rank(self._rank_shares[0])
 
     @cached_property
+    @within_time_limit
     def acceptability_error(self) -> pd.DataFrame:
         """The standard error of each acceptability, from the spread between independent chains."""
         return self._by_rank(self._rank_shares[1])
 
-    @property
+    @cached_property
+    @within_time_limit
     def sampling_error(self) -> float:
         """The largest standard error of any acceptability."""
         return float(self._rank_shares[1].max())
 
     @cached_property
+    @within_time_limit
     def best_share(self) -> pd.Series:
         """The acceptability of rank 1, for a table of any length."""
         return pd.Series(self._first_places[0], self.problem.actions, name="best share")
 
     @cached_property
+    @within_time_limit
     def next_question(self) -> Question | None:
         """The comparison that would tell most, or None if the draws find none that is open."""
         if (found := self._scores.question(*self._first_places)) is None:
@@ -227,21 +242,14 @@ class Robustness(display.Shown):
         return len(self.problem.encoding.names) <= MAX_SAMPLED_WEIGHTS
 
     def _polytope(self) -> Polytope:
-        return Polytope.of(self.problem, deadline_after(self.time_limit))
+        return Polytope.of(self.problem)
 
     def _evidence(self) -> Evidence:
-        families = self.problem.families(soft=False)
-        return Evidence(self.problem, families, deadline_after(self.time_limit))
+        return Evidence(self.problem, self.problem.families(soft=False))
 
     @cached_property
     def _relations(self) -> Relations:
         return Relations(self._evidence())
-
-    def _timed_relations(self, what: str) -> Relations:
-        self._check_small(what)
-        relations = self._relations
-        relations.evidence.deadline = relations.polytope.deadline = deadline_after(self.time_limit)
-        return relations
 
     @cached_property
     def _sample(self) -> Sample:

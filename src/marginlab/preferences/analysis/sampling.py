@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,15 @@ from marginlab.solving import one_blas_thread
 from marginlab.solving.program import Indices, Vector
 
 from .polytope import Polytope
+from .time_limit import check_time
 from .walk import CHAINS, FLAT, Folds, Walk, worst_row
 
 MAX_SAMPLED_WEIGHTS = 300
 MAX_SAMPLES = 1_000_000
 #: The most coefficients in the statements that may still cut the box around the weights.
 MAX_SAMPLED_TERMS = 50_000_000
+#: How many numbers are worked on at once. It bounds the memory, and the time between two checks.
+BLOCK = 1_000_000
 
 
 class Sample(NamedTuple):
@@ -54,16 +58,18 @@ def sample_weights(polytope: Polytope, count: int, seed: int = 0) -> Sample:
     walls = np.vstack([walls, polytope.listed(polytope.kept, two_sided=False)])
 
     with one_blas_thread():
-        walk = Walk(corners, walls, folds, np.random.default_rng(seed), polytope.deadline)
+        walk = Walk(corners, walls, folds, np.random.default_rng(seed))
         walk.settle(others)
-        parts, found = [], 0
+        width, found = len(polytope.names), 0
+        sample = Sample(np.empty((count, width)), np.empty(count, np.intp))
         while found < count:
+            weights = walk.draw(math.ceil(min(count - found, BLOCK / width) / CHAINS))
             # Uniform in a larger polytope is uniform in this one, once the rest is thrown away.
-            weights = walk.draw(-(-(count - found) // CHAINS))
-            good = np.flatnonzero(worst_row(weights, others) < 0)
-            parts.append((weights[good], good % CHAINS))
+            good = np.flatnonzero(worst_row(weights, others) < 0)[: count - found]
+            new = slice(found, found + len(good))
+            sample.weights[new], sample.chain[new] = weights[good], good % CHAINS
             found += len(good)
-    return Sample(*(np.concatenate(part)[:count] for part in zip(*parts, strict=True)))
+    return sample
 
 
 def _spanning_corners(polytope: Polytope) -> Vector:
@@ -103,7 +109,7 @@ def _cone_walls(polytope: Polytope) -> tuple[Vector, Folds | None]:
 
 
 def _rows_that_cut(polytope: Polytope, box: Vector) -> Vector:
-    """The preferences that some point of the box fails, each once."""
+    """The preferences that some point of the box fails, with few of them repeated."""
     centre, radius = box.mean(axis=1), (box[:, 1] - box[:, 0]) / 2
     reach = float(polytope.spans @ radius)
     most, parts = MAX_SAMPLED_TERMS // len(box), [np.zeros((0, len(box)))]
@@ -116,6 +122,9 @@ def _rows_that_cut(polytope: Polytope, box: Vector) -> Vector:
                 f"Sampling would have to test {count:,} pairs; the limit for {len(box)} weights "
                 f"is {most:,}. Ranges and relations have no such limit."
             )
-        D = rows.take(ids)
-        parts.append(D[D @ centre - np.abs(D) @ radius < -1e-12 * reach])
-    return np.unique(np.vstack(parts), axis=0) / polytope.spans.max()
+        for block in np.array_split(ids, 1 + len(ids) * len(box) // BLOCK):
+            check_time("sampling weights")
+            D = rows.take(block)
+            D = D[D @ centre - np.abs(D) @ radius < -1e-12 * reach]
+            parts.append(np.unique(D, axis=0) / polytope.spans.max())
+    return np.vstack(parts)

@@ -7,13 +7,13 @@ that make it round, so thin ones mix as fast as any.
 from __future__ import annotations
 
 import logging
-import time
 from typing import NamedTuple
 
 import numpy as np
 
-from marginlab.errors import SolverError
 from marginlab.solving.program import Indices, Mask, Vector
+
+from .time_limit import check_time
 
 log = logging.getLogger("marginlab")
 
@@ -40,6 +40,7 @@ def worst_row(weights: Vector, rows: Vector) -> Indices:
     worst = np.full(len(weights), -1)
     step = max(1, 2_000_000 // max(len(rows), 1))
     for start in range(0, len(weights) if len(rows) else 0, step):
+        check_time("sampling weights")
         leads = weights[start : start + step] @ rows.T
         worst[start : start + step] = np.where(leads.min(axis=1) < -1e-13, leads.argmin(axis=1), -1)
     return worst
@@ -54,9 +55,8 @@ class Walk:
         walls: Vector,
         folds: Folds | None,
         random: np.random.Generator,
-        deadline: float,
     ) -> None:
-        self.folds, self.random, self.deadline = folds, random, deadline
+        self.folds, self.random = folds, random
         self.dimension = len(corners) - 1
         self.hull = np.linalg.qr((corners[1:] - corners[0]).T)[0]
         self.walls = walls[:0]
@@ -99,13 +99,12 @@ class Walk:
 
     def _sweep(self, adapt: bool = False) -> Vector:
         """Along each axis in turn, move every chain to a uniform point of its chord."""
-        if time.monotonic() > self.deadline:
-            raise SolverError("The time limit was reached while sampling weights.")
         walls, steps = len(self.walls), np.empty((self.dimension, CHAINS))
         rows = np.vstack([self.walls, *(self.folds or ())[:2]])
         leads = rows @ self.points
         room = leads[:walls]
         for k, slope in enumerate((self.axes @ rows.T)[:, :, None]):
+            check_time("sampling weights")
             ratio = slope[:walls] / np.maximum(room, 1e-200, out=room)
             low, high = -1 / ratio.max(0, initial=1e-200), -1 / ratio.min(0, initial=-1e-200)
             if self.folds is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import pairwise, permutations
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,12 @@ from scipy.optimize import isotonic_regression
 
 from marginlab.preferences import Robustness
 from marginlab.preferences.analysis.polytope import Polytope
+from marginlab.preferences.analysis.relations import necessary_between
 from marginlab.solving import deadline_after
 
 from . import sources
 from .canvas import BLUE, GREY, WIDTH, as_name, axes_for, figure_of, label, say_part, shown_count
 
-#: A lead nearer to 0 than this, where scores spread over about 1, is a tie.
-_TIE = 1e-9
 _NAMES_IN_A_BOX, _SIDE_BY_SIDE = 3, 5
 
 
@@ -75,12 +74,7 @@ def necessary_among(robust: Robustness, rows: np.ndarray) -> np.ndarray:
     if len(rows) == len(robust.problem.actions):
         return robust.necessary.to_numpy()[np.ix_(rows, rows)]
     polytope = Polytope.of(robust.problem, deadline_after(robust.time_limit), balanced=True)
-    features, holds = robust.problem.middle.lower[rows], np.ones((len(rows),) * 2, bool)
-    for a, b in permutations(range(len(rows)), 2):
-        if holds[a, b]:  # no weights so far have put b ahead
-            scores = features @ polytope.lowest(features[a] - features[b]).w
-            holds &= scores[:, None] - scores >= -_TIE
-    return holds
+    return necessary_between(polytope, robust.problem.middle.lower[rows])
 
 
 def covering(relation: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
