@@ -245,3 +245,22 @@ def test_a_fixed_member_of_a_set_stays_fixed(tmp_path):
 def test_sets_that_an_nl_file_cannot_hold_are_refused(tmp_path):
     with pytest.raises(InputError, match="sets overlap"):
         export(overlapping_sets()[0], tmp_path / "m.nl")
+
+
+@pytest.mark.parametrize("suffix", [".lp", ".mps"])
+@pytest.mark.parametrize("reader", READERS)
+def test_names_of_sections_stay_names(tmp_path, reader, suffix):
+    model, words = pyo.ConcreteModel(), ["QCMATRIX", "QUADOBJ", "S1", "S2", "BOUND", "FR", "N"]
+    for k, word in enumerate(words):
+        model.add_component(word, pyo.Var(bounds=(k, 9)))
+    model.x = pyo.Reference([model.component(word) for word in words])
+    model.cost = pyo.Objective(expr=sum(model.x.values()))
+    assert point_found(model, reader, tmp_path / f"m{suffix}") == list(range(len(words)))
+
+
+@pytest.mark.parametrize("suffix", [".lp", ".mps"])
+def test_a_model_with_no_free_variable(tmp_path, suffix):
+    model = pyo.ConcreteModel()
+    model.cost = pyo.Objective(expr=7)
+    export(model, path := tmp_path / f"m{suffix}")
+    assert by_highs(path) == {"ONE_VAR_CONSTANT": 1}

@@ -16,6 +16,7 @@ _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_]+")
 _RESERVED = re.compile(
     r"(min|max)(imi[sz]e|imum)?|st|subject|such|bounds?|free|end|bin(ary|aries)?|gen(erals?)?"
     r"|int(egers?)?|semis?|sos[12]?|rhs|ranges|rows|columns|name|objsense|marker|endata"
+    r"|s[12]|sets|quadobj|qc?matrix|[qc]section|indicators"
     r"|one_var_constant|e|(e?\d|inf|nan).*|",
     re.IGNORECASE,
 )
