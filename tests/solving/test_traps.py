@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pyomo.environ as pyo
 import pytest
+from scipy.optimize import linprog
 
 import marginlab as ml
 import marginlab_models as mm
@@ -161,3 +162,15 @@ def test_ipopt_loads_after_highs_and_ignores_a_stray_options_file(tmp_path):
         [sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path
     )
     assert (done.stdout, done.stderr) == ("optimal optimal\n", "")
+
+
+@pytest.mark.parametrize("seed", range(3, 11))
+def test_piqp_solves_an_lp_with_repeated_free_columns(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 4, (40, 5)).astype(float)
+    X = np.c_[X, X[:, 0]]
+    y = np.where(X[:, 0] + X[:, 1] + rng.normal(size=40) > 3.5, 1, -1)
+    equations = np.c_[y[:, None] * X, np.eye(40), -np.eye(40)]
+    bounds = [(None, None)] * 6 + [(0, None)] * 40 + [(0, 10)] * 40
+    expected = linprog(np.repeat([0, 1, -1], [6, 40, 40]), A_eq=equations, b_eq=y, bounds=bounds)
+    assert solved(mm.mclp(X, y), "piqp").objective == pytest.approx(expected.fun)

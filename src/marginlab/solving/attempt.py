@@ -69,6 +69,8 @@ class Job:
             tries.append(self._run(solver, settings, handed, self.units))
             if tries[-1].status in FINAL or not self.seconds_left:
                 break
+        if helped and tries[-1].status not in FINAL and self.seconds_left:
+            tries.append(self._run(solver, replace(settings, cautious=True), ways[0], self.units))
 
         for _ in range(2 * helped):
             if tries[-1].status in FINAL or not (around := self._units_around(tries[-1].point)):

@@ -16,6 +16,8 @@ class Settings:
     #: The solver's own options, by its own names. They override ours, for this solve only.
     options: Mapping[str, Any] = field(default_factory=dict)
     verbose: bool = False
+    #: Use the solver's slower but numerically safer settings, as the usual ones have failed.
+    cautious: bool = False
 
 
 @dataclass(frozen=True)

@@ -26,13 +26,21 @@ _DEFAULTS = {
     "eps_duality_gap_rel": 1e-10,
     "max_iter": 120,
 }
+#: PIQP factorises without pivoting. With free variables and equations, its usual regularisation
+#: of 1e-10 can lose every digit near the optimum. A larger one is proximal, so it adds no bias.
+_CAUTIOUS = {
+    "reg_lower_limit": 1e-7,
+    "reg_finetune_lower_limit": 1e-7,
+    "iterative_refinement_always_enabled": True,
+}
 #: The longest that a solve may keep this process from seeing Ctrl-C.
 _LONGEST_BLOCK = 5.0
 
 
 def solve(program: Program, settings: Settings) -> Claim:
     set_attributes("piqp", piqp.SparseSolver().settings, settings.options)
-    options: dict[str, Any] = {**_DEFAULTS, "verbose": settings.verbose, **settings.options}
+    ours = _DEFAULTS | _CAUTIOUS if settings.cautious else _DEFAULTS
+    options: dict[str, Any] = {**ours, "verbose": settings.verbose, **settings.options}
     dense_seconds, sparse_seconds = _seconds_an_iteration(program)
     dense = dense_seconds < sparse_seconds and "kkt_solver" not in options
     equal = program.row_lower == program.row_upper
