@@ -13,18 +13,26 @@ from marginlab.errors import MarginlabError
 
 from .adapters import external
 from .adapters.base import Claim, Settings
+from .adapters.rebuilt import rebuilt
 from .compile import Compiled
-from .diagnose import Finding, diagnose, feasible_point
+from .deadline import TimeUp
+from .diagnose import Diagnosis
 from .polish import polish
-from .problem_class import CONVEX, ProblemClass
+from .problem_class import CONVEX, ProblemClass, classify
 from .program import Program, Vector
 from .scaling import Units, natural_units
+from .second_order import curves_downward
 from .solution import Status
-from .solvers import Solver
+from .solvers import Solver, preferred_solvers
 from .verify import TOLERANCE, Check, check
 
 #: The statuses after which there is nothing left to try.
 FINAL = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
+TIME_IS_UP = "the time limit was reached"
+#: Nothing new is begun with less time than this.
+LEAST_SECONDS = 0.05
+#: A point this many times its natural size has diverged, and rounding hides what it violates.
+_DIVERGED = 1e7
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,8 @@ class Job:
     #: Give the solver's own answer to the model as written: no natural units and no polish.
     raw: bool = False
     compiled: Compiled | None = None
+    #: Whether to find out why there is no optimum, which takes further solves.
+    explain: bool = True
 
     def __post_init__(self) -> None:
         self.units = natural_units(self.program)
@@ -55,11 +65,29 @@ class Job:
         return max(self.deadline - time.monotonic(), 0.0)
 
     @cached_property
-    def diagnosis(self) -> Finding | None:
-        return diagnose(self.units.apply(self.program), self.problem_class, self.seconds_left)
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(self.units.apply(self.program), self._solve_another)
+
+    def _solve_another(self, program: Program) -> tuple[Status, Check | None]:
+        job = Job(program, classify(program), self.deadline, explain=False)
+        preferred = preferred_solvers(job.problem_class, program)
+        outcomes = job.attempts(preferred, Settings(0.0)) if self.seconds_left else []
+        return (outcomes[-1][1].status, outcomes[-1][1].point) if outcomes else (Status.ERROR, None)
+
+    def attempts(self, solvers: list[Solver], settings: Settings) -> list[tuple[str, Outcome]]:
+        """Try those of the solvers that are installed, until one settles the matter."""
+        outcomes = []
+        for solver in solvers:
+            if solver.version is not None:
+                outcomes.append((solver.name, self.attempt(solver, settings)))
+                if outcomes[-1][1].status in FINAL or self.seconds_left < LEAST_SECONDS:
+                    break
+        return outcomes
 
     def attempt(self, solver: Solver, settings: Settings) -> Outcome:
-        """Solve as written or in natural units, and if that fails, the other way."""
+        """Solve as written or in natural units, and if that fails, in other ways."""
+        if (evident := self._evident()) is not None:
+            return evident
         helped = solver.package is not None and not self.raw
         ways = [Units.ones(self.program)]
         if helped and not self.units.trivial:
@@ -90,14 +118,24 @@ class Job:
             best = tries[-1]
         return replace(best, solver_seconds=sum(outcome.solver_seconds for outcome in tries))
 
+    def _evident(self) -> Outcome | None:
+        """The outcome of a program that needs no solver."""
+        program = self.program
+        if (program.lower > program.upper).any() or (program.row_lower > program.row_upper).any():
+            return Outcome(Status.INFEASIBLE, "a lower bound is above its upper bound")
+        if program.columns:
+            return None
+        point = check(program, self.units, np.zeros(0), np.zeros(program.rows))
+        return Outcome(Status.OPTIMAL if point.feasible else Status.INFEASIBLE, "", point)
+
     def _units_around(self, last: Check | None) -> Units | None:
         """Where rows nearly cancel, the answer is far larger than the coefficients suggest."""
-        if self.seconds_left < 0.05 or self.problem_class not in CONVEX:
+        if self.seconds_left < LEAST_SECONDS or self.problem_class not in CONVEX:
             return None
         if last is not None and last.violation < 1e-2:
             point: Vector | None = last.x / self.units.column
         else:
-            point = feasible_point(self.units.apply(self.program), self.seconds_left)
+            point = self.diagnosis.nearest_point if self.explain else None
         # A power magnifies any difference in size, so there a new scale is always worth a try.
         worthwhile = 0 if self.problem_class is ProblemClass.POWER else 1e3
         if point is None or np.abs(point).max(initial=0.0) < worthwhile:
@@ -111,6 +149,7 @@ class Job:
         if (
             point is None
             or point.bound is None
+            or self.seconds_left < LEAST_SECONDS
             or self.problem_class not in CONVEX - {ProblemClass.LP}
         ):
             return 0.0
@@ -118,6 +157,12 @@ class Job:
         return size if point.objective - point.bound > TOLERANCE / 10 * size else 0.0
 
     def _run(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Outcome:
+        try:
+            return self._checked(solver, settings, handed, units)
+        except TimeUp:
+            return Outcome(Status.LIMIT, TIME_IS_UP)
+
+    def _checked(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Outcome:
         claim = self._ask(solver, replace(settings, seconds=self.seconds_left), handed)
         point = None
         if claim.x is not None and claim.status not in (Status.INFEASIBLE, Status.UNBOUNDED):
@@ -128,48 +173,80 @@ class Job:
             near = claim.status is not Status.LIMIT and point.violation < 1e-2
             if near and self.problem_class in CONVEX and not self.raw:
                 point = polish(self.program, units, point)
-        status, message = self.judge(claim, point)
+        status, message = self.judge(claim, point, solver.is_global)
         return Outcome(status, message, point, claim.iterations, claim.seconds)
 
     def _ask(self, solver: Solver, settings: Settings, units: Units) -> Claim:
         program = self.program
-        if (program.lower > program.upper).any() or (program.row_lower > program.row_upper).any():
-            return Claim(Status.INFEASIBLE, "a lower bound is above its upper bound")
-        if not program.columns:
-            holds = check(program, units, np.zeros(0)).feasible
-            status = Status.OPTIMAL if holds else Status.INFEASIBLE
-            return Claim(status, "no free variable", np.zeros(0), np.zeros(program.rows))
         if solver.package is None:
-            assert self.compiled is not None
-            return external.solve(solver.pyomo_name or solver.name, self.compiled, settings)
+            compiled = self.compiled
+            if compiled is None or compiled.reformulation is not None:
+                compiled = rebuilt(program)
+                settings = replace(settings, seconds=self.seconds_left)
+            return external.solve(solver.pyomo_name or solver.name, compiled, settings)
         adapter = import_module(f"{__package__}.adapters.{solver.name}")
         try:
             return adapter.solve(units.apply(program), settings)
-        except (MarginlabError, KeyboardInterrupt, SystemExit):
+        except (MarginlabError, TimeUp, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in a solver's Rust code is not an Exception
             return Claim(Status.ERROR, f"{type(error).__name__}: {error}")
 
-    def judge(self, claim: Claim, point: Check | None) -> tuple[Status, str]:
+    def judge(
+        self, claim: Claim, point: Check | None, is_global: bool = False
+    ) -> tuple[Status, str]:
+        """The status that the evidence bears out, and a remark on it."""
         convex, believed = self.problem_class in CONVEX, claim.status is Status.OPTIMAL
         if point is not None and point.error <= TOLERANCE:
             if point.proved and (convex or point.y is None):
                 return Status.OPTIMAL, ""
+            if believed and not convex and curves_downward(self.program, point):
+                return Status.INACCURATE, "its 'optimal' is a saddle point or a maximum"
             if believed:
                 unproved = "the solver gave no duals or bound, so only feasibility is checked"
                 return Status.OPTIMAL, "a local optimum" if point.proved else unproved
-        if claim.status is Status.LIMIT and self.seconds_left < 0.05:
-            return Status.LIMIT, "the time limit was reached"
-
-        if self.diagnosis is Finding.UNBOUNDED:
-            return Status.UNBOUNDED, ""
-        if self.diagnosis is Finding.INFEASIBLE and not (point is not None and point.feasible):
-            return Status.INFEASIBLE, ""
+        if claim.status is Status.LIMIT and self.seconds_left < LEAST_SECONDS:
+            return Status.LIMIT, TIME_IS_UP
+        if self.explain and (status := self._diagnosed(claim, point)):
+            return status, ""
         if claim.status in (Status.INFEASIBLE, Status.UNBOUNDED):
-            if self.diagnosis is Finding.HAS_OPTIMUM:
-                return Status.INACCURATE, f"it reported '{claim.message}', but an optimum exists"
-            return claim.status, f"on the solver's word: {claim.message}"
+            return self._unconfirmed(claim, is_global)
         if believed and point is not None:
             gap = "" if point.gap is None else f" and gap {point.gap:.1e}"
             return Status.INACCURATE, f"its 'optimal' has violation {point.violation:.1e}{gap}"
         return (Status.ERROR if believed else claim.status), claim.message
+
+    def _diagnosed(self, claim: Claim, point: Check | None) -> Status | None:
+        has_point = (
+            point is not None
+            and point.feasible
+            and np.abs(point.x / self.units.column).max(initial=0.0) < _DIVERGED
+        )
+        if not has_point and self.diagnosis.infeasible:
+            return Status.INFEASIBLE
+        if claim.status is Status.INFEASIBLE and self.problem_class not in CONVEX:
+            return None
+        if self.diagnosis.has_descent_ray and (has_point or self.diagnosis.feasible):
+            return Status.UNBOUNDED
+        return None
+
+    def _unconfirmed(self, claim: Claim, is_global: bool) -> tuple[Status, str]:
+        """Only a search of the whole model stands without our own proof, if it is not convex."""
+        if self.seconds_left < LEAST_SECONDS and claim.status is Status.UNBOUNDED:
+            return Status.LIMIT, TIME_IS_UP
+        word = f"on the solver's word: {claim.message}"
+        if is_global and self.problem_class not in CONVEX:
+            # Such solvers often say no more than "infeasible or unbounded".
+            feasible = claim.status is Status.UNBOUNDED and self.diagnosis.feasible
+            if feasible is False:
+                return Status.INFEASIBLE, word
+            if feasible and self.problem_class not in (ProblemClass.MILP, ProblemClass.MIQP):
+                return Status.UNBOUNDED, word
+        if self.seconds_left < LEAST_SECONDS:
+            return Status.LIMIT, TIME_IS_UP
+        doubt = "that could not be confirmed"
+        # Under linear rows, a convex quadratic that is bounded below reaches its minimum.
+        quadratic = self.explain and self.problem_class in (ProblemClass.LP, ProblemClass.QP)
+        if quadratic and self.diagnosis.feasible and self.diagnosis.has_descent_ray is False:
+            doubt = "an optimum exists"
+        return Status.INACCURATE, f"it reported '{claim.message}', but {doubt}"

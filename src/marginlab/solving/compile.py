@@ -12,10 +12,10 @@ import pyomo.environ as pyo
 from marginlab.errors import InputError
 from marginlab_models.data import paused_collector
 
+from .components import active_components
 from .program import Program, Vector
+from .reformulate import Reformulation
 from .terms import TermReader
-
-_NEEDS_TRANSFORMATION = {"Disjunct", "Disjunction", "LogicalConstraint", "Complementarity"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,22 @@ class Compiled:
     constraints: list[Any]
     #: +1 for a minimisation and −1 for a maximisation: the program always minimises.
     sense: int
+    #: The source of the last columns and rows, if they are no part of the model.
+    reformulation: Reformulation | None = None
+
+    def reformulated(self, found: Reformulation) -> Compiled:
+        variables, rows = self.variables + found.variables, self.constraints + found.constraints
+        return Compiled(self.model, found.program, variables, rows, self.sense, found)
+
+    @property
+    def own_variables(self) -> list[Any]:
+        added = len(self.reformulation.variables) if self.reformulation else 0
+        return self.variables[: len(self.variables) - added]
+
+    @property
+    def own_constraints(self) -> list[Any]:
+        added = len(self.reformulation.constraints) if self.reformulation else 0
+        return self.constraints[: len(self.constraints) - added]
 
     def columns_of(self, variables: Any) -> np.ndarray:
         """Each variable's column; −1 for one that is fixed or appears nowhere."""
@@ -43,8 +59,8 @@ def compile_model(model: Any) -> Compiled:
     """Read the active objective and constraints. Fixed variables and parameters become numbers."""
     if not isinstance(model, pyo.Block) or not model.is_constructed():
         raise InputError(f"Expected a concrete Pyomo model, not {type(model).__name__}.")
-    found = _active_components(model)
-    constraints, objectives = found.get(pyo.Constraint, []), found.get(pyo.Objective, [])
+    found = active_components(model)
+    constraints, objectives = found[pyo.Constraint], found[pyo.Objective]
     if len(objectives) > 1:
         names = ", ".join(objective.name for objective in objectives)
         raise InputError(f"The model has several active objectives ({names}); keep only one.")
@@ -54,29 +70,10 @@ def compile_model(model: Any) -> Compiled:
         reader = TermReader()
         limits = [reader.read_constraint(constraint) for constraint in constraints]
         constant = reader.read_row(objectives[0].expr if objectives else 0.0, sense)
-        program, variables = reader.program(limits, constant, found.get(pyo.SOSConstraint, []))
+        program, variables = reader.program(limits, constant, found[pyo.SOSConstraint])
     compiled = Compiled(model, program, variables, constraints, sense)
     _check_finite(compiled)
     return compiled
-
-
-def _active_components(model: Any) -> dict[type, list[Any]]:
-    found: dict[type, list[Any]] = {}
-    blocks = [model]
-    while blocks:
-        for component in blocks.pop().component_objects(active=True, descend_into=False):
-            kind = component.ctype
-            if kind in (pyo.Constraint, pyo.Objective, pyo.SOSConstraint, pyo.Block):
-                into = blocks if kind is pyo.Block else found.setdefault(kind, [])
-                into.extend(data for data in component.values() if data.active)
-            elif kind.__name__ in _NEEDS_TRANSFORMATION:
-                raise InputError(
-                    f"{component.name} is a {kind.__name__}, which no solver reads directly. Apply "
-                    "a Pyomo transformation first, such as TransformationFactory('gdp.bigm')."
-                )
-            elif isinstance(component, pyo.Block):  # Piecewise and other blocks of their own kind
-                blocks.extend(data for data in component.values() if data.active)
-    return found
 
 
 def _check_finite(compiled: Compiled) -> None:

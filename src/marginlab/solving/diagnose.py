@@ -1,55 +1,74 @@
 """Why a program has no optimum. Solvers' claims of infeasible and unbounded are checked here."""
 
-from dataclasses import replace
-from enum import Enum, auto
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from .adapters.base import Settings
-from .problem_class import CONVEX, ProblemClass
+from .problem_class import CONVEX, classify, convex_side
 from .program import Entries, Program, Vector, joined
-from .scaling import Units
-from .verify import TOLERANCE, Check, check
+from .solution import Status
+from .verify import TOLERANCE, Check
+
+#: Rows that must be missed by more than this, in natural units, cannot all hold.
+_LEAST_CONFLICT = TOLERANCE / 100
 
 
-class Finding(Enum):
-    INFEASIBLE = auto()
-    UNBOUNDED = auto()
-    HAS_OPTIMUM = auto()
+@dataclass
+class Diagnosis:
+    """What further programs, each solved and checked, prove about one in natural units."""
+
+    program: Program
+    solve: Callable[[Program], tuple[Status, Check | None]]
+
+    @cached_property
+    def infeasible(self) -> bool:
+        """Whether a convex relaxation has no point."""
+        return _is_conflict(self._linear_miss) or _is_conflict(self._convex_miss)
+
+    @cached_property
+    def feasible(self) -> bool | None:
+        """True if a point was found, False if there is none or a global solver says so."""
+        if self.infeasible:
+            return False
+        constraints = self.program.without_objective()
+        if classify(constraints) in CONVEX:
+            return True if self._convex_miss is not None else None
+        return {Status.OPTIMAL: True, Status.INFEASIBLE: False}.get(self.solve(constraints)[0])
+
+    @cached_property
+    def has_descent_ray(self) -> bool | None:
+        """Whether the objective falls for ever along a line from any feasible point."""
+        rays = _descent_rays(self.program)
+        if (ray := self._optimum(rays)) is None:
+            return None
+        return ray.objective < -TOLERANCE * float(np.abs(rays.cost * ray.x).sum()) - 1e-12
+
+    @property
+    def nearest_point(self) -> Vector | None:
+        """A point that meets the linear constraints, or comes as near as any does."""
+        return None if self._linear_miss is None else self._linear_miss.x[:-1]
+
+    @cached_property
+    def _linear_miss(self) -> Check | None:
+        return self._optimum(_with_elastic_rows(_linear_constraints(self.program)))
+
+    @cached_property
+    def _convex_miss(self) -> Check | None:
+        program = self.program.without_objective()
+        relaxed = replace(program, integer=np.zeros(program.columns, bool), ordered_sets=())
+        if not len(relaxed.curved_rows) or classify(relaxed) not in CONVEX:
+            return self._linear_miss
+        return self._optimum(_with_elastic_rows(relaxed))
+
+    def _optimum(self, program: Program) -> Check | None:
+        status, point = self.solve(program)
+        return point if status is Status.OPTIMAL and point is not None and point.proved else None
 
 
-def diagnose(program: Program, problem_class: ProblemClass, seconds: float) -> Finding | None:
-    """What two checked LPs prove about a program in natural units, if anything.
-
-    They leave out curved constraints and integrality, which keeps a proof of infeasibility valid.
-    """
-    relaxed = _linear_constraints(program)
-    found = _solved(_with_elastic_rows(relaxed), seconds)
-    if found is None or not found.proved:
-        return None
-    if found.objective > TOLERANCE / 100:
-        return Finding.INFEASIBLE
-    if problem_class not in CONVEX or (program.curved_rows < program.rows).any():
-        return None
-
-    rays = _descent_rays(program, relaxed)
-    if (ray := _solved(rays, seconds)) is None or not ray.feasible:
-        return None
-    steep = ray.objective < -TOLERANCE * float(np.abs(rays.cost * ray.x).sum()) - 1e-12
-    return Finding.UNBOUNDED if steep else Finding.HAS_OPTIMUM
-
-
-def feasible_point(program: Program, seconds: float) -> Vector | None:
-    """A point that meets the linear constraints, or comes as near as any does."""
-    found = _solved(_with_elastic_rows(_linear_constraints(program)), seconds)
-    return None if found is None else found.x[:-1]
-
-
-def _solved(lp: Program, seconds: float) -> Check | None:
-    from .adapters import highs  # most solves never get here
-
-    claim = highs.solve(lp, Settings(seconds))
-    return None if claim.x is None else check(lp, Units.ones(lp), claim.x, claim.y)
+def _is_conflict(miss: Check | None) -> bool:
+    return miss is not None and miss.objective > _LEAST_CONFLICT and (miss.bound or 0.0) > 0
 
 
 def _linear_constraints(program: Program) -> Program:
@@ -65,37 +84,51 @@ def _linear_constraints(program: Program) -> Program:
 
 
 def _with_elastic_rows(program: Program) -> Program:
-    """min t, where every row may miss its limits by t. A positive optimum proves infeasibility."""
-    n = program.columns
-    low, high = np.isfinite(program.row_lower), np.isfinite(program.row_upper)
-    A, count = program.matrix, int(low.sum() + high.sum())
-    below, above = A.where(low[A.row]), A.where(high[A.row])
+    """min t, where every row of these convex constraints may miss its limits by t."""
+    m, n = program.rows, program.columns
+    # A row with two limits is linear. It keeps the lower one, and a copy of it gets the upper.
+    both = np.isfinite(program.row_lower) & np.isfinite(program.row_upper)
+    copies, count = program.matrix.where(both[program.matrix.row]), int(both.sum())
+    sign = np.concatenate([np.where(np.isfinite(program.row_lower), 1.0, -1), -np.ones(count), [1]])
     terms = [
-        below._replace(row=(np.cumsum(low) - 1)[below.row]),
-        Entries((np.cumsum(high) - 1 + low.sum())[above.row], above.column, -above.value),
-        Entries(np.arange(count + 1), np.full(count + 1, n), np.ones(count + 1)),
+        program.matrix,
+        copies._replace(row=(np.cumsum(both) - 1 + m)[copies.row]),
+        Entries(np.arange(len(sign)), np.full(len(sign), n), sign),
     ]
-    return Program(
-        np.append(program.lower, 0.0),
-        np.append(program.upper, np.inf),
-        np.zeros(n + 1, bool),
-        np.concatenate([program.row_lower[low], -program.row_upper[high]]),
-        np.full(count, np.inf),
-        joined(terms),
+    return replace(
+        program,
+        lower=np.append(program.lower, 0.0),
+        upper=np.append(program.upper, np.inf),
+        integer=np.zeros(n + 1, bool),
+        row_lower=np.append(program.row_lower, np.full(count, -np.inf)),
+        row_upper=np.append(np.where(both, np.inf, program.row_upper), program.row_upper[both]),
+        linear=joined(terms),
+        start=None,
     )
 
 
-def _descent_rays(program: Program, constraints: Program) -> Program:
+def _descent_rays(program: Program) -> Program:
     """min cost·d over the directions d that stay feasible for ever and meet no curvature."""
     m, n = program.rows, program.columns
-    P = program.curvature(m)
-    capped = np.isfinite(program.upper)
-    capped[program.powers.column] = True
-    return replace(
-        constraints,
-        lower=np.where(np.isfinite(program.lower), 0.0, -1.0),
-        upper=np.where(capped, 0.0, 1.0),
-        row_lower=np.append(np.where(np.isfinite(program.row_lower), 0.0, -np.inf), np.zeros(n)),
-        row_upper=np.append(np.where(np.isfinite(program.row_upper), 0.0, np.inf), np.zeros(n)),
-        linear=joined([program.matrix, P._replace(row=P.row + m)]),
+    floored, capped = np.isfinite(program.lower), np.isfinite(program.upper)
+    row, column, rate, value = program.exponentials
+    # An exponential may decay, where that helps its row.
+    harmful = convex_side(program)[row] * value <= 0
+    floored[column[harmful | (rate < 0)]] = capped[column[harmful | (rate > 0)]] = True
+    ordered = [np.array(columns, dtype=np.intp) for _, columns in program.ordered_sets]
+    for still in [program.powers.column, *(term.columns for term in program.symbolic), *ordered]:
+        floored[still] = capped[still] = True
+
+    # P·d = 0 for the matrix P of each row's products.
+    row, i, j, value = program.products
+    places, place = np.unique(np.append(row * n + i, row * n + j), return_inverse=True)
+    flat = Entries(m + place, np.append(j, i), np.tile(value, 2))
+    zeros = np.zeros(len(places))
+    return Program(
+        np.where(floored, 0.0, -1.0),
+        np.where(capped, 0.0, 1.0),
+        np.zeros(n, bool),
+        np.append(np.where(np.isfinite(program.row_lower), 0.0, -np.inf), zeros),
+        np.append(np.where(np.isfinite(program.row_upper), 0.0, np.inf), zeros),
+        joined([program.matrix, flat]),
     ).plus_objective(program.cost)

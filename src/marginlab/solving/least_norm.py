@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from .polish import active_limits
-from .problem_class import CONVEX
-from .program import Entries, Indices, Mask, Program, Vector, totals, where
-from .scaling import Units, natural_units
+from .active_set import shortest_by_active_set
+from .deadline import TimeUp, enforced
+from .optimal_face import equations_settle, optimal_face, without_fixed_columns
+from .problem_class import CONVEX, classify
+from .program import Entries, Indices, Program, Vector
+from .scaling import natural_units
 from .solution import Solution, Status
-from .solve import deadline_after, solve_program
-from .verify import Check, check, reduced_costs
+from .solve import deadline_after, load, solve_program
+from .verify import SMALL_OBJECTIVE, TOLERANCE, Check, check
+
+#: The weights of the squared norm beside the objective, each relative to its size at the optimum.
+_PENALTIES = (1e-2, 1e-4, 1e-6, TOLERANCE / 10)
+#: Points that differ by less than this, relative to their size, are one optimum.
+_SAME = 1e-7
+
+_NOT_SHORTEST = "an optimum, but not shown to be the one of least norm"
 
 
 def least_norm(
@@ -23,8 +32,9 @@ def least_norm(
 ) -> tuple[Solution, bool | None]:
     """Load the optimum at which ``variables`` are shortest, and say whether they were unique.
 
-    Integer variables keep their values, and so do those in which the objective is curved. The flag
-    is None where that leaves uniqueness open. This stage always runs on the embedded solvers.
+    Integer variables keep their values. The flag is None where uniqueness is left open. If time or
+    precision runs out, the given optimum stays and the message says so. This stage always runs on
+    the embedded solvers.
     """
     start, deadline = time.monotonic(), deadline_after(time_limit)
     compiled, first = solution.require_optimal().compiled, solution.point
@@ -32,142 +42,120 @@ def least_norm(
     program, mixed = compiled.program, bool(compiled.program.integer.any())
     if mixed:
         program = program.with_integers_fixed(first.x)
-    elif solution.problem_class not in CONVEX:
+    if program.symbolic or program.ordered_sets or classify(program) not in CONVEX:
         return solution, None
-    if program.symbolic or program.ordered_sets:
-        return solution, None
-    if first.y is None:
-        first = solve_program(program, deadline).require_optimal().point
-        assert first is not None
 
     columns = compiled.columns_of(variables)
-    columns = columns[columns >= 0]
-    units = natural_units(program)
-    face = _optimal_face(program, units, first)
-    best, unique = first, _equations_settle(face, columns)
-    if not unique:
-        best = check(program, units, _shortest_point(face, columns, first.x, deadline), first.y)
-        if not best.proved:
-            message = "the shortest of the optima failed the check."
-            replace(solution, status=Status.INACCURATE, message=message).require_optimal()
-        unique = _is_same(best.x, first.x, columns) and _is_single_point(
-            face, columns, first.x, deadline
+    try:
+        with enforced(deadline):
+            best, unique = _choose(program, first, columns[columns >= 0], deadline)
+    except TimeUp:
+        best, unique = None, None
+    if best is None:
+        solution = replace(solution, message=_NOT_SHORTEST)
+    else:
+        solution = replace(
+            solution,
+            objective=compiled.sense * best.objective + 0.0,
+            violation=float(best.violation),
+            gap=solution.gap if mixed else best.gap,
+            point=best,
         )
-    compiled.load(best.x)
-    updated = replace(
-        solution,
-        objective=compiled.sense * best.objective + 0.0,
-        violation=float(best.violation),
-        gap=solution.gap if mixed else best.gap,
-        point=best,
-        seconds=solution.seconds + time.monotonic() - start,
-    )
-    return updated, None if mixed and unique else unique
+    load(solution)
+    solution = replace(solution, seconds=solution.seconds + time.monotonic() - start)
+    return solution, None if mixed and unique else unique
 
 
-def _optimal_face(program: Program, units: Units, optimum: Check) -> Program:
-    """The set of optima: by complementary slackness, what has a multiplier stays at its limit."""
-    x, y = optimum.x, optimum.y
-    assert y is not None
-    r, size = reduced_costs(program, x, y)
-    r = np.where(np.abs(r) > 1e-9 * size, r, 0.0) * units.column / units.row[-1]
-    y = y / units.dual
-    noise = max(1e-10, 1e-14 * np.abs(y).max(initial=0.0))
-    values = program.evaluate(x)[:-1]
-
-    def held(value: Vector, lower: Vector, upper: Vector, unit: Vector, price: Vector) -> Vector:
-        price = np.where(np.abs(price) > noise, price, 0.0)
-        limit = active_limits(value / unit, lower / unit, upper / unit, price) * unit
-        return np.where(price != 0, limit, np.nan)
-
-    column_at = held(x, program.lower, program.upper, units.column, r)
-    row_at = held(values, program.row_lower, program.row_upper, units.row[:-1], y)
-    # A strictly convex term has the same value at every optimum, in the objective or a tight row.
-    tight = np.append(~np.isnan(row_at), True)
-    products, powers = program.products, program.powers
-    for curved in (products.first, products.second):
-        column_at[curved[tight[products.row]]] = x[curved[tight[products.row]]]
-    column_at[powers.column[tight[powers.row]]] = x[powers.column[tight[powers.row]]]
-    face = program.without_objective()
-    row_at[face.curved_rows] = np.nan
-    return replace(
-        face,
-        lower=np.where(np.isnan(column_at), program.lower, column_at),
-        upper=np.where(np.isnan(column_at), program.upper, column_at),
-        row_lower=np.where(np.isnan(row_at), program.row_lower, row_at),
-        row_upper=np.where(np.isnan(row_at), program.row_upper, row_at),
-    )
+def _choose(
+    program: Program, given: Check, columns: Indices, deadline: float
+) -> tuple[Check | None, bool | None]:
+    first = given if given.y is not None else _optimum(program, deadline)
+    if first is None:
+        return None, None
+    search = _Search(program, first, columns, deadline)
+    if equations_settle(search.face, columns):
+        return first, True
+    for x in search.candidates():
+        if (best := search.as_optimum(x)) is not None:
+            return best, search.is_first(best.x) and search.is_single_point()
+    return None, None
 
 
-def _shortest_point(face: Program, columns: Indices, x: Vector, deadline: float) -> Vector:
-    size = float(x[columns] @ x[columns]) or 1.0
-    length = Entries(columns, columns, np.full(len(columns), 2 / size))
-    program = face.plus_objective(np.zeros(face.columns), length)
-    free = face.lower < face.upper
-    if not len(face.curved_rows):
-        # Interior-point solvers need room around every variable that they are given.
-        program = _with_values(program, ~free)
-    found = solve_program(program, deadline).require_optimal("the choice among equal optima").point
-    assert found is not None
-    if len(found.x) == face.columns:
-        return found.x
-    shortest = np.where(free, 0.0, face.lower)
-    shortest[free] = found.x
-    return shortest
+def _optimum(program: Program, deadline: float) -> Check | None:
+    found = solve_program(program, deadline, explain=False)
+    return found.point if found.status is Status.OPTIMAL else None
 
 
-def _with_values(program: Program, fixed: Mask) -> Program:
-    """The program without its fixed variables, and without the rows that hold nothing else."""
-    A = program.matrix
-    taken = totals(A.row, A.value * np.where(fixed, program.lower, 0.0)[A.column], program.rows)
-    empty = np.bincount(A.row[~fixed[A.column]], minlength=program.rows) == 0
-    moved = replace(
-        program,
-        row_lower=program.row_lower - taken,
-        row_upper=program.row_upper - taken,
-        products=where(program.products, ~fixed[program.products.first]),
-    )
-    return moved.without(np.flatnonzero(empty).tolist(), np.flatnonzero(fixed))[0]
+@dataclass
+class _Search:
+    """A convex program with one checked optimum, from which to look for the shortest."""
 
+    program: Program
+    first: Check
+    columns: Indices
+    deadline: float
 
-def _is_same(first: Vector, second: Vector, columns: Indices) -> bool:
-    return bool(
-        np.abs(first - second)[columns].max() <= 1e-7 * (np.abs(second[columns]).max() or 1.0)
-    )
+    def __post_init__(self) -> None:
+        self.units = natural_units(self.program)
+        self.face = optimal_face(self.program, self.units, self.first)
 
+    def candidates(self) -> Iterator[Vector]:
+        """Points that no optimum is shorter than. Any that is itself an optimum is the answer."""
+        x = self.first.x
+        if not x[self.columns].any():
+            yield x
+        if (shortest := self._shortest_on_face()) is not None:
+            yield shortest
+        # The face can be empty by rounding, or too large where duals are near 0. A small multiple
+        # of the norm in the objective needs neither duals nor equations, and for an LP it is exact
+        # once small enough (Mangasarian and Meyer, 1979).
+        size = max(abs(self.first.objective), SMALL_OBJECTIVE * min(1.0, self.units.row[-1]))
+        for penalty in _PENALTIES:
+            penalised = _plus_squares(self.program, self.columns, x, penalty * size)
+            if (found := _optimum(penalised, self.deadline)) is not None:
+                yield (x := found.x)
 
-def _is_single_point(face: Program, columns: Indices, x: Vector, deadline: float) -> bool:
-    """Whether the face has no extent in these columns. If it has, a random direction sees it."""
-    direction = np.zeros(face.columns)
-    direction[columns] = np.random.default_rng(0).normal(size=len(columns))
-    direction /= np.abs(x[columns]).max() or 1.0
-    for sign in (1, -1):
-        far = solve_program(face.plus_objective(sign * direction), deadline)
-        if (
-            far.status is not Status.OPTIMAL
-            or far.point is None
-            or not _is_same(far.point.x, x, columns)
-        ):
-            return False
-    return True
+    def _shortest_on_face(self) -> Vector | None:
+        smaller, stays = without_fixed_columns(self.face)
+        columns = (np.cumsum(stays) - 1)[self.columns[stays[self.columns]]]
+        program = _plus_squares(smaller, columns, self.first.x[stays], 1.0)
+        found = shortest_by_active_set(program) or _optimum(program, self.deadline)
+        if found is None:
+            return None
+        x = self.face.lower.copy()
+        x[stays] = found.x
+        return x
 
+    def as_optimum(self, x: Vector) -> Check | None:
+        """The point, if it is feasible and as good as the first optimum."""
+        found = check(self.program, self.units, x, self.first.y)
+        if not found.proved:
+            # The first duals' rounding counts for more at another point, but their bound holds.
+            found = check(self.program, self.units, x, bound=self.first.bound)
+        return replace(found, y=self.first.y) if found.proved else None
 
-def _equations_settle(face: Program, columns: Indices) -> bool:
-    """The usual case, which needs no solve: the face's equations alone leave no freedom."""
-    free, equal = face.lower < face.upper, face.row_lower == face.row_upper
-    if not free[columns].any():
+    def is_first(self, x: Vector) -> bool:
+        first = self.first.x[self.columns]
+        return bool(np.abs(x[self.columns] - first).max() <= _SAME * (np.abs(first).max() or 1.0))
+
+    def is_single_point(self) -> bool | None:
+        """Whether the face has no extent in the columns. If it has, a random direction sees it."""
+        direction = np.zeros(self.face.columns)
+        direction[self.columns] = np.random.default_rng(0).normal(size=len(self.columns))
+        direction /= np.abs(self.first.x[self.columns]).max() or 1.0
+        for sign in (1, -1):
+            far = solve_program(self.face.plus_objective(sign * direction), self.deadline)
+            if far.status is Status.UNBOUNDED:
+                return False
+            if far.status is not Status.OPTIMAL or far.point is None:
+                return None
+            if not self.is_first(far.point.x):
+                return False
         return True
-    A = face.matrix
-    A = A.where(equal[A.row] & free[A.column])
-    # A row with a slack of its own says nothing about the other variables.
-    own = np.bincount(A.column, minlength=face.columns) == 1
-    own[columns] = False
-    equal[A.row[own[A.column]]] = False
-    A = A.where(equal[A.row])
-    used = np.bincount(A.column, minlength=face.columns) > 0
-    used[columns] |= free[columns]
-    rows, width = int(equal.sum()), int(used.sum())
-    if not width <= rows <= 2000:
-        return False
-    A = Entries((np.cumsum(equal) - 1)[A.row], (np.cumsum(used) - 1)[A.column], A.value)
-    return bool(np.linalg.matrix_rank(A.dense(rows, width), rtol=1e-9) == width)
+
+
+def _plus_squares(program: Program, columns: Indices, x: Vector, size: float) -> Program:
+    """The program with a multiple of the columns' squared norm added, which is ``size`` at x."""
+    weight = size / (float(x[columns] @ x[columns]) or 1.0)
+    squares = Entries(columns, columns, np.full(len(columns), 2 * weight))
+    return program.plus_objective(np.zeros(program.columns), squares)

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import lapack
 
+from .deadline import is_late
 from .program import Entries, Mask, Program, Vector, totals
 from .scaling import Units
 from .verify import Check, check, reduced_costs
@@ -26,7 +27,7 @@ _CHEAP, _WORTHWHILE = 500, 2500
 def polish(program: Program, units: Units, found: Check) -> Check:
     """The best of ``found`` and the points that Newton's method reaches from it."""
     flat = _flat_near_zero(program, found.x)
-    if found.y is not None and found.roughness <= EXACT and not flat.any():
+    if is_late() or (found.y is not None and found.roughness <= EXACT and not flat.any()):
         return found
     scaled = units.apply(program)
     if flat.any():
@@ -56,7 +57,9 @@ def _refined(program: Program, scaled: Program, units: Units, found: Check) -> C
     x = found.x / units.column
     y = _estimated_duals(scaled, x) if found.y is None else found.y / units.dual
     best = None
-    for _ in range(8 if len(program.powers.row) else 4):
+    for _ in range(8 if len(program.powers.row) + len(program.exponentials.row) else 4):
+        if is_late():
+            break
         with np.errstate(all="ignore"):
             step = y is not None and _newton_step(
                 scaled, x, y, _CHEAP if found.proved else _WORTHWHILE

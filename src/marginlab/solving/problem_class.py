@@ -5,6 +5,7 @@ from enum import StrEnum
 import numpy as np
 from scipy import linalg, sparse
 
+from .deadline import check_time
 from .program import Entries, Program
 
 
@@ -12,7 +13,7 @@ class ProblemClass(StrEnum):
     LP = "LP"
     QP = "convex QP"
     QCP = "convex QCP"
-    #: Convex quadratics plus powers xᑫ of nonnegative variables, as in ℓq norms and p ≠ 1.
+    #: Convex quadratics plus powers xᑫ of nonnegative variables, as in ℓq norms, and exp(x).
     POWER = "convex NLP"
     #: Non-convex, or not known to be convex.
     NLP = "general NLP"
@@ -46,16 +47,19 @@ def _continuous_class(program: Program) -> ProblemClass:
     if not len(curved):
         return ProblemClass.LP
     side = convex_side(program)
-    powers = program.powers
-    if program.symbolic or not side[curved].all() or (side[powers.row] * powers.value < 0).any():
+    powers, growth = program.powers, program.exponentials
+    if program.symbolic or not side[curved].all():
+        return ProblemClass.NLP
+    if any((side[terms.row] * terms.value < 0).any() for terms in (powers, growth)):
         return ProblemClass.NLP
     row, first, second, value = program.products
     crossed = np.zeros(program.rows + 1, bool)
     crossed[row[(first != second) | (side[row] * value < 0)]] = True
     for i in np.flatnonzero(crossed).tolist():
+        check_time()
         if not _is_semidefinite(program.curvature(i), side[i], program.columns):
             return ProblemClass.NLP
-    if len(powers.row):
+    if len(powers.row) or len(growth.row):
         return ProblemClass.POWER
     return ProblemClass.QP if curved[0] == program.rows else ProblemClass.QCP
 

@@ -64,6 +64,18 @@ class Powers(NamedTuple):
     value: Vector = _NO_VALUES
 
 
+class Exponentials(NamedTuple):
+    """Terms value · exp(rate · x[column]). Only ``reformulate`` makes them."""
+
+    row: Indices = _NO_INDICES
+    column: Indices = _NO_INDICES
+    rate: Vector = _NO_VALUES
+    value: Vector = _NO_VALUES
+
+    def derivative(self, x: Vector, order: int) -> Vector:
+        return self.value * self.rate**order * np.exp(self.rate * x[self.column])
+
+
 def joined(parts: Sequence[Any]) -> Any:
     """Several Entries, Products or Powers as one."""
     return (
@@ -98,6 +110,7 @@ class Program:
     #: Special ordered sets: the type, and the columns in order.
     ordered_sets: Sequence[tuple[int, list[int]]] = ()
     start: Vector | None = None
+    exponentials: Exponentials = field(default_factory=Exponentials)
 
     @property
     def columns(self) -> int:
@@ -109,7 +122,7 @@ class Program:
 
     @property
     def nonzeros(self) -> int:
-        return len(self.linear.row) + len(self.products.row) + len(self.powers.row)
+        return sum(len(t.row) for t in (self.linear, self.products, self.powers, self.exponentials))
 
     @cached_property
     def matrix(self) -> Entries:
@@ -126,7 +139,7 @@ class Program:
     def curved_rows(self) -> Indices:
         """The rows that are not linear, the objective included."""
         curved = np.zeros(self.rows + 1, bool)
-        curved[self.products.row] = curved[self.powers.row] = True
+        curved[self.products.row] = curved[self.powers.row] = curved[self.exponentials.row] = True
         curved[[term.row for term in self.symbolic]] = True
         return np.flatnonzero(curved)
 
@@ -147,6 +160,8 @@ class Program:
         if len(self.powers.row):
             row, column, q, value = self.powers
             result += totals(row, value * np.maximum(x[column], 0) ** q, size)
+        if len(self.exponentials.row):
+            result += totals(self.exponentials.row, self.exponentials.derivative(x, 0), size)
         for term in self.symbolic:
             result[term.row] += term.value(x)
         result[-1] += self.constant
@@ -161,6 +176,8 @@ class Program:
         if len(self.powers.row):
             row, column, q, value = self.powers
             parts.append(Entries(row, column, value * q * np.maximum(x[column], 0) ** (q - 1)))
+        if len(self.exponentials.row):
+            parts.append(Entries(*self.exponentials[:2], self.exponentials.derivative(x, 1)))
         for term in self.symbolic:
             row = np.full(len(term.columns), term.row)
             parts.append(Entries(row, term.columns, term.gradient(x)))
@@ -174,6 +191,9 @@ class Program:
             row, column, q, value = self.powers
             bend = q * (q - 1) * np.maximum(x[column], 1e-14) ** (q - 2)
             parts.append(Entries(column, column, factors[row] * value * bend))
+        if len(self.exponentials.row):
+            row, column = self.exponentials[:2]
+            parts.append(Entries(column, column, factors[row] * self.exponentials.derivative(x, 2)))
         for term in self.symbolic:
             i, j, value = term.hessian(x)
             parts.append(Entries(i, j, factors[term.row] * value))
@@ -189,6 +209,7 @@ class Program:
             linear=self.matrix,
             products=where(self.products, self.products.row < self.rows),
             powers=where(self.powers, self.powers.row < self.rows),
+            exponentials=where(self.exponentials, self.exponentials.row < self.rows),
             symbolic=[term for term in self.symbolic if term.row < self.rows],
             constant=0.0,
         )
@@ -215,7 +236,7 @@ class Program:
         kept[columns], stays[rows] = False, False
         place, row_place = np.cumsum(kept) - 1, np.cumsum(stays) - 1
         linear = self.linear.where(stays[self.linear.row] & kept[self.linear.column])
-        products, powers = self.products, self.powers
+        products, powers, growth = self.products, self.powers, self.exponentials
         smaller = Program(
             self.lower[kept],
             self.upper[kept],
@@ -230,5 +251,6 @@ class Program:
                 products.value,
             ),
             Powers(row_place[powers.row], place[powers.column], powers.exponent, powers.value),
+            exponentials=Exponentials(row_place[growth.row], place[growth.column], *growth[2:]),
         )
         return smaller, place

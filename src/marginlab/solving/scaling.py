@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .program import Entries, Powers, Products, Program, Vector, totals
+from .program import Entries, Powers, Products, Program, Vector, joined, totals
 
 #: Sizes within this factor of 1 trouble no solver.
 _HARMLESS = 1e4
@@ -37,6 +37,7 @@ class Units:
             return program
         c, r = self.column, self.row
         linear, products, powers = program.linear, program.products, program.powers
+        growth = program.exponentials
         return replace(
             program,
             lower=program.lower / c,
@@ -50,6 +51,9 @@ class Units:
             ),
             powers=Powers(
                 *powers[:3], powers.value * c[powers.column] ** powers.exponent / r[powers.row]
+            ),
+            exponentials=growth._replace(
+                rate=growth.rate * c[growth.column], value=growth.value / r[growth.row]
             ),
             constant=program.constant / r[-1],
             start=None if program.start is None else program.start / c,
@@ -80,6 +84,7 @@ def natural_units(program: Program) -> Units:
         log_size = np.log2(size)
         log_row = np.append(np.where(limit > 0, np.log2(limit), np.nan), np.nan)
         log_column = np.where(program.integer, 0.0, np.nan)
+        log_column[program.exponentials.column] = -np.log2(np.abs(program.exponentials.rate))
         boxed = np.isfinite(program.lower) & np.isfinite(program.upper)
         reach = np.log2(_largest_finite(program.lower, program.upper))
         reach[~boxed | ~np.isfinite(reach)] = np.nan
@@ -117,6 +122,10 @@ def _terms(program: Program) -> tuple[np.ndarray, ...]:
     """Row, column, degree and |coefficient| of each term in a single variable."""
     linear, products, powers = program.linear, program.products, program.powers
     square = products.first == products.second
+    if len(program.exponentials.row):
+        # In its variable's unit of 1 / rate, such a term is about as large as its slope at 0.
+        row, column, rate, value = program.exponentials
+        linear = joined([linear, Entries(row, column, rate * value)])
     return (
         np.concatenate([linear.row, products.row[square], powers.row]),
         np.concatenate([linear.column, products.first[square], powers.column]),

@@ -40,7 +40,8 @@ class NotOptimal(SolverError):
 class Solution:
     status: Status
     solver: str
-    problem_class: ProblemClass
+    #: None only if the time ran out before the model had been read.
+    problem_class: ProblemClass | None
     message: str = ""
     #: The objective at the point, and a bound that no feasible point can beat.
     objective: float | None = None
@@ -63,7 +64,7 @@ class Solution:
         if self.compiled is None or self.point is None or self.point.y is None:
             return {}
         values = self.compiled.sense * self.point.y + 0.0
-        return dict(zip(self.compiled.constraints, values.tolist(), strict=True))
+        return dict(zip(self.compiled.own_constraints, values.tolist(), strict=False))
 
     def duals_of(self, constraint: Any) -> np.ndarray:
         """The duals of an indexed constraint in its order, NaN where there is none."""

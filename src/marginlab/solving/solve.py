@@ -14,13 +14,15 @@ from marginlab.errors import InputError, SolverError
 from marginlab_models.data import as_positive
 
 from .adapters.base import Claim, Settings
-from .attempt import FINAL, Job, Outcome
+from .attempt import FINAL, LEAST_SECONDS, TIME_IS_UP, Job, Outcome
 from .compile import Compiled, compile_model
-from .problem_class import CONVEX, ProblemClass, classify
+from .deadline import TimeUp, enforced
+from .problem_class import CONVEX, classify
 from .program import Program
+from .reformulate import Reformulation, reformulate
 from .solution import Solution, Status
-from .solvers import named_solver, preferred_solvers, suitable_solvers, what_would_work
-from .verify import check
+from .solvers import find_solver, named_solver, preferred_solvers, suitable_solvers, what_would_work
+from .verify import check, reduced_costs
 
 #: Seconds after which a solve stops, unless it is given a limit of its own.
 DEFAULT_TIME_LIMIT = 3600.0
@@ -44,14 +46,19 @@ def solve(
     """
     start = time.monotonic()
     deadline = deadline_after(time_limit)
-    compiled = compile_model(model)
     if not isinstance(options, Mapping | None):
         raise InputError(f"options must map the solver's option names to values, not {options!r}.")
     if options and solver is None:
         raise InputError("Options belong to one solver, so name it with solver=.")
     settings = Settings(0.0, dict(options or {}), verbose)
-    solution = solve_program(compiled.program, deadline, solver, settings, raw, compiled)
-    _load(solution)
+    try:
+        with enforced(deadline):
+            compiled = compile_model(model)
+    except TimeUp:
+        solution = _not_begun(solver)
+    else:
+        solution = solve_program(compiled.program, deadline, solver, settings, raw, compiled)
+        load(solution)
     return replace(solution, seconds=time.monotonic() - start)
 
 
@@ -76,25 +83,75 @@ def solve_program(
     settings: Settings | None = None,
     raw: bool = False,
     compiled: Compiled | None = None,
+    *,
+    explain: bool = True,
 ) -> Solution:
-    """Solve a program in arrays. Without ``compiled``, only the embedded solvers can take it."""
-    job = Job(program, classify(program), deadline, raw, compiled)
+    """Solve a program in arrays. Without ``compiled``, only the embedded solvers can take it.
+
+    ``explain=False`` saves the solves that confirm a convex program infeasible or unbounded.
+    """
+    try:
+        with enforced(deadline):
+            found = _reformulation(program, solver) if program.symbolic else None
+            handed = found.program if found else program
+            if found and compiled:
+                compiled = compiled.reformulated(found)
+            job = Job(handed, classify(handed), deadline, raw, compiled, explain)
+            solution = _solve_job(job, solver, settings or Settings(0.0))
+    except TimeUp:
+        return _not_begun(solver)
+    return _in_own_terms(solution, program) if found else solution
+
+
+def _not_begun(solver: str | None) -> Solution:
+    name = "no solver" if solver is None else find_solver(solver).name
+    return Solution(Status.LIMIT, name, None, f"{TIME_IS_UP} while the model was being read.")
+
+
+def _reformulation(program: Program, solver: str | None) -> Reformulation | None:
+    """The program with helper variables, if that removes kinks or shows it to be convex."""
+    for disjunctions in (True, False):
+        if (found := reformulate(program, disjunctions=disjunctions)) is None:
+            break
+        problem_class = classify(found.program)
+        if not (found.piecewise or problem_class in CONVEX):
+            break
+        if solver is None:
+            suits = bool(suitable_solvers(problem_class))
+        else:
+            suits = problem_class in find_solver(solver).classes
+        # Without disjunctions, a local solver can still have the kinks as they are written.
+        if suits or problem_class in CONVEX or program.integer.any():
+            return found
+    return None
+
+
+def _in_own_terms(solution: Solution, program: Program) -> Solution:
+    """The solution of a reformulation, as one of the program that it came from."""
+    if (point := solution.point) is None:
+        return solution
+    x = point.x[: program.columns]
+    if solution.status is not Status.OPTIMAL and solution.objective is not None:
+        # Away from the optimum, a helper may lie above the term that it stands for.
+        sense = solution.compiled.sense if solution.compiled else 1
+        solution = replace(solution, objective=sense * float(program.evaluate(x)[-1]))
+    if solution.compiled is None:
+        y = None if point.y is None else point.y[: program.rows]
+        return replace(solution, point=replace(point, x=x, y=y))
+    return solution
+
+
+def _solve_job(job: Job, solver: str | None, settings: Settings) -> Solution:
     if solver is not None:
         candidates = [named_solver(solver, job.problem_class)]
     else:
-        preferred = preferred_solvers(job.problem_class, program)
-        candidates = [s for s in preferred if s.package or compiled]
-
-    outcomes: list[tuple[str, Outcome]] = []
-    for candidate in candidates:
-        if candidate.version is not None:
-            outcomes.append((candidate.name, job.attempt(candidate, settings or Settings(0.0))))
-            if outcomes[-1][1].status in FINAL or job.seconds_left < 0.05:
-                break
+        preferred = preferred_solvers(job.problem_class, job.program)
+        candidates = [s for s in preferred if s.package or job.compiled]
+    outcomes = job.attempts(candidates, settings)
     if not outcomes:
         raise SolverError(what_would_work(job.problem_class))
     solution = _solution(job, outcomes)
-    if solver is not None and solution.status not in FINAL and job.seconds_left >= 0.05:
+    if solver is not None and solution.status not in FINAL and job.seconds_left >= LEAST_SECONDS:
         others = [name for name in suitable_solvers(job.problem_class) if name != solution.solver]
         advice = f" With solver=None, others are tried: {', '.join(others)}." * bool(others)
         return replace(solution, message=solution.message + advice)
@@ -119,8 +176,6 @@ def _solution(job: Job, outcomes: list[tuple[str, Outcome]]) -> Solution:
     status, message, point = last.status, last.message, last.point
     if status not in FINAL:
         message = "; ".join(f"{n} ended {o.status} ({o.message})" for n, o in outcomes) + "."
-    elif status is Status.UNBOUNDED and message and job.compiled is not None:
-        status = _settle_unbounded(job)
     if status in (Status.INFEASIBLE, Status.UNBOUNDED):
         point = None
 
@@ -150,20 +205,23 @@ def _solution(job: Job, outcomes: list[tuple[str, Outcome]]) -> Solution:
     )
 
 
-def _settle_unbounded(job: Job) -> Status:
-    """MILP solvers say "unbounded or infeasible". It is the former if a feasible point exists."""
-    if job.problem_class is not ProblemClass.MILP:
-        return Status.UNBOUNDED
-    status = solve_program(job.program.without_objective(), job.deadline).status
-    return Status.UNBOUNDED if status is Status.OPTIMAL else status
-
-
-def _load(solution: Solution) -> None:
+def load(solution: Solution) -> None:
+    """Put a feasible point into its model, and fill the suffixes ``dual`` and ``rc``."""
     compiled, point = solution.compiled, solution.point
     if compiled is None or point is None or not point.feasible:
         return
     compiled.load(point.x)
-    suffix = compiled.model.component("dual")
-    if suffix is not None and suffix.ctype is pyo.Suffix:
-        suffix.clear()
-        suffix.update(solution.duals)
+    for name in ("dual", "rc"):
+        suffix = compiled.model.component(name)
+        if suffix is not None and suffix.ctype is pyo.Suffix:
+            suffix.clear()
+            suffix.update(solution.duals if name == "dual" else _reduced_costs(solution))
+
+
+def _reduced_costs(solution: Solution) -> list[tuple[Any, float]]:
+    """Each variable's reduced cost: the objective's change per unit of the bound that holds it."""
+    compiled, point = solution.compiled, solution.point
+    if compiled is None or point is None or point.y is None:
+        return []
+    costs = compiled.sense * reduced_costs(compiled.program, point.x, point.y)[0] + 0.0
+    return list(zip(compiled.own_variables, costs.tolist(), strict=False))

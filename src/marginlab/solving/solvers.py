@@ -9,11 +9,15 @@ from importlib import import_module, metadata
 from marginlab.errors import SolverError, suggestion
 
 from .adapters import external
+from .effort import iteration_seconds
 from .problem_class import CONVEX, ProblemClass
 from .program import Program
 
 _LP, _QP, _MILP = ProblemClass.LP, ProblemClass.QP, ProblemClass.MILP
 _ALL = frozenset(ProblemClass)
+_GLOBAL = frozenset(
+    {"highs", "scip", "glpk", "cbc", "gurobi", "cplex", "xpress", "baron", "couenne", "maingo"}
+)
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,18 @@ class Solver:
     pyomo_name: str | None = None
 
     @property
+    def is_global(self) -> bool:
+        """Whether it searches the whole of a non-convex model, and not just near a point."""
+        return not _GLOBAL.isdisjoint(self.name.split("_"))
+
+    @property
     def version(self) -> str | None:
         """The installed version, or None if the solver cannot run here."""
         return _version(self)
 
+
+#: An interior-point iteration that costs more than this for each term is mostly fill.
+_FILL_SECONDS = 2e-6
 
 _INCLUDED = "it comes with marginlab, so reinstall that"
 SOLVERS = {
@@ -114,6 +126,8 @@ def preferred_solvers(problem_class: ProblemClass, program: Program) -> list[Sol
     if problem_class is _LP:
         # Simplex gives an exact vertex, but is several times slower on many dense rows.
         large = program.rows >= 1000 and program.nonzeros > 6 * program.rows
+        # That turns round where sparse rows have so many columns that the factors fill in.
+        large = large and iteration_seconds(program) < _FILL_SECONDS * program.nonzeros
         names = ["piqp", "highs", "clarabel"] if large else ["highs", "piqp", "clarabel"]
     elif problem_class is _QP:
         # Where the factors fill in, Clarabel's blocked factorisation overtakes PIQP's.

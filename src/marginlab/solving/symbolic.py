@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from pyomo.core.expr.calculus.diff_with_pyomo import reverse_sd
 from pyomo.core.expr.numvalue import is_constant
 
+from .deadline import check_time
+
 
 @dataclass(eq=False)
 class SymbolicTerm:
@@ -34,7 +36,7 @@ class SymbolicTerm:
 
     @cached_property
     def _first(self) -> list[Any]:
-        derivatives = reverse_sd(self.expression)
+        derivatives = _differentiated(self.expression)
         return [derivatives.get(variable, 0) for variable in self.variables]
 
     @cached_property
@@ -42,7 +44,7 @@ class SymbolicTerm:
         found = [
             (i, j, derivatives[variable])
             for i, first in enumerate(self._first)
-            if not is_constant(first) and (derivatives := reverse_sd(first))
+            if not is_constant(first) and (derivatives := _differentiated(first))
             for j, variable in enumerate(self.variables)
             if variable in derivatives
         ]
@@ -60,7 +62,7 @@ class SymbolicTerm:
         before = [variable.value for variable in self.variables]
         self._load(x[self.columns].tolist())
         try:
-            return np.array([float(e() if callable(e) else e) for e in expressions])
+            return np.array([_value(expression) for expression in expressions])
         except (ArithmeticError, ValueError, TypeError):
             return np.full(len(expressions), np.nan)
         finally:
@@ -69,3 +71,13 @@ class SymbolicTerm:
     def _load(self, values: list[Any]) -> None:
         for variable, value in zip(self.variables, values, strict=True):
             variable.set_value(value, skip_validation=True)
+
+
+def _differentiated(expression: Any) -> Any:
+    check_time()
+    return reverse_sd(expression)
+
+
+def _value(expression: Any) -> float:
+    check_time()
+    return float(expression() if callable(expression) else expression)

@@ -8,28 +8,35 @@ is several times as fast.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.core.base.var import ScalarVar, VarData
 from pyomo.core.expr import numeric_expr as expr
+from pyomo.core.expr.numvalue import is_fixed
 from pyomo.core.expr.visitor import identify_variables
 from pyomo.repn import generate_standard_repn
 
 from marginlab.errors import InputError
 
-from .program import Entries, Powers, Products, Program, Vector
+from .deadline import check_time
+from .program import Entries, Exponentials, Powers, Products, Program, Vector
 from .symbolic import SymbolicTerm
 
 _NUMBERS: frozenset[Any] = frozenset({int, float})
 _VARIABLES = frozenset({VarData, ScalarVar})
+#: So many terms or variables take a few hundredths of a second.
+_SLICE = 50_000
 
 
 class TermReader:
     """Collects terms row by row. Terms hold Pyomo variables until ``program`` numbers them."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, exponentials: bool = False) -> None:
+        #: Whether exp(x) becomes a term in arrays, rather than a symbolic one.
+        self.reads_exponentials = exponentials
         self.row = 0
         self.constant = 0.0
         # Runs of terms: (row, factor, length, the variable that multiplies them or None).
@@ -37,10 +44,14 @@ class TermReader:
         self.coefficients: list[Any] = []
         self.variables: list[Any] = []
         self.powers: list[tuple[int, Any, float, float]] = []
+        self.exponentials: list[tuple[int, Any, float, float]] = []
         self.symbolic: list[tuple[int, Any]] = []
 
     def read_constraint(self, constraint: Any) -> tuple[float, float]:
-        lower, body, upper = constraint.to_bounded_expression()
+        try:
+            lower, body, upper = constraint.to_bounded_expression()
+        except AttributeError:  # the rows of a MatrixConstraint hold no expression
+            lower, body, upper = constraint.lower, constraint.body, constraint.upper
         constant = self.read_row(body, 1.0)
         return (
             -math.inf if lower is None else _number(lower) - constant,
@@ -48,6 +59,7 @@ class TermReader:
         )
 
     def read_row(self, body: Any, factor: float) -> float:
+        check_time()
         self.constant = 0.0
         self._read(body, factor)
         self.row += 1
@@ -76,6 +88,7 @@ class TermReader:
 
     def _read_sum(self, terms: list[Any], factor: float) -> None:
         for term in terms:
+            check_time()
             if term.__class__ is expr.PowExpression:
                 x, power = term.args
                 if x.__class__ in _VARIABLES and power.__class__ in _NUMBERS and power == 2:
@@ -95,7 +108,7 @@ class TermReader:
         for term in terms:
             if term.__class__ is monomial:
                 coefficient, variable = term.args
-            elif term.__class__ in _NUMBERS or not term.is_potentially_variable():
+            elif not hasattr(term, "is_potentially_variable") or not term.is_potentially_variable():
                 if times is None:
                     self.constant += factor * _number(term)
                     continue
@@ -107,7 +120,13 @@ class TermReader:
         self.runs.append((self.row, factor, len(variables) - before, times))
 
     def _read_curved(self, node: Any, factor: float) -> bool:
-        """Read x · (scalar product), x², or a convex power of x ≥ 0. False for other shapes."""
+        """Read x · (scalar product), x², exp(x) or a convex power of x ≥ 0. False for others."""
+        is_function = node.__class__ is expr.UnaryFunctionExpression
+        if self.reads_exponentials and is_function and node.getname() == "exp":
+            if (x := node.args[0]).__class__ not in _VARIABLES or x.fixed:
+                return False
+            self.exponentials.append((self.row, x, 1.0, factor))
+            return True
         if node.__class__ not in (expr.ProductExpression, expr.PowExpression):
             return False
         left, right = node.args
@@ -129,7 +148,10 @@ class TermReader:
 
     def _read_any(self, node: Any, factor: float) -> None:
         try:
-            form = generate_standard_repn(node, quadratic=True)
+            form = _quadratic_form(node)
+            if form is None:
+                self._read_nonlinear(node, factor)
+                return
         except (ArithmeticError, ValueError) as error:
             raise InputError(f"Cannot evaluate {node}: {error}") from None
         self.constant += factor * form.constant
@@ -138,8 +160,21 @@ class TermReader:
         self.runs.append((self.row, factor, len(form.linear_vars), None))
         for coefficient, (x, y) in zip(form.quadratic_coefs, form.quadratic_vars, strict=True):
             self._add(factor * coefficient, y, x)
-        if form.nonlinear_expr is not None:
-            self.symbolic.append((self.row, factor * form.nonlinear_expr))
+
+    def _read_nonlinear(self, node: Any, factor: float) -> None:
+        """Keep the term as it is written. Multiplied out, it would no longer look convex."""
+        kind, args = node.__class__, node.args
+        if node.is_fixed():
+            self.constant += factor * _number(node)
+        elif kind is expr.DivisionExpression and is_fixed(args[1]):
+            self._read(args[0], factor / _number(args[1]))
+        elif kind is expr.ProductExpression and any(map(is_fixed, args)):
+            number, other = args if is_fixed(args[0]) else args[::-1]
+            self._read(other, factor * _number(number))
+        elif not math.isfinite(factor):
+            raise ValueError("its coefficient is missing or infinite")
+        elif factor:
+            self.symbolic.append((self.row, factor * node))
 
     def program(
         self, limits: list[tuple[float, float]], constant: float, ordered_sets: list[Any]
@@ -147,7 +182,8 @@ class TermReader:
         rows, factors, lengths, times = zip(*self.runs, strict=True) if self.runs else [()] * 4
         symbolic = [(r, e, list(identify_variables(e, False))) for r, e in self.symbolic]
         members = [[v for v, _ in sorted(s.get_items(), key=lambda m: m[1])] for s in ordered_sets]
-        others = [*times, *(p[1] for p in self.powers), *(v for s in symbolic for v in s[2])]
+        single = [term[1] for term in (*self.powers, *self.exponentials)]
+        others = [*times, *single, *(v for s in symbolic for v in s[2])]
         columns = _Columns([*self.variables, *others], [v for group in members for v in group])
 
         counts = np.array(lengths, dtype=np.intp)
@@ -166,6 +202,7 @@ class TermReader:
 
         bounds = np.array(limits, dtype=float).reshape(-1, 2) - shift[:-1, None]
         powers = [(r, columns.number[id(x)], q, c) for r, x, q, c in self.powers if c]
+        growth = [(r, columns.number[id(x)], k, c) for r, x, k, c in self.exponentials if c]
         program = Program(
             *columns.domains(),
             row_lower=bounds[:, 0].copy(),
@@ -180,6 +217,7 @@ class TermReader:
                 for s, group in zip(ordered_sets, members, strict=True)
             ],
             start=np.array([v.value for v in columns.variables], dtype=float),
+            exponentials=Exponentials(*map(np.array, zip(*growth, strict=True))),
         )
         return program, columns.variables
 
@@ -188,8 +226,11 @@ class _Columns:
     """Numbers the free variables in order of appearance, and the fixed ones from −2 downwards."""
 
     def __init__(self, occurrences: list[Any], always: list[Any]) -> None:
-        keys = list(map(id, occurrences))
-        distinct = dict(zip(keys, occurrences, strict=True))
+        distinct: dict[int, Any] = {}
+        keys = []
+        for part in _slices(occurrences):
+            keys.append(list(map(id, part)))
+            distinct.update(zip(keys[-1], part, strict=True))
         distinct.pop(id(None), None)
         kept = {id(v): v for v in always}
         fixed = [v for key, v in distinct.items() if v.fixed and key not in kept]
@@ -197,7 +238,11 @@ class _Columns:
         self.number = {id(v): j for j, v in enumerate(self.variables)}
         self.number.update({id(v): -2 - k for k, v in enumerate(fixed)})
         self.number[id(None)] = -1
-        self.found = np.fromiter(map(self.number.__getitem__, keys), np.intp, len(keys))
+        found = []
+        for part in keys:
+            check_time()
+            found.append(np.fromiter(map(self.number.__getitem__, part), np.intp, len(part)))
+        self.found = np.concatenate(found)
         self.fixed_values = np.array([*(v.value for v in reversed(fixed)), 1.0], dtype=float)
 
     def of(self, variables: list[Any]) -> np.ndarray:
@@ -205,7 +250,9 @@ class _Columns:
 
     def domains(self) -> tuple[Vector, Vector, np.ndarray]:
         variables = self.variables
-        pairs = [(v.value, v.value) if v.fixed else v.bounds for v in variables]
+        pairs = [
+            (v.value, v.value) if v.fixed else v.bounds for part in _slices(variables) for v in part
+        ]
         lower, upper = np.array(pairs, dtype=float).reshape(-1, 2).T
         domains = [id(v.domain) for v in variables]
         whole = {
@@ -213,6 +260,17 @@ class _Columns:
         }
         integer = np.array([whole[key] for key in domains], dtype=bool)
         return np.fmax(lower, -np.inf), np.fmin(upper, np.inf), integer
+
+
+def _quadratic_form(node: Any) -> Any:
+    """Pyomo's reading of a linear or quadratic expression; None for any other."""
+    try:
+        form = generate_standard_repn(node, quadratic=True)
+    except ValueError as error:
+        if "MaxExpression" in str(error) or "MinExpression" in str(error):  # it knows neither
+            return None
+        raise
+    return form if form.nonlinear_expr is None else None
 
 
 def _is_integer(variable: Any) -> bool:
@@ -226,6 +284,15 @@ def _number(value: Any) -> float:
 
 
 def _numbers(values: list[Any]) -> Vector:
-    if not set(map(type, values)) <= _NUMBERS:
-        values = [_number(value) for value in values]
-    return np.array(values, dtype=float)
+    parts = []
+    for part in _slices(values):
+        plain = set(map(type, part)) <= _NUMBERS
+        parts.append(np.array(part if plain else list(map(_number, part)), dtype=float))
+    return np.concatenate(parts)
+
+
+def _slices(items: list[Any]) -> Iterator[list[Any]]:
+    """A list in one or more parts, with a look at the clock before each."""
+    for start in range(0, len(items) or 1, _SLICE):
+        check_time()
+        yield items[start : start + _SLICE]

@@ -1,4 +1,4 @@
-"""Clarabel: LP, convex QP, and convex quadratic or power constraints written as cones."""
+"""Clarabel: LP, convex QP, and convex quadratic, power or exponential terms written as cones."""
 
 import threading
 import time
@@ -25,12 +25,15 @@ _STATUS = {
     "InsufficientProgress": Status.INACCURATE,
 }
 _DEFAULTS = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-10, "tol_feas": 1e-10, "max_threads": 1}
+#: Shorter steps keep the iterates central, which power and exponential cones need.
+_CAUTIOUS = {"max_step_fraction": 0.8, "min_switch_step_length": 1e-2, "max_iter": 400}
 
 
 def solve(program: Program, settings: Settings) -> Claim:
     options = clarabel.DefaultSettings()
     limits = {"time_limit": float(settings.seconds), "verbose": settings.verbose}
-    set_attributes("clarabel", options, {**_DEFAULTS, **limits, **settings.options})
+    ours = _DEFAULTS | _CAUTIOUS if settings.cautious else _DEFAULTS
+    set_attributes("clarabel", options, {**ours, **limits, **settings.options})
     form = _ConicForm(program)
     arrays = form.arrays()
 
@@ -69,6 +72,7 @@ class _ConicForm:
         self.blocks: list[tuple[Entries, Vector]] = []
         self.cones: list[Any] = []
         self._add_powers()
+        self._add_exponentials()
         side = convex_side(program)
         for row in np.unique(program.products.row[program.products.row < program.rows]):
             self._add_quadratic(row, side[row])
@@ -91,6 +95,18 @@ class _ConicForm:
         entries = Entries(np.r_[3 * k, 3 * k + 2], np.r_[t, column], np.ones(2 * len(k)))
         self.blocks.append((entries, np.tile([0.0, 1.0, 0.0], len(k))))
         self.cones += [clarabel.PowerConeT(1 / q) for q in exponent.tolist()]
+
+    def _add_exponentials(self) -> None:
+        """t ≥ exp(rate · x) is (rate · x, 1, t) in the exponential cone."""
+        row, column, rate, value = self.program.exponentials
+        if not len(row):
+            return
+        k = np.arange(len(row))
+        t, self.width = self.width + k, self.width + len(k)
+        self.linear.append(Entries(row, t, value))
+        entries = Entries(np.r_[3 * k, 3 * k + 2], np.r_[column, t], np.r_[rate, np.ones(len(k))])
+        self.blocks.append((entries, np.tile([0.0, 1.0, 0.0], len(k))))
+        self.cones += [clarabel.ExponentialConeT() for _ in k]
 
     def _add_quadratic(self, row: int, side: int) -> None:
         """t ≥ ‖Fx‖² is (t + 1, t − 1, 2Fx) in the second-order cone."""

@@ -6,13 +6,15 @@ import re
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
+from pyomo.common import tee
+from pyomo.common.enums import CaptureOutputMode
 from pyomo.common.log import LoggingIntercept
 
 from ..compile import Compiled
@@ -43,6 +45,21 @@ def silenced() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _unpiped(verbose: bool) -> Iterator[None]:
+    """Send native output straight to the terminal, or nowhere.
+
+    Pyomo would send it down a pipe that a Python thread empties. SCIP holds the interpreter's lock,
+    so that thread never runs, and SCIP blocks for ever once the pipe is full.
+    """
+    with ExitStack() as stack:
+        stack.callback(setattr, tee, "OVERRIDE_CAPTURE_OUTPUT", tee.OVERRIDE_CAPTURE_OUTPUT)
+        tee.OVERRIDE_CAPTURE_OUTPUT = CaptureOutputMode.DISABLE_FD_CAPTURE
+        for descriptor in () if verbose else (1, 2):
+            stack.enter_context(tee.redirect_fd(descriptor, synchronize=False))
+        yield
+
+
 def known_names() -> list[str]:
     return sorted(name for name in pyo.SolverFactory if not name.startswith("_"))
 
@@ -68,7 +85,8 @@ def solve(name: str, compiled: Compiled, settings: Settings) -> Claim:
     wants_duals = family != "scip" and not compiled.program.integer.any()
 
     start = time.perf_counter()
-    with silenced(), _dual_suffix(compiled.model, wants_duals):
+    output = _unpiped(settings.verbose) if family == "scip" else nullcontext()
+    with silenced(), output, _dual_suffix(compiled.model, wants_duals):
         solver = pyo.SolverFactory(name)
         try:
             if "persistent" in name:

@@ -55,6 +55,8 @@ def solve(program: Program, settings: Settings) -> Claim:
 
 def _defaults(program: Program, settings: Settings) -> dict[str, Any]:
     return {
+        # Presolve works to tolerances too, and can cut off the optimum of a nearly singular model.
+        "presolve": "off" if settings.cautious else "choose",
         "output_flag": settings.verbose,
         "time_limit": float(settings.seconds),
         "mip_rel_gap": 0.0,

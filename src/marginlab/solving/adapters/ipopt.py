@@ -38,8 +38,8 @@ _DEFAULTS = {
     "mu_strategy": "adaptive",
     # Relaxed bounds would let u go below 0, where u ** q is undefined.
     "bound_relax_factor": 0.0,
-    "check_derivatives_for_naninf": "yes",
 }
+_CAUTIOUS = {"mu_strategy": "monotone"}
 #: MUMPS, Ipopt's linear solver, keeps global state.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -48,22 +48,27 @@ def solve(program: Program, settings: Settings) -> Claim:
     n, m = program.columns, program.rows
     given = np.full(n, np.nan) if program.start is None else program.start
     # Away from 0 and unequal, since kinks and saddles tend to sit at symmetric points.
-    x = np.clip(
-        np.where(np.isnan(given), np.linspace(0.5, 1, n), given), program.lower, program.upper
-    )
+    x = np.where(np.isnan(given), np.linspace(0.5, 1, n), given)
+    if settings.cautious:
+        # The first start led nowhere, so this one lies in another direction from 0.
+        x = np.random.default_rng(0).uniform(-2, -0.5, n) * np.where(x, np.sign(x), 1)
+    x = np.clip(x, program.lower, program.upper)
+    ours = _DEFAULTS | _CAUTIOUS if settings.cautious else _DEFAULTS
     with _ONE_AT_A_TIME, np.errstate(all="ignore"):
         callbacks = _Callbacks(program, x, settings.seconds)
         problem = cyipopt.Problem(
             n, m, callbacks, program.lower, program.upper, program.row_lower, program.row_upper
         )
-        for name, value in {"print_level": 5 * settings.verbose, **_DEFAULTS}.items():
+        for name, value in {"print_level": 5 * settings.verbose, **ours}.items():
             problem.add_option(name, value)
         for name, value in settings.options.items():
             _set_option(problem, name, value)
         start = time.perf_counter()
-        x, info = problem.solve(x)
+        try:
+            x, info = problem.solve(x)
+        finally:
+            problem.close()
         seconds = time.perf_counter() - start
-        problem.close()
 
     code = info["status"]
     message = "time limit reached" if code == 5 else info["status_msg"].decode().rstrip(".")
@@ -82,6 +87,13 @@ def _set_option(problem: Any, name: str, value: Any) -> None:
             except TypeError:
                 continue
     raise bad_option("ipopt", name, value)
+
+
+def _finite(derivatives: Vector) -> Vector:
+    """A NaN ends the process inside MUMPS, and so does Ipopt's own check for one."""
+    if not np.isfinite(derivatives).all():
+        raise cyipopt.CyIpoptEvaluationError
+    return derivatives
 
 
 class _Callbacks:
@@ -108,20 +120,21 @@ class _Callbacks:
 
     def gradient(self, x: Vector) -> Vector:
         values = self.program.jacobian(x).value[self.in_objective]
-        return totals(self.objective_columns, values, len(x))
+        return _finite(totals(self.objective_columns, values, len(x)))
 
     def jacobianstructure(self) -> tuple[Any, Any]:
         return np.divmod(self.J_places, self.program.columns)
 
     def jacobian(self, x: Vector) -> Vector:
-        return totals(self.J_slot, self.program.jacobian(x).value[self.in_rows], len(self.J_places))
+        values = self.program.jacobian(x).value[self.in_rows]
+        return _finite(totals(self.J_slot, values, len(self.J_places)))
 
     def hessianstructure(self) -> tuple[Any, Any]:
         return np.divmod(self.H_places, self.program.columns)
 
     def hessian(self, x: Vector, multipliers: Vector, objective_factor: float) -> Vector:
         values = self.program.hessian(x, np.append(multipliers, objective_factor)).value
-        return totals(self.H_slot, values[self.in_triangle], len(self.H_places))
+        return _finite(totals(self.H_slot, values[self.in_triangle], len(self.H_places)))
 
     def intermediate(self, _mode: int, iteration: int, *_: Any) -> bool:
         self.iterations = iteration

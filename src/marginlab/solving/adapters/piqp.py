@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import piqp
 
+from ..effort import factorisation_seconds
 from ..program import Entries, Mask, Program
 from ..solution import Status
 from . import piqp_call
@@ -41,7 +42,7 @@ def solve(program: Program, settings: Settings) -> Claim:
     set_attributes("piqp", piqp.SparseSolver().settings, settings.options)
     ours = _DEFAULTS | _CAUTIOUS if settings.cautious else _DEFAULTS
     options: dict[str, Any] = {**ours, "verbose": settings.verbose, **settings.options}
-    dense_seconds, sparse_seconds = _seconds_an_iteration(program)
+    dense_seconds, sparse_seconds = factorisation_seconds(program)
     dense = dense_seconds < sparse_seconds and "kkt_solver" not in options
     equal = program.row_lower == program.row_upper
     unequal = ~equal & (np.isfinite(program.row_lower) | np.isfinite(program.row_upper))
@@ -70,20 +71,6 @@ def solve(program: Program, settings: Settings) -> Claim:
     status = _STATUS.get(answer["status"], Status.ERROR)
     message = answer["status"].removeprefix("PIQP_").replace("_", " ").lower()
     return Claim(status, message, answer["x"], y, None, answer["iterations"], answer["seconds"])
-
-
-def _seconds_an_iteration(program: Program) -> tuple[float, float]:
-    """Rough times of the dense and the sparse factorisation."""
-    n, m = program.columns, program.rows
-    dense = n * n * (m + n / 3) / 2e10
-    if dense < 1e-5:
-        return dense, 1e-5
-    # Slacks cost nothing to eliminate; the columns that rows share fill in.
-    shared = int((np.bincount(program.matrix.column) > 1).sum())
-    crossed = np.count_nonzero(program.products.first != program.products.second)
-    core, nonzeros = min(shared, m), len(program.matrix.row)
-    fill = min(nonzeros * max(1, nonzeros / max(m, 1)) + core**3 / 10, nonzeros * core + core**3)
-    return dense, (fill + crossed**1.5 + 100 * (nonzeros + n + m)) / 2e9
 
 
 def _arrays(program: Program, equal: Mask, unequal: Mask, dense: bool) -> tuple[Any, ...]:

@@ -1,0 +1,72 @@
+"""The shortest point of a polyhedron with many columns, by a primal-dual active-set method.
+
+Source: Hintermüller, Ito and Kunisch (2002). Each step factorises the Gram matrix of the active
+rows alone, where an interior-point step needs that of all rows. The method can cycle, so it is
+only a first try, and its answer is checked like any solver's.
+"""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from .deadline import is_late
+from .polish import active_limits
+from .program import Program, Vector
+from .scaling import Units
+from .verify import Check, check
+
+#: With fewer rows an interior-point solver is quick enough. More would take over 0.5 GB.
+_FEWEST_ROWS, _MOST_ROWS = 500, 6000
+_MOST_STEPS = 25
+#: The curvature lent to a column that has none, such as an offset, relative to the largest.
+_PROXIMAL = 1e-5
+#: Added to the Gram matrix's diagonal, relative to it, since rows may repeat.
+_DAMPING = 1e-13
+#: Steps of iterative refinement, which take the two terms above out again.
+_REFINEMENTS = 8
+
+
+def shortest_by_active_set(program: Program) -> Check | None:
+    """The checked minimum of a sum of squares under linear constraints; None if it is not found."""
+    m, n = program.rows, program.columns
+    bounded = np.flatnonzero(np.isfinite(program.lower) | np.isfinite(program.upper))
+    suits = _FEWEST_ROWS <= m + len(bounded) <= min(_MOST_ROWS, 2 * n)
+    if not suits or program.curved_rows.tolist() != [m]:
+        return None
+    A = sparse.vstack([program.matrix.csr(m, n), sparse.eye_array(n, format="csr")[bounded]], "csr")
+    lower = np.append(program.row_lower, program.lower[bounded])
+    upper = np.append(program.row_upper, program.upper[bounded])
+    curvature = np.bincount(program.products.first, 2 * program.products.value, n)
+    lent = np.where(curvature > 0, 0.0, _PROXIMAL * curvature.max())
+    softness = 1 / (curvature + lent)
+    gram = _gram(A, softness)
+
+    x, y = np.zeros(n), np.zeros(len(lower))
+    target = active_limits(A @ x, lower, upper, y)
+    for _ in range(_MOST_STEPS):
+        active = np.flatnonzero(~np.isnan(target))
+        K = gram[np.ix_(active, active)]
+        K[np.diag_indices(len(active))] *= 1 + _DAMPING
+        factor, failed = linalg.lapack.dpotrf(K.T, overwrite_a=True, clean=False)
+        if failed or is_late() or not len(active):
+            return None
+        y[np.isnan(target)] = 0.0
+        for _ in range(_REFINEMENTS):
+            x = softness * (A.T @ y + lent * x)
+            step = np.zeros(len(y))
+            step[active] = linalg.lapack.dpotrs(factor, (target - A @ x)[active])[0]
+            x, y = x + softness * (A.T @ step), y + step
+        before, target = target, active_limits(A @ x, lower, upper, y * gram.diagonal())
+        if np.array_equal(before, target, equal_nan=True):
+            break
+    found = check(program, Units.ones(program), x, y[:m])
+    return found if found.proved else None
+
+
+def _gram(A: sparse.csr_array, weights: Vector) -> Vector:
+    """A · diag(weights) · Aᵀ. Columns with many entries go through the dense product."""
+    B = (A @ sparse.diags_array(np.sqrt(weights))).tocsc()
+    full = np.diff(B.indptr) > B.shape[0] / 20
+    dense, rest = B[:, full].toarray(), B[:, ~full].tocsr()
+    gram = (rest @ rest.T).toarray()
+    gram += dense @ dense.T
+    return gram
