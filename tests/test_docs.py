@@ -55,7 +55,7 @@ def test_every_snippet_runs(page, tmp_path):
 
 def test_the_readme_shows_the_real_builder():
     source = (ROOT / "models/marginlab_models/weights/hard_margin.py").read_text(encoding="utf-8")
-    body = source.split('"""')[-1].replace(": pyo.Block", "").replace(": int) -> Any", ")")
+    body = source.split('"""')[-1].replace(": pyo.Block", "").replace(": Any) -> None", ")")
     assert body in PAGES[0].read_text(encoding="utf-8")
 
 

@@ -10,12 +10,24 @@ from .choquet.m2 import m2
 from .choquet.m3 import m3
 from .choquet.monotone import monotone_cone
 from .choquet.sets import AttributeSet, SetFamily
-from .cone import Cone, ConeRow, add_weights
-from .data import Matrix, as_matrix, as_row_weights, as_signs, dot, power_sum
+from .cone import Cone, ConeRow, add_weights, indifference
+from .data import (
+    LazyMatrix,
+    Matrix,
+    as_matrix,
+    as_row_weights,
+    as_signs,
+    check_model_size,
+    dot,
+    power_sum,
+)
 from .elicitation.best_action import best_action
 from .errors import InputError, LimitError, MarginlabError
 from .knapsack import knapsack
+from .losses import as_loss, hinge, huber, logistic, loss_name
 from .norms import Lq, Norm, Polyhedral, PolyhedralHull, Weighted, add_norm, as_norm
+from .quadratic import quadratic_form
+from .rows import RowSet, Rule, add_rows
 from .separation.hard_svm import hard_svm
 from .separation.mclp import mclp
 from .separation.mcqp import mcqp
@@ -32,6 +44,7 @@ __all__ = [
     "Cone",
     "ConeRow",
     "InputError",
+    "LazyMatrix",
     "LimitError",
     "Lq",
     "MarginlabError",
@@ -39,24 +52,34 @@ __all__ = [
     "Norm",
     "Polyhedral",
     "PolyhedralHull",
+    "RowSet",
+    "Rule",
     "SetFamily",
     "Weighted",
     "add_norm",
+    "add_rows",
     "add_weights",
+    "as_loss",
     "as_matrix",
     "as_norm",
     "as_row_weights",
     "as_signs",
     "best_action",
+    "check_model_size",
     "choquet_features",
     "conflict_certificate",
     "dot",
     "gram_matrix",
     "hard_margin",
     "hard_svm",
+    "hinge",
     "hitting_set",
+    "huber",
+    "indifference",
     "interval_margin",
     "knapsack",
+    "logistic",
+    "loss_name",
     "m1",
     "m2",
     "m3",
@@ -67,6 +90,7 @@ __all__ = [
     "monotone_cone",
     "msd",
     "power_sum",
+    "quadratic_form",
     "soft_margin",
     "soft_svm",
     "weight_bound",

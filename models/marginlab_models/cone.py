@@ -13,7 +13,11 @@ import pandas as pd
 import pyomo.environ as pyo
 
 from .data import Vector, dot
+from .deferred import Part, is_deferring
 from .errors import InputError, suggestion
+
+#: Beyond this many weights, making a Pyomo variable for each takes a noticeable part of a fit.
+_MANY_WEIGHTS = 100
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,16 @@ class Cone:
         return Q
 
 
+class Weights(Part):
+    """Many weights in an orthant or all of space. ``add_norm`` may add a separable penalty."""
+
+    def __init__(self, block: Any, names: Sequence[Hashable], free: bool) -> None:
+        super().__init__(block)
+        self.names, self.domain = names, pyo.Reals if free else pyo.NonNegativeReals
+        #: For each placeholder, the norm whose penalty it stands for.
+        self.norms: list[Any] = []
+
+
 def add_weights(
     model: pyo.Block, names: Sequence[Hashable], cone: Cone | None, symbol: str = "w"
 ) -> pyo.Var:
@@ -135,6 +149,10 @@ def add_weights(
     if not isinstance(cone, Cone | None):
         raise InputError(f"cone must be a Cone, such as Cone().ratio('a', 'b', 2), not {cone!r}.")
     omega = cone or Cone()
+    restricted = omega.rows or omega.free_names or omega.zero_names
+    if is_deferring() and len(names) > _MANY_WEIGHTS and not restricted:
+        part = Weights(model, names, omega.all_free)
+        return part.add(symbol, pyo.Var(pyo.Set(initialize=lambda _: names), within=part.domain))
     w = pyo.Var(names, within=pyo.Reals if omega.all_free else pyo.NonNegativeReals)
     model.add_component(symbol, w)
     for name in omega.free_names | omega.zero_names:
@@ -155,6 +173,11 @@ def add_weights(
         range(len(Qw)), rule=lambda _, i: Qw[i] == 0 if omega.rows[i].equality else Qw[i] >= 0
     )
     return w
+
+
+def indifference(row: pyo.Block, gap: Any) -> None:
+    """1.8 as a rule for ``add_rows``: ω·e = 0."""
+    row.indifferent = pyo.Constraint(expr=gap == 0)
 
 
 def _unknown(name: Hashable, names: Sequence[Hashable]) -> InputError:

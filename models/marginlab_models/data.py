@@ -7,6 +7,7 @@ import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -18,9 +19,15 @@ from pyomo.core import quicksum
 from pyomo.core.expr import LinearExpression, MonomialTermExpression
 from scipy import sparse
 
-from .errors import InputError
+from .deferred import check_deadline
+from .errors import InputError, LimitError
 
 Vector = NDArray[np.float64]
+
+#: The most coefficients in one model. Each takes about 200 bytes on its way to the solver.
+MAX_MODEL_TERMS = 40_000_000
+#: Coefficients that are built between two looks at the clock, in about a tenth of a second.
+_TERMS_A_STEP = 100_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,8 @@ class Matrix:
 
     values: Any
     columns: Sequence[Hashable]
+    #: The rows' labels, if it was made from a DataFrame.
+    index: Any = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -40,6 +49,19 @@ class Matrix:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Vector:
         return np.array(self.toarray(), dtype=dtype, copy=copy)
 
+    @property
+    def terms_a_row(self) -> float:
+        return self.values.size / max(len(self), 1)
+
+    def snapshot(self) -> Matrix:
+        """A copy that later changes to ``values`` do not reach."""
+        return Matrix(self.values.copy(), self.columns, self.index)
+
+    def scaled(self, factors: Vector) -> Matrix:
+        """Each row times its factor."""
+        values = self.values * factors[:, None]
+        return Matrix(values.tocsr() if sparse.issparse(values) else values, self.columns)
+
     def toarray(self) -> Vector:
         return self.values.toarray() if sparse.issparse(self.values) else self.values
 
@@ -49,12 +71,63 @@ class Matrix:
     def times(self, variables: Any) -> list[Any]:
         """One expression a row: its scalar product with ``variables``, indexed by column name."""
         ordered = [variables[name] for name in self.columns]
+        step, products = int(_TERMS_A_STEP / (self.terms_a_row + 1)) + 1, []
         with paused_collector():
-            if not sparse.issparse(self.values):
-                return [dot(row, ordered) for row in self.values.tolist()]
-            entries, starts = self.values.data.tolist(), self.values.indptr.tolist()
-            used = [ordered[j] for j in self.values.indices.tolist()]
-            return [dot(entries[a:b], used[a:b]) for a, b in pairwise(starts)]
+            for start in range(0, len(self), step):
+                check_deadline()
+                products += _products(self.values[start : start + step], ordered)
+        return products
+
+
+def _products(rows: Any, variables: list[Any]) -> list[Any]:
+    if not sparse.issparse(rows):
+        return [dot(row, variables) for row in rows.tolist()]
+    entries, used = rows.data.tolist(), [variables[j] for j in rows.indices.tolist()]
+    return [dot(entries[a:b], used[a:b]) for a, b in pairwise(rows.indptr.tolist())]
+
+
+class LazyMatrix(Matrix):
+    """Rows that the driver holds in another form, such as the pairs that a ranking implies.
+
+    ``source.listed()`` gives them as an array, when ``values`` is first read.
+    """
+
+    source: Any
+
+    def __init__(self, source: Any, columns: Sequence[Hashable]) -> None:
+        self.__dict__.update(source=source, columns=columns)
+
+    @cached_property
+    def values(self) -> Any:
+        return self.source.listed()
+
+    @property
+    def is_unread(self) -> bool:
+        return "values" not in self.__dict__
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self), len(self.columns)
+
+    def __len__(self) -> int:
+        return self.source.count
+
+    @property
+    def terms_a_row(self) -> float:
+        return self.source.terms_a_row
+
+    def snapshot(self) -> Matrix:
+        return LazyMatrix(self.source, self.columns) if self.is_unread else super().snapshot()
+
+
+def check_model_size(rows: int, terms_a_row: float) -> None:
+    # A row's own objects weigh as much as about five terms.
+    if rows * (terms_a_row + 5) > MAX_MODEL_TERMS:
+        raise LimitError(
+            f"This needs a model with {rows:,} rows, past the limit of {MAX_MODEL_TERMS:,} "
+            "coefficients. Far fewer rows do where a builder writes them with add_rows and a "
+            "convex rule, and nothing reads them or the table one by one."
+        )
 
 
 @contextmanager
@@ -87,6 +160,9 @@ def power_sum(coefficients: Iterable[float], variables: Any, p: float) -> Any:
 
 def as_matrix(data: Any, what: str) -> Matrix:
     """Check an array, DataFrame, sparse matrix or Matrix. Unnamed columns are 0, 1, 2, …"""
+    # The driver's DataFrame of differences keeps its rows in ``lazy`` until something reads them.
+    if isinstance(lazy := getattr(data, "lazy", data), LazyMatrix) and lazy.is_unread:
+        return lazy
     names = getattr(data, "columns", None)
     values = data.values if isinstance(data, Matrix) else data
     try:
@@ -98,8 +174,10 @@ def as_matrix(data: Any, what: str) -> Matrix:
         raise InputError(f"{what} must hold only numbers: {error}") from None
     if values.ndim != 2 or values.shape[1] == 0:
         raise InputError(f"{what} must be a table with at least one column, not {values.shape}.")
-    columns = list(range(values.shape[1]) if names is None else names)
-    if len(set(columns)) < len(columns):
+    # A family of sets is distinct by construction, and its labels are slow to make.
+    distinct = getattr(names, "is_distinct", False) is True
+    columns: Any = names if distinct else list(range(values.shape[1]) if names is None else names)
+    if not distinct and len(set(columns)) < len(columns):
         twice = pd.Index(columns)[pd.Index(columns).duplicated()][0]
         raise InputError(f"{what} has two columns named {twice!r}.")
     if not np.isfinite(values.data if sparse.issparse(values) else values).all():
@@ -108,15 +186,18 @@ def as_matrix(data: Any, what: str) -> Matrix:
         i, j = int(entries.row[bad]), entries.col[bad]
         row = data.index[i] if isinstance(data, pd.DataFrame) else i
         raise InputError(f"{what} is missing or infinite in row {row}, column {columns[j]!r}.")
-    return Matrix(values, columns)
+    return Matrix(values, columns, data.index if isinstance(data, pd.DataFrame | Matrix) else None)
 
 
 def same_columns(data: Any, like: Matrix, what: str) -> Matrix:
     """Check a second table. Its columns match those of ``like`` by name, or else by position."""
     matrix = as_matrix(data, what)
+    if matrix.columns is like.columns:
+        return matrix
     if set(matrix.columns) == set(like.columns):
         position = {name: j for j, name in enumerate(matrix.columns)}
-        return Matrix(matrix.values[:, [position[name] for name in like.columns]], like.columns)
+        values = matrix.values[:, [position[name] for name in like.columns]]
+        return Matrix(values, like.columns, matrix.index)
     if hasattr(data, "columns") or matrix.shape[1] != like.shape[1]:
         raise InputError(f"{what} must have the columns {like.columns}, not {matrix.columns}.")
     return Matrix(matrix.values, like.columns)
@@ -124,24 +205,30 @@ def same_columns(data: Any, like: Matrix, what: str) -> Matrix:
 
 def as_signs(y: ArrayLike, count: int) -> list[float]:
     """Check that there are ``count`` labels, each +1 or −1."""
+    return sign_array(y, count).tolist()
+
+
+def sign_array(y: ArrayLike, count: int) -> Vector:
     labels = np.asarray(y)
     if labels.shape != (count,):
         raise InputError(f"y must hold one label for each of {count} records, not {labels.shape}.")
     if (wrong := np.flatnonzero((labels != 1) & (labels != -1))).size:
         raise InputError(f"Labels must be +1 or −1, but y[{wrong[0]}] is {labels[wrong[0]]}.")
-    return labels.astype(float).tolist()
+    return labels.astype(float)
 
 
 def as_row_weights(row_weights: ArrayLike | None, count: int) -> list[float]:
     """How many times each row counts: once, unless ``row_weights`` says otherwise."""
-    if row_weights is None:
-        return [1.0] * count
-    weights = np.asarray(row_weights, dtype=float)
+    return [1.0] * count if row_weights is None else row_weight_array(row_weights, count).tolist()
+
+
+def row_weight_array(row_weights: ArrayLike, count: int) -> Vector:
+    weights = np.array(row_weights, dtype=float)
     if weights.shape != (count,):
         raise InputError(f"row_weights must hold {count} numbers, not {weights.shape}.")
     if (wrong := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
         raise InputError(f"row_weights[{wrong[0]}] is {weights[wrong[0]]}; it must be 0 or more.")
-    return weights.tolist()
+    return weights
 
 
 def as_positive(value: Any, what: str, at_least: float = 0.0) -> float:

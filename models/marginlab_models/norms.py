@@ -18,7 +18,9 @@ import pandas as pd
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
+from .cone import Weights
 from .data import Vector, as_matrix, as_positive, dot
+from .deferred import unbuilt_part
 from .errors import InputError, suggestion
 
 Coordinates = Mapping[Hashable, Any]
@@ -31,6 +33,13 @@ class Norm(ABC):
     degree: float = 1.0
     #: Whether the unit ball has no flat piece, which makes the optimal weights unique.
     strictly_convex: bool = False
+    #: Whether ``penalty`` is a sum of one and the same term for each weight.
+    separable: bool = False
+
+    def __init_subclass__(cls) -> None:
+        # A subclass with a penalty of its own must not inherit that claim.
+        if "penalty" in vars(cls) and "separable" not in vars(cls):
+            cls.separable = False
 
     @abstractmethod
     def __call__(self, w: ArrayLike) -> float:
@@ -58,6 +67,10 @@ class Lq(Norm):
         if self.q != math.inf:
             object.__setattr__(self, "degree", as_positive(self.q, "A norm's q", at_least=1))
         object.__setattr__(self, "strictly_convex", 1 < self.q < math.inf)
+
+    @property
+    def separable(self) -> bool:  # type: ignore[override]
+        return self.q < math.inf
 
     def __str__(self) -> str:
         return "ℓ∞" if self.q == math.inf else f"ℓ{self.q:g}"
@@ -192,9 +205,29 @@ def as_norm(norm: float | str | Norm) -> Norm:
 def add_norm(model: pyo.Block, w: pyo.Var, norm: float | Norm) -> None:
     """Add ``model.penalty`` = R(w) and ``model.norm_value`` = γ(w), helpers in ``model.norm``."""
     gamma = as_norm(norm)
-    model.norm = pyo.Block()
-    model.penalty = pyo.Expression(expr=gamma.penalty(model.norm, dict(w.items())))
+    block = model.norm = pyo.Block()
+
+    def penalty() -> Any:
+        return gamma.penalty(block, dict(w.items()))
+
+    if isinstance(weights := unbuilt_part(w), Weights) and _needs_no_helper(gamma, weights):
+        weights.norms.append(gamma)
+        model.penalty = pyo.Expression(expr=weights.expression(penalty))
+    else:
+        model.penalty = pyo.Expression(expr=penalty())
     model.norm_value = pyo.Expression(expr=model.penalty ** (1 / gamma.degree))
+
+
+def one_weight(norm: Norm, weights: Weights) -> pyo.ConcreteModel:
+    """The term of a separable penalty, as a model of a single weight."""
+    model = pyo.ConcreteModel()
+    model.w, model.norm = pyo.Var(within=weights.domain), pyo.Block()
+    model.penalty = pyo.Expression(expr=norm.penalty(model.norm, {0: model.w}))
+    return model
+
+
+def _needs_no_helper(norm: Norm, weights: Weights) -> bool:
+    return norm.separable and not list(one_weight(norm, weights).norm.component_objects())
 
 
 def _is_nonnegative(entry: Any) -> bool:

@@ -30,6 +30,7 @@ from .preferences import Linear as Linear
 from .preferences import Piecewise as Piecewise
 from .preferences import Preference as Preference
 from .preferences import Robustness as Robustness
+from .preferences import WeightPath as WeightPath
 from .preferences import WeightsFit as WeightsFit
 from .preferences import ZeroWeights as ZeroWeights
 from .preferences import bootstrap as bootstrap
@@ -37,6 +38,8 @@ from .preferences import conflicts as conflicts
 from .preferences import learn_weights as learn_weights
 from .preferences import read_problem as read_problem
 from .preferences import robustness as robustness
+from .preferences import weight_path as weight_path
+from .reduction import solve_reduced as solve_reduced
 from .report import plot as plot
 from .report import write_report as write_report
 from .solving import NotOptimal as NotOptimal
@@ -44,7 +47,6 @@ from .solving import Solution as Solution
 from .solving import Status as Status
 from .solving import progress as progress
 from .solving import solve as solve
-from .solving import solve_reduced as solve_reduced
 from .study import Study as Study
 from .study import StudyResults as StudyResults
 from .study import build_instance as build_instance

@@ -179,7 +179,10 @@ def test_text_and_missing_values_equal_encoding_by_hand(examples):
         ({"formulation": "m1", "norm": 1}, "norm=1 means nothing"),
         ({"formulation": "m4"}, "Unknown formulation"),
         ({"solver": "smo"}, "only formulation='m3'"),
-        ({"formulation": "m3", "solver": "smo", "edit": print}, "cannot follow edit"),
+        (
+            {"formulation": "m3", "solver": "smo", "edit": lambda m: m.balance.deactivate()},
+            "cannot follow edit",
+        ),
         ({"formulation": "m3", "solver": "smo", "options": {"tool": 1}}, "Did you mean 'tol'"),
         ({"formulation": "m3", "kernel": lambda A, B: -A @ B.T}, "not positive semidefinite"),
         ({"formulation": "m3", "kernel": "poly", "coef0": -1, "solver": "smo"}, "semidefinite"),

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 from marginlab.classifiers import ChoquetClassifier, DeviationClassifier
 from marginlab.errors import SolverError
-from marginlab.solving import LinearGram, NotOptimal
+from marginlab.solving import NotOptimal
 from marginlab_models import choquet_features
 
 MODELS = [
@@ -69,7 +69,12 @@ def test_m2_and_linear_m3_agree(bent, order, C):
 def test_b_is_central_when_no_multiplier_is_between_its_bounds():
     X, y = [[-1.0], [-0.5], [0.7], [1.0]], [0, 0, 1, 1]
     expected = SVC(kernel="linear", C=0.01).fit(X, y).decision_function(X)
-    for parameters in ({}, {"formulation": "m3"}, {"edit": lambda model: None, "solver": "highs"}):
+    for parameters in (
+        {},
+        {"formulation": "m3"},
+        {"solver": "highs"},
+        {"edit": lambda model: len(model.margin), "solver": "highs"},
+    ):
         fit = ChoquetClassifier(C=0.01, **parameters).fit(X, y)
         assert fit.decision_function(X) == pytest.approx(expected, abs=1e-6)
 
@@ -101,7 +106,7 @@ def test_order_one_is_the_linear_svm_with_class_and_sample_weights(bent):
 def test_wide_data_goes_through_the_dual_to_the_same_optimum():
     X = np.random.default_rng(0).normal(size=(30, 12))
     wide = ChoquetClassifier(C=100).fit(X, X[:, 0] > 0)
-    whole = ChoquetClassifier(C=100, edit=lambda model: None).fit(X, X[:, 0] > 0)
+    whole = ChoquetClassifier(C=100, edit=lambda model: len(model.margin)).fit(X, X[:, 0] > 0)
     assert "dual" in wide.solution_.message and "dual" not in whole.solution_.message
     assert wide.objective_ == pytest.approx(whole.objective_, rel=1e-6)
     assert wide.measure_.numbers == pytest.approx(whole.measure_.numbers, abs=1e-5)
@@ -114,7 +119,7 @@ def test_tall_and_wide_data_reaches_libsvms_optimum(C):
     y = np.where(np.minimum(X[:, 0], X[:, 1]) + rng.normal(0, 0.2, 2000) > -0.3, 1, -1)
     fit = ChoquetClassifier(C=C, scale="none").fit(X, y, weights)
     Z = choquet_features(X, 2)
-    assert LinearGram(Z).is_tall and "dual" in fit.solution_.message
+    assert fit.route_.kind == "dual" and fit.route_.rows_used < 2000
     theirs = SVC(kernel="precomputed", C=C, tol=1e-6).fit(Z.values @ Z.values.T, y, weights)
     mu = theirs.dual_coef_[0] @ Z.values[theirs.support_]
     assert fit.objective_ == pytest.approx(np.abs(theirs.dual_coef_).sum() - mu @ mu / 2, rel=1e-6)

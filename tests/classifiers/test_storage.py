@@ -17,7 +17,7 @@ from marginlab.classifiers import (
 )
 from marginlab.errors import InputError, MarginlabError
 
-SAMPLES = {v: Path(__file__).parents[1] / "stored" / f"classifier-{v}.json" for v in (1, 2)}
+SAMPLES = {v: Path(__file__).parents[1] / "stored" / f"classifier-{v}.json" for v in (1, 2, 3)}
 
 
 @pytest.mark.parametrize(
@@ -77,10 +77,16 @@ def test_version_2_opens():
     assert load_classifier(SAMPLES[2]).decision_function(table).tolist() == [0.75, 0.25, -1.25]
 
 
+def test_version_3_opens():
+    model = load_classifier(SAMPLES[3])
+    assert model.decision_function(pd.DataFrame({"income": [2], "debt": [0]})).tolist() == [0.75]
+    assert (model.loss, model.parameters) == ("huber", {"delta": 2})
+
+
 def test_a_newer_version_is_refused(tmp_path):
-    newer = json.loads(SAMPLES[2].read_text()) | {"version": 3}
+    newer = json.loads(SAMPLES[2].read_text()) | {"version": 4}
     (tmp_path / "new.json").write_text(json.dumps(newer))
-    with pytest.raises(InputError, match="version 3"):
+    with pytest.raises(InputError, match="version 4"):
         load_classifier(tmp_path / "new.json")
 
 

@@ -14,7 +14,7 @@ from elicitation.oracles import outcomes, play, random_knapsack
 from marginlab.elicitation import Elicitation, SimulatedDecisionMaker, read_knapsack
 from marginlab.errors import InputError, LimitError, MarginlabError
 from marginlab.preferences import Choquet, Piecewise
-from marginlab_models import Weighted
+from marginlab_models import Weighted, hard_margin
 
 ROOT = Path(__file__).parents[2]
 STORED = ROOT / "tests" / "stored" / "dialogue-1.json"
@@ -33,6 +33,23 @@ def test_the_stored_sample_opens_and_goes_on_to_the_best_action():
     assert dialogue.weights.to_dict() == pytest.approx(saved["weights"])
     assert dialogue.history[-1].max_regret == saved["max_regret"]
     assert play(dialogue, [10, 1.5, 0.6], outcomes(dialogue.space.data)) < 1e-12
+
+
+def test_version_2_keeps_the_loss_and_asks_again_for_code(tmp_path):
+    sample = STORED.with_name("dialogue-2.json")
+    dialogue, again = Elicitation.load(sample), Elicitation.load(STORED, C=10, loss="huber")
+    assert dialogue.raw_weights.tolist() == pytest.approx(again.raw_weights.tolist())
+    hinge = Elicitation.load(sample, loss="hinge")
+    assert hinge.raw_weights.tolist() != pytest.approx(dialogue.raw_weights.tolist())
+
+    def doubled(differences, *, cone=None, norm=2):
+        return hard_margin(differences / 2, cone=cone, norm=norm)
+
+    own = Elicitation.load(STORED, formulation=doubled)
+    assert own.raw_weights.tolist() == pytest.approx(2 * Elicitation.load(STORED).raw_weights)
+    own.save(tmp_path / "own.json")
+    with pytest.raises(InputError, match="give it again with formulation="):
+        Elicitation.load(tmp_path / "own.json")
 
 
 def test_every_answer_is_saved_and_a_resumed_dialogue_is_the_same(tmp_path):
@@ -111,7 +128,7 @@ def test_a_saved_bound_proves_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=2), "version 2 of the marginlab-dialogue format"),
+        (lambda d: d.update(version=3), "version 3 of the marginlab-dialogue format"),
         (lambda d: d.update(format="marginlab-model"), "marginlab-dialogue"),
         (lambda d: d.pop("steps"), "lacks 'steps'"),
         (

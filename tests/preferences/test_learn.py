@@ -114,7 +114,7 @@ def test_rankings_and_grades_stand_for_all_their_pairs(seed, C, size, norm):
     for implied, listed in [({"ranking": -value}, {"indifferent": ties}), ({"grades": value}, {})]:
         fit = ml.learn_weights(ml.DecisionProblem(table, **implied), norm, C)
         whole = ml.learn_weights(
-            ml.DecisionProblem(table, pairs, **listed), norm, C, edit=lambda _: None
+            ml.DecisionProblem(table, pairs, **listed), norm, C, edit=lambda m: len(m.margin)
         )
         assert fit.objective == pytest.approx(whole.objective, rel=1e-8)
         assert fit.weights.tolist() == pytest.approx(whole.weights.tolist(), abs=1e-6)
@@ -148,7 +148,7 @@ def test_duals_price_the_margin_in_units_of_the_objective():
 def test_a_soft_fit_says_what_it_reverses_and_gives_its_whole_model():
     table, pairs = simulated_pairs(0, 300, 4, 1500, noise=0.3)
     fit = ml.learn_weights(ml.DecisionProblem(table, pairs, indifferent=pairs[:5]), C=1)
-    assert not fit.result.whole
+    assert fit.route.kind == "reduced"
     score = (table / fit.scaling @ fit.raw_weights).to_numpy()
     lead = score[pairs[:, 0]] - score[pairs[:, 1]]
     reversed_pairs = [s for s in fit.reversed if isinstance(s, ml.Preference)]
@@ -179,8 +179,8 @@ def budget(block):
 def test_edit_weights_keeps_the_reduction_exact(edit, norm):
     problem = ml.DecisionProblem(*simulated_pairs(2, 300, 4, 1200, noise=0.3))
     reduced = ml.learn_weights(problem, norm, C=1, edit_weights=edit)
-    whole = ml.learn_weights(problem, norm, C=1, edit=edit)
-    assert (reduced.result.whole, whole.result.whole) == (False, True)
+    whole = ml.learn_weights(problem, norm, C=1, edit=lambda m: (len(m.margin), edit(m)))
+    assert (reduced.route.kind, whole.route.kind) == ("reduced", "whole")
     assert reduced.objective == pytest.approx(whole.objective, rel=1e-7)
     assert pyo.value(reduced.model.objective) == pytest.approx(whole.objective, rel=1e-7)
 

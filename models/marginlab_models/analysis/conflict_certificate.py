@@ -4,6 +4,7 @@ import pyomo.environ as pyo
 
 from ..cone import Cone, add_weights
 from ..data import as_matrix, same_columns
+from ..rows import add_rows
 
 
 def conflict_certificate(
@@ -29,31 +30,24 @@ def conflict_certificate(
     D = as_matrix(differences, "differences")
 
     model = pyo.ConcreteModel("conflict_certificate")
-    model.P = pyo.RangeSet(0, len(D) - 1)
     add_weights(model, D.columns, cone)
     model.v = pyo.Var(within=pyo.NonNegativeReals)
-    lead = D.times(model.w)
 
-    model.objective = pyo.Objective(expr=model.v, sense=pyo.minimize)
+    def pair(row: pyo.Block, lead: Any) -> None:
+        row.margin = pyo.Constraint(expr=lead + model.v >= 1)
 
-    @model.Constraint(model.P)
-    def margin(model: pyo.Block, k: int) -> Any:
-        return lead[k] + model.v >= 1
+    def weak_pair(row: pyo.Block, lead: Any) -> None:
+        row.at_least = pyo.Constraint(expr=lead >= 0)
 
+    def tie(row: pyo.Block, gap: Any) -> None:
+        row.tie = pyo.Constraint(expr=gap == 0)
+
+    add_rows(model, D, model.w, pair)
     model.nonzero = pyo.Constraint(expr=sum(model.w.values()) + model.v >= 1)
-
     if weak is not None:
-        weak_lead = same_columns(weak, D, "weak").times(model.w)
-
-        @model.Constraint(range(len(weak_lead)))
-        def at_least(model: pyo.Block, j: int) -> Any:
-            return weak_lead[j] >= 0
-
+        add_rows(model, same_columns(weak, D, "weak"), model.w, weak_pair, index="J")
     if indifferent is not None:
-        gap = same_columns(indifferent, D, "indifferent").times(model.w)
-
-        @model.Constraint(range(len(gap)))
-        def tie(model: pyo.Block, i: int) -> Any:
-            return gap[i] == 0
+        add_rows(model, same_columns(indifferent, D, "indifferent"), model.w, tie, index="I")
+    model.objective = pyo.Objective(expr=model.v, sense=pyo.minimize)
 
     return model

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from ..cone import Cone, add_weights
 from ..data import as_matrix, same_columns
+from ..rows import add_rows
 
 
 def weight_bound(
@@ -36,23 +37,18 @@ def weight_bound(
     u = same_columns(np.atleast_2d(np.ones(D.shape[1]) if total is None else total), D, "total")
 
     model = pyo.ConcreteModel("weight_bound")
-    model.P = pyo.RangeSet(0, len(D) - 1)
     add_weights(model, D.columns, cone)
-    lead = D.times(model.w)
 
-    model.objective = pyo.Objective(expr=c.times(model.w)[0], sense=pyo.minimize)
+    def pair(row: pyo.Block, lead: Any) -> None:
+        row.margin = pyo.Constraint(expr=lead >= 0)
 
-    @model.Constraint(model.P)
-    def margin(model: pyo.Block, k: int) -> Any:
-        return lead[k] >= 0
+    def tie(row: pyo.Block, gap: Any) -> None:
+        row.tie = pyo.Constraint(expr=gap == 0)
 
+    add_rows(model, D, model.w, pair)
     if indifferent is not None:
-        gap = same_columns(indifferent, D, "indifferent").times(model.w)
-
-        @model.Constraint(range(len(gap)))
-        def tie(model: pyo.Block, i: int) -> Any:
-            return gap[i] == 0
-
+        add_rows(model, same_columns(indifferent, D, "indifferent"), model.w, tie, index="I")
     model.total = pyo.Constraint(expr=u.times(model.w)[0] == 1)
+    model.objective = pyo.Objective(expr=c.times(model.w)[0], sense=pyo.minimize)
 
     return model

@@ -17,8 +17,6 @@ from .features import MAX_FEATURE_BYTES
 KERNELS = ("linear", "poly", "rbf")
 #: A Gram matrix of this many records takes 3.2 GB.
 MAX_GRAM_RECORDS = 20_000
-#: M3's objective has a term for each pair of records, and this many take 3.5 GB.
-MAX_DUAL_RECORDS = 7_000
 
 Kernel = str | Callable[[Vector, Vector], Any]
 
@@ -71,8 +69,33 @@ def gram_matrix(
     return K
 
 
+class Gram(np.ndarray):
+    """A read-only matrix that is semidefinite by construction, so it needs no m³ test.
+
+    Whatever is computed from it is an ordinary array again.
+    """
+
+    def __array_finalize__(self, _: Any) -> None:
+        self.vouched = False
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array.view(np.ndarray)
+
+    @classmethod
+    def of(cls, K: Vector) -> Gram:
+        gram = np.asarray(K).view(cls)
+        gram.vouched, gram.flags.writeable = True, False
+        return gram
+
+
+def is_vouched(K: Any) -> bool:
+    return isinstance(K, Gram) and K.vouched and not K.flags.writeable
+
+
 def as_gram(gram: Any) -> Vector:
     """Check that a matrix is symmetric and positive semidefinite, which makes M3 concave."""
+    if is_vouched(gram):
+        return gram
     K = as_matrix(gram, "The Gram matrix").toarray()
     if K.shape[0] != K.shape[1]:
         raise InputError(f"The Gram matrix must be square, not {K.shape}.")
@@ -88,16 +111,7 @@ def as_gram(gram: Any) -> Vector:
             "The kernel is not positive semidefinite on these records, so M3 is not concave and "
             "no solver's optimum could be trusted. A polynomial kernel needs coef0 ≥ 0."
         ) from None
-    return K
-
-
-def check_dual_size(records: int) -> None:
-    """Refuse a Pyomo model of M3 that would not fit in memory."""
-    if records > MAX_DUAL_RECORDS:
-        raise LimitError(
-            f"M3 as a Pyomo model is limited to {MAX_DUAL_RECORDS:,} multipliers, and this one "
-            f"needs {records:,}. Use formulation='m3' with solver='smo', or M2 of a lower order."
-        )
+    return Gram.of(K)
 
 
 def _features(Z: Any) -> Matrix:

@@ -1,11 +1,11 @@
 from typing import Any
 
-import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from ..data import as_positive, as_row_weights, as_signs, dot
-from .kernels import as_gram, check_dual_size
+from ..quadratic import quadratic_form
+from .kernels import as_gram
 
 
 def m3(
@@ -23,20 +23,15 @@ def m3(
     solves M2. The paper's prose reaches λ = C, which leaves out the multiplier of α ≥ 0.
     """
     K, C = as_gram(gram), as_positive(C, "C")
-    check_dual_size(len(K))
     label, c = as_signs(y, len(K)), as_row_weights(row_weights, len(K))
-    Q = K * np.outer(label, label)
 
     model = pyo.ConcreteModel("m3")
     model.J = pyo.RangeSet(0, len(K) - 1)
     model.multiplier = pyo.Var(model.J, bounds=lambda _, j: (0, C * c[j]))
     lam = list(model.multiplier.values())
 
-    # Q is symmetric, so ½ λᵀQλ needs each pair i < j once, and half of the diagonal.
-    np.fill_diagonal(Q, Q.diagonal() / 2)
-    half_square = pyo.quicksum(lam[i] * dot(Q[i, i:].tolist(), lam[i:]) for i in model.J)
-    model.objective = pyo.Objective(expr=pyo.quicksum(lam) - half_square, sense=pyo.maximize)
-
+    square = quadratic_form(model, K, lam, factors=label)
+    model.objective = pyo.Objective(expr=pyo.quicksum(lam) - 0.5 * square, sense=pyo.maximize)
     model.balance = pyo.Constraint(expr=dot(label, lam) == 0)
 
     return model

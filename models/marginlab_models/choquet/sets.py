@@ -68,6 +68,8 @@ class SetFamily(Sequence[AttributeSet]):
     Labels are made only when asked for.
     """
 
+    is_distinct = True
+
     def __init__(self, names: Iterable[Hashable], bits: Bits) -> None:
         self.names, self.bits = tuple(names), bits
 

@@ -4,8 +4,9 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from ..cone import Cone, add_weights
-from ..data import as_matrix, as_signs
+from ..data import as_matrix
 from ..norms import Norm, add_norm
+from ..rows import add_rows
 
 
 def hard_svm(
@@ -22,19 +23,16 @@ def hard_svm(
     Labels are ±1. Without a ``cone`` the weights are free in sign.
     """
     points = as_matrix(X, "X")
-    label = as_signs(y, len(points))
 
     model = pyo.ConcreteModel("hard_svm")
-    model.I = pyo.RangeSet(0, len(points) - 1)
     add_weights(model, points.columns, cone or Cone().free())
     add_norm(model, model.w, norm)
     model.beta = pyo.Var()
-    score = points.times(model.w)
 
+    def record(row: pyo.Block, lead: Any) -> None:  # lead is yᵢ(ω·xᵢ + β)
+        row.margin = pyo.Constraint(expr=lead >= 1)
+
+    add_rows(model, points, model.w, record, offset=model.beta, signs=y, index="I")
     model.objective = pyo.Objective(expr=model.penalty, sense=pyo.minimize)
-
-    @model.Constraint(model.I)
-    def margin(model: pyo.Block, i: int) -> Any:
-        return label[i] * (score[i] + model.beta) >= 1
 
     return model

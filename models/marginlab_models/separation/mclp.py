@@ -4,7 +4,8 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from ..cone import Cone, add_weights
-from ..data import as_matrix, as_positive, as_row_weights, as_signs, dot
+from ..data import as_matrix, as_positive
+from ..rows import add_rows
 from .constants import as_critical_value
 
 
@@ -31,22 +32,21 @@ def mclp(
     side, so at β* = |b| the weights can hardly move. Without a ``cone``, w is free in sign.
     """
     records = as_matrix(X, "X")
-    label, c = as_signs(y, len(records)), as_row_weights(row_weights, len(records))
     b, beta_max = as_critical_value(b), as_positive(beta_max, "beta_max")
 
     model = pyo.ConcreteModel("mclp")
-    model.J = pyo.RangeSet(0, len(records) - 1)
     add_weights(model, records.columns, cone or Cone().free())
-    model.slack = pyo.Var(model.J, within=pyo.NonNegativeReals)
-    model.distance = pyo.Var(model.J, bounds=(0, beta_max))
-    score = records.times(model.w)
 
-    model.loss = pyo.Expression(expr=dot(c, model.slack.values()))
-    model.reward = pyo.Expression(expr=dot(c, model.distance.values()))
+    def record(row: pyo.Block, lead: Any) -> Any:  # lead is yⱼ(w·fⱼ − b)
+        row.slack = pyo.Var(within=pyo.NonNegativeReals)
+        row.distance = pyo.Var(bounds=(0, beta_max))
+        row.margin = pyo.Constraint(expr=lead == row.distance - row.slack)
+        return row.slack, row.distance
+
+    loss, reward = add_rows(
+        model, records, model.w, record, offset=-b, signs=y, weights=row_weights, index="J"
+    )
+    model.loss, model.reward = pyo.Expression(expr=loss), pyo.Expression(expr=reward)
     model.objective = pyo.Objective(expr=model.loss - model.reward, sense=pyo.minimize)
-
-    @model.Constraint(model.J)
-    def margin(model: pyo.Block, j: int) -> Any:
-        return label[j] * (score[j] - b) == model.distance[j] - model.slack[j]
 
     return model

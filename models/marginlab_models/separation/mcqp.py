@@ -4,8 +4,9 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from ..cone import Cone, add_weights
-from ..data import as_matrix, as_positive, as_row_weights, as_signs, dot, power_sum
+from ..data import as_matrix, as_positive
 from ..norms import add_norm
+from ..rows import add_rows
 from .constants import as_critical_value, as_nonnegative
 
 
@@ -31,26 +32,25 @@ def mcqp(
     Wα is ``alpha_weight`` and Wβ is ``beta_weight``. Without a ``cone``, w is free in sign.
     """
     records, b = as_matrix(X, "X"), as_critical_value(b)
-    label, c = as_signs(y, len(records)), as_row_weights(row_weights, len(records))
     W_alpha = as_positive(alpha_weight, "alpha_weight")
     W_beta = as_nonnegative(beta_weight, "beta_weight")
 
     model = pyo.ConcreteModel("mcqp")
-    model.J = pyo.RangeSet(0, len(records) - 1)
     add_weights(model, records.columns, cone or Cone().free())
     add_norm(model, model.w, 2)
-    model.slack = pyo.Var(model.J, within=pyo.NonNegativeReals)
-    model.distance = pyo.Var(model.J, within=pyo.NonNegativeReals)
-    score = records.times(model.w)
 
-    model.loss = pyo.Expression(expr=power_sum(c, model.slack, 2))
-    model.reward = pyo.Expression(expr=dot(c, model.distance.values()))
+    def record(row: pyo.Block, lead: Any) -> Any:  # lead is yⱼ(w·fⱼ − b)
+        row.slack = pyo.Var(within=pyo.NonNegativeReals)
+        row.distance = pyo.Var(within=pyo.NonNegativeReals)
+        row.margin = pyo.Constraint(expr=lead == row.distance - row.slack)
+        return row.slack**2, row.distance
+
+    loss, reward = add_rows(
+        model, records, model.w, record, offset=-b, signs=y, weights=row_weights, index="J"
+    )
+    model.loss, model.reward = pyo.Expression(expr=loss), pyo.Expression(expr=reward)
     model.objective = pyo.Objective(
         expr=0.5 * model.penalty + W_alpha * model.loss - W_beta * model.reward, sense=pyo.minimize
     )
-
-    @model.Constraint(model.J)
-    def margin(model: pyo.Block, j: int) -> Any:
-        return label[j] * (score[j] - b) == model.distance[j] - model.slack[j]
 
     return model

@@ -4,7 +4,8 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from ..cone import Cone, add_weights
-from ..data import as_matrix, as_positive, as_row_weights, as_signs, dot
+from ..data import as_matrix, as_positive
+from ..rows import add_rows
 from .constants import as_critical_value
 
 
@@ -30,19 +31,19 @@ def mmd(
     origin on the side that the sign of b gives it. Without a ``cone``, w is free in sign.
     """
     records = as_matrix(X, "X")
-    label, c = as_signs(y, len(records)), as_row_weights(row_weights, len(records))
     b, beta_max = as_critical_value(b), as_positive(beta_max, "beta_max")
 
     model = pyo.ConcreteModel("mmd")
-    model.J = pyo.RangeSet(0, len(records) - 1)
     add_weights(model, records.columns, cone or Cone().free())
-    model.distance = pyo.Var(model.J, bounds=(0, beta_max))
-    score = records.times(model.w)
 
-    model.objective = pyo.Objective(expr=dot(c, model.distance.values()), sense=pyo.maximize)
+    def record(row: pyo.Block, lead: Any) -> Any:  # lead is yⱼ(w·fⱼ − b)
+        row.distance = pyo.Var(bounds=(0, beta_max))
+        row.margin = pyo.Constraint(expr=lead - row.distance >= 0)
+        return row.distance
 
-    @model.Constraint(model.J)
-    def margin(model: pyo.Block, j: int) -> Any:
-        return label[j] * (score[j] - b) - model.distance[j] >= 0
+    total = add_rows(
+        model, records, model.w, record, offset=-b, signs=y, weights=row_weights, index="J"
+    )
+    model.objective = pyo.Objective(expr=total, sense=pyo.maximize)
 
     return model

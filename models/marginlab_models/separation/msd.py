@@ -4,7 +4,8 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from ..cone import Cone, add_weights
-from ..data import as_matrix, as_row_weights, as_signs, dot
+from ..data import as_matrix
+from ..rows import add_rows
 from .constants import as_critical_value, as_nonnegative
 
 
@@ -30,20 +31,20 @@ def msd(
     Without a ``cone``, w is free in sign.
     """
     records = as_matrix(X, "X")
-    label, c = as_signs(y, len(records)), as_row_weights(row_weights, len(records))
     b, alpha_min = as_critical_value(b), as_nonnegative(alpha_min, "alpha_min")
 
     model = pyo.ConcreteModel("msd")
-    model.J = pyo.RangeSet(0, len(records) - 1)
     add_weights(model, records.columns, cone or Cone().free())
-    model.slack = pyo.Var(model.J, bounds=(alpha_min, None))
-    score = records.times(model.w)
 
-    model.loss = pyo.Expression(expr=dot(c, model.slack.values()))
+    def record(row: pyo.Block, lead: Any) -> Any:  # lead is yⱼ(w·fⱼ − b)
+        row.slack = pyo.Var(bounds=(alpha_min, None))
+        row.margin = pyo.Constraint(expr=lead + row.slack >= 0)
+        return row.slack
+
+    total = add_rows(
+        model, records, model.w, record, offset=-b, signs=y, weights=row_weights, index="J"
+    )
+    model.loss = pyo.Expression(expr=total)
     model.objective = pyo.Objective(expr=model.loss, sense=pyo.minimize)
-
-    @model.Constraint(model.J)
-    def margin(model: pyo.Block, j: int) -> Any:
-        return label[j] * (score[j] - b) + model.slack[j] >= 0
 
     return model

@@ -4,8 +4,10 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from ..cone import Cone, add_weights
-from ..data import as_matrix, as_positive, as_row_weights, as_signs, power_sum
+from ..data import as_matrix, as_positive
+from ..losses import as_loss
 from ..norms import Norm, add_norm
+from ..rows import Rule, add_rows
 
 
 def soft_svm(
@@ -16,6 +18,7 @@ def soft_svm(
     p: float = 1,
     cone: Cone | None = None,
     norm: float | Norm = 2,
+    loss: str | Rule | None = None,
     row_weights: ArrayLike | None = None,
 ) -> pyo.ConcreteModel:
     """A wide-margin hyperplane that pays for each record on the wrong side of its margin.
@@ -28,25 +31,26 @@ def soft_svm(
               ω ∈ Ω
 
     Labels are ±1, and cᵢ says how many times record i counts. Without a ``cone`` the weights are
-    free in sign.
+    free in sign. A ``loss`` takes the place of ηᵖ.
     """
     points = as_matrix(X, "X")
-    label, c = as_signs(y, len(points)), as_row_weights(row_weights, len(points))
     C, p = as_positive(C, "C"), as_positive(p, "p", at_least=1)
 
     model = pyo.ConcreteModel("soft_svm")
-    model.I = pyo.RangeSet(0, len(points) - 1)
     add_weights(model, points.columns, cone or Cone().free())
     add_norm(model, model.w, norm)
     model.beta = pyo.Var()
-    model.slack = pyo.Var(model.I, within=pyo.NonNegativeReals)
-    score = points.times(model.w)
 
-    model.loss = pyo.Expression(expr=power_sum(c, model.slack, p))
+    def record(row: pyo.Block, lead: Any) -> Any:  # lead is yᵢ(ω·xᵢ + β)
+        row.slack = pyo.Var(within=pyo.NonNegativeReals)
+        row.margin = pyo.Constraint(expr=lead + row.slack >= 1)
+        return row.slack**p
+
+    rule = as_loss(loss, p) or record
+    total = add_rows(
+        model, points, model.w, rule, offset=model.beta, signs=y, weights=row_weights, index="I"
+    )
+    model.loss = pyo.Expression(expr=total)
     model.objective = pyo.Objective(expr=model.penalty + C * model.loss, sense=pyo.minimize)
-
-    @model.Constraint(model.I)
-    def margin(model: pyo.Block, i: int) -> Any:
-        return label[i] * (score[i] + model.beta) + model.slack[i] >= 1
 
     return model

@@ -5,6 +5,7 @@ import pyomo.environ as pyo
 from ..cone import Cone, add_weights
 from ..data import as_matrix
 from ..norms import Norm, add_norm
+from ..rows import add_rows
 
 
 def hard_margin(
@@ -24,15 +25,13 @@ def hard_margin(
     D = as_matrix(differences, "differences")
 
     model = pyo.ConcreteModel("hard_margin")
-    model.P = pyo.RangeSet(0, len(D) - 1)
     add_weights(model, D.columns, cone)
     add_norm(model, model.w, norm)
-    lead = D.times(model.w)
 
+    def pair(row: pyo.Block, lead: Any) -> None:  # lead is ω·dₖ
+        row.margin = pyo.Constraint(expr=lead >= 1)
+
+    add_rows(model, D, model.w, pair)
     model.objective = pyo.Objective(expr=model.penalty, sense=pyo.minimize)
-
-    @model.Constraint(model.P)
-    def margin(model: pyo.Block, k: int) -> Any:
-        return lead[k] >= 1
 
     return model

@@ -5,6 +5,7 @@ import pyomo.environ as pyo
 from ..cone import Cone, add_weights
 from ..data import as_matrix
 from ..norms import Norm, add_norm
+from ..rows import add_rows
 
 
 def max_margin(
@@ -25,18 +26,15 @@ def max_margin(
     D = as_matrix(differences, "differences")
 
     model = pyo.ConcreteModel("max_margin")
-    model.P = pyo.RangeSet(0, len(D) - 1)
     add_weights(model, D.columns, cone)
     add_norm(model, model.w, norm)
     model.t = pyo.Var()
-    lead = D.times(model.w)
 
-    model.objective = pyo.Objective(expr=model.t, sense=pyo.maximize)
+    def pair(row: pyo.Block, lead: Any) -> None:  # lead is ω·dₖ
+        row.margin = pyo.Constraint(expr=lead - model.t >= 0)
 
-    @model.Constraint(model.P)
-    def margin(model: pyo.Block, k: int) -> Any:
-        return lead[k] - model.t >= 0
-
+    add_rows(model, D, model.w, pair)
     model.unit_ball = pyo.Constraint(expr=model.penalty <= 1)
+    model.objective = pyo.Objective(expr=model.t, sense=pyo.maximize)
 
     return model

@@ -4,8 +4,10 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from ..cone import Cone, add_weights
-from ..data import as_matrix, as_positive, as_row_weights, power_sum, same_columns
+from ..data import as_matrix, as_positive, same_columns
+from ..losses import as_loss, both_ways
 from ..norms import Norm, add_norm
+from ..rows import Rule, add_rows
 
 
 def soft_margin(
@@ -15,6 +17,7 @@ def soft_margin(
     p: float = 1,
     cone: Cone | None = None,
     norm: float | Norm = 2,
+    loss: str | Rule | None = None,
     row_weights: ArrayLike | None = None,
     indifferent: Any = None,
     indifferent_weights: ArrayLike | None = None,
@@ -30,35 +33,33 @@ def soft_margin(
               ω ∈ Ω
 
     The weights c say how many times a row counts, once by default. The rows eᵢ of ``indifferent``
-    extend the paper: held exactly, as in 1.8, a few noisy ties would force ω = 0.
+    extend the paper: held exactly, as in 1.8, a few noisy ties would force ω = 0. A ``loss``
+    takes the place of ηᵖ: "hinge", "huber", "logistic" or a rule of your own.
     """
     D = as_matrix(differences, "differences")
     C, p = as_positive(C, "C"), as_positive(p, "p", at_least=1)
+    other = as_loss(loss, p)
 
     model = pyo.ConcreteModel("soft_margin")
-    model.P = pyo.RangeSet(0, len(D) - 1)
     add_weights(model, D.columns, cone)
     add_norm(model, model.w, norm)
-    model.slack = pyo.Var(model.P, within=pyo.NonNegativeReals)
-    lead = D.times(model.w)
-    loss = power_sum(as_row_weights(row_weights, len(D)), model.slack, p)
 
-    @model.Constraint(model.P)
-    def margin(model: pyo.Block, k: int) -> Any:
-        return lead[k] + model.slack[k] >= 1
+    def pair(row: pyo.Block, lead: Any) -> Any:  # lead is ω·dₖ
+        row.slack = pyo.Var(within=pyo.NonNegativeReals)
+        row.margin = pyo.Constraint(expr=lead + row.slack >= 1)
+        return row.slack**p
 
+    def tie(row: pyo.Block, gap: Any) -> Any:  # gap is ω·eᵢ
+        row.tie_slack = pyo.Var(within=pyo.NonNegativeReals)
+        row.tie = pyo.Constraint([1, -1], rule=lambda _, sign: sign * gap + row.tie_slack >= 0)
+        return row.tie_slack**p
+
+    total = add_rows(model, D, model.w, other or pair, weights=row_weights)
     if indifferent is not None:
-        E = same_columns(indifferent, D, "indifferent")
-        model.I = pyo.RangeSet(0, len(E) - 1)
-        model.tie_slack = pyo.Var(model.I, within=pyo.NonNegativeReals)
-        gap = E.times(model.w)
-        loss += power_sum(as_row_weights(indifferent_weights, len(E)), model.tie_slack, p)
+        E, rule = same_columns(indifferent, D, "indifferent"), both_ways(other) if other else tie
+        total = total + add_rows(model, E, model.w, rule, weights=indifferent_weights, index="I")
 
-        @model.Constraint(model.I, [1, -1])
-        def tie(model: pyo.Block, i: int, sign: int) -> Any:
-            return sign * gap[i] + model.tie_slack[i] >= 0
-
-    model.loss = pyo.Expression(expr=loss)
+    model.loss = pyo.Expression(expr=total)
     model.objective = pyo.Objective(expr=model.penalty + C * model.loss, sense=pyo.minimize)
 
     return model

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from marginlab.errors import InputError
 from marginlab.measures import UndeterminedError
+from marginlab.reduction import Route
 from marginlab.solving import Solution, deadline_after, one_blas_thread, paused_collector
 from marginlab_models.data import Vector
 
@@ -25,7 +26,8 @@ from .rules import NoMeasureError, Rule
 from .scaling import scaled_names
 
 #: Fits one contest.
-Learner = Callable[[Records], tuple[Rule, Solution]]
+Learner = Callable[[Records], tuple[Rule, Solution, Route]]
+_OWN = "parameters__"
 
 
 class MarginClassifier(ClassifierMixin, BaseEstimator):
@@ -35,6 +37,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
 
     class_weight: Any
     missing: str
+    parameters: Any
     time_limit: float | None
 
     def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
@@ -44,6 +47,14 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     def _is_custom(self) -> bool:
         """Whether the user's code sees the model. It then gets their records, in their order."""
         return getattr(self, "edit", None) is not None or callable(getattr(self, "formulation", ""))
+
+    def set_params(self, **params: Any) -> Self:
+        """As in scikit-learn. ``parameters__delta`` sets one of the builder's own parameters."""
+        own = {k.removeprefix(_OWN): params.pop(k) for k in list(params) if k.startswith(_OWN)}
+        super().set_params(**params)
+        if own:
+            self.parameters = {**(self.parameters or {}), **own}
+        return self
 
     def _refuse_idle(self, names: Iterable[str], where: str) -> None:
         """Refuse a parameter that was set, but would be ignored."""
@@ -76,7 +87,9 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         with one_blas_thread(), paused_collector():
             learn = self._learner(self.encoding_, records, deadline)
             records = records[weights > 0] if self._is_custom() else records.merged()
-            self._adopt([learn(records.sides(sign)) for sign in self.contests_])
+            fits = [learn(records.sides(sign)) for sign in self.contests_]
+        self.route_ = self._by_contest([route for *_, route in fits])
+        self._adopt([(rule, solution) for rule, solution, _ in fits])
         return self
 
     def _adopt(self, fits: list[tuple[Rule, Solution]]) -> None:

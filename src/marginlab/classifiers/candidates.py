@@ -17,8 +17,8 @@ from .scaling import MAX_LEARNED_ATTRIBUTES, Scaling, scaled_names
 _SHIFT = 1.5
 #: Beyond these many sets, or sets times records, a fit is slow.
 _MOST_SETS, _MOST_FEATURES = 50_000, 2e7
-#: Each monotone trial is an exact solve.
-_MOST_MONOTONE_SETS = 1_000
+#: The same where libsvm cannot make the trials, so that each is an exact solve.
+_MOST_EXACT_SETS = 1_000
 #: The orders at which each scale earns the time that trying it takes.
 _USUAL = {"range": (1, 2, 3), "zscore": (1, 2), "learned": (1, 2), "blend": (2, 3)}
 
@@ -44,11 +44,11 @@ class Candidate:
         """How many attributes the measure has, if the table has n."""
         return len(scaled_names(range(n), self.orient == "both", self.shift))
 
-    def suits(self, m: int, n: int, monotone: bool) -> bool:
+    def suits(self, m: int, n: int, exact: bool) -> bool:
         """Whether it is worth trying, unasked, on m records of n attributes."""
         if self.order is None or self.order == 1:
             return True
-        most = min(_MOST_MONOTONE_SETS if monotone else _MOST_SETS, _MOST_FEATURES / m)
+        most = min(_MOST_EXACT_SETS if exact else _MOST_SETS, _MOST_FEATURES / m)
         if self.order > 2 and self.scale != "blend":
             most = min(most, 400, m / 3)  # with fewer records a set, it could only win by luck
         width = self.width(n)
@@ -62,6 +62,7 @@ def candidates(
     scales: Sequence[str],
     orient: bool | str | None,
     shift: float | None,
+    exact: bool,
 ) -> Iterator[Candidate]:
     """What is empty or None is chosen here. Simpler models come first, and so win ties."""
     n, monotone = len(directions), bool(directions.any())
@@ -74,7 +75,7 @@ def candidates(
             continue
         forms = _forms(order, scale, monotone, orient, shift)
         check_orient(forms[0].orient, directions)
-        suited = [form for form in forms if form.suits(m, n, monotone)]
+        suited = [form for form in forms if form.suits(m, n, exact)]
         if suited or orders:  # an order that was asked for is tried, if only in its smallest form
             form = suited[0] if suited else forms[-1]
             check_feature_size(m, form.width(n), order)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import compress, cycle
@@ -14,12 +13,14 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.files.names import match_names
+from marginlab.reduction import SMO, Builder, Route, keywords
 from marginlab.solving import Solution
 from marginlab_models.choquet.features import check_feature_size
 from marginlab_models.choquet.m1 import m1
 from marginlab_models.choquet.m2 import m2
 from marginlab_models.choquet.m3 import m3
 from marginlab_models.data import Vector, as_positive
+from marginlab_models.losses import as_loss
 from marginlab_models.norms import Norm, as_norm
 
 from .base import Learner, MarginClassifier
@@ -27,9 +28,9 @@ from .effects import MAX_SHIFTED_ORDER
 from .encoding import Encoding
 from .learners import Dual, Primal
 from .records import Records
-from .routes import Builder, Route
 from .rules import Rule
 from .scaling import fit_scaling, scaled_names
+from .trainer import Trainer
 
 FORMULATIONS: dict[str, Builder] = {"m1": m1, "m2": m2, "m3": m3}
 
@@ -53,17 +54,21 @@ class ChoquetClassifier(MarginClassifier):
         solver: None chooses one. "smo" hands M3's Gram matrix to libsvm.
         time_limit: Seconds for the whole fit.
         options: For the named solver, under its own names.
-        edit: A function that may change the whole model before it is solved.
+        edit: A function that may change the model before it is solved.
         orient: True turns attributes round where needed, so that all rise towards one class. With
             "both" the measure has each attribute twice, as "age" and "−age".
         class_weight: A dict by label, or "balanced".
         missing: "error", or "impute" for the training median.
         shift: Above 0, the measure also has each attribute raised by this much, as "age+1.5".
             The boundary can then bend away from the centre of the data.
+        loss: What a record costs in M1 and M2: "hinge", "huber", "logistic", or a rule
+            ``(row, lead)`` of your own.
+        parameters: Further keyword arguments of the builder. A grid search can name one as
+            ``parameters__delta``.
 
     Attributes:
         measure_, b_, shapley_, interaction_: The measure and its indices, by ``attributes_``.
-        objective_, solution_: The optimum, and how it was checked.
+        objective_, solution_, route_: The optimum, its check, and how it was solved and why.
     """
 
     def __init__(
@@ -86,6 +91,8 @@ class ChoquetClassifier(MarginClassifier):
         class_weight: Any = None,
         missing: str = "error",
         shift: float = 0.0,
+        loss: str | Callable[..., Any] | None = None,
+        parameters: Mapping[str, Any] | None = None,
     ) -> None:
         self.formulation = formulation
         self.order = order
@@ -105,52 +112,59 @@ class ChoquetClassifier(MarginClassifier):
         self.class_weight = class_weight
         self.missing = missing
         self.shift = shift
+        self.loss = loss
+        self.parameters = parameters
 
     def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
-        route = Route.of(self, FORMULATIONS, deadline)
+        fit, directions = self._fitter(encoding, deadline), read_directions(self.monotone, encoding)
+
+        def learn(sides: Records) -> tuple[Rule, Solution, Route]:
+            scaling = fit_scaling(self.scale, sides, directions, self.orient, float(self.shift))
+            part = sides.taking_part
+            score, b, solution, route = fit(replace(part, F=scaling(part.F)))
+            return Rule(scaling, score, b, sides.larger_side), solution, route
+
+        return learn
+
+    def _fitter(self, encoding: Encoding, deadline: float) -> Primal | Dual:
+        """Check the parameters, and return what fits scaled records."""
+        trainer = Trainer.of(self, FORMULATIONS, deadline)
         directions = read_directions(self.monotone, encoding)
         check_orient(self.orient, directions)
         shift = read_shift(self.shift, self.order)
         names = scaled_names(encoding.attributes, self.orient == "both", shift)
         check_feature_size(0, len(names), self.order)
-        is_dual = next(iter(inspect.signature(route.builder).parameters), "") == "gram"
-        fit = (self._dual if is_dual else self._primal)(route, names, directions)
+        takes_gram = next(iter(keywords(trainer.builder)), "") == "gram"
+        return (self._dual if takes_gram else self._primal)(trainer, names, directions)
 
-        def learn(sides: Records) -> tuple[Rule, Solution]:
-            scaling = fit_scaling(self.scale, sides, directions, self.orient, shift)
-            part = sides.taking_part
-            score, b, solution = fit(replace(part, F=scaling(part.F)))
-            return Rule(scaling, score, b, sides.larger_side), solution
-
-        return learn
-
-    def _primal(self, route: Route, attributes: list[Any], directions: Vector) -> Primal:
+    def _primal(self, trainer: Trainer, attributes: list[Any], directions: Vector) -> Primal:
+        name = trainer.name
         if self.kernel != "linear":
-            raise InputError(f"A kernel needs formulation='m3'; {route.name} takes none.")
-        if route.solver == "smo":
-            raise InputError(f"solver='smo' solves only formulation='m3', and not {route.name}.")
-        self._refuse_idle(("gamma", "degree", "coef0"), f"{route.name}, which has no kernel")
-        self._refuse_idle([p for p in ("C", "norm") if not route.takes(p)], route.name)
-        if directions.any() and not route.takes("cone"):
-            raise InputError(f"monotone needs a parameter cone, which {route.name} lacks.")
-        given = {"C": as_positive(self.C, "C"), "norm": as_norm(self.norm)}
-        parameters = {name: value for name, value in given.items() if route.takes(name)}
+            raise InputError(f"A kernel needs formulation='m3'; {name} takes none.")
+        if trainer.how.solver == SMO:
+            raise InputError(f"solver='smo' solves only formulation='m3', and not {name}.")
+        self._refuse_idle(("gamma", "degree", "coef0"), f"{name}, which has no kernel")
+        given = {
+            "C": as_positive(self.C, "C"),
+            "norm": as_norm(self.norm),
+            "loss": as_loss(self.loss),
+        }
+        taken = [key for key in given if trainer.takes(key)]
+        self._refuse_idle([key for key in given if key not in taken], name)
+        if directions.any() and not trainer.takes("cone"):
+            raise InputError(f"monotone needs a parameter cone, which {name} lacks.")
+        arguments = {key: v for key, v in given.items() if key in taken and v is not None}
         rising = list(compress(attributes, cycle(directions)))  # an attribute's copies too
-        return Primal(route, attributes, self.order, parameters, rising)
+        return Primal(trainer, attributes, self.order, arguments, rising)
 
-    def _dual(self, route: Route, attributes: list[Any], directions: Vector) -> Dual:
+    def _dual(self, trainer: Trainer, attributes: list[Any], directions: Vector) -> Dual:
         if directions.any():
-            raise InputError(f"monotone means nothing with {route.name}. Use formulation='m2'.")
-        self._refuse_idle(["norm"], f"{route.name}, which is the dual of M2 under ℓ2")
+            raise InputError(f"monotone means nothing with {trainer.name}. Use formulation='m2'.")
+        self._refuse_idle(["norm", "loss"], f"{trainer.name}, which is the dual of the paper's M2")
         if self.kernel != "linear":
             self._refuse_idle(["shift"], "a nonlinear kernel, which bends the boundary itself")
-        if route.solver == "smo" and route.custom:
-            raise InputError(
-                "solver='smo' never sees the Pyomo model, so it cannot follow edit or a builder "
-                "of your own. Use solver=None."
-            )
         kernel = {name: getattr(self, name) for name in ("kernel", "gamma", "degree", "coef0")}
-        return Dual(route, attributes, self.order, as_positive(self.C, "C"), kernel)
+        return Dual(trainer, attributes, self.order, as_positive(self.C, "C"), kernel)
 
 
 def check_orient(orient: Any, directions: Vector) -> None:

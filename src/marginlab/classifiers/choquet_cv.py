@@ -1,9 +1,9 @@
-"""``ChoquetClassifierCV``: M2 with its order, C, scaling and shift chosen by cross-validation."""
+"""``ChoquetClassifierCV``: a model's order, C, scaling and shift, chosen by cross-validation."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
 from functools import cache, partial
 from numbers import Integral
 from typing import Any
@@ -14,6 +14,8 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
 from marginlab.errors import InputError
+from marginlab.reduction import parameter_grid
+from marginlab_models import Norm
 from marginlab_models.data import Vector, as_positive
 
 from . import selection
@@ -23,10 +25,12 @@ from .choquet import ChoquetClassifier, read_directions
 from .encoding import Encoding
 from .labels import as_input_errors
 from .records import Records
-from .selection import Fold, Group, Trial
+from .selection import Fold, Group
 
 #: A shifted model is the best guess on an unknown table, so another has to beat it by this factor.
 _HEAD_START = 0.97
+#: The parameters that every candidate gets as they are.
+_SHARED = ("formulation", "norm", "loss", "edit", "parameters", "monotone", "solver", "options")
 
 
 class ChoquetClassifierCV(MarginClassifier):
@@ -40,6 +44,7 @@ class ChoquetClassifierCV(MarginClassifier):
         cv: A number of stratified folds, a scikit-learn splitter, or a list of splits.
         random_state: Shuffles the folds.
         shift: As in ``ChoquetClassifier``. By default it is chosen too, unless ``orient`` is set.
+        grid: A list of values to try for some of the builder's own ``parameters``.
 
     The other parameters and fitted attributes are those of ``ChoquetClassifier``.
 
@@ -64,6 +69,12 @@ class ChoquetClassifierCV(MarginClassifier):
         class_weight: Any = None,
         missing: str = "error",
         shift: float | None = None,
+        formulation: str | Callable[..., Any] = "m2",
+        norm: float | Norm = 2,
+        loss: str | Callable[..., Any] | None = None,
+        edit: Callable[[Any], Any] | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        grid: Mapping[str, Sequence[Any]] | None = None,
     ) -> None:
         self.orders = orders
         self.Cs = Cs
@@ -78,50 +89,79 @@ class ChoquetClassifierCV(MarginClassifier):
         self.class_weight = class_weight
         self.missing = missing
         self.shift = shift
+        self.formulation = formulation
+        self.norm = norm
+        self.loss = loss
+        self.edit = edit
+        self.parameters = parameters
+        self.grid = grid
 
     def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
         distinct = records.merged()
         orders, scales, given = (_listed(self, name) for name in ("orders", "scales", "Cs"))
         directions = read_directions(self.monotone, encoding)
-        models = list(
-            candidates(len(distinct), directions, orders, scales, self.orient, self.shift)
-        )
         Cs = sorted(as_positive(C, "Each of Cs") for C in given)
+        points = [
+            {"parameters": {**(self.parameters or {}), **p}} for p in parameter_grid(self.grid)
+        ]
+        sides = distinct.sides(self.contests_.signs[:, 0])
+        linear = self._model(order=1, **points[0])._fitter(encoding, deadline)
+        if not linear.trainer.takes("C"):
+            self._refuse_idle(["Cs"], linear.trainer.name)
+            Cs = [1.0]
+        exact = linear.svm_costs(sides.taking_part)(1.0) is None
+        settings = orders, scales, self.orient, self.shift, exact
+        models = list(candidates(len(distinct), directions, *settings))
+        points = points if self.grid else [{}]
         if contests := self._folds(records):
-            sides = distinct.sides(self.contests_.signs[:, 0])
             # Every order takes the same scalings, and a learned one is slow to fit.
             groups = cache(partial(selection.scaled_groups, contests, sides, directions))
-            tried = [
-                asdict(model) | rung
+            tried: list[dict[str, Any]] = [
+                asdict(model) | point | rung
                 for model in models
+                for point in points
                 for rung in self._try(
-                    model, Cs, encoding, groups(model.scale, model.turned), deadline
+                    model, point, Cs, encoding, groups(model.scale, model.turned), deadline
                 )
             ]
             tried.sort(key=lambda row: row["loss"])
         else:  # too few records to hold any out
-            tried = [asdict(models[0]) | {"C": Cs[-1] if Cs else 1.0}]
+            tried = [asdict(models[0]) | points[0] | {"C": Cs[-1] if Cs else 1.0}]
         self.cv_results_ = pd.DataFrame(tried)
-        chosen = ("order", "C", "scale", "orient", "shift")
+        chosen = ("order", "C", "scale", "orient", "shift", *points[0])
         self.best_params_ = {name: tried[0][name] for name in chosen}
         return self._model(**self.best_params_)._learner(encoding, records, deadline)
 
     def _try(
         self,
         model: Candidate,
+        point: dict[str, Any],
         Cs: list[float],
         encoding: Encoding,
         groups: list[Group],
         deadline: float,
     ) -> list[dict[str, float]]:
         groups = [(folds, model.with_copies(scaling)) for folds, scaling in groups]
-        folds = [fold for sharing, _ in groups for fold in sharing]
-        if read_directions(self.monotone, encoding).any():  # libsvm cannot hold a cone
-            trials = [self._exact_trial(model, encoding, fold, deadline) for fold in folds]
-        else:
-            trials = [t for group in groups for t in selection.rough_trials(*group, model.order)]
-        ladder = Cs or selection.default_Cs(folds[0].fitted, groups[0][1], model.order)
-        rungs = list(selection.climb(folds, trials, ladder, bool(Cs), deadline))
+        folds, first = [fold for sharing, _ in groups for fold in sharing], groups[0][0][0].fitted
+        estimator = partial(self._model, **asdict(model), **point)
+        svm_cost = (
+            estimator()
+            ._fitter(encoding, deadline)
+            .svm_costs(replace(first, F=groups[0][1](first.F)))
+        )
+
+        @cache
+        def rough() -> list[selection.Trial]:
+            return [t for group in groups for t in selection.rough_trials(*group, model.order)]
+
+        def scores(C: float) -> Vector:
+            if (cost := svm_cost(C)) is not None:
+                return np.concatenate([trial(cost) for trial in rough()])
+            learn = estimator(C=C)._learner(encoding, first, deadline)
+            return np.concatenate([learn(fold.fitted)[0](fold.judged.F) for fold in folds])
+
+        ladder = Cs or selection.default_Cs(first, groups[0][1], model.order)
+        rungs = list(selection.climb(folds, scores, ladder, bool(Cs), deadline))
         factor = _HEAD_START if model.shift else 1.0
         return [
             rung | {"loss": factor * rung["loss"]}
@@ -129,8 +169,7 @@ class ChoquetClassifierCV(MarginClassifier):
         ]
 
     def _model(self, **chosen: Any) -> ChoquetClassifier:
-        shared = {name: getattr(self, name) for name in ("monotone", "solver", "options")}
-        return ChoquetClassifier(**shared, **chosen)
+        return ChoquetClassifier(**{name: getattr(self, name) for name in _SHARED} | chosen)
 
     def _folds(self, records: Records) -> list[list[Fold]]:
         if isinstance(self.cv, Integral):
@@ -150,15 +189,6 @@ class ChoquetClassifierCV(MarginClassifier):
                     check_cv(self.cv, records.y, classifier=True).split(records.F, records.y)
                 )
         return selection.make_folds(records, splits, self.contests_.signs)
-
-    def _exact_trial(
-        self, model: Candidate, encoding: Encoding, fold: Fold, deadline: float
-    ) -> Trial:
-        def trial(C: float) -> Vector:
-            learn = self._model(**asdict(model), C=C)._learner(encoding, fold.fitted, deadline)
-            return learn(fold.fitted)[0](fold.judged.F)
-
-        return trial
 
 
 def _listed(estimator: ChoquetClassifierCV, what: str) -> list[Any]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from marginlab.errors import InputError
 from marginlab.measures import Measure
+from marginlab.reduction import Builder, Result, Route
 from marginlab.solving import TOLERANCE, NotOptimal, Solution, Status
 from marginlab_models.choquet.features import mobius_sets
 from marginlab_models.data import Matrix
@@ -22,9 +23,9 @@ from marginlab_models.separation.msd import msd
 from .base import Learner, MarginClassifier
 from .encoding import Encoding
 from .records import Records
-from .routes import Builder, Optimum, Route
 from .rules import MeasureScore, Rule
 from .scaling import Scaling, fit_scaling
+from .trainer import Trainer
 
 FORMULATIONS: dict[str, Builder] = {"mmd": mmd, "msd": msd, "mclp": mclp, "mcqp": mcqp}
 
@@ -63,6 +64,7 @@ class DeviationClassifier(MarginClassifier):
         edit: Callable[[Any], Any] | None = None,
         class_weight: Any = None,
         missing: str = "error",
+        parameters: Mapping[str, Any] | None = None,
     ) -> None:
         self.formulation = formulation
         self.b = b
@@ -77,6 +79,7 @@ class DeviationClassifier(MarginClassifier):
         self.edit = edit
         self.class_weight = class_weight
         self.missing = missing
+        self.parameters = parameters
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -85,14 +88,14 @@ class DeviationClassifier(MarginClassifier):
         return tags
 
     def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
-        route, size = Route.of(self, FORMULATIONS, deadline), abs(as_critical_value(self.b))
-        self._refuse_idle([name for name in _PARAMETERS if not route.takes(name)], route.name)
-        if not route.takes("b"):
-            raise InputError(f"{route.name} must take the critical value as a parameter b.")
-        parameters = {name: getattr(self, name) for name in _PARAMETERS if route.takes(name)}
+        trainer, size = Trainer.of(self, FORMULATIONS, deadline), abs(as_critical_value(self.b))
+        self._refuse_idle([name for name in _PARAMETERS if not trainer.takes(name)], trainer.name)
+        if not trainer.takes("b"):
+            raise InputError(f"{trainer.name} must take the critical value as a parameter b.")
+        parameters = {name: getattr(self, name) for name in _PARAMETERS if trainer.takes(name)}
         names = encoding.attributes
 
-        def learn(sides: Records) -> tuple[Rule, Solution]:
+        def learn(sides: Records) -> tuple[Rule, Solution, Route]:
             part = sides.taking_part
             scaling = _off_the_plane(
                 fit_scaling(self.scale, sides, np.zeros(len(names)), False), part
@@ -100,12 +103,13 @@ class DeviationClassifier(MarginClassifier):
             X = Matrix(scaling(part.F), names)
             # The first puts the origin on the larger side, and wins if nothing else decides.
             optima = {
-                b: route.optimum(X, part, "w", shortest=True, b=b, **parameters)
+                b: trainer.solve(X, part, "w", shortest=True, b=b, **parameters)
                 for b in (-size * sides.larger_side, size * sides.larger_side)
             }
-            b = _better(optima, route)
+            b = _better(optima, trainer)
             measure = Measure(mobius_sets(names, 1), optima[b].x, mobius=True)
-            return Rule(scaling, MeasureScore(measure), b, sides.larger_side), optima[b].solution
+            rule = Rule(scaling, MeasureScore(measure), b, sides.larger_side)
+            return rule, trainer.kept(optima[b].solution), optima[b].route
 
         return learn
 
@@ -123,17 +127,18 @@ def _off_the_plane(scaling: Scaling, records: Records) -> Scaling:
     return replace(scaling, centre=scaling.centre + mean * scaling.spread)
 
 
-def _better(optima: dict[float, Optimum], route: Route) -> float:
+def _better(optima: dict[float, Result], trainer: Trainer) -> float:
     """The b with the better objective or, where they are equal, with the shorter weights."""
     feasible = {b: o for b, o in optima.items() if o.solution.status is not Status.INFEASIBLE}
     if not feasible:
-        hint = " It needs classes that a hyperplane separates: use 'msd'." * (route.builder is mmd)
+        hint = " A model without slacks needs classes that a hyperplane separates: use 'msd'."
         solution = next(iter(optima.values())).solution
-        raise NotOptimal(f"{route.name} is infeasible with either sign of b.{hint}", solution)
+        raise NotOptimal(f"{trainer.name} is infeasible with either sign of b.{hint}", solution)
 
-    def merits(optimum: Optimum) -> tuple[float, float]:
-        objective = optimum.required(route.name).solution.objective or 0.0
-        return optimum.sense * objective, float(optimum.x @ optimum.x)
+    def merits(optimum: Result) -> tuple[float, float]:
+        solution = optimum.solution.require_optimal(trainer.name)
+        sense = solution.compiled.sense if solution.compiled else 1
+        return sense * (solution.objective or 0.0), float(optimum.x @ optimum.x)
 
     first, *others = feasible
     ours = merits(feasible[first])

@@ -1,7 +1,8 @@
 """Score a candidate at each C by cross-validation, quickly.
 
-One Gram matrix serves all C, and libsvm solves them roughly. These fits only rank the candidates.
-The model that users get is solved and checked like any other.
+Where the compiled model is the SVM that libsvm solves, one Gram matrix serves all C, and libsvm
+solves them roughly. These fits only rank the candidates. The model that users get is solved and
+checked like any other.
 """
 
 from __future__ import annotations
@@ -20,13 +21,14 @@ from sklearn import config_context
 from sklearn.utils import check_random_state
 
 from marginlab.errors import SolverError
+from marginlab.reduction import libsvm
 from marginlab_models.choquet.features import choquet_features
 from marginlab_models.choquet.kernels import gram_matrix
 from marginlab_models.data import Matrix, Vector
 
-from .duality import best_b, libsvm
 from .records import Records
 from .scaling import Scaling, fit_scaling
+from .threshold import hinge_threshold
 
 #: A trial fits at most this many records of a fold, and is judged on at most this many in all.
 _FITTED, _JUDGED = 2_000, 8_000
@@ -122,20 +124,22 @@ def rough_trials(folds: Sequence[Fold], scaling: Scaling, order: int | None) -> 
 def _rough_trial(fitted: Records, K: Vector, across: Vector) -> Trial:
     K, across = K.astype(float), across.astype(float)
     # libsvm's path depends on which side is +1, and the result must not.
-    sides = replace(fitted, y=fitted.y * fitted.larger_side)
+    sides = fitted.y * fitted.larger_side
 
     def trial(C: float) -> Vector:
         with config_context(skip_parameter_validation=True):
-            multipliers, _ = libsvm(K, sides, C, tol=0.05, max_iter=4_000 + 10 * len(K))
+            multipliers, _ = libsvm(
+                K, sides, C * fitted.weights, tol=0.05, max_iter=4_000 + 10 * len(K)
+            )
         coefficients = multipliers * fitted.y
-        return across @ coefficients - best_b(K @ coefficients, fitted)
+        return across @ coefficients - hinge_threshold(K @ coefficients, fitted)
 
     return trial
 
 
 def climb(
     folds: Sequence[Fold],
-    trials: Sequence[Trial],
+    trial: Trial,
     Cs: Sequence[float],
     patient: bool,
     deadline: float,
@@ -149,7 +153,7 @@ def climb(
     for step, C in enumerate(Cs):
         if time.monotonic() > deadline:
             raise SolverError("The time limit was reached while the model was being chosen.")
-        margins = y * np.concatenate([trial(C) for trial in trials])
+        margins = y * trial(C)
         loss = calibrated_loss(margins, weights)
         yield {"C": C, "loss": loss, "accuracy": float(weights @ (margins > 0))}
         best, misses = min(best, loss), 0 if loss < 0.998 * best else misses + 1

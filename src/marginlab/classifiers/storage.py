@@ -28,7 +28,7 @@ from .encoding import Column, Encoding
 from .rules import KernelScore, MeasureScore, Rule
 from .scaling import Scaling, scaled_names
 
-KIND, VERSION = "classifier", 2
+KIND, VERSION = "classifier", 3
 
 _ESTIMATORS = {c.__name__: c for c in (ChoquetClassifier, ChoquetClassifierCV, DeviationClassifier)}
 _FIGURES = ("message", "objective", "bound", "violation", "gap", "iterations", "seconds")
@@ -48,11 +48,14 @@ def save_classifier(classifier: MarginClassifier, path: FilePath, *, inputs: Inp
         raise InputError("Only labels that are text, numbers or booleans can be saved.")
     solutions = classifier.solution_
     solutions = solutions.values() if isinstance(solutions, dict) else [solutions]
-    parameters = classifier.get_params(deep=False)
+    parameters, chosen = (
+        classifier.get_params(deep=False),
+        getattr(classifier, "best_params_", None),
+    )
     content = {
         "estimator": kinds[0],
         "parameters": {name: _stored(value) for name, value in parameters.items()},
-        "chosen": getattr(classifier, "best_params_", None),
+        "chosen": chosen and {name: _stored(value) for name, value in chosen.items()},
         "classes": classifier.classes_.tolist(),
         "named": hasattr(classifier, "feature_names_in_"),
         "impute": classifier.encoding_.impute,
@@ -83,7 +86,7 @@ def load_classifier(path: FilePath) -> Any:
             classifier.feature_names_in_ = np.array([c.name for c in columns], dtype=object)
         classifier.classes_ = pd.Series(document["classes"]).to_numpy()
         if document["chosen"] is not None:
-            classifier.best_params_ = dict(document["chosen"])
+            classifier.best_params_ = {k: _restored(v) for k, v in document["chosen"].items()}
 
         contests, attributes = document["contests"], classifier.encoding_.attributes
         signs = np.column_stack([_numbers(c["signs"], len(classifier.classes_)) for c in contests])

@@ -35,12 +35,21 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _pairs_by_row(model: Any, chosen: Any) -> dict[Any, str]:
-    """Each margin row's pair of actions, where the rows are known to follow the pairs."""
-    from marginlab.study import formulations
+    """Each margin row's pair of actions, if the rows hold the pairs' differences in their order."""
+    from pyomo.repn import generate_standard_repn
 
-    ours = chosen.builder is None or chosen.builder in [f.builder for f in formulations().values()]
-    if chosen.problem is None or not ours or model.component("margin") is None:
+    if chosen.problem is None or not (hasattr(model, "margin") and hasattr(model, "w")):
         return {}
-    actions, pairs = chosen.problem.actions.tolist(), chosen.instance.make()["pairs"].tolist()
-    rows = zip(model.margin.values(), pairs, strict=True)
-    return {row: f"{actions[better]} over {actions[worse]}" for row, (better, worse) in rows}
+    data, labels = chosen.instance.make(), {}
+    actions, differences = chosen.problem.actions.tolist(), data["differences"]
+    if len(model.margin) != len(differences) or list(model.w) != list(differences):
+        return {}
+    rows = zip(model.margin.values(), differences.to_numpy(), data["pairs"].tolist(), strict=True)
+    for row, difference, (better, worse) in rows:
+        form = generate_standard_repn(row.body, quadratic=False)
+        on = dict(zip(map(id, form.linear_vars), form.linear_coefs, strict=True))
+        written = [on.get(id(w), 0.0) for w in model.w.values()]
+        if written not in (difference.tolist(), (-difference).tolist()):
+            return {}
+        labels[row] = f"{actions[better]} over {actions[worse]}"
+    return labels

@@ -20,6 +20,7 @@ _MODEL = (
     "order",
     "C",
     "norm",
+    "loss",
     "kernel",
     "gamma",
     "degree",
@@ -68,6 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--order", type=_order, help="the largest sets that interact, or 'full'")
     model.add_argument("--C", "-C", type=float, help="the price of overlap")
     model.add_argument("--norm", help="of M2's measure: 1, 2, inf, …")
+    model.add_argument("--loss", help="of M1 and M2: hinge (default), huber or logistic")
     model.add_argument("--kernel", type=str.lower, choices=("linear", "poly", "rbf"), help="for M3")
     for name, kind in (("gamma", float), ("degree", int), ("coef0", float)):
         model.add_argument(f"--{name}", type=kind, help="of the kernel")
@@ -160,8 +162,9 @@ def _classifier(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) ->
         given = {
             lists.get(name, name): [value] if name in lists else value
             for name, value in given.items()
-            if (name, value) != ("formulation", "m2")
         }
+        if given.get("formulation") in _DEVIATION:
+            raise InputError(f"--formulation {given['formulation']} means nothing with --tune.")
         classifier, what = ChoquetClassifierCV(random_state=arguments.seed), "--tune"
     elif given.get("formulation") in _DEVIATION:
         classifier, what = DeviationClassifier(), given["formulation"]

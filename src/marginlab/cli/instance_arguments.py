@@ -106,9 +106,7 @@ def load_instance(source: str, arguments: argparse.Namespace) -> Chosen:
     builders = load_builders(arguments.builder)
     name = arguments.formulation or next(iter(builders), None)
     builder = name and find_builder(name, builders)
-    settings: dict[str, Any] = {
-        key: _value(given[key]) for key in ("norm", "C", "p") if key in given
-    }
+    settings: dict[str, Any] = {key: _value(given[key]) for key in _SETTINGS if key in given}
     settings |= _assignments(arguments.set)
     allowed: Sequence[str] = ()
     generator, _, details = source.partition(":")
@@ -119,7 +117,7 @@ def load_instance(source: str, arguments: argparse.Namespace) -> Chosen:
     elif (kind := kind_of_file(path, given)) == "preferences":
         _refuse(given, _FOR_RECORDS, kind)
         loaded = load_problem(path, arguments)
-        stated = {key: loaded.settings[key] for key in ("norm", "C", "p") if key in loaded.settings}
+        stated = {key: loaded.settings[key] for key in _SETTINGS if key in loaded.settings}
         settings = stated | settings
         if settings.get("C") == "auto":
             from marginlab.preferences import learn_weights
@@ -142,6 +140,7 @@ def load_instance(source: str, arguments: argparse.Namespace) -> Chosen:
     return Chosen(instance, builder, settings)
 
 
+_SETTINGS = ("norm", "C", "p", "loss")
 _FOR_RECORDS = ("label", "positive", "id")
 _FOR_TABLES = ("ignore", "scale", "sheet", "decimal", "encoding")
 _FOR_PREFERENCES = (

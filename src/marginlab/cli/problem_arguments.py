@@ -52,6 +52,7 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--norm", help="on the weights: 2 (default), 1, inf or any q >= 1")
     model.add_argument("--C", "-C", help="a soft margin: the price of a shortfall, or auto")
     model.add_argument("--p", help="the power of each shortfall (default 1)")
+    model.add_argument("--loss", help="with --C: hinge (default), huber or logistic")
     model.add_argument("--solver", help="see `marginlab solvers`; chosen if left out")
     model.add_argument("--time-limit", metavar="SECONDS")
 
@@ -98,7 +99,9 @@ def model_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     from marginlab.files import fold, parse_number
 
     given = {key: value for key, value in vars(arguments).items() if value is not None}
-    settings: dict[str, Any] = {key: given[key] for key in ("norm", "solver") if key in given}
+    settings: dict[str, Any] = {
+        key: given[key] for key in ("norm", "loss", "solver") if key in given
+    }
     for key in {"C", "p", "time_limit"} & given.keys():
         settings[key] = "auto" if fold(given[key]) == "auto" else parse_number(given[key])
     return settings

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
@@ -16,7 +16,7 @@ from marginlab.preferences import InconsistentPreferences
 from marginlab.preferences.analysis.time_limit import limited_to, within_time_limit
 from marginlab.preferences.restrictions import parse_restrictions
 from marginlab.preferences.value import ValueModel
-from marginlab_models import Norm, as_norm
+from marginlab_models import Norm, Rule, as_loss, as_norm
 from marginlab_models.data import as_positive
 
 from . import dialogue_file, summary
@@ -48,7 +48,8 @@ class Elicitation:
             "none" to the scores as they are, as in the paper. A mapping gives divisors.
         ranges: What regret is measured in; by default each objective's spread over ``optima``.
         restrictions: Text such as "f2 >= f3", about the weights as shown.
-        norm, C, p: The margin model, as in ``learn_weights``. With C, statements may conflict.
+        norm, C, p, loss, formulation, parameters: The margin model, as in ``learn_weights``. With
+            C, statements may conflict.
         solver, options: For the feasible set, as in ``solve``.
         weights_solver: For the margin model. A table has no other, so there ``solver`` serves too.
         time_limit: Seconds for each call, such as ``next_question``.
@@ -78,6 +79,9 @@ class Elicitation:
         time_limit: float | None = None,
         seed: int = 0,
         autosave: FilePath | None = None,
+        loss: str | Rule | None = None,
+        formulation: Callable[..., Any] | None = None,
+        parameters: Mapping[str, Any] | None = None,
     ) -> None:
         if options and (solver is None or not isinstance(options, Mapping)):
             raise InputError("Options are a mapping for one solver, so name it with solver=.")
@@ -86,8 +90,16 @@ class Elicitation:
         if autosave is not None:
             dialogue_file.check_new(autosave)
         tolerance = _as_tolerance(tolerance)
+        as_loss(loss, p)
         margin = Margin(
-            as_norm(norm), _as_cost(C), as_positive(p, "p", 1), weights_solver, time_limit
+            as_norm(norm),
+            _as_cost(C),
+            as_positive(p, "p", 1),
+            weights_solver,
+            time_limit,
+            formulation,
+            loss,
+            parameters,
         )
         #: What its files held when this dialogue last read or wrote them.
         self.saved = SavedFiles()

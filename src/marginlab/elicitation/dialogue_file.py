@@ -29,7 +29,7 @@ from .table_space import TableSpace
 if TYPE_CHECKING:
     from .dialogue import Elicitation
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _ORDERINGS = ("prefer", "indifferent", "rank")
 
@@ -59,11 +59,19 @@ def save(dialogue: Elicitation, path: FilePath) -> None:
         raise InputError(
             f"Cannot write {path}: two actions are written {alike[0]!r}. Give them distinct names."
         )
+    code = {
+        "norm": not isinstance(margin.norm, Lq),
+        "loss": callable(margin.loss),
+        "formulation": margin.formulation is not None,
+        "parameters": bool(margin.parameters),
+    }
     content = {
         "problem": _described(space),
         "settings": {
             "tolerance": dialogue.tolerance,
             "norm": str(margin.norm.q) if isinstance(margin.norm, Lq) else None,
+            "loss": margin.loss if isinstance(margin.loss, str) else None,
+            "not_stored": [name for name, is_code in code.items() if is_code],
             "C": margin.C,
             "p": margin.p,
             "seed": dialogue.guide.seed,
@@ -160,9 +168,14 @@ def _settings(
 ) -> tuple[Any, dict[str, Any]]:
     problem, saved = document["problem"], document["settings"]
     names = problem["objectives"]
-    settings = {key: saved[key] for key in ("tolerance", "norm", "C", "p", "seed", "restrictions")}
-    if settings["norm"] is None and "norm" not in given:
-        raise InputError("the dialogue has a norm of your own, so give it again with norm=.")
+    if document["version"] == 1:  # its only code could be a norm
+        saved = saved | {"loss": None, "not_stored": [] if saved["norm"] else ["norm"]}
+    keys = ("tolerance", "norm", "C", "p", "loss", "seed", "restrictions")
+    settings = {key: saved[key] for key in keys}
+    if missing := [name for name in saved["not_stored"] if name not in given]:
+        raise InputError(
+            f"the dialogue has a {missing[0]} of your own, so give it again with {missing[0]}=."
+        )
     settings["ranges"] = problem["ranges"]
     if source is None:
         if problem["kind"] != "knapsack":

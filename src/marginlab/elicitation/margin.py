@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +20,7 @@ from marginlab.preferences import (
 )
 from marginlab.preferences.criteria import Criteria
 from marginlab.preferences.value import Encoding, ValueModel
-from marginlab_models import Norm
+from marginlab_models import Norm, Rule
 
 from .actions import Action, ActionSpace
 from .steps import Comparison, Statement
@@ -35,13 +35,21 @@ class Margin:
     p: float
     solver: str | None
     time_limit: float | None
+    formulation: Callable[..., Any] | None = None
+    loss: str | Rule | None = None
+    parameters: Mapping[str, Any] | None = None
 
     def fit(self, space: ActionSpace, statements: Sequence[Statement], soft: bool) -> WeightsFit:
         """Raises InconsistentPreferences with some of these very ``statements``."""
         problem, meaning = _compared(space.problem.encoding, statements)
-        C, p = (self.C, self.p) if soft else (None, 1)
+        model: dict[str, Any] = {"C": self.C, "p": self.p, "loss": self.loss} if soft else {}
+        # Under a soft margin, the hard one only tells whether the statements conflict.
+        if soft or self.C is None:
+            model |= {"formulation": self.formulation, "parameters": self.parameters}
         try:
-            return learn_weights(problem, self.norm, C, p, self.solver, self.time_limit)
+            return learn_weights(
+                problem, self.norm, solver=self.solver, time_limit=self.time_limit, **model
+            )
         except InconsistentPreferences as error:
             conflict = [s if isinstance(s, str) else meaning.get(s) for s in error.conflict]
             raise InconsistentPreferences([s for s in conflict if s is not None]) from None

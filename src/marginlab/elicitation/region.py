@@ -11,9 +11,9 @@ import numpy as np
 from marginlab.preferences.analysis.polytope import Polytope
 from marginlab.preferences.analysis.sampling import sample_weights
 from marginlab.preferences.analysis.time_limit import is_time_limit
+from marginlab.reduction import PairRows, Scores
 from marginlab.solving import NotOptimal
 from marginlab.solving.program import Mask, Vector
-from marginlab.solving.reduction.rows import PairRows, Scores
 from marginlab_models import Cone, ConeRow
 
 from .actions import NOISE, ActionSpace

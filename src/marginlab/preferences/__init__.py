@@ -7,6 +7,7 @@ from .choquet import Choquet
 from .fit import WeightsFit
 from .irreducible import InconsistentPreferences
 from .learn import ZeroWeights, learn_weights
+from .path import WeightPath, weight_path
 from .piecewise import Piecewise
 from .problem import DecisionProblem
 from .problem_file import read_problem
@@ -24,6 +25,7 @@ __all__ = [
     "Piecewise",
     "Preference",
     "Robustness",
+    "WeightPath",
     "WeightsFit",
     "ZeroWeights",
     "bootstrap",
@@ -31,4 +33,5 @@ __all__ = [
     "learn_weights",
     "read_problem",
     "robustness",
+    "weight_path",
 ]

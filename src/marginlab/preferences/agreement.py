@@ -3,54 +3,51 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from marginlab.solving.program import Vector
-from marginlab.solving.reduction.rows import Rows
+from marginlab.reduction import Rows
+from marginlab.solving import Vector
 
-#: Leads are in units of the margin, and closer than this to a threshold means on it.
+#: A lead that is closer to a threshold than this share of the margin is on it.
 ROUNDING = 1e-6
 
-#: By state, the ranges of the lead ω·d that put a preference, or an indifference, in it.
-PREFERENCE_STATES = {
-    "reversed": [(-np.inf, -ROUNDING)],
-    "inside margin": [(-ROUNDING, 1 - ROUNDING)],
-    "binding": [(1 - ROUNDING, 1 + ROUNDING)],
-    "clear": [(1 + ROUNDING, np.inf)],
-}
-INDIFFERENCE_STATES = {
-    "reversed": [(-np.inf, -1 + ROUNDING), (1 - ROUNDING, np.inf)],
-    "inside margin": [(-1 + ROUNDING, -ROUNDING), (ROUNDING, 1 - ROUNDING)],
-    "binding": [(-ROUNDING, ROUNDING)],
-    "clear": [],
-}
+STATES = ("reversed", "inside margin", "binding", "clear")
+#: The state of a preference that is not reversed, where the model is not known to have a margin.
+HELD = "held"
 
 
-def lead_ranges(rows: Rows, state: str) -> list[tuple[float, float]]:
-    return (INDIFFERENCE_STATES if rows.two_sided else PREFERENCE_STATES)[state]
+def lead_ranges(state: str, tied: bool, margin: float, unit: float) -> list[tuple[float, float]]:
+    """The leads ω·d that put a statement in a state. ``unit`` is the margin, if that is above 0."""
+    r, inf = ROUNDING * unit, np.inf
+    if tied:
+        ranges = {
+            "reversed": [(-inf, r - unit), (unit - r, inf)],
+            "inside margin": [(r - unit, -r), (r, unit - r)],
+            "binding": [(-r, r)],
+        }
+    elif np.isnan(margin):
+        ranges = {"reversed": [(-inf, -r)], HELD: [(-r, inf)]}
+    else:
+        ranges = {
+            "reversed": [(-inf, min(margin, 0) - r)],
+            "inside margin": [(-r, margin - r)] if margin > 0 else [],
+            "binding": [(margin - r, margin + r)],
+            "clear": [(margin + r, inf)],
+        }
+    return ranges.get(state, [])
 
 
-@dataclass(frozen=True)
-class Agreement:
-    """How many strict preferences the weights get right, tie, and reverse."""
-
-    right: int
-    tied: int
-    wrong: int
-
-    @property
-    def share_right(self) -> float:
-        """A tie counts half."""
-        return (self.right + self.tied / 2) / max(self.right + self.tied + self.wrong, 1)
+def agreement(families: Sequence[Rows], w: Vector) -> tuple[float, float]:
+    """The weight of the strict preferences that w gets right, a tie counting half, and of all."""
+    right, total, tie = 0.0, 0.0, 1e-9 * min(np.abs(w).max(), 1.0) or 1e-300
+    for rows in (rows for rows in families if not rows.two_sided):
+        view = rows.at(w)
+        whole, wrong, not_right = map(view.weight_below, (np.inf, -tie, tie))
+        right, total = right + whole - (wrong + not_right) / 2, total + whole
+    return right, total
 
 
-def agreement(families: Sequence[Rows], w: Vector) -> Agreement:
-    counts, tie = np.zeros(3, np.int64), 1e-9 * min(np.abs(w).max(), 1.0) or 1e-300
-    for rows in families:
-        if not rows.two_sided:
-            view = rows.at(w)
-            tied, wrong = (view.between(*ends, 1)[1] for ends in ((-tie, tie), (-np.inf, -tie)))
-            counts += (rows.count - tied - wrong, tied, wrong)
-    return Agreement(*counts.tolist())
+def share_right(families: Sequence[Rows], w: Vector) -> float:
+    right, total = agreement(families, w)
+    return right / (total or 1.0)

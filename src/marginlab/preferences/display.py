@@ -5,11 +5,14 @@ from __future__ import annotations
 import html
 import math
 from abc import ABC, abstractmethod
+from dataclasses import asdict
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+
+from marginlab_models import loss_name
 
 from .value import Linear
 
@@ -97,18 +100,24 @@ def scaling_sentence(fit: WeightsFit) -> str:
     return "Each numeric criterion is divided by its range over the actions compared."
 
 
+def model_sentence(fit: WeightsFit) -> str:
+    return f"{fit.recipe}{' (chosen)' if fit.trials is not None else ''}, {fit.recipe.norm} norm"
+
+
+def margin_words(fit: WeightsFit) -> str:
+    return "no single margin" if math.isnan(fit.margin) else f"margin {fit.margin:.6g}"
+
+
 def sections(fit: WeightsFit, shown: int = SHOWN) -> list[Section]:
     """Headings with their tables, and sentences without."""
-    recipe, counts = fit.recipe, fit.counts
-    model = "Hard margin" if fit.C is None else f"Soft margin, C = {fit.C:g}"
-    model += " (chosen)" * (fit.C_trials is not None) + f", p = {recipe.p:g}" * (recipe.p != 1)
+    counts, model = fit.counts, model_sentence(fit)
+    model = model.capitalize()[0] + model[1:] if fit.recipe.formulation is None else model
     parts: list[Section] = [
-        (
-            f"{model}, {recipe.norm} norm: objective {fit.objective:.6f}, margin {fit.margin:.6g}.",
-            None,
-        ),
+        (f"{model}: objective {fit.objective:.6f}, {margin_words(fit)}.", None),
         (f"Solved by {fit.solution.solver} and checked. {scaling_sentence(fit)}", None),
     ]
+    if not fit.recipe.plain or fit.route.kind != "whole" or callable(fit.recipe.loss):
+        parts.append((f"The model was {fit.route}.", None))
     if fit.unique is False:
         parts.append(
             (
@@ -208,11 +217,13 @@ def as_dict(fit: WeightsFit) -> dict[str, Any]:
         "weights": by_name(fit.weights),
         "ranking": by_name(fit.ranking),
         "objective": fit.objective,
-        "margin": fit.margin,
+        "margin": None if math.isnan(fit.margin) else fit.margin,
         "unique": fit.unique,
         "norm": str(fit.recipe.norm),
         "C": fit.C,
         "p": fit.recipe.p,
+        "loss": fit.recipe.loss and loss_name(fit.recipe.loss),
+        "route": asdict(fit.route),
         "scores": by_name(fit.scores),
         "raw_weights": by_name(fit.raw_weights),
         "scaling": by_name(fit.scaling),

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import LimitError
-from marginlab.solving.program import Indices, Vector
-from marginlab.solving.reduction.row_model import Result
-from marginlab.solving.reduction.rows import View
+from marginlab.reduction import View, evenly_spaced
+from marginlab.solving import Indices, Vector
 
-from .agreement import PREFERENCE_STATES, ROUNDING, lead_ranges
+from .agreement import HELD, ROUNDING, STATES, lead_ranges
+from .model_rows import ModelRows
 from .problem import DecisionProblem
 from .statements import in_words
 
@@ -23,116 +22,124 @@ MAX_LISTED_PAIRS = 5_000_000
 
 
 @dataclass
-class Explanation:
-    problem: DecisionProblem
-    result: Result
-    #: The weights, scaled so that the margin is a lead of 1.
-    w: Vector
-    #: What turns the model's duals into units of the reported objective.
-    dual_unit: float
-    hard: bool
+class _Family:
+    """Statements whose state follows from their lead or, where margins differ, from their rows."""
+
+    source: ModelRows
+    view: View
+    margin: float
+    #: The size of lead that rounding is measured against.
+    unit: float
+
+    def _ranges(self, state: str) -> list[tuple[float, float]]:
+        return lead_ranges(state, self.source.rows.two_sided, self.margin, self.unit)
 
     @cached_property
-    def _views(self) -> list[View]:
-        return [batch.rows.at(self.w) for batch in self.result.batches]
+    def _listed_states(self) -> np.ndarray | None:
+        short = self.source.shortfalls
+        if short is None or self.source.rows.two_sided or not np.isnan(self.margin):
+            return None
+        rounding, leads = ROUNDING * self.unit, self.view.leads(self.source.rows.all_ids())
+        tests = [short < -rounding, short < rounding, leads < -rounding, short >= rounding]
+        return np.select(tests, ["clear", "binding", "reversed", "inside margin"], HELD)
+
+    def count(self, state: str) -> int:
+        if self._listed_states is not None:
+            return int((self._listed_states == state).sum())
+        return sum(self.view.between(*ends, 1)[1] for ends in self._ranges(state))
+
+    def ids(self, state: str, most: int) -> Indices:
+        if self._listed_states is not None:
+            ids = np.flatnonzero(self._listed_states == state)
+            return ids[evenly_spaced(len(ids), most)]
+        found = (self.view.between(*ends, most)[0] for ends in self._ranges(state))
+        return np.sort(np.concatenate([np.zeros(0, np.intp), *found]))
+
+    def states(self, leads: Vector) -> np.ndarray:
+        if self._listed_states is not None:
+            return self._listed_states.astype(object)
+        states = np.empty(len(leads), object)
+        for state in (*STATES, HELD):
+            for low, high in self._ranges(state):
+                states[(leads >= low) & (leads < high)] = state
+        return states
+
+    def slacks(self, leads: Vector) -> Vector:
+        if self.source.rows.two_sided:
+            return np.abs(leads)
+        short = self.source.shortfalls
+        return np.maximum(self.margin - leads if short is None else short, 0)
+
+
+@dataclass
+class Explanation:
+    problem: DecisionProblem
+    sources: list[ModelRows]
+    w: Vector
+    #: The lead that the model asks of every preference, or NaN; and a typical lead.
+    margin: float
+    typical_lead: float
+    cone_duals: Vector
+    #: What turns the model's duals into the rate at which the reported objective rises.
+    dual_unit: float
+
+    @cached_property
+    def _families(self) -> list[_Family]:
+        unit = self.margin if self.margin > 0 else self.typical_lead
+        return [_Family(s, s.rows.at(self.w), self.margin, unit) for s in self.sources]
 
     def counts(self) -> dict[str, int]:
-        return {
-            state: sum(
-                view.between(*ends, 1)[1]
-                for view in self._views
-                for ends in lead_ranges(view.rows, state)
-            )
-            for state in PREFERENCE_STATES
-        }
+        counts = {state: sum(f.count(state) for f in self._families) for state in (*STATES, HELD)}
+        return {state: count for state, count in counts.items() if count or state != HELD}
 
-    def _ids(self, state: str, most: int | None = None) -> Iterator[tuple[int, Indices]]:
-        for k, view in enumerate(self._views):
-            found = [np.zeros(0, np.intp)]
-            for ends in lead_ranges(view.rows, state):
-                if most is None:
-                    _check_listable(view.between(*ends, 1)[1])
-                found.append(view.between(*ends, most or MAX_LISTED_PAIRS)[0])
-            yield k, np.sort(np.concatenate(found))
+    def _ids(self, state: str, most: int | None = None) -> list[tuple[_Family, Indices]]:
+        if most is None:
+            _check_listable(sum(family.count(state) for family in self._families))
+        return [(f, f.ids(state, most or MAX_LISTED_PAIRS)) for f in self._families]
 
-    def _words(self, k: int, ids: Indices) -> list[Any]:
-        return in_words(self.problem.actions, self._views[k].rows, ids)
+    def _words(self, family: _Family, ids: Indices) -> list[Any]:
+        return in_words(self.problem.actions, family.source.rows, ids)
+
+    def _duals(self, family: _Family, ids: Indices) -> Vector:
+        return family.source.duals(ids) * self.dual_unit + 0.0
 
     def in_state(self, state: str, most: int | None = None) -> list[Any]:
-        return [s for k, ids in self._ids(state, most) for s in self._words(k, ids)][:most]
+        return [s for family, ids in self._ids(state, most) for s in self._words(family, ids)][
+            :most
+        ]
 
     def binding(self) -> pd.DataFrame:
         statements, duals = [], []
-        for k, ids in self._ids("binding"):
-            statements += self._words(k, ids)
-            duals += self._duals(k, ids).tolist()
+        for family, ids in self._ids("binding"):
+            statements += self._words(family, ids)
+            duals += self._duals(family, ids).tolist()
 
         names, first = self.problem.encoding.names, len(self.problem.encoding.cone.rows)
         for restriction in self.problem.restrictions:
             Q = self.problem.encoding.cone.extend(restriction.rows).matrix(names)
             Q = Q[-len(restriction.rows) :, : len(names)]
             if (Q @ self.w <= ROUNDING * np.abs(Q).max(axis=1) * np.abs(self.w).sum()).any():
+                own = self.cone_duals[first : first + len(Q)]
                 statements.append(restriction)
-                duals.append(self._duals_of("cone", first, len(Q)).sum() * self.dual_unit)
+                duals.append(own.sum() * self.dual_unit if len(own) == len(Q) else np.nan)
             first += len(Q)
         return pd.DataFrame({"statement": _objects(statements), "dual": np.array(duals, float)})
 
     def table(self) -> pd.DataFrame:
-        _check_listable(sum(view.rows.count for view in self._views))
+        _check_listable(sum(source.rows.count for source in self.sources))
         parts = []
-        for k, view in enumerate(self._views):
-            ids = view.rows.all_ids()
-            lead, state = view.margins(ids), np.empty(len(ids), object)
-            for name in PREFERENCE_STATES:
-                for low, high in lead_ranges(view.rows, name):
-                    state[(lead >= low) & (lead < high)] = name
+        for family in self._families:
+            ids = family.source.rows.all_ids()
+            states = family.states(leads := family.view.leads(ids))
             columns = {
-                "statement": _objects(self._words(k, ids)),
-                "lead": lead,
-                "slack": np.where(state == "binding", 0.0, np.maximum(view.shortfalls(ids), 0)),
-                "dual": self._duals(k, ids),
-                "state": state,
+                "statement": _objects(self._words(family, ids)),
+                "lead": leads,
+                "slack": np.where(states == "binding", 0.0, family.slacks(leads)),
+                "dual": self._duals(family, ids),
+                "state": states,
             }
             parts.append(pd.DataFrame(columns))
         return pd.concat(parts, ignore_index=True)
-
-    def _duals(self, k: int, ids: Indices) -> Vector:
-        return self.result.batches[k].spread(self._batch_duals[k], ids) * self.dual_unit + 0.0
-
-    @cached_property
-    def _batch_duals(self) -> list[Vector]:
-        sizes = np.array([len(batch.weights) for batch in self.result.batches])
-        tied = int(sizes[[batch.rows.two_sided for batch in self.result.batches]].sum())
-        strict = self._duals_of("margin", 0, int(sizes.sum()) - tied)
-        if self.hard:
-            ties = self._duals_of("cone", len(self.problem.cone.rows), tied)
-        else:
-            ties = self._duals_of("tie", 0, 2 * tied).reshape(-1, 2) @ np.array([1.0, -1.0])
-        return self.result.by_batch(np.concatenate([strict, ties]))
-
-    def _duals_of(self, name: str, start: int, count: int) -> Vector:
-        """Part of a constraint's duals; NaN if an edit or a formulation has no such rows."""
-        duals = self._model_duals.get(name, np.zeros(0))[start : start + count]
-        return duals if len(duals) == count else np.full(count, np.nan)
-
-    @cached_property
-    def _model_duals(self) -> dict[str, Vector]:
-        model, solution = self.result.model, self.result.solution
-        # Beside the planes that integer edits bring, a row's own dual is only a part of its price.
-        names = () if hasattr(model, "loss_cuts") else ("margin", "tie", "cone")
-        duals = {}
-        for name in names:
-            if (rows := model.component(name)) is not None:
-                # Pyomo stores `lead >= 1 - slack` with an upper limit, and tightening lowers that.
-                signs = [1.0 if row.has_lb() else -1.0 for row in rows.values()]
-                duals[name] = solution.duals_of(rows) * signs
-        return duals
-
-    def detached(self, result: Result) -> Explanation:
-        """A copy that no longer needs the Pyomo model."""
-        copy = replace(self, result=result)
-        copy._model_duals = self._model_duals
-        return copy
 
 
 def _objects(statements: list[Any]) -> pd.Series:

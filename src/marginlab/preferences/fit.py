@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,30 +12,53 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.measures import Measure
-from marginlab.solving import Solution
-from marginlab.solving.program import Vector
-from marginlab.solving.reduction.row_model import Result, RowModel
+from marginlab.reduction import Result, Route, restore_model, row_duals
+from marginlab.solving import Solution, Vector
 
 from . import display
-from .assemble import Recipe, row_model
+from .assemble import Instance, Recipe
 from .choquet import ChoquetEncoding
 from .criteria import as_table
 from .explanation import Explanation
+from .model_rows import read_rows
 from .piecewise import PiecewiseEncoding
 from .problem import DecisionProblem, midpoints
 from .ranking import rank_actions
 from .value import Linear
-from .whole_model import model_values, whole_model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class WeightsFit:
-    problem: DecisionProblem
-    recipe: Recipe
-    rows: RowModel
+    instance: Instance
     result: Result
-    #: With ``C="auto"``, the share of preferences that each candidate got right.
-    C_trials: pd.Series | None = None
+    #: With ``C="auto"`` or a ``grid``: each candidate, and the share of preferences it got right.
+    trials: pd.DataFrame | None = None
+    C_is_chosen: bool = False
+
+    @property
+    def problem(self) -> DecisionProblem:
+        return self.instance.problem
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.instance.recipe
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The builder's own parameters, those chosen from a ``grid`` included."""
+        return dict(self.recipe.parameters)
+
+    @property
+    def C_trials(self) -> pd.Series | None:
+        """With ``C="auto"``, the share of preferences that each C got right, at its best."""
+        if self.trials is None or not self.C_is_chosen:
+            return None
+        return self.trials.groupby("C")[self.trials.columns[-2]].max()
+
+    @property
+    def route(self) -> Route:
+        """How the model was solved, and why."""
+        return self.result.route
 
     @property
     def C(self) -> float | None:
@@ -51,12 +74,11 @@ class WeightsFit:
 
         None where an edit leaves it open, as integer variables do.
         """
-        return True if self.rows.shortest is None else self.result.unique
+        return self.result.unique
 
     @cached_property
     def _omega(self) -> Vector:
-        values = [variable.value for variable in self.rows.variables(self.result.model)]
-        omega = np.array(values, dtype=float)
+        omega = self.result.x
         return np.where(
             np.abs(omega) * self._spans < 1e-12 * (np.abs(omega) @ self._spans), 0.0, omega
         )
@@ -64,14 +86,13 @@ class WeightsFit:
     @cached_property
     def _spans(self) -> Vector:
         """Roughly how far each feature varies among the actions that were compared."""
-        rows = np.concatenate([batch.matrix for batch in self.result.batches])
-        spans = np.abs(rows).max(axis=0)
+        spans = np.max([rows.column_sizes for rows in self.instance.families], axis=0)
         return np.where(spans > 0, spans, spans.max() or 1.0)
 
     def is_zero(self) -> bool:
         # A tiny C makes the weights tiny without making them meaningless.
-        pull, degree = min(1.0, (self.C or 1.0) * self.rows.count), self.recipe.norm.degree
-        expected = pull ** (1 / (degree - 1)) if degree > 1 else 1.0
+        count, degree = sum(table.count for table in self.instance.tables), self.recipe.norm.degree
+        expected = min(1.0, (self.C or 1.0) * count) ** (1 / (degree - 1)) if degree > 1 else 1.0
         return not np.abs(self._omega) @ self._spans > 1e-8 * expected
 
     @cached_property
@@ -132,25 +153,24 @@ class WeightsFit:
         if self.C is not None or self.recipe.plain:
             return self.C is None
         penalty = self.norm_value**self.recipe.norm.degree
-        return not hasattr(self.result.model, "t") and bool(
-            np.isclose(self.solution.objective or 0, penalty, 1e-6, 0)
-        )
+        return self._sense > 0 and bool(np.isclose(self.solution.objective or 0, penalty, 1e-6, 0))
+
+    @cached_property
+    def _sense(self) -> int:
+        return self.solution.compiled.sense if self.solution.compiled else 1
 
     @property
     def objective(self) -> float:
         """γ(ω) for a hard margin; otherwise the model's own objective."""
         return self.norm_value if self._minimises_norm else float(self.solution.objective or 0.0)
 
-    @cached_property
-    def _unit_lead(self) -> float:
-        """The lead that the model asks of a preference: 1, or t in 1.1."""
-        t = self.result.model.component("t") if self.recipe.formulation else None
-        return 1.0 if t is None or t.is_indexed() else float(t.value or 1.0)
-
     @property
     def margin(self) -> float:
-        """The lead that the model asks of a preference, per unit of γ(ω): t* of 1.1."""
-        return self._unit_lead / self.norm_value
+        """The lead that the model asks of a preference, per unit of γ(ω): t* of 1.1.
+
+        NaN if it asks for none, as the logistic loss, or is not known to ask the same of all.
+        """
+        return self._explanation.margin / self.norm_value
 
     @cached_property
     def scores(self) -> pd.Series:
@@ -183,7 +203,8 @@ class WeightsFit:
         features = self.problem.middle.lower
         # A long table has many scores that are close by chance, so it is given less room for ties.
         precision = np.clip(1e-4 / len(features), 1e-12, 1e-9 if self._is_exact else 1e-6)
-        margin = abs(self._unit_lead / self._omega.sum())
+        asked = self._explanation.margin
+        margin = abs(asked / self._omega.sum()) if asked > 0 else None
         ranks = rank_actions(features, self._shares, self._spans, precision, margin)
         return pd.Series(ranks, self.problem.actions, name="rank")
 
@@ -192,8 +213,16 @@ class WeightsFit:
         # γ = R^(1/degree), so a change in R moves γ by this factor.
         degree = self.recipe.norm.degree
         unit = self.norm_value ** (1 - degree) / degree if self._minimises_norm else 1.0
+        sources, margin = read_rows(self.result, self.instance.tables, self._omega)
+        cone = self.result.model.component("cone")
         return Explanation(
-            self.problem, self.result, self._omega / self._unit_lead, unit, self.C is None
+            self.problem,
+            sources,
+            self._omega,
+            margin,
+            float(np.abs(self._omega) @ self._spans),
+            np.zeros(0) if cone is None else row_duals(self.solution, cone),
+            self._sense * unit,
         )
 
     @cached_property
@@ -231,23 +260,18 @@ class WeightsFit:
     @cached_property
     def model(self) -> Any:
         """The whole Pyomo model, with its values."""
-        if self.result.whole and self.result.model is not None:
-            return self.result.model
-        return whole_model(self.rows, self.result, self._model_values)
-
-    @cached_property
-    def _model_values(self) -> dict[str, dict[Any, float]]:
-        return model_values(self.result)
+        if self.result.model is None:
+            return restore_model(self.instance.build, self.result)
+        return self.result.whole_model()
 
     def __getstate__(self) -> dict[str, Any]:
         # Pyomo models with local rules do not pickle, so all that needs ours is read from it first.
-        needed = ("_omega", "_is_exact", "_minimises_norm", "_unit_lead", "_model_values")
-        state = {name: getattr(self, name) for name in (*needed, "problem", "recipe", "C_trials")}
-        result = replace(self.result, model=None)
-        return state | {"result": result, "_explanation": self._explanation.detached(result)}
+        read = ("_is_exact", "_minimises_norm", "_explanation", "instance", "trials", "C_is_chosen")
+        result = self.result if self.result.model is None else self.result.detached()
+        return {name: getattr(self, name) for name in read} | {"result": result}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, rows=row_model(state["problem"], state["recipe"]))
+        self.__dict__.update(state)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, ready for JSON."""

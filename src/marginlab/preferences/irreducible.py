@@ -6,15 +6,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from marginlab.errors import MarginlabError
-from marginlab.solving import Status, seconds_until
-from marginlab.solving.reduction.batch import Batch
-from marginlab.solving.reduction.choice import worth_reducing
-from marginlab.solving.reduction.engine import solve_rows
+from marginlab.reduction import Result, Rows, Solving, worth_reducing
+from marginlab.solving import Status
 from marginlab_models import as_norm
 
 from .analysis.evidence import Evidence
 from .analysis.plain_conflicts import dominated_pair, short_cycle
-from .assemble import Recipe, row_model
+from .assemble import Instance, Recipe
 from .problem import DecisionProblem
 from .restrictions import Restriction
 
@@ -42,33 +40,38 @@ def any_conflict(problem: DecisionProblem, deadline: float) -> list[Any]:
     """A conflict among all of a problem's statements, or nothing if they can all hold."""
     families = problem.families(soft=False)
     count, width = sum(rows.count for rows in families), len(problem.encoding.names)
-    if not worth_reducing(count, width, None) or families[0].two_sided:
-        batches = [Batch.plain(rows, rows.all_ids()[: 200 + 4 * width]) for rows in families]
-        return irreducible_conflict(problem, batches, deadline)
+    if not (worth_reducing(count, width, hard=True) and problem.has_preference):
+        return irreducible_conflict(problem, families, deadline)
     # The widest margin finds the rows that matter in fewer rounds than any vertex does.
-    result = solve_rows(row_model(problem, Recipe(as_norm(2))), time_limit=seconds_until(deadline))
+    instance = Instance(problem, Recipe(as_norm(2)))
+    result = instance.solve(Solving(deadline))
     if result.solution.status is Status.OPTIMAL:
         return []
-    return irreducible_conflict(problem, result.batches, deadline)
+    return irreducible_conflict(problem, instance.families, deadline, result)
 
 
 def irreducible_conflict(
-    problem: DecisionProblem, batches: Sequence[Batch], deadline: float
+    problem: DecisionProblem, families: Sequence[Rows], deadline: float, tried: Result | None = None
 ) -> list[Any]:
-    """A conflict among the restrictions and these batches' families, or nothing if there is none.
+    """A conflict among the restrictions and these families, or nothing if there is none.
 
     The kinds that people grasp at once come first: restrictions alone, a dominated pair, a cycle.
+    The rows that a model was last ``tried`` on are a good start for any other.
     """
     if problem.restrictions and (conflict := _conflict(Evidence(problem, [], deadline))):
         return conflict
-    for search in (dominated_pair, short_cycle) if batches else ():
+    for search in (dominated_pair, short_cycle) if families else ():
         if (found := search(problem)) is not None:
-            families = problem.with_statements(found).families(soft=False)
-            evidence = Evidence(problem, families, deadline)
-            keys = [(k, i) for k, rows in enumerate(families) for i in range(rows.count)]
+            few = problem.with_statements(found).families(soft=False)
+            evidence = Evidence(problem, few, deadline)
+            keys = [(k, i) for k, rows in enumerate(few) for i in range(rows.count)]
             return evidence.words(evidence.irreducible(keys))
-    start = [batch.ids for batch in batches]
-    return _conflict(Evidence(problem, [batch.rows for batch in batches], deadline, start))
+    batches = tried.answer.batches if tried and tried.answer else ()
+    if [batch.family.rows for batch in batches] == list(families):
+        start = [batch.ids for batch in batches]
+    else:
+        start = [rows.sample(200 + 4 * rows.width) for rows in families]
+    return _conflict(Evidence(problem, families, deadline, start))
 
 
 def _conflict(evidence: Evidence) -> list[Any]:

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.solving.program import Vector
-from marginlab.solving.reduction.rows import Scores
+from marginlab.reduction import Scores, Table
+from marginlab.solving import Indices, Vector
 from marginlab_models import Cone
 
 from .criteria import Criteria, as_table, check_unique
@@ -38,6 +38,7 @@ class DecisionProblem:
         scale: "range" divides each criterion by its range over the actions that statements name.
             "none" leaves scores as they are. A mapping gives divisors, and the range for the rest.
         value: The value model; a weighted sum by default.
+        prefer_weights, indifferent_weights: How many times each pair counts under a soft margin.
     """
 
     def __init__(
@@ -54,13 +55,16 @@ class DecisionProblem:
         upper: pd.DataFrame | None = None,
         scale: str | Mapping[Any, float] = "range",
         value: ValueModel | None = None,
+        prefer_weights: Any = None,
+        indifferent_weights: Any = None,
     ) -> None:
         self.table, self.upper = as_table(table), upper
         self.actions: pd.Index = self.table.index
         check_unique(self.actions, "actions")
         criteria = Criteria.of(self.table, minimize, ordinal)
         low, high = criteria.interval_scores(self.table, upper)
-        self.statements = Statements.read(self.actions, prefer, indifferent, ranking, grades)
+        said = Statements.read(self.actions, prefer, indifferent, ranking, grades)
+        self.statements = said.with_weights(prefer_weights, indifferent_weights)
         self.criteria = criteria.fitted(low, high, self.statements.named(len(low)), scale)
         self.scale = dict(scale) if isinstance(scale, pd.Series) else scale
         self.value = value or Linear()
@@ -91,20 +95,25 @@ class DecisionProblem:
         """Every action's features at the midpoints of its intervals."""
         return midpoints(self.scores)
 
-    def families(self, soft: bool) -> list[Family]:
+    def families(self, soft: bool, weighted: bool = False) -> list[Family]:
         """The rows of the margin models: one for each pair that a statement implies."""
-        return self.statements.families(self.scores, self.middle, soft)
+        return self.statements.families(self.scores, self.middle, soft, weighted)
 
     def differences(self) -> pd.DataFrame:
         """Ψ(a) − Ψ(a′) for every strict preference, as the builders take it."""
-        from marginlab.solving.reduction.choice import check_size
-
         strict = [family for family in self.families(soft=False) if not family.two_sided]
-        if strict:
-            check_size(sum(family.count for family in strict), strict)
-        rows = [family.take(family.all_ids()) for family in strict]
         names = list(self.encoding.names)
-        return pd.DataFrame(np.vstack([np.zeros((0, len(names))), *rows]), columns=names)
+        rows = Table(strict).listed() if strict else np.zeros((0, len(names)))
+        return pd.DataFrame(rows, columns=names)
+
+    @property
+    def has_preference(self) -> bool:
+        said = self.statements
+        return bool(len(said.pairs)) or any(order.level.any() for order in said.orders)
+
+    def subset(self, chosen: Indices) -> DecisionProblem:
+        """The same problem with some of its judgements, by position. Repeats count again."""
+        return self.with_statements(self.statements.subset(chosen))
 
     def with_statements(self, statements: Statements) -> DecisionProblem:
         """The same table, scaling and restrictions, with other statements."""

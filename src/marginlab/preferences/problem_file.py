@@ -21,14 +21,21 @@ from .value_names import value_model
 
 FORMAT_VERSION = 1
 
-_PASSED_ON = ("minimize", "ordinal", "restrictions", "scale")
+_PASSED_ON = (
+    "minimize",
+    "ordinal",
+    "restrictions",
+    "scale",
+    "prefer_weights",
+    "indifferent_weights",
+)
 _KEYS = (
     *("format", "version", "table", "upper", "prefer", "indifferent", "ranking", "grades"),
     *("rank_column", "grade_column", "grade_levels", "ignore", "value", "fit"),
     *("sheet", "decimal", "encoding"),
     *_PASSED_ON,
 )
-_FIT_KEYS = ("norm", "C", "p", "solver", "time_limit", "options")
+_FIT_KEYS = ("norm", "C", "p", "loss", "solver", "time_limit", "options")
 
 
 @dataclass

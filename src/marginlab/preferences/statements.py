@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.solving.program import Indices
-from marginlab.solving.reduction.ordered import OrderedRows
-from marginlab.solving.reduction.rows import PairRows, Scores
+from marginlab.reduction import OrderedRows, PairRows, Scores
+from marginlab.solving import Indices, Vector
 
 from .criteria import positions
 
@@ -78,6 +77,9 @@ class Statements:
     pairs: Indices
     ties: Indices
     orders: tuple[Order, ...] = ()
+    #: How many times each pair and each tie counts under a soft margin; None for once.
+    pair_weights: Vector | None = None
+    tie_weights: Vector | None = None
 
     @classmethod
     def read(
@@ -91,6 +93,17 @@ class Statements:
             _pairs(actions, prefer, "prefer"), _pairs(actions, indifferent, "indifferent"), orders
         )
 
+    def with_weights(self, prefer: Any, indifferent: Any) -> Statements:
+        return replace(
+            self,
+            pair_weights=_weights(prefer, len(self.pairs), "prefer"),
+            tie_weights=_weights(indifferent, len(self.ties), "indifferent"),
+        )
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.pair_weights is not None or self.tie_weights is not None
+
     def named(self, count: int) -> Indices | None:
         """The rows that some statement names, or None if that is all of them (or none)."""
         named = np.zeros(count, bool)
@@ -103,37 +116,88 @@ class Statements:
         """How many separate judgements there are. A ranked or graded action is one."""
         return len(self.pairs) + len(self.ties) + sum(len(order.actions) for order in self.orders)
 
-    def subset(self, chosen: Indices) -> Statements:
-        """Some of the judgements, by position below ``size``. Repeats count again."""
+    def _split(self, chosen: Indices) -> list[Indices]:
+        """Positions below ``size`` as positions among the pairs, the ties and each order."""
         sizes = [len(self.pairs), len(self.ties), *(len(order.actions) for order in self.orders)]
         starts = np.cumsum([0, *sizes])
         part = np.searchsorted(starts, chosen, "right") - 1
-        pairs, ties, *orders = (chosen[part == k] - starts[k] for k in range(len(sizes)))
-        kept = tuple(order.subset(keep) for order, keep in zip(self.orders, orders, strict=True))
-        return replace(self, pairs=self.pairs[pairs], ties=self.ties[ties], orders=kept)
+        return [chosen[part == k] - starts[k] for k in range(len(sizes))]
 
-    def families(self, scores: Scores, middle: Scores, soft: bool) -> list[Family]:
-        """Every pair that the statements imply: strict ones first, then the indifferent ones.
+    def subset(self, chosen: Indices) -> Statements:
+        """Some of the judgements, by position below ``size``. Repeats count again."""
+        pairs, ties, *orders = self._split(chosen)
+        return Statements(
+            self.pairs[pairs],
+            self.ties[ties],
+            tuple(order.subset(keep) for order, keep in zip(self.orders, orders, strict=True)),
+            None if self.pair_weights is None else self.pair_weights[pairs],
+            None if self.tie_weights is None else self.tie_weights[ties],
+        )
+
+    def families(
+        self, scores: Scores, middle: Scores, soft: bool, weighted: bool = False
+    ) -> list[Family]:
+        """Every pair that the statements imply: strict ones first, then the indifferent ones."""
+        found = self._families(scores, middle, soft)
+        weights = {0: self.pair_weights, 1: self.tie_weights} if weighted else {}
+        return [
+            family if (own := weights.get(kind)) is None else family.weighted(own)  # type: ignore[union-attr]
+            for kind, family in found
+        ]
+
+    def counts(self, scores: Scores, soft: bool, chosen: Indices | None) -> list[Vector]:
+        """By family, how many times each row counts among the ``chosen`` judgements."""
+        parts, counts = self._split(np.arange(self.size) if chosen is None else chosen), []
+        for kind, family in self._families(scores, scores, soft):
+            if kind < 2:
+                own = (self.pair_weights, self.tie_weights)[kind] if soft else None
+                drawn = np.bincount(parts[kind], minlength=family.count).astype(float)
+                counts.append(drawn * (1.0 if own is None else own))
+            else:
+                actions = self.orders[kind - 2].actions[parts[kind]]
+                drawn = np.bincount(actions, minlength=len(scores.lower)).astype(float)
+                better, worse = family.pairs(family.all_ids())
+                counts.append(drawn[better] * drawn[worse])
+        return counts
+
+    def _families(self, scores: Scores, middle: Scores, soft: bool) -> list[tuple[int, Family]]:
+        """Each with its source: 0 for the pairs, 1 for the ties, and from 2 on for the orders.
 
         Where indifference is exact, a chain through each tied group says all that its pairs do.
         """
-        strict: list[Family] = [PairRows(scores, *self.pairs.T)]
-        tied: list[Family] = (
-            [PairRows(middle, self.ties[:, 0], self.ties[:, 1], tie=True)] if len(self.ties) else []
-        )
-        for order in self.orders:
-            strict.append(OrderedRows(scores, order.actions, order.level))
+        strict: list[tuple[int, Family]] = [(0, PairRows(scores, *self.pairs.T))]
+        tied: list[tuple[int, Family]] = [
+            (1, PairRows(middle, self.ties[:, 0], self.ties[:, 1], True))
+        ]
+        for kind, order in enumerate(self.orders, 2):
+            strict.append((kind, OrderedRows(scores, order.actions, order.level)))
             if not order.ties or len(order.level) == order.level.max(initial=-1) + 1:
                 continue
             by_level = np.argsort(order.level, kind="stable")
             actions, group = order.actions[by_level], order.level[by_level]
             if soft:
                 place = np.searchsorted(group, group, "right") - 1 - np.arange(len(group))
-                tied.append(OrderedRows(middle, actions, place, group, tie=True))
+                tied.append((kind, OrderedRows(middle, actions, place, group, tie=True)))
             else:
                 same = np.flatnonzero(np.diff(group) == 0)
-                tied.append(PairRows(middle, actions[same], actions[same + 1], tie=True))
-        return [family for family in strict + tied if family.count]
+                tied.append((kind, PairRows(middle, actions[same], actions[same + 1], tie=True)))
+        return [(kind, family) for kind, family in strict + tied if family.count]
+
+
+def _weights(given: Any, count: int, what: str) -> Vector | None:
+    if given is None:
+        return None
+    if np.ndim(given) != 1 or len(given) != count:
+        raise InputError(
+            f"{what}_weights must hold a number for each of the {count:,} pairs of {what}."
+        )
+    weights = pd.to_numeric(pd.Series(list(given)), errors="coerce").to_numpy(float)
+    if (wrong := np.flatnonzero(~(np.isfinite(weights) & (weights > 0)))).size:
+        raise InputError(
+            f"Pair {wrong[0] + 1} of {what} has the weight {list(given)[wrong[0]]}, which must "
+            "be a number above 0."
+        )
+    return weights
 
 
 def in_words(actions: pd.Index, family: Any, ids: Indices) -> list[Any]:

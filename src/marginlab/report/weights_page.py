@@ -136,20 +136,19 @@ def _binding(fit: WeightsFit, most: int) -> list[Any]:
 
 
 def _details(fit: WeightsFit, sure: Certainty) -> dict[str, str]:
-    problem, recipe, solution = fit.problem, fit.recipe, fit.solution
-    margin = "hard margin" if fit.C is None else f"soft margin, C = {fit.C:g}"
-    margin += " (chosen)" * (fit.C_trials is not None) + f", p = {recipe.p:g}" * (recipe.p != 1)
+    problem, solution = fit.problem, fit.solution
+    source = "Carrizosa (2006), " if fit.recipe.formulation is None else ""
     details = {
-        "Model": f"Carrizosa (2006), {margin}, {recipe.norm} norm",
+        "Model": source + display.model_sentence(fit),
         "Value model": repr(problem.value),
         "Scaling": display.scaling_sentence(fit),
         "Less is better": listed(problem.criteria.minimized),
         "Restrictions": listed(problem.restrictions, "; "),
-        "Objective": f"{fit.objective:.6g}, with a margin of {fit.margin:.6g}",
+        "Objective": f"{fit.objective:.6g}; {display.margin_words(fit)}",
         "Optimum": "not unique: these are the optimal weights of least Euclidean norm"
         * (fit.unique is False),
         "Pairs": ", ".join(f"{count:,} {state}" for state, count in fit.counts.items() if count),
-        "Solver": f"{solution.solver}; its answer was checked",
+        "Solver": f"{solution.solver}; its answer was checked. The model was {fit.route}",
     }
     if refits := sure.refits:
         details["Bootstrap"] = f"{refits.resamples:,} resamples of the judgements, at the same C"

@@ -36,19 +36,29 @@ def least_norm(
     precision runs out, the given optimum stays and the message says so. This stage always runs on
     the embedded solvers.
     """
-    start, deadline = time.monotonic(), deadline_after(time_limit)
-    compiled, first = solution.require_optimal().compiled, solution.point
-    assert compiled is not None and first is not None
-    program, mixed = compiled.program, bool(compiled.program.integer.any())
+    compiled = solution.require_optimal().compiled
+    assert compiled is not None
+    columns, deadline = compiled.columns_of(variables), deadline_after(time_limit)
+    solution, unique = shortest_optimum(solution, compiled.program, columns[columns >= 0], deadline)
+    load(solution)
+    return solution, unique
+
+
+def shortest_optimum(
+    solution: Solution, program: Program, columns: Indices, deadline: float
+) -> tuple[Solution, bool | None]:
+    """As ``least_norm``, for some columns of a program in arrays."""
+    start, first, mixed = time.monotonic(), solution.point, bool(program.integer.any())
+    assert first is not None
+    sense = solution.compiled.sense if solution.compiled else 1
     if mixed:
         program = program.with_integers_fixed(first.x)
     if program.symbolic or program.ordered_sets or classify(program) not in CONVEX:
         return solution, None
 
-    columns = compiled.columns_of(variables)
     try:
         with enforced(deadline):
-            best, unique = _choose(program, first, columns[columns >= 0], deadline)
+            best, unique = _choose(program, first, columns, deadline)
     except TimeUp:
         best, unique = None, None
     if best is None:
@@ -56,12 +66,11 @@ def least_norm(
     else:
         solution = replace(
             solution,
-            objective=compiled.sense * best.objective + 0.0,
+            objective=sense * best.objective + 0.0,
             violation=float(best.violation),
             gap=solution.gap if mixed else best.gap,
             point=best,
         )
-    load(solution)
     solution = replace(solution, seconds=solution.seconds + time.monotonic() - start)
     return solution, None if mixed and unique else unique
 

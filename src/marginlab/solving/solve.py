@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from .attempt import FINAL, LEAST_SECONDS, TIME_IS_UP, Job, Outcome
 from .compile import Compiled, compile_model
 from .deadline import TimeUp, enforced
 from .problem_class import CONVEX, classify
-from .program import Program
+from .program import Program, Vector
 from .reformulate import Reformulation, reformulate
 from .solution import Solution, Status
 from .solvers import find_solver, named_solver, preferred_solvers, suitable_solvers, what_would_work
@@ -46,10 +47,7 @@ def solve(
     """
     start = time.monotonic()
     deadline = deadline_after(time_limit)
-    if not isinstance(options, Mapping | None):
-        raise InputError(f"options must map the solver's option names to values, not {options!r}.")
-    if options and solver is None:
-        raise InputError("Options belong to one solver, so name it with solver=.")
+    check_options(solver, options)
     settings = Settings(0.0, dict(options or {}), verbose)
     try:
         with enforced(deadline):
@@ -60,6 +58,21 @@ def solve(
         solution = solve_program(compiled.program, deadline, solver, settings, raw, compiled)
         load(solution)
     return replace(solution, seconds=time.monotonic() - start)
+
+
+def check_options(solver: str | None, options: Any) -> None:
+    if not isinstance(options, Mapping | None):
+        raise InputError(f"options must map the solver's option names to values, not {options!r}.")
+    if options and solver is None:
+        raise InputError("Options belong to one solver, so name it with solver=.")
+
+
+def unchecked_point(program: Program, seconds: float) -> Vector | None:
+    """An interior-point solver's word on a convex program, for a guess that decides no answer."""
+    conic = len(program.powers.row) or (program.products.row < program.rows).any()
+    adapter = import_module(f"{__package__}.adapters.{'clarabel' if conic else 'piqp'}")
+    x = adapter.solve(program, Settings(seconds)).x
+    return x if x is not None and np.isfinite(x).all() else None
 
 
 def deadline_after(time_limit: float | None) -> float:
@@ -86,7 +99,7 @@ def solve_program(
     *,
     explain: bool = True,
 ) -> Solution:
-    """Solve a program in arrays. Without ``compiled``, only the embedded solvers can take it.
+    """Solve a program in arrays. ``compiled`` is the Pyomo model that it came from, if any.
 
     ``explain=False`` saves the solves that confirm a convex program infeasible or unbounded.
     """
@@ -145,8 +158,7 @@ def _solve_job(job: Job, solver: str | None, settings: Settings) -> Solution:
     if solver is not None:
         candidates = [named_solver(solver, job.problem_class)]
     else:
-        preferred = preferred_solvers(job.problem_class, job.program)
-        candidates = [s for s in preferred if s.package or job.compiled]
+        candidates = preferred_solvers(job.problem_class, job.program)
     outcomes = job.attempts(candidates, settings)
     if not outcomes:
         raise SolverError(what_would_work(job.problem_class))

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError, suggestion
+from marginlab.reduction import Builder, takes
 from marginlab_models import Cone, ConeRow, as_matrix, choquet_features, gram_matrix
 from marginlab_models.knapsack import knapsack
 
 from .generators import KINDS, Data
-
-Builder = Callable[..., Any]
 
 _KERNEL = ("kernel", "gamma", "degree", "coef0")
 #: Inputs that are worked out from another: which one, and the settings that they take.
@@ -28,11 +27,6 @@ _DERIVED = {
 _STANDARD = {*_DERIVED, *(name for names in KINDS.values() for name in names)}
 #: With names of its own, a builder is called as the driver and the estimators would call it.
 _BY_COUNT = {1: ["differences"], 2: ["Z", "y"]}
-
-
-def takes(builder: Builder, name: str) -> bool:
-    parameters = inspect.signature(builder).parameters
-    return name in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 
 def input_names(builder: Builder, held: Collection[str], settings: Collection[str]) -> list[str]:

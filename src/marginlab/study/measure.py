@@ -12,8 +12,8 @@ from importlib import import_module
 from typing import Any
 
 from marginlab.errors import MarginlabError, SolverError
+from marginlab.reduction import solve_reduced
 from marginlab.solving import (
-    REDUCIBLE,
     SOLVERS,
     Solution,
     classify,
@@ -21,7 +21,6 @@ from marginlab.solving import (
     find_solver,
     paused_collector,
     solve,
-    solve_reduced,
 )
 from marginlab.solving.adapters.base import Settings
 from marginlab.solving.program import Program
@@ -82,8 +81,6 @@ def _measure(task: Task, tell: Callable[[Row], None]) -> Row:
     _warm_up(task.solver, task.reduce)
     # Unpacked afresh each time, so that a builder which changes its data harms no other run.
     builder, settings = pickle.loads(task.recipe.content)
-    if task.reduce and builder not in REDUCIBLE:
-        return {"status": "unsuitable", "message": "this formulation has no row reduction"}
     positional, keywords = arguments_for(builder, pickle.loads(task.instance.content)(), settings)
     solver = None if task.solver == AUTO else task.solver
 
@@ -119,14 +116,16 @@ def _reduced(task: Task, solver: str | None, builder: Any, data: list[Any], keyw
     start = time.monotonic()
     how: Row = {"solver": solver, "time_limit": task.time_limit, "options": task.options}
     try:
-        solution = solve_reduced(builder, *data, **how, **keywords).solution
+        reduced = solve_reduced(builder, *data, **how, **keywords)
     except SolverError as error:
         # A failed solve carries its solution. Without one, no solver took the model.
         if (failed := getattr(error, "solution", None)) is None:
             return {"status": "unsuitable", "message": str(error)}
-        solution = failed
-    row = _outcome(task, solution, time.monotonic() - start, 0.0)
-    return row | (model_size(solution.compiled.program) if solution.compiled else {})
+        return _outcome(task, failed, time.monotonic() - start, 0.0)
+    row = _outcome(task, reduced.solution, time.monotonic() - start, 0.0)
+    if reduced.route.kind == "whole":
+        row["message"] = row["message"] or str(reduced.route)
+    return row | (model_size(reduced.program) if reduced.program else {})
 
 
 def _outcome(task: Task, solution: Solution, seconds: float, build_seconds: float) -> Row:

@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from marginlab.solving import compile_model
-from marginlab.solving.program import Indices, Mask, Program, Vector
-from marginlab.solving.reduction.rows import Rows, View
-from marginlab.solving.solve import solve_program
+from marginlab.reduction import Rows, generate_rows, violated_rows
+from marginlab.solving import Indices, Mask, Program, Vector, compile_model, solve_program
 from marginlab_models import Cone, Matrix
 from marginlab_models.analysis.conflict_certificate import conflict_certificate
 
@@ -97,12 +95,17 @@ class Evidence:
     def judge(self, dropped: Collection[Key] = (), extra: Vector | None = None) -> Verdict:
         """Whether all statements but the ``dropped`` can hold, along with ω·g ≥ 0 for ``extra``."""
         restrictions = [(RESTRICTION, i) for i in range(len(self.restrictions))]
-        while True:
-            keys = [key for key in restrictions + self.working if key not in dropped]
-            verdict = _Trial.of(self, keys, extra).run()
-            if verdict.w is None or not (added := self._violated(verdict.w, {*dropped, *keys})):
-                return verdict
-            self.working += added
+
+        def solve(working: list[Key]) -> Verdict:
+            keys = [key for key in restrictions + working if key not in dropped]
+            return _Trial.of(self, keys, extra).run()
+
+        def separate(verdict: Verdict, working: list[Key]) -> list[Key] | None:
+            added = [] if verdict.w is None else self._violated(verdict.w, {*dropped, *working})
+            return working + added if added else None
+
+        verdict, self.working, _ = generate_rows(self.working, solve, separate)
+        return verdict
 
     def irreducible(self, conflict: list[Key]) -> list[Key]:
         """A part of a conflict from which nothing can be left out."""
@@ -117,10 +120,15 @@ class Evidence:
                 active &= [key in smaller for key in conflict]
         return [key for key, kept in zip(conflict, active, strict=True) if kept]
 
+    def _limits(self, rows: Rows, w: Vector) -> tuple[float, float]:
+        """The leads between which weights w honour a statement of this family."""
+        tie = TIE * float(np.abs(w) @ self.spans)
+        return (-tie, tie) if rows.two_sided else (tie, np.inf)
+
     def broken_ranges(self, rows: Rows, w: Vector) -> list[tuple[float, float]]:
         """The leads at which weights w fail a statement of this family."""
-        tie = TIE * float(np.abs(w) @ self.spans)
-        return [(-np.inf, -tie), (tie, np.inf)] if rows.two_sided else [(-np.inf, tie)]
+        lower, upper = self._limits(rows, w)
+        return [(-np.inf, lower), (upper, np.inf)][: 1 + rows.two_sided]
 
     def broken_restrictions(self, w: Vector) -> list[Key]:
         broken = []
@@ -136,16 +144,10 @@ class Evidence:
         """Some of the statements that w fails worst, other than the ``known``."""
         added, most = [], 2 * len(w) + 10
         for k, rows in enumerate(self.families):
-            view, ranges = rows.at(w), self.broken_ranges(rows, w)
-            old = np.array([i for family, i in known if family == k], dtype=np.intp)
-            ids = np.setdiff1d(_within(view, ranges, len(old) + 20_000), old, assume_unique=True)
-            worst = ids[np.argsort(-view.shortfalls(ids), kind="stable")[:most]]
+            old = np.sort(np.array([i for family, i in known if family == k], dtype=np.intp))
+            worst = violated_rows(rows.at(w), *self._limits(rows, w), old, most)
             added += [(k, i) for i in worst.tolist()]
         return added
-
-
-def _within(view: View, ranges: list[tuple[float, float]], most: int) -> Indices:
-    return np.concatenate([view.between(*ends, most)[0] for ends in ranges])
 
 
 @dataclass

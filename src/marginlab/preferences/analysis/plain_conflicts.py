@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from marginlab.reduction import Scores, evenly_spaced
 from marginlab.solving.program import Indices
-from marginlab.solving.reduction.rows import Scores, spread
 
 from ..problem import DecisionProblem
 from ..statements import Statements
@@ -62,7 +62,9 @@ def short_cycle(problem: DecisionProblem) -> Statements | None:
     mutual = closing[graph[closing[:, 1], closing[:, 0]] > 0]
     tried = mutual[:1] if len(mutual) else closing
     best, shortest = [], np.inf
-    for tail, head in tried[spread(len(tried), min(200, 1 + _ARCS_WALKED // len(arcs)))].tolist():
+    for tail, head in tried[
+        evenly_spaced(len(tried), min(200, 1 + _ARCS_WALKED // len(arcs)))
+    ].tolist():
         length, before = csgraph.dijkstra(
             graph, indices=head, return_predecessors=True, limit=shortest
         )

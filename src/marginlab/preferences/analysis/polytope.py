@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
-from copy import copy
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from marginlab.solving import compile_model
-from marginlab.solving.program import Indices, Mask, Program, Vector
-from marginlab.solving.reduction import choice
-from marginlab.solving.reduction.rows import Rows
-from marginlab.solving.solve import solve_program
+from marginlab.reduction import Rows, generate_rows, tightest_rows, united, violated_rows
+from marginlab.solving import Indices, Mask, Program, Vector, compile_model, solve_program
 from marginlab.solving.verify import Check, reduced_costs
 from marginlab_models import Cone, Matrix
 from marginlab_models.analysis.weight_bound import weight_bound
@@ -21,6 +17,9 @@ from marginlab_models.analysis.weight_bound import weight_bound
 from ..problem import DecisionProblem
 from .evidence import feature_spans, usual_spans, without_rounding
 from .time_limit import current_deadline
+
+#: A lead below this share of the scores' spread is rounding.
+_ROUNDING = 1e-10
 
 
 class Polytope:
@@ -42,9 +41,7 @@ class Polytope:
         balanced: bool = False,
     ) -> None:
         self.names, self.cone, self._deadline = names, cone, deadline
-        self.families = list(map(copy, families))
-        for rows in self.families:
-            rows.target = 0.0
+        self.families = list(families)
         self.spans = np.ones(len(names)) if spans is None else spans
         self.total = np.ones(len(names))
         if balanced:
@@ -74,7 +71,10 @@ class Polytope:
     def lowest(self, cost: Vector) -> Vertex:
         """Where cost·ω is least."""
         size = np.abs(cost / self.total).max() or 1.0
-        while True:
+
+        def solve(kept: list[Indices]) -> Vertex:
+            if kept is not self.kept:
+                self._build(kept)
             model = self._model
             objective = np.zeros(model.program.columns)
             objective[model.columns] = cost / size
@@ -82,16 +82,25 @@ class Polytope:
             point = solution.require_optimal("a bound over the compatible weights").point
             assert point is not None
             w = point.x[model.columns]
-            if self.whole:
-                break
-            views = [rows.at(w * (10 / (np.abs(w) @ self.spans))) for rows in self.families]
-            added = choice.worst_rows(views, self.kept, 2 * len(w) + 10)[0]
-            if not any(map(len, added)):
-                if sum(map(len, self.kept)) > 200 + 8 * len(w):
-                    self._build(choice.tightest_rows(views, self.kept, 100 + 4 * len(w)))
-                break
-            self._build(choice.united(self.kept, added))
-        return Vertex(w, float(cost @ w), model, objective, point)
+            return Vertex(w, float(cost @ w), model, objective, point)
+
+        vertex = generate_rows(self.kept, solve, self._separate)[0]
+        width = len(self.names)
+        if not self.whole and sum(map(len, self.kept)) > 200 + 8 * width:
+            self._build(self._of_each(tightest_rows, vertex.w, 100 + 4 * width))
+        return vertex
+
+    def _separate(self, vertex: Vertex, kept: list[Indices]) -> list[Indices] | None:
+        added = [] if self.whole else self._of_each(violated_rows, vertex.w, 2 * len(vertex.w) + 10)
+        return united(kept, added) if any(map(len, added)) else None
+
+    def _of_each(self, choose: Callable[..., Indices], w: Vector, most: int) -> list[Indices]:
+        """Choose rows of each family by how they stand to their limits at w."""
+        tie = _ROUNDING * float(np.abs(w) @ self.spans)
+        return [
+            choose(rows.at(w), -tie, tie if rows.two_sided else np.inf, ids, most)
+            for rows, ids in zip(self.families, self.kept, strict=True)
+        ]
 
     def ranges(self, combinations: Vector | None = None) -> Vector:
         """The least and the greatest value of each weight, or of each row of ``combinations``."""

@@ -16,14 +16,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from marginlab.errors import LimitError
+from marginlab.reduction import MatrixRows, Rows, Solving
 from marginlab.solving import NotOptimal, Status, paused_collector, seconds_until, solve
 from marginlab.solving.program import Indices, Vector
-from marginlab.solving.reduction.engine import solve_rows
-from marginlab.solving.reduction.rows import MatrixRows, Rows
 from marginlab_models import as_norm
 from marginlab_models.analysis.hitting_set import hitting_set
 
-from ..assemble import Recipe, row_model
+from ..assemble import Instance, Recipe
 from ..explanation import MAX_LISTED_PAIRS
 from ..problem import DecisionProblem
 from ..statements import in_words
@@ -53,7 +52,7 @@ class _MergedRows(MatrixRows):
         _, first, self.row_of, counts = np.unique(
             np.round(rows / spans, 13) + 0.0, True, True, True, axis=0
         )
-        super().__init__(rows[first], family.target, counts.astype(float), family.two_sided)
+        super().__init__(rows[first], counts.astype(float), family.two_sided)
 
     def originals(self, ids: Indices) -> tuple[Rows, Indices]:
         return self.family, self.ids[np.isin(self.row_of.ravel(), ids)]
@@ -142,10 +141,9 @@ class _Search:
         problem, width = self.problem, len(self.w)
         # These only speed the search up, so one that fails or runs out of time is no loss.
         with suppress(NotOptimal):
-            families = problem.families(soft=True)
-            if families and not families[0].two_sided:
-                rows = row_model(problem, Recipe(as_norm(2), C=100.0))
-                soft = solve_rows(rows, time_limit=seconds_until(until))
+            if problem.has_preference:
+                soft = Instance(problem, Recipe(as_norm(2), C=100.0)).solve(Solving(until))
+                soft.solution.require_optimal()
                 if np.abs(soft.x) @ self.evidence.spans > 1e-6:
                     self._offer(soft.x)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError, LimitError, SolverError
-from marginlab.solving import Status, deadline_after, seconds_until
-from marginlab.solving.reduction.engine import solve_rows
+from marginlab.reduction import Solving
+from marginlab.solving import Status, deadline_after
 
 from .. import display
-from ..agreement import Agreement, agreement
-from ..assemble import row_model
+from ..agreement import agreement, share_right
+from ..assemble import Instance
 from ..fit import WeightsFit
+from ..problem import DecisionProblem
 from ..value import Linear, as_count
 from .robust_result import as_seed, ranges_table
 
@@ -47,7 +48,8 @@ class Bootstrap(display.Shown):
     @property
     def training_share(self) -> float:
         """The share of all stated pairs that the fit itself gets right."""
-        return agreement(self.fit.rows.families, self.fit.weights.to_numpy()).share_right
+        families = self.fit.problem.families(soft=True, weighted=True)
+        return share_right(families, self.fit.weights.to_numpy())
 
     @property
     def weight_ranges(self) -> pd.DataFrame:
@@ -102,7 +104,9 @@ def bootstrap(
     """Refit a soft margin to judgements drawn with replacement, on the same scaling and C.
 
     A judgement is a pair, an indifference, or a ranked or graded action with all of its pairs.
-    At ``time_limit`` the resamples fitted so far are used.
+    The fit's formulation, norm, loss and edits are kept. A model whose rows are written or read one
+    by one cannot count a row twice, so it gets random halves at a C raised to match, which vary
+    as much. At ``time_limit`` the resamples fitted so far are used.
     """
     if not isinstance(fit, WeightsFit):
         raise InputError(f"Expected the result of learn_weights, not {type(fit).__name__}.")
@@ -117,31 +121,39 @@ def bootstrap(
 
     problem, size, deadline = fit.problem, fit.problem.statements.size, deadline_after(time_limit)
     random = np.random.default_rng(as_seed(seed))
-    draws, held_out, empty = [], np.zeros(3, np.int64), 0
+    draws, held_out, empty = [], np.zeros(2), 0
+    in_halves = not fit.result.is_from_arrays
     for done in range(resamples):
         log.info("Resample %d of %d", done + 1, resamples)
-        chosen = np.sort(random.integers(size, size=size))
-        left_out = np.flatnonzero(np.bincount(chosen, minlength=size) == 0)
-        train, test = (
-            problem.with_statements(problem.statements.subset(part)) for part in (chosen, left_out)
+        drawn = (
+            random.permutation(size)[: (size + 1) // 2]
+            if in_halves
+            else random.integers(size, size=size)
         )
-        if all(rows.two_sided for rows in train.families(soft=True)):
+        chosen, recipe = np.sort(drawn), fit.recipe
+        if not (train := problem.subset(chosen)).has_preference:
             empty += 1
             continue
-        rows = row_model(train, fit.recipe)
-        result = solve_rows(rows, time_limit=seconds_until(deadline), reduce=fit.recipe.reducible)
+        if in_halves:
+            recipe = replace(recipe, C=fit.C * _total_weight(problem) / _total_weight(train))
+        instance = Instance(problem, recipe, chosen)
+        result = instance.solve(Solving(deadline))
         if result.solution.status is Status.LIMIT:
             break
         result.solution.require_optimal("a resample's soft margin")
-        if (refit := WeightsFit(train, fit.recipe, rows, result)).is_zero():
+        if (refit := WeightsFit(instance, result)).is_zero():
             empty += 1
             continue
         draws.append(refit.weights.to_numpy())
-        counts = agreement(test.families(soft=True), draws[-1])
-        held_out += (counts.right, counts.tied, counts.wrong)
+        test = problem.subset(np.flatnonzero(np.bincount(chosen, minlength=size) == 0))
+        held_out += agreement(test.families(soft=True, weighted=True), draws[-1])
 
     if len(draws) < min(_FEWEST, resamples // 2):
         cause = "the time limit was reached" if len(draws) + empty < resamples else "most were zero"
         raise SolverError(f"Only {len(draws)} resamples gave weights, too few for ranges: {cause}.")
-    share = Agreement(*held_out.tolist()).share_right if held_out.any() else None
+    share = float(held_out[0] / held_out[1]) if held_out[1] else None
     return Bootstrap(fit, pd.DataFrame(draws, columns=fit.weights.index), level, share, empty)
+
+
+def _total_weight(problem: DecisionProblem) -> float:
+    return sum(rows.total.weight for rows in problem.families(soft=True, weighted=True))

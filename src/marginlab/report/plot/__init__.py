@@ -7,6 +7,7 @@ from .bars import accuracy, ranking, shapley, weights
 from .grids import interactions, rank_acceptability
 from .lines import regret, value_curves
 from .necessary import hasse
+from .path import weight_path
 from .stated import preference_graph
 
 __all__ = [
@@ -19,5 +20,6 @@ __all__ = [
     "regret",
     "shapley",
     "value_curves",
+    "weight_path",
     "weights",
 ]

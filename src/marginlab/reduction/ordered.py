@@ -2,19 +2,31 @@
 
 Split the levels in halves: every action in the upper half beats every action in the lower half.
 Doing so again within each half gives log₂(levels) layers of such blocks, which hold each pair
-once. With a block's lower side sorted by score, the partners of an action whose margins lie in a
+once. With a block's lower side sorted by score, the partners of an action whose leads lie in a
 range are a contiguous run, and sums over runs come from running totals.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from ..program import Indices, Vector, totals
-from .rows import Pull, Rows, Scores, View, spread, union
+from marginlab.errors import LimitError
+from marginlab.solving import Indices, Vector, totals
+
+from .loss import Curve
+from .rows import PairRows, Rows, Scores, View, WeightedRowSum, evenly_spaced, union
+
+#: The most pairs that are listed, for a loss that is neither linear nor quadratic on them.
+MAX_CURVED_PAIRS = 30_000_000
+#: How many pairs stand for all those in a range of leads, where some are sought to add to a model.
+_EXAMPLES = 5_000
+#: Up to this many actions, comparing each with each is the quickest way to list their pairs.
+_FEW_ACTIONS = 300
 
 
 class OrderedRows(Rows):
@@ -32,7 +44,7 @@ class OrderedRows(Rows):
         tie: bool = False,
     ) -> None:
         self.scores, self.actions, self.size = scores, actions, len(actions)
-        self.width, self.target, self.two_sided = scores.lower.shape[1], float(not tie), tie
+        self.width, self.two_sided = scores.lower.shape[1], tie
         self.depth = int(level.max(initial=0)).bit_length()
         group = np.zeros_like(level) if group is None else group
         #: The group in the high bits and the level in the low ones.
@@ -41,8 +53,15 @@ class OrderedRows(Rows):
         self.count = int(in_group @ in_group - at_level @ at_level) // 2
 
     @cached_property
-    def feature_sizes(self) -> Vector:
-        return np.abs(self.scores.upper[self.actions[spread(self.size, 2000)]]).max(axis=0)
+    def column_sizes(self) -> Vector:
+        some = self.actions[evenly_spaced(self.size, _EXAMPLES)]
+        return np.abs([self.scores.lower[some], self.scores.upper[some]]).max(axis=(0, 1))
+
+    def with_columns(self, values: Vector) -> Self:
+        return self._copy(scores=self.scores.with_columns(values), width=self.width + len(values))
+
+    def sample(self, most: int) -> Indices:
+        return np.sort(self.at(np.zeros(self.width)).between(-np.inf, np.inf, most)[0])
 
     def at(self, x: Vector) -> View:
         low, high = self.scores.times(x)
@@ -55,8 +74,8 @@ class OrderedRows(Rows):
         return self.actions[ids // self.size], self.actions[ids % self.size]
 
     def all_ids(self) -> Indices:
-        if self.size > 300:
-            return np.sort(self.at(np.zeros(self.width)).between(-np.inf, np.inf, self.count)[0])
+        if self.size > _FEW_ACTIONS:
+            return self.sample(self.count)
         first, second = self.code[:, None], self.code[None, :]
         return np.flatnonzero((first > second) & (first >> self.depth == second >> self.depth))
 
@@ -85,14 +104,14 @@ class _OrderedView(View):
     as_better: Vector
     as_worse: Vector
 
-    def margins(self, ids: Indices) -> Vector:
+    def leads(self, ids: Indices) -> Vector:
         return self.as_better[ids // self.rows.size] - self.as_worse[ids % self.rows.size]
 
-    def shares(self, ids: Indices, smoothing: float) -> Vector:
+    def shares(self, ids: Indices, edge: float, smoothing: float) -> Vector:
         first, second = np.divmod(ids, self.rows.size)
-        if not smoothing:  # rounded as in _places, so that a row on the hinge has one side
-            return (self.as_worse[second] > self.as_better[first] - self.rows.target).astype(float)
-        half, better, worse = self._on_grid(smoothing, self.rows.target)
+        if not smoothing:  # rounded as in _places, so that a row on the edge has one side
+            return (self.as_worse[second] > self.as_better[first] - edge).astype(float)
+        half, better, worse = self._on_grid(smoothing, edge)
         return np.clip((half - better[first] + worse[second]) / (2 * half), 0, 1)
 
     def _on_grid(self, smoothing: float, edge: float) -> tuple[int, Indices, Indices]:
@@ -131,15 +150,14 @@ class _OrderedView(View):
             layers.append(_Layer(uppers, lowers, bases, offsets + lowers))
         return layers
 
-    def _places(self, margin: float) -> Indices:
-        """By place, the place from which an action's partners have margins below this."""
+    def _places(self, lead: float) -> Indices:
+        """By place, the place from which an action's partners have leads below this."""
         return np.searchsorted(
-            self.as_worse[self._order], self.as_better[self._order] - margin, "right"
+            self.as_worse[self._order], self.as_better[self._order] - lead, "right"
         )
 
-    def pull(self, smoothing: float, edge: float | None = None) -> Pull:
-        rows, order, edge = self.rows, self._order, self.rows.target if edge is None else edge
-        width = 1
+    def below(self, edge: float, smoothing: float = 0.0) -> WeightedRowSum:
+        rows, order, width = self.rows, self._order, 1
         if smoothing:
             half, better, worse = self._on_grid(smoothing, edge)
             better, worse, width = better[order], worse[order], 2 * half
@@ -174,8 +192,9 @@ class _OrderedView(View):
             *(totals(actions, side / width, count) for side in (as_better, as_worse))
         )
         # Among tied actions with equal scores the sum is 0, and a large C would magnify its noise.
-        noise = 2e-16 * np.abs(as_better - as_worse).sum(dtype=float) / width * rows.feature_sizes
-        return Pull(np.where(np.abs(total) > noise, total, 0.0), as_better.sum(dtype=float) / width)
+        noise = 2e-16 * np.abs(as_better - as_worse).sum(dtype=float) / width * rows.column_sizes
+        total = np.where(np.abs(total) > noise, total, 0.0)
+        return WeightedRowSum(total, as_better.sum(dtype=float) / width)
 
     def between(self, low: float, high: float, most: int) -> tuple[Indices, int]:
         first, last = self._places(high), self._places(low)
@@ -191,23 +210,93 @@ class _OrderedView(View):
         )
         ends = np.cumsum(stop - start)
         count = int(ends[-1]) if len(ends) else 0
-        chosen = spread(count, most)
+        chosen = evenly_spaced(count, most)
         run = np.searchsorted(ends, chosen, "right")
         uppers = np.concatenate([layer.uppers for layer in layers])[run]
         lowers = np.concatenate([layer.lowers for layer in layers])[stop[run] - ends[run] + chosen]
         return self._order[uppers] * self.rows.size + self._order[lowers], count
 
-    def suspects(self) -> Indices:
-        target = self.rows.target
-        near = [self.between(target - d, target + d, 5000)[0] for d in (1e-6, 1e-3, 0.1, np.inf)]
-        short = self.between(-np.inf, target, 20_000)[0]
-        return union(self.extremes(), short, *near)
+    def near(self, edges: Vector) -> Indices:
+        ranges = [(e - d, e + d) for e in edges for d in (1e-6, 1e-3, 0.1)]
+        ranges += [(-np.inf, edge) for edge in (*edges, np.inf)]
+        return union(self._extremes(), *(self.between(a, b, _EXAMPLES)[0] for a, b in ranges))
 
-    def extremes(self) -> Indices:
-        """Each action against the most dangerous one of the next level down, and of the next up.
+    def outside(self, lower: float, upper: float, known: int) -> Iterator[Indices]:
+        ids = self._extremes()
+        yield ids[self.leads(ids) < lower]
+        ranges = (-np.inf, lower), (np.nextafter(upper, np.inf), np.inf)
+        yield np.concatenate([self.between(a, b, known + _EXAMPLES)[0] for a, b in ranges])
 
-        If these rows hold, then by transitivity all do.
-        """
+    def curve_cost(self, curve: Curve) -> float:
+        if curve.curvature is None:
+            return self._listed(curve).curve_cost(curve) + self._tangents(curve)[0]
+        low, high, falling, before = self._ramp(curve)
+        value, slope = curve.values(np.array([high]))[0], curve.slopes(np.array([high]))[0]
+        total, height = self.rows.total, curve.curvature * (high - low)
+        squares = falling.shortfall(self.x, high) + before.shortfall(self.x, low)
+        return value * total.weight - slope * total.shortfall(self.x, high) + height * squares / 2
+
+    def curve_gradient(self, curve: Curve) -> Vector:
+        if curve.curvature is None:
+            return self._listed(curve).curve_gradient(curve) + self._tangents(curve)[1]
+        low, high = self._range(curve)
+        falling = self.below((low + high) / 2, (high - low) / 2)
+        slope = curve.slopes(np.array([high]))[0]
+        return slope * self.rows.total.rows - curve.curvature * (high - low) * falling.rows
+
+    def curve_hessian(self, curve: Curve) -> Vector:
+        if curve.curvature is None:
+            return self._listed(curve).curve_hessian(curve)
+        rows, actions = self.rows, self.rows.actions[self._order]
+        own = Scores(rows.scores.lower[actions], rows.scores.upper[actions])
+        first, last = self._places(curve.high), self._places(curve.low)
+        (as_better, as_worse), partners = np.zeros((2, rows.size)), np.zeros(own.upper.shape)
+        for layer in self._layers:
+            start, stop = layer.first_at(first), layer.first_at(last)
+            running = np.zeros((len(layer.lowers) + 1, rows.width))
+            np.cumsum(own.upper[layer.lowers], axis=0, out=running[1:])
+            partners[layer.uppers] += running[stop] - running[start]
+            as_better[layer.uppers] += stop - start
+            as_worse[layer.lowers] += _covering(start, stop, len(layer.lowers))
+        return curve.curvature * own.moments(as_better, as_worse, partners)
+
+    def _range(self, curve: Curve) -> tuple[float, float]:
+        """The part of a curve's range in which leads can lie."""
+        least = self.as_better.min() - self.as_worse.max()
+        most = self.as_better.max() - self.as_worse.min()
+        low, high = np.clip([least, most], curve.low, curve.high).tolist()
+        return low, high
+
+    def _ramp(self, curve: Curve) -> tuple[float, float, WeightedRowSum, WeightedRowSum]:
+        """A quadratic's slope is linear in the lead, as a smoothed share below an edge is."""
+        low, high = self._range(curve)
+        return low, high, self.below((low + high) / 2, (high - low) / 2), self.below(low)
+
+    def _listed(self, curve: Curve) -> View:
+        """The pairs in a curve's range. No running total gives their sums, so they are listed."""
+        count = self.between(curve.low, curve.high, 1)[1]
+        if count > MAX_CURVED_PAIRS:
+            raise LimitError(
+                f"This loss has to be evaluated on each of {count:,} implied pairs, past the limit "
+                f"of {MAX_CURVED_PAIRS:,}. A loss of linear and quadratic pieces has no limit, "
+                'such as p=2 or loss="huber".'
+            )
+        ids = self.between(curve.low, curve.high, count)[0]
+        return PairRows(self.rows.scores, *self.rows.pairs(ids)).at(self.x)
+
+    def _tangents(self, curve: Curve) -> tuple[float, Vector]:
+        """The cost and its gradient for the pairs outside a curve's range."""
+        cost, gradient = 0.0, np.zeros(self.rows.width)
+        for end, before in ((curve.low, True), (curve.high, False)):
+            if np.isfinite(end):
+                part = self.below(end) if before else self.rows.total - self.below(end)
+                value, slope = curve.values(np.array([end]))[0], curve.slopes(np.array([end]))[0]
+                cost += value * part.weight - slope * part.shortfall(self.x, end)
+                gradient += slope * part.rows
+        return cost, gradient
+
+    def _extremes(self) -> Indices:
+        """Each action against the closest rival of the next level down, and of the next up."""
         rows = self.rows
         codes, level = np.unique(rows.code, return_inverse=True)
         best, worst = np.empty((2, len(codes)), np.intp)

@@ -11,11 +11,9 @@ from hypothesis import strategies as st
 import marginlab as ml
 import marginlab_models as mm
 from instances import simulated_differences, solved, values
+from marginlab.reduction import OrderedRows, PairRows, Scores, newton
+from marginlab.reduction.loss import Curve
 from marginlab.solving import check_solution, least_norm
-from marginlab.solving.reduction import engine
-from marginlab.solving.reduction.ordered import OrderedRows
-from marginlab.solving.reduction.rows import PairRows, Scores
-from marginlab.solving.reduction.soft_guess import Guess
 
 seeds = st.integers(0, 10_000)
 norms = st.sampled_from([2, 1, math.inf, 3, mm.Polyhedral(np.r_[np.eye(4), [[1, -1, 1, 1]]])])
@@ -96,12 +94,13 @@ def test_classifiers(seed, norm, C):
 
 
 @pytest.mark.parametrize(("kernel", "C"), [("linear", 1), ("rbf", 1), ("rbf", 1e4), ("poly", 0.01)])
-def test_m3_by_columns(kernel, C):
+@pytest.mark.parametrize("solver", [None, "piqp"])
+def test_m3_by_columns(kernel, C, solver):
     X, y = records(0, 330)
     K = mm.gram_matrix(mm.choquet_features(X), kernel=kernel)
-    reduced, model = ml.solve_reduced(mm.m3, K, y, C=C), mm.m3(K, y, C=C)
+    reduced, model = ml.solve_reduced(mm.m3, K, y, C=C, solver=solver), mm.m3(K, y, C=C)
     assert reduced.solution.objective == pytest.approx(solved(model).objective, rel=1e-7)
-    assert reduced.rows_used < len(y)
+    assert reduced.rows_used < len(y) or reduced.solution.solver == "smo"
     # Strong duality, from λ and b alone.
     beta = reduced.x * y
     primal = beta @ K @ beta / 2 + C * np.maximum(1 - y * (K @ beta - reduced.offset), 0).sum()
@@ -117,7 +116,8 @@ def test_every_solver_serves(solver):
 
 
 def test_a_useless_guess_costs_time_but_not_exactness(monkeypatch):
-    monkeypatch.setattr(engine.Newton, "guess", lambda *_: Guess(np.array([9.0, 0, 0, 1]), 0.01))
+    guess = newton.Guess(np.array([9.0, 0, 0, 1]), 0.01)
+    monkeypatch.setattr(newton, "newton_guess", lambda *_: guess)
     assert_agrees(mm.soft_margin, simulated_differences(0, 1500, noise=0.3), C=1)
 
 
@@ -133,8 +133,8 @@ def test_outcomes_other_than_an_optimum():
     assert ml.solve_reduced(mm.max_margin, D).solution.objective == pytest.approx(0, abs=1e-9)
     stopped = ml.solve_reduced(mm.soft_margin, D, C=1, time_limit=1e-6).solution
     assert (stopped.status, stopped.objective) == ("limit", None)
-    with pytest.raises(ml.InputError, match=r"ml\.solve"):
-        ml.solve_reduced(lambda D: mm.hard_margin(D), D)
+    with pytest.raises(ml.InputError, match="must return a Pyomo model"):
+        ml.solve_reduced(lambda D: None, D)
 
 
 @given(seeds, st.integers(2, 40), st.booleans(), st.booleans(), st.sampled_from([0.0, 0.3]))
@@ -151,8 +151,14 @@ def test_implied_pairs_behave_like_listed_ones(seed, levels, grouped, intervals,
 
     assert implied.count == listed.count
     assert implied.all_ids().tolist() == (first * 40 + second).tolist()
-    mine, theirs = implied.at(x).pull(smoothing), listed.at(x).pull(smoothing)
-    assert (mine.rows, mine.mass) == (pytest.approx(theirs.rows), pytest.approx(theirs.mass))
+    mine, theirs = implied.at(x).below(1, smoothing), listed.at(x).below(1, smoothing)
+    assert (mine.rows, mine.weight) == (pytest.approx(theirs.rows), pytest.approx(theirs.weight))
     ids, count = implied.at(x).between(0.1, 1.6, 10_000)
     assert sorted(ids) == implied.all_ids()[listed.at(x).between(0.1, 1.6, 10_000)[0]].tolist()
     assert count == len(ids)
+    for ends in [(-0.3, 1.1), (-np.inf, 1.1), (0.1, np.inf), (-np.inf, np.inf)]:
+        for name in ("curve_cost", "curve_gradient", "curve_hessian"):
+            mine, theirs = (
+                getattr(r.at(x), name)(Curve.quadratic(*ends, 3)) for r in (implied, listed)
+            )
+            assert mine == pytest.approx(theirs, rel=1e-6, abs=1e-5)

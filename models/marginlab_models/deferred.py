@@ -1,0 +1,158 @@
+"""Components whose members are built only when something reads them.
+
+The driver calls builders within ``deferring``. The large parts of a model are then recorded, and
+the driver works from their arrays. Code that reads such a part, or walks the model, has it built on
+the spot, so it cannot tell the difference. Outside ``deferring`` everything is built at once.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+import pyomo.environ as pyo
+from pyomo.common.modeling import unique_component_name
+
+_PARTS: ContextVar[list[Part] | None] = ContextVar("parts", default=None)
+_DEADLINE = ContextVar("deadline", default=math.inf)
+
+#: Pyomo reaches a component's members, and copies it, only through these attributes.
+_READS = frozenset(
+    {"_data", "_args_", "_index_set", "_constructed", "__dict__", "__deepcopy__", "__getstate__"}
+)
+#: What these methods return while a part is hidden.
+_WHILE_HIDDEN = {"construct": None, "is_constructed": True, "values": ()}
+
+
+class OutOfTime(BaseException):
+    """The deadline of ``deferring`` passed. A builder's ``except Exception`` must not catch it."""
+
+
+@contextmanager
+def deferring(deadline: float = math.inf) -> Iterator[list[Part]]:
+    """Collect the parts that builders declare, unbuilt. ``deadline`` is a ``time.monotonic()``."""
+    parts: list[Part] = []
+    tokens = _PARTS.set(parts), _DEADLINE.set(deadline)
+    try:
+        yield parts
+    finally:
+        _PARTS.reset(tokens[0])
+        _DEADLINE.reset(tokens[1])
+
+
+def is_deferring() -> bool:
+    return _PARTS.get() is not None
+
+
+def check_deadline() -> None:
+    if time.monotonic() > _DEADLINE.get():
+        raise OutOfTime
+
+
+class Part:
+    """Some components of one block, which are built together."""
+
+    def __init__(self, block: Any) -> None:
+        self.block, self.components = block, list[Any]()
+        #: For each expression: a variable that stands for it until the part is built.
+        self.placeholders: list[Any] = []
+        #: What to do once it is built, such as loading a solution.
+        self.when_built: list[Callable[[], Any]] = []
+        self._expressions: list[tuple[Any, Callable[[], Any]]] = []
+        self.built, self._hidden = not is_deferring(), False
+        if (parts := _PARTS.get()) is not None:
+            parts.append(self)
+
+    def add(self, name: str, component: Any) -> Any:
+        """Declare an indexed component. Its rule runs when the part is built."""
+        self.components.append(component)
+        if not self.built:
+            self._watch(component)
+        with self.hidden():
+            self.block.add_component(name, component)
+        return component
+
+    def expression(self, make: Callable[[], Any]) -> Any:
+        """What ``make`` returns or, until the part is built, an expression that stands for it."""
+        if self.built:
+            return make()
+        self.placeholders.append(loose_variable())
+        named = pyo.Expression(expr=self.placeholders[-1])
+        self.block.add_component(unique_component_name(self.block, "_sum"), named)
+        self._watch(named)
+        self._expressions.append((named, make))
+        return named
+
+    def build(self) -> None:
+        if self.built:
+            return
+        self.check_size()
+        self.built = True
+        for component in [*self.components, *(named for named, _ in self._expressions)]:
+            component.__class__ = component.__class__  # which a watched one gives as its own
+            del component._part
+        for component in self.components:
+            component.construct()
+        for named, make in self._expressions:
+            named.set_value(make())
+        for call in self.when_built:
+            call()
+
+    def check_size(self) -> None:
+        """Refuse to build a part that would not fit in memory."""
+
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        """Let the driver walk the model without building this part, which then looks empty."""
+        before, self._hidden = self._hidden, True
+        try:
+            yield
+        finally:
+            self._hidden = before
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether its block is still active, and still has all of its components."""
+        block = self.block
+        while block.active and block.parent_block() is not None:
+            block = block.parent_block()
+        return block.active and all(c.parent_block() is self.block for c in self.components)
+
+    def _watch(self, component: Any) -> None:
+        component._part = self
+        component.__class__ = _watched(component.__class__)
+
+
+def unbuilt_part(component: Any) -> Part | None:
+    """The part that a component belongs to, unless its members exist."""
+    return getattr(component, "_part", None)
+
+
+def loose_variable() -> Any:
+    """A free variable that belongs to no model."""
+    variable = pyo.Var()
+    variable.construct()
+    return variable
+
+
+@cache
+def _watched(kind: type) -> type:
+    """A subclass that passes for ``kind``, and builds its part at the first read."""
+
+    def attribute(self: Any, name: str) -> Any:
+        if name == "__class__":
+            return kind
+        if name in _READS or name in _WHILE_HIDDEN:
+            part = object.__getattribute__(self, "_part")
+            if not part._hidden:
+                part.build()
+            elif name in _WHILE_HIDDEN:
+                return lambda *_: _WHILE_HIDDEN[name]
+        return object.__getattribute__(self, name)
+
+    return type(kind)(kind.__name__, (kind,), {"__slots__": (), "__getattribute__": attribute})

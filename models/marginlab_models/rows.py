@@ -1,0 +1,255 @@
+"""``add_rows``: one small model, written once and repeated for each pair or record."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from numpy.typing import ArrayLike
+from pyomo.core.expr import SumExpression
+from pyomo.core.expr.base import ExpressionBase
+from pyomo.core.expr.relational_expr import RelationalExpression
+
+from .data import (
+    Matrix,
+    Vector,
+    as_matrix,
+    check_model_size,
+    dot,
+    paused_collector,
+    row_weight_array,
+    sign_array,
+)
+from .deferred import Part, check_deadline, loose_variable
+from .errors import InputError
+
+#: Writes one row's variables and constraints on a block, and returns the row's cost, if any.
+Rule = Callable[[Any, Any], Any]
+
+_REPEATED = (pyo.Var, pyo.Expression, pyo.Constraint)
+_SHARED = (pyo.Block, pyo.Param, pyo.Set, pyo.RangeSet)
+
+
+def add_rows(
+    model: pyo.Block,
+    data: Any,
+    variables: pyo.Var,
+    rule: Rule,
+    *,
+    weights: ArrayLike | None = None,
+    offset: Any = 0.0,
+    signs: ArrayLike | None = None,
+    index: str = "P",
+) -> Any:
+    """Add ``rule(row, lead)`` for each row dₖ of ``data``, and return Σₖ weightsₖ · costₖ.
+
+    The lead is signsₖ · (dₖ·variables + offset). The rule is called once, with a block ``row``
+    and a stand-in for the lead, so all rows are alike. It may use the model's own variables. What
+    it names ``row.margin`` becomes ``model.margin[k]``, and ``row.part.slack`` becomes
+    ``model.part_slack[k]``.
+
+    Args:
+        data: A table with a column for each of ``variables``, by name.
+        rule: Returns the row's cost, or nothing. A tuple of costs gives a tuple of sums.
+        weights: How many times each row's cost counts; once by default.
+        offset: A number or a linear expression, such as an intercept.
+        signs: +1 or −1 for each row, such as the records' labels.
+        index: The name of the set 0, 1, 2, … of rows. It is added if the model lacks it.
+    """
+    if not callable(rule):
+        raise InputError(f"A row's rule must be a function (row, lead), not {rule!r}.")
+    matrix = as_matrix(data, "data")
+    rows = RowSet(
+        model,
+        matrix,
+        variables,
+        None if weights is None else row_weight_array(weights, len(matrix)),
+        offset,
+        None if signs is None else sign_array(signs, len(matrix)),
+    )
+    with paused_collector():
+        return rows.declare(rule, index)
+
+
+class RowSet(Part):
+    """What one call of ``add_rows`` was given, and the one row that its rule wrote."""
+
+    def __init__(
+        self,
+        block: Any,
+        data: Matrix,
+        variables: Any,
+        weights: Vector | None,
+        offset: Any,
+        signs: Vector | None,
+    ) -> None:
+        super().__init__(block)
+        # The builder may go on to change its array.
+        self.data = data if self.built else data.snapshot()
+        self.variables, self.weights, self.offset, self.signs = variables, weights, offset, signs
+        self.row, self.lead = pyo.ConcreteModel("row"), loose_variable()
+        self.costs: list[Any] = []
+        #: Whether the rule wrote only what can be copied: no SOS, Piecewise or Disjunct.
+        self.is_plain = True
+        #: Set by the driver: how often each row is drawn, as in a fold. 0 switches it off.
+        self.counts: Callable[[], Vector] | None = None
+        #: With that, the rows as they are drawn, if ``data`` is the driver's own unread table.
+        self.drawn: Any = None
+        #: By id of a member of ``row``: the model's component, and the member's own index.
+        self._homes: dict[int, tuple[Any, tuple[Any, ...]]] = {}
+        self._copies: dict[int, list[Any] | None] = {}
+
+    def declare(self, rule: Rule, index: str) -> Any:
+        returned = rule(self.row, self.lead)
+        several = isinstance(returned, tuple)
+        self.costs = list(map(_as_cost, returned if several else [returned]))
+        written = list(self.row.component_objects(descend_into=True))
+        self.is_plain = all(c.ctype in (*_REPEATED, *_SHARED) for c in written) and all(
+            type(c).__module__ == pyo.Block.__module__ for c in written if c.ctype is pyo.Block
+        )
+        rows = self._index(index)
+        if self.is_plain:
+            for kind in _REPEATED:
+                for component in (c for c in written if c.ctype is kind):
+                    self._repeat(component, rows)
+        else:
+            self._call_for_each_row(rule, rows, f"{index}_row")
+        totals = [self.expression(lambda c=cost: self._total(c)) for cost in self.costs]  # type: ignore[misc]
+        if self.built:
+            self._finish()
+        else:
+            self.when_built.append(self._finish)
+        return tuple(totals) if several else totals[0]
+
+    def members(self, written: Any) -> list[Any] | None:
+        """For a variable or constraint of ``row``: its copy in each row. None for any other."""
+        if id(written) not in self._homes:
+            return None
+        component, own = self._homes[id(written)]
+        if not own:
+            return list(component.values())
+        return [component[(k, *own)] for k in range(len(self.data))]
+
+    def check_size(self) -> None:
+        check_model_size(len(self.data), self.data.terms_a_row)
+
+    def _index(self, name: str) -> Any:
+        rows, existing = pyo.RangeSet(0, len(self.data) - 1), self.block.component(name)
+        if existing is None:
+            self.block.add_component(name, rows)
+        return rows
+
+    def _repeat(self, written: Any, rows: Any) -> None:
+        name = written.getname(fully_qualified=True).replace(".", "_")
+        if self.block.component(name) is not None:
+            raise InputError(
+                f"The rule writes row.{name}, but the model has a component {name} already. "
+                "Give one of them another name."
+            )
+        sets = [rows, list(written)] if written.is_indexed() else [rows]
+
+        def member(*key: Any) -> Any:
+            return written[key if len(key) > 1 else key[0]] if key else written
+
+        if written.ctype is not pyo.Var:
+            copy = written.ctype(*sets, rule=lambda _, k, *key: self._copy(member(*key), k))
+        elif written.is_indexed():
+            copy = pyo.Var(
+                *sets,
+                within=lambda _, k, *key: member(*key).domain,
+                bounds=lambda _, k, *key: (member(*key).lower, member(*key).upper),
+                initialize=lambda _, k, *key: member(*key).value,
+            )
+        else:
+            bounds = written.lower, written.upper
+            copy = pyo.Var(rows, within=written.domain, bounds=bounds, initialize=written.value)
+        for key, entry in written.items():
+            own = () if key is None else key if isinstance(key, tuple) else (key,)
+            self._homes[id(entry)] = copy, own
+        self.add(name, copy)
+
+    def _call_for_each_row(self, rule: Rule, rows: Any, name: str) -> None:
+        def write(block: Any, k: int) -> None:
+            returned = rule(block, self._leads[k])
+            costs = returned if isinstance(returned, tuple) else [returned]
+            for cost, mine in zip(self.costs, costs, strict=True):
+                self._copies.setdefault(id(cost), []).append(_as_cost(mine))  # type: ignore[union-attr]
+
+        self.add(name, pyo.Block(rows, rule=write))
+
+    @cached_property
+    def _leads(self) -> list[Any]:
+        if self.signs is None:
+            leads, offsets = self.data.times(self.variables), [self.offset] * len(self.data)
+        else:
+            leads = self.data.scaled(self.signs).times(self.variables)
+            signed = {1.0: self.offset, -1.0: -self.offset}
+            offsets = [signed[sign] for sign in self.signs.tolist()]
+        is_zero = isinstance(self.offset, int | float) and not self.offset
+        return leads if is_zero else list(map(add, leads, offsets))
+
+    def _copy(self, written: Any, k: int) -> Any:
+        if not k & 1023:
+            check_deadline()
+        copies = self._substituted(written.expr)
+        return written.expr if copies is None else copies[k]
+
+    def _substituted(self, node: Any) -> list[Any] | None:
+        """An expression of ``row`` as it reads in each row; None if it is the same in all."""
+        if id(node) not in self._copies:
+            copies = self._leads if node is self.lead else self.members(node)
+            if copies is None and isinstance(node, ExpressionBase):
+                copies = self._rebuilt(node)
+            self._copies[id(node)] = copies
+        return self._copies[id(node)]
+
+    def _rebuilt(self, node: Any) -> list[Any] | None:
+        parts = [self._substituted(argument) for argument in node.args]
+        if all(part is None for part in parts):
+            return None
+        check_deadline()
+        count = len(self.data)
+        columns = ([a] * count if p is None else p for a, p in zip(node.args, parts, strict=True))
+        arguments = zip(*columns, strict=True)
+        if isinstance(node, SumExpression):  # adding keeps a linear sum flat
+            return [reduce(add, terms) for terms in arguments]
+        return list(map(node.create_node_with_local_data, arguments))
+
+    def _total(self, cost: Any) -> Any:
+        count = len(self.data)
+        weights = np.ones(count) if self.weights is None else self.weights
+        weights = weights if self.counts is None else weights * self.counts()
+        if (costs := self._substituted(cost)) is None:
+            return float(weights.sum()) * cost
+        if count and getattr(costs[0], "is_variable_type", bool)():
+            return dot(weights.tolist(), costs)
+        return pyo.quicksum(c * term for c, term in zip(weights.tolist(), costs, strict=True))
+
+    def _finish(self) -> None:
+        """Carry over what the rule fixed or deactivated, and switch off rows that are not drawn."""
+        off = [] if self.counts is None else np.flatnonzero(self.counts() == 0).tolist()
+        for variable in self.row.component_data_objects(pyo.Var):
+            for copy in (self.members(variable) or []) if variable.fixed else []:
+                copy.fix(variable.value)
+        active = set(map(id, self.row.component_data_objects(pyo.Constraint, active=True)))
+        for constraint in self.row.component_data_objects(pyo.Constraint):
+            if (off or id(constraint) not in active) and (copies := self.members(constraint)):
+                for k in off if id(constraint) in active else range(len(copies)):
+                    copies[k].deactivate()
+        for k in [] if self.is_plain else off:
+            self.components[0][k].deactivate()
+        self._copies.clear()
+
+
+def _as_cost(returned: Any) -> Any:
+    is_row = getattr(returned, "ctype", None) is pyo.Constraint
+    if is_row or isinstance(returned, RelationalExpression | bool):
+        raise InputError(
+            "A row's rule returns its cost, not a constraint. Assign the constraint to the row, "
+            "as in row.margin = pyo.Constraint(expr=lead >= 1)."
+        )
+    return 0.0 if returned is None else returned

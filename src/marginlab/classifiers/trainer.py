@@ -1,0 +1,145 @@
+"""From a builder and one contest's data to a checked optimum. Every solve passes here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from marginlab.errors import InputError, suggestion
+from marginlab.reduction import (
+    SMO,
+    Array,
+    Builder,
+    Members,
+    Result,
+    Solving,
+    builder_name,
+    check_parameters,
+    solve_model,
+    svm_form,
+    takes,
+)
+from marginlab.solving import TOLERANCE, Solution, Status, apply_edit, seconds_until, solve
+from marginlab_models import LazyMatrix, Matrix, RowSet
+from marginlab_models.deferred import unbuilt_part
+
+from .records import Records
+
+#: The arguments that an estimator itself gives to a builder.
+_ESTIMATORS = ("C", "norm", "loss", "cone", "row_weights", "b")
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """An estimator's choice of builder and solver."""
+
+    builder: Builder
+    parameters: Mapping[str, Any]
+    edit: Callable[[Any], Any] | None
+    how: Solving
+    #: Whether the user's own code sees the model, whose rows are then their records.
+    custom: bool
+
+    @classmethod
+    def of(cls, estimator: Any, formulations: Mapping[str, Builder], deadline: float) -> Trainer:
+        builder, solver, edit = estimator.formulation, estimator.solver, estimator.edit
+        if not callable(builder) and (builder := formulations.get(str(builder).lower())) is None:
+            hint = suggestion(estimator.formulation, formulations)
+            raise InputError(f"Unknown formulation {estimator.formulation!r}. {hint}")
+        if not (edit is None or callable(edit)):
+            raise InputError(f"edit must be a function that takes the model, not {edit!r}.")
+        parameters = {} if estimator.parameters is None else estimator.parameters
+        check_parameters(builder, parameters, _ESTIMATORS)
+        solver = SMO if str(solver).lower() in (SMO, "libsvm") else solver
+        how = Solving(deadline, solver, estimator.options)
+        return cls(builder, parameters, edit, how, estimator._is_custom())
+
+    @property
+    def name(self) -> str:
+        return builder_name(self.builder)
+
+    def takes(self, parameter: str) -> bool:
+        return takes(self.builder, parameter)
+
+    def solve(
+        self, data: Any, records: Records, symbol: str, *, shortest: bool, **arguments: Any
+    ) -> Result:
+        """Solve ``builder(data, y, **arguments)`` for the variable named ``symbol``.
+
+        With ``shortest``, take the optimum of least Euclidean norm.
+        """
+        names = data.columns if isinstance(data, Matrix) else range(len(records))
+
+        def variable(model: Any, _: Any) -> Members:
+            if (found := model.component(symbol)) is None:
+                raise InputError(
+                    f"{self.name} must return a model with the variable model.{symbol}."
+                )
+            missing = [] if unbuilt_part(found) else [name for name in names if name not in found]
+            if missing:
+                raise InputError(f"model.{symbol} of {self.name} has no member {missing[0]}.")
+            return found, names
+
+        build = partial(self._build, data, records, arguments)
+        return solve_model(build, variable, self.how, shortest=shortest, central="b")
+
+    def svm_cost(self, Z: Matrix, records: Records, **arguments: Any) -> float | None:
+        """The C with which libsvm solves this very model, or None if it would solve another."""
+        found = svm_form(partial(self._build, Z, records, arguments))
+        if found is None:
+            return None
+        rows, C = found
+        weights = rows.counts() if rows.counts else np.ones(len(records))
+        weights = weights if rows.weights is None else weights * rows.weights
+        same = getattr(getattr(rows.data, "source", None), "values", None) is Z.values
+        same = same and np.array_equal(rows.signs, records.y)  # type: ignore[arg-type]
+        return C if same and np.array_equal(weights, records.weights) else None
+
+    def _build(self, data: Any, records: Records, arguments: Mapping[str, Any], parts: Any) -> Any:
+        weighted, own = (records.weights != 1).any(), self.takes("row_weights")
+        given = {**arguments, **self.parameters}
+        if weighted and own:
+            given["row_weights"] = records.weights
+        data = LazyMatrix(Array(data.values), data.columns) if isinstance(data, Matrix) else data
+        model = self.builder(data, records.y, **given)
+        if weighted and not own:
+            row_sets = [part for part in parts if isinstance(part, RowSet)]
+            if not row_sets or any(p.built or len(p.data) != len(records) for p in row_sets):
+                raise InputError(f"Weights need a parameter row_weights, which {self.name} lacks.")
+            for part in row_sets:
+                part.counts = lambda: records.weights
+        if self.edit is not None:
+            apply_edit(self.edit, model)
+        return model
+
+    def kept(self, solution: Solution) -> Solution:
+        """Rows that no user's code saw are merged and scrambled, so their duals would mislead."""
+        return solution if self.custom else replace(solution, compiled=None, point=None)
+
+    def move_b(self, result: Result, b: float) -> None:
+        """Put a solved Pyomo model's ``model.b`` at b, if the model allows that at no cost."""
+        model, solution = result.model, result.solution
+        if model.b.fixed or not _within_bounds(model.b, b):
+            return
+        model.b.set_value(b)
+        held = [v for v in [*model.mu.values(), model.b] if not v.fixed and v.value is not None]
+        for variable in held:
+            variable.fix()
+        limit = seconds_until(self.how.deadline)
+        trial = solve(model, self.how.solver, time_limit=limit, options=self.how.options)
+        for variable in held:
+            variable.unfix()
+        same = np.isclose(trial.objective or 0.0, solution.objective or 0.0, TOLERANCE / 100)
+        if not (same and trial.status is Status.OPTIMAL):
+            assert solution.compiled is not None and solution.point is not None
+            solution.compiled.load(solution.point.x)
+
+
+def _within_bounds(variable: Any, value: float) -> bool:
+    low, high = variable.bounds
+    inside = (low is None or low <= value) and (high is None or value <= high)
+    return inside and variable.is_continuous()

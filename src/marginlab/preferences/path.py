@@ -1,0 +1,88 @@
+"""``weight_path``: how the weights move as the price C of a shortfall rises."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError, LimitError
+from marginlab.solving import deadline_after, seconds_until
+from marginlab_models import as_norm
+from marginlab_models.data import as_positive
+
+from . import display
+from .agreement import share_right
+from .assemble import Recipe
+from .learn import ZeroWeights, learn_weights, require_problem
+from .problem import DecisionProblem
+from .validation import cost_unit
+
+MAX_PATH_POINTS = 10_000
+#: By default, four values a decade over the range that C="auto" tries on many statements.
+_EXPONENTS = np.arange(-8, 17) / 4
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WeightPath(display.Shown):
+    """Each table has a row for each C. It is NaN where the best weights are all zero."""
+
+    #: The weights as shares, and as the model has them.
+    weights: pd.DataFrame
+    raw_weights: pd.DataFrame
+    #: By criterion: its weight, the whole rise of its curve, or its Shapley value.
+    importance: pd.DataFrame
+    objective: pd.Series
+    #: The share of the stated preferences that the weights get right.
+    share_right: pd.Series
+
+    def sections(self, shown: int = display.SHOWN) -> list[display.Section]:
+        table = pd.concat([self.importance, self.share_right], axis=1)
+        return [("Importance by C", table.rename(index="{:g}".format))]
+
+
+def weight_path(
+    problem: DecisionProblem,
+    Cs: Iterable[float] | None = None,
+    *,
+    time_limit: float | None = None,
+    **settings: Any,
+) -> WeightPath:
+    """The soft margin's weights at each of ``Cs``; by default 25 values from 0.01 to 10,000.
+
+    ``settings`` are the other arguments of ``learn_weights``. ``time_limit`` is for the whole path.
+    """
+    require_problem(problem)
+    if "C" in settings:
+        raise InputError("A path runs over C, so give its values as Cs.")
+    if Cs is None:
+        Cs = cost_unit(problem, Recipe(as_norm(settings.get("norm", 2)))) * 10.0**_EXPONENTS
+    if np.ndim(Cs := list(Cs) if isinstance(Cs, Iterable) else Cs) != 1 or not len(Cs):
+        raise InputError(f"Cs must be a list of the values of C, not {Cs!r}.")
+    if len(Cs) > MAX_PATH_POINTS:
+        raise LimitError(f"{len(Cs):,} values of C are past the limit of {MAX_PATH_POINTS:,}.")
+    index = pd.Index(sorted({as_positive(C, "Each of Cs") for C in Cs}), name="C")
+    deadline, families = deadline_after(time_limit), problem.families(soft=True, weighted=True)
+
+    rows: dict[float, tuple[Any, ...]] = {}
+    for C in index:
+        try:
+            fit = learn_weights(problem, C=C, time_limit=seconds_until(deadline), **settings)
+        except ZeroWeights:
+            if not rows and index[-1] == C:
+                raise
+            continue
+        right = share_right(families, fit.weights.to_numpy())
+        rows[C] = fit.weights, fit.raw_weights, fit.importance, fit.objective, right
+    *tables, objective, right_by_C = zip(*rows.values(), strict=True)
+    weights, raw, importance = (pd.DataFrame(list(t), list(rows)).reindex(index) for t in tables)
+    return WeightPath(
+        weights,
+        raw,
+        importance,
+        pd.Series(objective, list(rows), name="objective").reindex(index),
+        pd.Series(right_by_C, list(rows), name="share right").reindex(index),
+    )

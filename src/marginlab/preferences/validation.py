@@ -1,0 +1,94 @@
+"""Choose C, and a builder's own parameters, by cross-validation on the statements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.reduction import parameter_grid
+from marginlab.solving import Indices, NotOptimal, Status, Vector
+
+from .agreement import share_right
+from .assemble import Recipe
+from .problem import DecisionProblem
+
+#: With fewer judgements than this, held-out ones say too little.
+_ENOUGH_TO_HOLD_OUT = 50
+_FOLDS = 5
+
+#: The weights under a recipe, learned from some of the judgements or from all.
+Fitter = Callable[[Recipe, Indices | None], Vector]
+#: The judgements to learn from, and the problem to be judged on.
+Split = tuple[Indices | None, DecisionProblem]
+
+
+def cost_unit(problem: DecisionProblem, recipe: Recipe) -> float:
+    """Scores k times as large need weights 1/k as large, so values of C follow the units."""
+    if problem.scale == "range":
+        return 1.0
+    named = problem.statements.named(len(problem.actions))
+    features = problem.middle.lower[slice(None) if named is None else named]
+    return float(np.ptp(features, axis=0).max() or 1.0) ** -recipe.norm.degree
+
+
+def choose(
+    problem: DecisionProblem,
+    recipe: Recipe,
+    choose_C: bool,
+    grid: Mapping[str, Sequence[Any]] | None,
+    fit: Fitter,
+) -> tuple[Recipe, pd.DataFrame]:
+    """The best recipe, and a row for each candidate with the share of preferences it got right."""
+    few = problem.statements.size < _ENOUGH_TO_HOLD_OUT
+    powers = np.arange(0, 9) if few else np.arange(-2, 5)
+    costs = (cost_unit(problem, recipe) * 10.0**powers).tolist() if choose_C else [recipe.C]
+    splits = [(None, problem)] if few else folds(problem)
+    tried: list[tuple[Recipe, dict[str, Any], Vector]] = []
+    for point in parameter_grid(grid):
+        for C in costs:
+            candidate = replace(recipe, C=C, parameters={**recipe.parameters, **point})
+            try:
+                score = np.mean([_score(test, fit(candidate, part)) for part, test in splits], 0)
+            except NotOptimal as error:
+                # The largest prices can be past what the arithmetic bears; the others still count.
+                if not tried or (error.solution and error.solution.status is Status.LIMIT):
+                    raise
+                continue
+            tried.append((candidate, point | {"C": C}, score))
+            if few and score[1] < 1e-9:
+                break
+
+    right, shortfall = np.array([score for *_, score in tried]).T
+    # Among equally right candidates, the first that leaves no more shortfall than the others.
+    best = right >= right.max() - 1e-12
+    best &= shortfall <= shortfall[best].min() * (1 + 1e-6) + 1e-9
+    table = pd.DataFrame([settings for _, settings, _ in tried])
+    table["share right" if few else "share right, held out"] = right
+    table["chosen"] = np.arange(len(table)) == best.argmax()
+    return tried[best.argmax()][0], table
+
+
+def folds(problem: DecisionProblem) -> list[Split]:
+    """Seeded training and held-out parts. A ranked action is held out with all of its pairs."""
+    fold = np.random.default_rng(0).permutation(problem.statements.size) % _FOLDS
+    sides = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(_FOLDS)]
+    usable: list[Split] = [
+        (train, problem.subset(test))
+        for train, test in sides
+        if problem.subset(train).has_preference and problem.subset(test).has_preference
+    ]
+    return usable or [(None, problem)]
+
+
+def _score(problem: DecisionProblem, w: Vector) -> tuple[float, float]:
+    """The share of preferences that w gets right, and the mean shortfall from a lead of 1."""
+    families, shortfall = problem.families(soft=True, weighted=True), 0.0
+    for rows in families:
+        edge = 0.0 if rows.two_sided else 1.0
+        below = rows.at(w).below(edge).shortfall(w, edge)
+        shortfall += 2 * below - rows.total.shortfall(w, edge) if rows.two_sided else below
+    return share_right(families, w), shortfall / sum(rows.total.weight for rows in families)

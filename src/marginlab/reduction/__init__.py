@@ -1,0 +1,56 @@
+"""Row reduction: the exact optimum of a model with very many rows, from a program with few.
+
+``driver`` calls a builder, and ``reading`` turns its model into a base and families of rows, whose
+rule ``rule`` and ``parametric`` compile. ``engine`` solves that, and checks it on all rows.
+"""
+
+from .builders import Builder, builder_name, check_parameters, keywords, parameter_grid, takes
+from .driver import Members, Result, restore_model, solve_model
+from .generation import generate_rows
+from .ordered import OrderedRows
+from .reduced import Reduced, solve_reduced
+from .result import Route, SolvedRows, Solving
+from .rows import MatrixRows, PairRows, Rows, Scores, View, evenly_spaced
+from .selection import rows_a_round, tightest_rows, united, violated_rows, worth_reducing
+from .smo import SMO, libsvm
+from .svm_form import svm_form
+from .table import Array, Table
+from .written_rows import row_duals, row_shortfalls
+
+__all__ = [
+    "SMO",
+    "Array",
+    "Builder",
+    "MatrixRows",
+    "Members",
+    "OrderedRows",
+    "PairRows",
+    "Reduced",
+    "Result",
+    "Route",
+    "Rows",
+    "Scores",
+    "SolvedRows",
+    "Solving",
+    "Table",
+    "View",
+    "builder_name",
+    "check_parameters",
+    "evenly_spaced",
+    "generate_rows",
+    "keywords",
+    "libsvm",
+    "parameter_grid",
+    "restore_model",
+    "row_duals",
+    "row_shortfalls",
+    "rows_a_round",
+    "solve_model",
+    "solve_reduced",
+    "svm_form",
+    "takes",
+    "tightest_rows",
+    "united",
+    "violated_rows",
+    "worth_reducing",
+]

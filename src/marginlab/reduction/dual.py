@@ -1,0 +1,185 @@
+"""Solve a model of few rows and many variables through its Lagrangian dual.
+
+That is valid where the compiled model is a separable quadratic in free variables, with losses of
+one kink. A loss is then φ(kink) + max λ·(kink − lead) over an interval of λ.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from marginlab.errors import LimitError
+from marginlab.solving import (
+    SMALL_OBJECTIVE,
+    TOLERANCE,
+    Check,
+    Indices,
+    Program,
+    Status,
+    Vector,
+    totals,
+)
+from marginlab_models import Matrix, gram_matrix
+from marginlab_models.choquet.kernels import MAX_GRAM_RECORDS
+from marginlab_models.quadratic import MAX_QUADRATIC_VARIABLES
+
+from .batch import Batch
+from .family import RowProgram
+from .kernel import KernelProgram, solve_kernel
+from .loss import Loss
+from .newton import WIDEST
+from .result import Answer, SolvedRows, Solving
+
+#: With more dense columns than this, a solver takes longer on the model than on its dual.
+_WIDE = 300
+#: Beyond this price × rows × variance, a mean's multiplier is so large that rounding wins.
+_STIFFEST = 1e8
+
+
+def curvatures(base: Program) -> Vector | None:
+    """The diagonal of the base's Hessian, if it has no more than that and a linear cost."""
+    _, first, second, value = base.products
+    bounded = np.isfinite(base.lower).any() or np.isfinite(base.upper).any()
+    if base.rows or bounded or base.integer.any() or base.symbolic or base.ordered_sets:
+        return None
+    if len(base.powers.row) or (first != second).any() or (value < 0).any():
+        return None
+    return totals(first, 2 * value, base.columns)
+
+
+def has_one_kink(loss: Loss) -> bool:
+    return len(loss.kinks) == 1 and not (loss.curves or loss.limits)
+
+
+def applies(problem: RowProgram, shortest: Indices | None) -> bool:
+    """Each variable without curvature gives the dual an equation. One is what libsvm can take."""
+    if shortest is not None or not all(has_one_kink(f.loss) for f in problem.families):
+        return False
+    diagonal = curvatures(problem.base)
+    return diagonal is not None and (diagonal == 0).sum() <= min(1, len(diagonal) - 1)
+
+
+def _is_dense(problem: RowProgram) -> bool:
+    return all(f.rows.terms_a_row > f.rows.width / 2 for f in problem.families)
+
+
+def _is_tall(problem: RowProgram) -> bool:
+    """Whether the rows that matter are found sooner by Newton's method than from a Gram matrix."""
+    return _WIDE < problem.width < WIDEST and problem.count > 4 * problem.width
+
+
+def suits_all_rows(problem: RowProgram) -> bool:
+    """Solvers are slow on many dense columns, so the dual wins well before it is the smaller."""
+    m, n = problem.count, problem.width
+    if not _is_dense(problem):
+        return 5 * m < n and m <= MAX_QUADRATIC_VARIABLES
+    diagonal = curvatures(problem.base)
+    if diagonal is None or diagonal.all():  # libsvm needs an intercept
+        return m < n
+    few = m < (8 if n > 100 else 2) * (n - 1)
+    return m <= MAX_GRAM_RECORDS and not _is_tall(problem) and (few or n > _WIDE)
+
+
+def suits_few_rows(problem: RowProgram) -> bool:
+    diagonal = curvatures(problem.base)
+    if diagonal is None or not (_is_dense(problem) and _is_tall(problem)):
+        return False
+    stiffness = sum(
+        f.loss.jumps[0]
+        * f.rows.total.weight
+        * f.rows.take(f.rows.sample(300))[:, f.moving].var(axis=0)
+        @ _inverse(diagonal)[f.columns]
+        for f in problem.families
+    )
+    return bool(stiffness < _STIFFEST)
+
+
+def _inverse(diagonal: Vector) -> Vector:
+    return np.divide(1.0, diagonal, np.zeros(len(diagonal)), where=diagonal > 0)
+
+
+def solve(problem: RowProgram, batches: Sequence[Batch], how: Solving) -> Answer | None:
+    """The optimum on these batches, or None unless the model's own objective confirms it."""
+    base, diagonal = problem.base, curvatures(problem.base)
+    assert diagonal is not None
+    inverse, free = _inverse(diagonal), np.flatnonzero(diagonal == 0)
+    A = _stacked([_in_base(batch, base.columns) for batch in batches])
+    wanted = np.concatenate([b.family.loss.kinks[0] - b.matrix @ b.family.fixed for b in batches])
+    lower, upper = (
+        np.concatenate([-b.family.loss.segment_slopes[side] * b.weights for b in batches]) + 0.0
+        for side in (1, 0)
+    )
+    E = (A[:, free].toarray() if sparse.issparse(A) else A[:, free]).T
+    # libsvm wants the signs of the intercept apart from the kernel.
+    signs = np.where(E[0] > 0, -1.0, 1.0) if len(E) else np.ones(len(wanted))
+    at_kinks = sum(
+        b.weights.sum() * b.family.loss.linear_values(b.family.loss.kinks)[0] + b.constant
+        for b in batches
+    )
+    constant = float(base.cost @ (inverse * base.cost)) / 2 - base.constant - at_kinks
+    cost = -wanted - A @ (inverse * base.cost) if base.cost.any() else -wanted
+    try:
+        K = gram_matrix(Matrix(_scaled(A, signs, np.sqrt(inverse)), range(base.columns)))
+        program = KernelProgram(K, signs, 1.0, cost, constant, lower, upper, E, base.cost[free])
+        solution, _ = solve_kernel(program, how, guess=all(batch.is_whole for batch in batches))
+    except LimitError:  # too many rows are in doubt for a dual, but perhaps not for the model
+        return None
+    if solution.status is Status.LIMIT:
+        return Answer(solution, batches, through_dual=True).without_figures()
+    if (
+        solution.status is not Status.OPTIMAL
+        or (point := solution.point) is None
+        or point.y is None
+    ):
+        return None
+
+    z = inverse * (point.x @ A - base.cost)
+    z[free] = -point.y
+    parts = np.split(point.x, np.cumsum([len(batch.weights) for batch in batches])[:-1])
+    families = [SolvedRows(b, b.family.x(z), d, False) for b, d in zip(batches, parts, strict=True)]
+    objective = float(base.evaluate(z)[-1]) + sum(f.batch.linear_cost(f.x) for f in families)
+    gap = abs(objective + point.objective) / (abs(objective) or SMALL_OBJECTIVE)
+    if gap > TOLERANCE:
+        return None
+    figures: dict[str, Any] = {"objective": objective, "bound": -point.objective, "gap": gap}
+    checked = Check(z, np.zeros(0), violation=0.0, **figures)
+    solution = replace(solution, message="through the dual", point=checked, **figures)
+    return Answer(solution, batches, z, families, through_dual=True)
+
+
+def _in_base(batch: Batch, size: int) -> Any:
+    """The batch's rows, with a column for each variable of the base."""
+    family = batch.family
+    if len(family.fixed) == size and np.array_equal(family.columns, np.arange(size)):
+        return batch.matrix
+    shape = len(family.fixed), size
+    ones = np.ones(len(family.moving))
+    if sparse.issparse(batch.matrix):
+        return batch.matrix @ sparse.csr_array((ones, (family.moving, family.columns)), shape)
+    source = np.full(size, -1)
+    source[family.columns] = family.moving
+    rows = batch.matrix.take(source, axis=1)
+    rows[:, source < 0] = 0.0
+    return rows
+
+
+def _stacked(parts: list[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
+    return np.vstack(parts)
+
+
+def _scaled(A: Any, by_row: Vector, by_column: Vector) -> Any:
+    if sparse.issparse(A):
+        values = A.data * by_row.repeat(np.diff(A.indptr)) * by_column[A.indices]
+        return sparse.csr_array((values, A.indices, A.indptr), A.shape)
+    scaled = A * by_column
+    scaled *= by_row[:, None]
+    return scaled

@@ -1,0 +1,96 @@
+"""A margin model in arrays: a base program, and families of rows with the loss of each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from marginlab.solving import Indices, Program, Vector, totals
+
+from .loss import Loss
+from .rows import Rows, View
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Rows that share a loss. Their x is made of the base's variables z, and of constants."""
+
+    rows: Rows
+    loss: Loss
+    #: x[moving] = z[columns], and the other entries of x are those of ``fixed``.
+    moving: Indices
+    columns: Indices
+    fixed: Vector
+    #: One row as its rule writes it, and that cost's factor. None if no program holds the rule.
+    written: tuple[Program, float] | None = None
+
+    def x(self, z: Vector) -> Vector:
+        x = self.fixed.copy()
+        x[self.moving] = z[self.columns]
+        return x
+
+    def at(self, z: Vector) -> View:
+        return self.rows.at(self.x(z))
+
+    def in_base(self, gradient: Vector, size: int) -> Vector:
+        """A gradient in x as one in z."""
+        return totals(self.columns, gradient[self.moving], size)
+
+    @cached_property
+    def lead_scale(self) -> float:
+        """The size of lead at which the loss changes its course; 1 if nothing sets one."""
+        sizes = [abs(end) for end in (*self.loss.breakpoints, *self.loss.curve_ends)]
+        if self.fixed.any():
+            sizes.append(np.abs(self.fixed) @ self.rows.column_sizes)
+        return float(max(sizes, default=0.0)) or 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class RowProgram:
+    """min base(z) + Σ weight · loss(lead), over the base's constraints and the losses' limits."""
+
+    base: Program
+    families: Sequence[Family]
+
+    @property
+    def count(self) -> int:
+        return sum(family.rows.count for family in self.families)
+
+    @cached_property
+    def columns(self) -> Indices:
+        """The base's variables that some lead depends on."""
+        used = np.zeros(self.base.columns, bool)
+        for family in self.families:
+            used[family.columns] = True
+        return np.flatnonzero(used)
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    @property
+    def is_hard(self) -> bool:
+        return all(family.loss.is_hard for family in self.families)
+
+    @property
+    def is_curved(self) -> bool:
+        return any(family.loss.curves for family in self.families)
+
+    def views(self, z: Vector) -> list[View]:
+        return [family.at(z) for family in self.families]
+
+    def objective(self, z: Vector) -> float:
+        with np.errstate(over="ignore", invalid="ignore"):
+            costs = sum(family.at(z).cost(family.loss) for family in self.families)
+        return float(self.base.evaluate(z)[-1] + costs)
+
+    def add_moments(self, into: Vector, family: Family, moments: Vector) -> None:
+        """Add a matrix in a family's x to one in ``columns``."""
+        places = np.searchsorted(self.columns, family.columns)
+        if len(places) == len(moments) == len(into) and (np.diff(places) == 1).all():
+            into += moments
+        else:
+            into[np.ix_(places, places)] += moments[np.ix_(family.moving, family.moving)]

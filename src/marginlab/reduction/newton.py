@@ -1,0 +1,228 @@
+"""A close guess at the optimum, by Newton's method on smoothed losses (Chapelle, 2007).
+
+Each kink is rounded off within a band. The band narrows as the steps converge, until few rows are
+left in it. Gradients use all rows, and Hessians a sample. A guess only chooses rows: the answer
+comes from a solver, and is checked.
+"""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from marginlab.solving import Vector
+
+from .family import Family, RowProgram
+from .newton_step import StepSolver
+from .rows import MatrixRows, View, second_moments
+from .selection import band_size
+
+#: Beyond this many variables a Newton step costs more than the rows that it saves.
+WIDEST = 1200
+#: The first steps are on a sample, if there are this many times as many rows, and at most so many.
+_SAMPLE_RATIO, _SAMPLE_STEPS = 8, 30
+#: Without kinks, how far leads may still move when the steps stop, as a share of their scale:
+#: on the sample, and on all rows.
+_ROUGH, _FINE = 1e-1, 1e-5
+#: A step that moves the band's leads by less than these shares of its half-width lets the band
+#: narrow, or ends the search.
+_SETTLED, _CONVERGED = 0.6, 0.1
+#: A band that keeps this share of its rows as it narrows holds rows that lie on a kink.
+_STALLED = 0.75
+#: The line search stops where the slope, as a share of the first, is between these.
+_SLOPE_LEFT, _SLOPE_PAST = 0.4, -0.1
+_SEARCH_TRIALS = 25
+#: Levenberg–Marquardt damping, in units of one row's curvature: least, first and most.
+_DAMPING = 1e-6, 1e-3, 10.0
+
+
+@dataclass(frozen=True)
+class Guess:
+    z: Vector
+    #: The half-width of the band around each kink within which rows may still change side.
+    smoothing: float
+    #: Whether the band is as narrow as it can get. If not, every row in it is in doubt.
+    converged: bool = True
+
+
+@dataclass(frozen=True)
+class _State:
+    """The smoothed problem at one point z of the base."""
+
+    z: Vector
+    views: list[View]
+    smoothing: float
+    loss_gradient: Vector
+    gradient: Vector
+
+
+@dataclass(frozen=True)
+class _Curvature:
+    hessian: Vector
+    #: The sum of the rows' second derivatives, how many rows have one, and how many are in a band.
+    weight: float
+    rows: int
+    in_band: int
+
+
+def newton_guess(problem: RowProgram, deadline: float) -> Guess:
+    problem = replace(problem, families=[_with_soft_limits(f, problem) for f in problem.families])
+    count, width, steps = problem.count, problem.width, StepSolver(problem, deadline)
+    scale = max(family.lead_scale for family in problem.families)
+    kinked = any(len(family.loss.kinks) for family in problem.families)
+    z, smoothing, size = None, 2 * scale if kinked else _ROUGH * scale, max(5000, 100 * width)
+    with np.errstate(all="ignore"):
+        if count > _SAMPLE_RATIO * size:
+            # Far from the optimum, a sample points the way as well as all rows do.
+            sample = replace(problem, families=[_sample(f, size) for f in problem.families])
+            rough = _Newton(sample, steps).descend(z, smoothing, size // 8, _SAMPLE_STEPS)
+            z, smoothing = rough.z, rough.smoothing
+        smoothing = smoothing if kinked else _FINE * scale
+        budget = _step_budget(count, width, steps.needs_no_solver) + 20 * problem.is_curved
+        return _Newton(problem, steps).descend(z, smoothing, band_size(count, width), budget)
+
+
+def _step_budget(count: int, width: int, needs_no_solver: bool) -> int:
+    """As many steps as cost a fifth of the whole model's solve, and enough for an easy case.
+
+    Beside a solve with many columns, a step without a solver costs next to nothing. With few rows
+    a column, though, a further guess mostly leads to rounds that are given up.
+    """
+    further = max(width - 100, 0) / 2 if needs_no_solver and count > 4 * width else 0
+    return int(np.clip(8 + count / max(width, 20) + further, 14, 200))
+
+
+def _with_soft_limits(family: Family, problem: RowProgram) -> Family:
+    """Limits on the lead as steep kinks: an exact penalty, if the slope outweighs their duals."""
+    loss = family.loss
+    if not loss.limits:
+        return family
+    pressure = sum(
+        (
+            np.abs(f.loss.segment_slopes).max()
+            + np.abs(f.loss.curve_slopes(np.array([-f.lead_scale]))[0])
+        )
+        * f.rows.total.weight
+        for f in problem.families
+    )
+    ends = np.array([loss.lower, *loss.kinks, loss.upper])
+    jumps = np.array([pressure, *loss.jumps, pressure])[np.isfinite(ends)]
+    slope = loss.slope + (pressure if loss.upper < np.inf else 0.0)
+    kinks = ends[np.isfinite(ends)]
+    soft = replace(loss, lower=-np.inf, upper=np.inf, slope=slope, kinks=kinks, jumps=jumps)
+    return replace(family, loss=soft)
+
+
+def _sample(family: Family, size: int) -> Family:
+    rows, ids = family.rows, family.rows.sample(size)
+    weights = rows.weights(ids) * (rows.count / len(ids))
+    return replace(family, rows=MatrixRows(rows.take(ids), weights))
+
+
+class _Newton:
+    def __init__(self, problem: RowProgram, steps: StepSolver) -> None:
+        self.problem, self.steps = problem, steps
+        #: The curvature that one row adds, on average, to a diagonal entry of the Hessian.
+        self.one_row = max(f.loss.jumps.max(initial=0.0) for f in problem.families) or 1.0
+
+    def descend(self, z: Vector | None, smoothing: float, enough: int, budget: int) -> Guess:
+        """Narrow the band until ``enough`` rows are left in it, or the budget of steps is spent."""
+        base, feasible, widest = self.problem.base, z is not None, smoothing
+        state = self._state(np.clip(0.0, base.lower, base.upper) if z is None else z, smoothing)
+        settled, damping, before = Guess(state.z, smoothing, False), _DAMPING[1], np.inf
+        while budget > 0 and time.monotonic() < self.steps.deadline:
+            found = self._curvature(state)
+            reach = smoothing if found.in_band else max(smoothing, self._scale)
+            step = self.steps.solve(
+                state.z,
+                state.gradient,
+                state.loss_gradient,
+                found.hessian,
+                damping * self.one_row,
+                reach / np.sqrt(found.hessian.trace() / found.weight) if found.weight else 1.0,
+            )
+            if step is None:
+                break
+            length, state = self._search(state, step, feasible)
+            feasible, budget = (
+                True,
+                budget - (1 if length > 0.3 else 3),
+            )  # a short step is a bad sign
+            damping *= 0.1 if length == 1 else 0.5 / (length or 1)
+            damping = min(max(damping, _DAMPING[0]), _DAMPING[2])
+
+            moved = self._movement(state, step * (length > 0), found) / smoothing
+            moved = max(moved, 0 < length < 0.5)  # rows from outside the band cut the step short
+            stalled = found.in_band > _STALLED * before and smoothing < 1e-2 * widest
+            if found.in_band <= enough or stalled or smoothing < 1e-10 * widest:
+                if moved * max(1.0, found.in_band / enough) < _CONVERGED:
+                    return Guess(state.z, smoothing)
+                if not found.in_band:
+                    settled = Guess(state.z, smoothing, False)
+            elif moved < _SETTLED:
+                settled, before = Guess(state.z, smoothing, False), found.in_band
+                smoothing *= max(1 / 8 if before > 30 * enough else 1 / 3, 0.7 * enough / before)
+                state = self._state(state.z, smoothing, state.views)
+        return settled
+
+    @property
+    def _scale(self) -> float:
+        return max(family.lead_scale for family in self.problem.families)
+
+    def _movement(self, state: _State, step: Vector, found: _Curvature) -> float:
+        """How far a full step moves the leads of the rows that have curvature."""
+        if not found.weight:
+            return state.smoothing * float(np.abs(step).max() > 1e-9 * np.abs(state.z).max())
+        dx = step[self.problem.columns]
+        return float(np.sqrt(np.abs(dx @ found.hessian @ dx) / found.weight))
+
+    def _state(self, z: Vector, smoothing: float, views: list[View] | None = None) -> _State:
+        views, gradient = views or self.problem.views(z), np.zeros(len(z))
+        for family, view in zip(self.problem.families, views, strict=True):
+            gradient += family.in_base(view.gradient(family.loss, smoothing), len(z))
+        return _State(z, views, smoothing, gradient, gradient + self.steps.base_gradient(z))
+
+    def _curvature(self, state: _State) -> _Curvature:
+        n, h = self.problem.width, state.smoothing
+        hessian, weight, rows, in_band = np.zeros((n, n)), 0.0, 0, 0
+        sample = min(30 * n + 200, 3 * n + 3000)  # each row costs n²
+        for family, view in zip(self.problem.families, state.views, strict=True):
+            loss, parts = family.loss, []
+            for kink, jump in zip(loss.kinks, loss.jumps, strict=True):
+                ids, count = view.between(kink - h, kink + h, sample)
+                parts.append((ids, count, jump / (2 * h)))
+                in_band += count
+            for curve in loss.curves:
+                # These steps go on to many digits, and a sample's error sets their rate.
+                ids, count = view.between(curve.low, curve.high, 4 * sample)
+                parts.append((ids, count, curve.curvatures(view.leads(ids))))
+            for ids, count, second in (part for part in parts if part[1]):
+                weights = family.rows.weights(ids) * second * (count / len(ids))
+                moments = second_moments(family.rows.take(ids), weights)
+                self.problem.add_moments(hessian, family, moments)
+                weight, rows = weight + weights.sum(), rows + count
+        if not hessian.any():
+            return _Curvature(hessian, 0.0, rows, in_band)
+        self.one_row = hessian.trace() / (n * rows)
+        return _Curvature(hessian, weight, rows, in_band)
+
+    def _search(self, state: _State, step: Vector, feasible: bool) -> tuple[float, _State]:
+        """Go along the step until the slope has nearly vanished, by regula falsi on slopes."""
+        first = float(state.gradient @ step)
+        if feasible and first >= 0:  # stop: the step no longer descends
+            return 0.0, state
+        low, high, low_slope, high_slope, length = 0.0, 1.0, first, 0.0, 1.0
+        for _ in range(_SEARCH_TRIALS):
+            trial = self._state(state.z + length * step, state.smoothing)
+            slope = float(np.nan_to_num(trial.gradient @ step, nan=np.inf))
+            flat = slope <= _SLOPE_PAST * first and (length == 1 or slope > _SLOPE_LEFT * first)
+            if flat or not feasible:
+                break
+            if slope > 0:
+                high, high_slope = length, slope
+            else:
+                low, low_slope = length, slope
+            length = low + (high - low) * min(max(low_slope / (low_slope - high_slope), 0.1), 0.7)
+        return length, trial

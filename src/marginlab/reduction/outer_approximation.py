@@ -1,0 +1,160 @@
+"""Integer variables in the base, by outer approximation (Duran and Grossmann, 1986).
+
+A master problem chooses the integers. It knows the rows' cost only by planes that lie under it, and
+their limits only by some rows. With those integers fixed the model is convex, and the engine
+solves it on all rows. Its optimum gives a plane and rows with which the master cannot underrate
+that choice again.
+"""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE, Entries, Indices, Status, Vector
+
+from . import selection
+from .assembly import Assembly
+from .batch import Batch
+from .engine import Kept, solve_rows
+from .family import RowProgram
+from .generation import generate_rows
+from .loss import Loss
+from .parametric import NotReducible
+from .result import Answer, Solving
+
+log = logging.getLogger("marginlab")
+
+#: The relative gap at which the best choice so far is proved optimal.
+_CLOSED = TOLERANCE / 10
+
+
+def solve_with_integers(problem: RowProgram, how: Solving, shortest: Indices | None) -> Answer:
+    search = _Search(problem, how)
+    relaxed = replace(problem.base, integer=np.zeros(problem.base.columns, bool))
+    first = search.convex(replace(problem, base=relaxed))
+    if first.solution.status in (Status.INFEASIBLE, Status.LIMIT):
+        return first
+    if not first.is_optimal:
+        raise NotReducible("its continuous relaxation has no optimum")
+    kept = search.learn(first, [selection.NO_ROWS] * len(problem.families))
+    last, kept, accepted = generate_rows(kept, search.master, search.separate, how.deadline)
+    master, best = last.solution, search.best
+    if not accepted or search.is_late or best is None:
+        failed = last.without_figures() if accepted and not search.is_late else last.too_late()
+        return failed.with_solution(solver_seconds=search.seconds)
+
+    if shortest is not None:
+        fixed = replace(problem, base=problem.base.with_integers_fixed(best.z))
+        again = search.convex(fixed, shortest, [batch.ids for batch in best.batches])
+        best = again if again.is_optimal else best
+    objective, point = best.solution.objective or 0.0, best.solution.point
+    bound = min(objective, search.bound)
+    # A mixed-integer model has no duals, and another choice of integers may be as good.
+    families = [replace(rows, batch_duals=rows.batch_duals * np.nan) for rows in best.families]
+    return replace(best, families=families, unique=best.unique and None).with_solution(
+        solver=master.solver,
+        problem_class=master.problem_class,
+        bound=bound,
+        gap=(objective - bound) / max(abs(objective), SMALL_OBJECTIVE),
+        point=point and replace(point, y=None),
+        solver_seconds=search.seconds,
+    )
+
+
+class _Search:
+    def __init__(self, problem: RowProgram, how: Solving) -> None:
+        self.problem, self.how, self.seconds, self.is_late = problem, how, 0.0, False
+        #: Planes under the rows' cost: each has its slopes, and its height at 0.
+        self.planes: list[tuple[Vector, float]] = []
+        self.best: Answer | None = None
+        self.bound, self.seen = -np.inf, set[bytes]()
+
+    def convex(
+        self, problem: RowProgram, shortest: Indices | None = None, start: Kept | None = None
+    ) -> Answer:
+        # The named solver need only suit the master, and may give no duals.
+        answer = solve_rows(problem, Solving(self.how.deadline), shortest, start)
+        self.seconds += answer.solution.solver_seconds
+        return answer
+
+    def learn(self, answer: Answer, kept: Kept) -> Kept:
+        """Add the plane at a convex optimum. Returns ``kept`` with the limits that it needed."""
+        problem, z, needed = self.problem, answer.z, [batch.ids for batch in answer.batches]
+        if answer.is_optimal:
+            slopes = np.zeros(len(z))
+            for k, rows in enumerate(answer.families):
+                family, loss = rows.batch.family, rows.batch.family.loss
+                slopes += family.in_base(rows.gradient(), len(z))
+                if loss.is_hard:
+                    needed[k] = needed[k][rows.batch_duals != 0][: 2 * problem.width]
+            cost = (answer.solution.objective or 0.0) - problem.base.evaluate(z)[-1]
+            self.planes.append((slopes, cost - slopes @ z))
+        limited = (bool(family.loss.limits) for family in problem.families)
+        return selection.united(
+            kept,
+            [ids if has else selection.NO_ROWS for ids, has in zip(needed, limited, strict=True)],
+        )
+
+    def master(self, kept: Kept) -> Answer:
+        assembly, batches = Assembly(self.problem.base), []
+        for family, ids in zip(self.problem.families, kept, strict=True):
+            limits = Loss(family.loss.lower, family.loss.upper)
+            batches.append(Batch.plain(replace(family, loss=limits), ids))
+            assembly.add_batch(batches[-1], limits.linear_program)
+        slopes, heights = map(np.array, zip(*self.planes, strict=True))
+        if self.problem.is_hard:
+            assembly.constant += sum(
+                f.loss.intercept * f.rows.total.weight for f in self.problem.families
+            )
+        else:
+            # In units of its own size, the cost has planes that a solver's tolerances suit.
+            unit = max(np.abs(heights).max(), SMALL_OBJECTIVE)
+            cost = assembly.add_columns(np.array([-np.inf]), np.array([np.inf]))
+            rows = assembly.add_rows(heights / unit, np.full(len(heights), np.inf))
+            i, j = slopes.nonzero()
+            assembly.add_terms(Entries(rows[i], j, -slopes[i, j] / unit))
+            assembly.add_terms(Entries(rows, cost.repeat(len(rows)), np.ones(len(rows))))
+            assembly.add_costs(cost, np.array([unit]))
+        solution = self.how.solve(assembly.program())
+        self.seconds += solution.solver_seconds
+        point, size = solution.point, self.problem.base.columns
+        return Answer(solution, batches, np.zeros(0) if point is None else point.x[:size])
+
+    def separate(self, master: Answer, kept: Kept) -> Kept | None:
+        problem, solution = self.problem, master.solution
+        self.is_late = solution.status is Status.LIMIT
+        if self.is_late or (solution.status is Status.INFEASIBLE and self.best is None):
+            return None
+        if not master.is_optimal or solution.objective is None:
+            raise NotReducible("the master problem of its outer approximation could not be solved")
+        self.bound = solution.objective if solution.bound is None else solution.bound
+        if self._is_closed(_CLOSED):
+            return None
+        choice = (master.z[problem.base.integer] + 0.0).tobytes()
+        if choice in self.seen:  # only the solver's tolerances let it underrate that choice again
+            if self._is_closed(TOLERANCE):
+                return None
+            raise NotReducible("rounding stalled its outer approximation")
+        self.seen.add(choice)
+
+        fixed = replace(problem, base=problem.base.with_integers_fixed(master.z))
+        answer = self.convex(fixed, start=kept)
+        self.is_late = answer.solution.status is Status.LIMIT
+        if answer.is_optimal and (self.best is None or _value(answer) < _value(self.best)):
+            self.best = answer
+        elif not (answer.is_optimal or self.is_late or answer.solution.status is Status.INFEASIBLE):
+            raise NotReducible("a convex subproblem could not be solved")
+        log.info("Tried %d choices of the integers; the bound is %.6g", len(self.seen), self.bound)
+        return None if self.is_late or self._is_closed(_CLOSED) else self.learn(answer, kept)
+
+    def _is_closed(self, gap: float) -> bool:
+        if self.best is None:
+            return False
+        return _value(self.best) - self.bound <= gap * max(abs(_value(self.best)), SMALL_OBJECTIVE)
+
+
+def _value(answer: Answer) -> float:
+    return answer.solution.objective or 0.0

@@ -1,0 +1,322 @@
+"""Read a Pyomo model whose large parts are unbuilt as a base program and families of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.repn import generate_standard_repn
+
+from marginlab.solving import (
+    Compiled,
+    Indices,
+    Program,
+    Solution,
+    Vector,
+    compile_model,
+    reformulate,
+)
+from marginlab_models import LazyMatrix, RowSet
+from marginlab_models.cone import Weights
+from marginlab_models.deferred import Part, unbuilt_part
+from marginlab_models.norms import one_weight
+from marginlab_models.quadratic import QuadraticForm
+
+from .assembly import Assembly
+from .family import Family, RowProgram
+from .parametric import NotReducible
+from .result import SolvedRows
+from .rows import ListedRows, MatrixRows, Rows
+from .rule import CompiledRule, compile_rule
+from .table import Array, Table
+
+
+def large_parts(model: Any, parts: Sequence[Part]) -> list[Part]:
+    """The model's rows and dense quadratics, as long as nothing has touched or needs them."""
+    large: list[Part] = [part for part in parts if isinstance(part, RowSet | QuadraticForm)]
+    if not large:
+        raise NotReducible("its builder does not use add_rows")
+    if any(part.built for part in large) or not all(part.is_in_place for part in parts):
+        raise NotReducible("its builder or an edit reads or changes the rows")
+    if any(suffix.import_enabled() for suffix in model.component_objects(pyo.Suffix)):
+        raise NotReducible("a suffix asks for a value from every row")
+    return large
+
+
+class Base:
+    """What a builder wrote apart from its unbuilt parts, and the price of each of their sums."""
+
+    def __init__(self, model: Any, parts: Sequence[Part]) -> None:
+        self.parts = parts
+        compiled, odd = self._compile(model)
+        if any(isinstance(part, Weights) for part in odd):
+            for part in (part for part in odd if isinstance(part, Weights)):
+                part.build()
+            compiled, odd = self._compile(model)
+        if odd:
+            raise NotReducible("it uses the rows' total other than as a term of the objective")
+        unbuilt = [part for part in parts if not part.built]
+        places = {id(part): compiled.columns_of(part.placeholders) for part in unbuilt}
+        cost = np.append(compiled.program.cost, 0.0)
+        self.prices = {key: cost[columns].tolist() for key, columns in places.items()}
+        dropped = np.concatenate([np.zeros(0, np.intp), *places.values()])
+        self.compiled = _without_columns(compiled, dropped[dropped >= 0])
+
+    def _compile(self, model: Any) -> tuple[Compiled, list[Part]]:
+        """The model, and the parts whose sums it uses in a constraint or a nonlinear term."""
+        unbuilt = [part for part in self.parts if not part.built]
+        with ExitStack() as stack:
+            for part in unbuilt:
+                stack.enter_context(part.hidden())
+            compiled = compile_model(model)
+        if (found := compiled.program.symbolic and reformulate(compiled.program)) and not (
+            len(found.program.exponentials.row) or found.program.symbolic
+        ):
+            compiled = compiled.reformulated(found)
+        program, used = compiled.program, np.zeros(compiled.program.columns + 1, bool)
+        for columns in (program.matrix.column, *program.products[1:3], program.powers.column):
+            used[columns] = True
+        for term in program.symbolic:
+            used[term.columns] = True
+        return compiled, [p for p in unbuilt if used[compiled.columns_of(p.placeholders)].any()]
+
+
+def _without_columns(compiled: Compiled, columns: Indices) -> Compiled:
+    if not len(columns):
+        return compiled
+    old, dropped = compiled.program, set(columns.tolist())
+    program, place = old.without([], columns)
+    program = replace(
+        program,
+        symbolic=[replace(term, columns=place[term.columns]) for term in old.symbolic],
+        constant=old.constant,
+        ordered_sets=[(level, place[group].tolist()) for level, group in old.ordered_sets],
+        start=None if old.start is None else np.delete(old.start, columns),
+    )
+    variables = [v for j, v in enumerate(compiled.variables) if j not in dropped]
+    return replace(compiled, program=program, variables=variables)
+
+
+@dataclass
+class ReadRows:
+    """One call of ``add_rows``, compiled."""
+
+    part: RowSet
+    rule: CompiledRule
+    #: The lead's terms beside the data: columns of the base (−1 for a constant), the constants,
+    #: and their factors inside and outside the sign.
+    columns: Indices
+    values: Vector
+    signed: Vector
+    unsigned: Vector
+    #: The data's own columns, likewise.
+    data_columns: Indices
+    data_values: Vector
+
+    @property
+    def is_unlisted(self) -> bool:
+        """Whether it is the driver's own table of pairs, row for row."""
+        data, plain = self.part.data, self.part.signs is None
+        if not (plain and isinstance(data, LazyMatrix) and isinstance(data.source, Table)):
+            return False
+        listed = all(isinstance(rows, ListedRows) for rows in data.source.parts)
+        return self.part.weights is None or (listed and self.part.counts is None)
+
+    def sources(self) -> list[Rows]:
+        part, data, extra = self.part, self.part.data, self.signed + self.unsigned
+        if self.is_unlisted:
+            sources = list((part.drawn or data.source).parts)  # type: ignore[attr-defined]
+            if part.weights is not None:
+                shares = np.split(part.weights, np.cumsum([rows.count for rows in sources])[:-1])
+                sources = [rows.weighted(w) for rows, w in zip(sources, shares, strict=True)]
+            return [rows.with_columns(extra) for rows in sources] if len(extra) else sources
+        is_array = isinstance(data, LazyMatrix) and isinstance(data.source, Array)
+        matrix = data.source.values if is_array else data.values  # type: ignore[attr-defined]
+        weights, signs = part.weights, part.signs
+        if part.counts is not None:
+            drawn = (counts := part.counts()) > 0
+            weights = (counts if weights is None else counts * weights)[drawn]
+            matrix, signs = matrix[drawn], None if signs is None else signs[drawn]
+        beside = np.outer(np.ones(matrix.shape[0]) if signs is None else signs, self.signed)
+        return [MatrixRows(matrix, weights, signs=signs, extra=beside + self.unsigned)]
+
+    def families(self) -> list[Family]:
+        columns = np.append(self.data_columns, self.columns)
+        fixed = np.where(columns < 0, np.append(self.data_values, self.values), 0.0)
+        moving, rule = np.flatnonzero(columns >= 0), self.rule
+        written = None if rule.smooth else (rule.as_written, rule.price)
+        return [
+            Family(rows, rule.loss, moving, columns[moving], fixed, written)
+            for rows in self.sources()
+            if rows.count
+        ]
+
+
+class Reading:
+    """A model as a RowProgram, and the way back from that to the model's components."""
+
+    def __init__(self, model: Any, parts: Sequence[Part]) -> None:
+        row_sets = [part for part in parts if isinstance(part, RowSet)]
+        for part in row_sets:
+            weights = unbuilt_part(part.variables)
+            if isinstance(weights, Weights) and weights.names is not part.data.columns:
+                weights.build()
+        base = Base(model, parts)
+        self.model, self.compiled, self._assembly = (
+            model,
+            base.compiled,
+            Assembly(base.compiled.program),
+        )
+        self._stand_ins = {id(v) for part in parts for v in part.placeholders}
+        self._column = {id(v): j for j, v in enumerate(self.compiled.variables)}
+        #: Variables that the base never mentions, and unbuilt weights, with their columns.
+        self._further: list[tuple[Any, int]] = []
+        self._weights: list[tuple[Weights, Indices]] = []
+        for unbuilt in (p for p in parts if isinstance(p, Weights) and not p.built):
+            self._add_weights(unbuilt, base.prices[id(unbuilt)])
+        self.rows = [self._read(part, base.prices[id(part)]) for part in row_sets]
+
+    @cached_property
+    def families(self) -> list[list[Family]]:
+        return [rows.families() for rows in self.rows]
+
+    @cached_property
+    def base(self) -> Program:
+        return self._assembly.program()
+
+    @cached_property
+    def problem(self) -> RowProgram:
+        for rows, families in zip(self.rows, self.families, strict=True):
+            if rows.rule.shared_costs.any():
+                total = sum(family.rows.total.weight for family in families)
+                columns = self.columns_of(rows.rule.shared)[0]
+                self._assembly.add_costs(columns, total * rows.rule.shared_costs)
+                vars(self).pop("base", None)
+        return RowProgram(self.base, [family for group in self.families for family in group])
+
+    def _add_weights(self, part: Weights, prices: list[float]) -> None:
+        lower, size = part.domain.bounds()[0], len(part.names)
+        bounds = np.full(size, -np.inf if lower is None else float(lower)), np.full(size, np.inf)
+        columns = self._assembly.add_columns(*bounds)
+        for norm, price in zip(part.norms, prices, strict=True):
+            single = one_weight(norm, part)
+            single.objective = pyo.Objective(expr=single.penalty)
+            term = compile_model(single).program
+            if term.symbolic or term.columns != 1:
+                raise NotReducible("the norm's term for one weight is not a power")
+            if price:
+                self._assembly.add_copies(term, columns[:, None], np.full(size, price))
+        self._weights.append((part, columns))
+
+    def indexed_columns(self, variable: Any, names: Sequence[Hashable]) -> tuple[Indices, Vector]:
+        """As ``columns_of``, for some members of an indexed variable, which may be unbuilt."""
+        for part, columns in self._weights:
+            if variable is part.components[0]:
+                if names is not part.names:
+                    place = {name: j for j, name in enumerate(part.names)}
+                    columns = columns[[place[name] for name in names]]
+                return columns, np.zeros(len(columns))
+        return self.columns_of([variable[name] for name in names])
+
+    def columns_of(self, variables: Sequence[Any]) -> tuple[Indices, Vector]:
+        """Each variable's column or, if it has none, −1 and its value."""
+        columns = np.array([self._column.get(id(v), -1) for v in variables], dtype=np.intp)
+        values = np.zeros(len(columns))
+        for k in np.flatnonzero(columns < 0).tolist():
+            values[k] = resting_value(variables[k])
+        return columns, values
+
+    def _include(self, variables: Sequence[Any]) -> None:
+        new = list({id(v): v for v in variables if not (id(v) in self._column or v.fixed)}.values())
+        if any(id(v) in self._stand_ins for v in new):
+            raise NotReducible("one set of rows uses the total of another")
+        if new:
+            lower, upper = np.array([v.bounds for v in new], dtype=float).T
+            columns = self._assembly.add_columns(
+                np.fmax(lower, -np.inf), np.fmin(upper, np.inf), [v.is_integer() for v in new]
+            ).tolist()
+            self._further += zip(new, columns, strict=True)
+            self._column.update(zip(map(id, new), columns, strict=True))
+
+    def _read(self, part: RowSet, prices: list[float]) -> ReadRows:
+        def is_shared(variable: Any) -> bool:
+            return variable.model() is self.model or id(variable) in self._stand_ins
+
+        rule = compile_rule(part, prices, is_shared)
+        offset = generate_standard_repn(part.offset, quadratic=False)
+        if not offset.is_linear():
+            raise NotReducible("the offset of its leads is not linear")
+        if unbuilt_part(part.variables) is None:
+            self._include([part.variables[name] for name in part.data.columns])
+        data_columns, data_values = self.indexed_columns(part.variables, part.data.columns)
+
+        beside = list({id(v): v for v in (*offset.linear_vars, *rule.shared)}.values())
+        self._include(beside)
+        columns, values = self.columns_of(beside)
+        if np.isin(columns, data_columns).any():
+            raise NotReducible("a weight appears in the rule or the offset, beside the lead")
+        factors = np.zeros((2, len(beside) + 1))
+        place = {id(v): j for j, v in enumerate(beside)}
+        factors[0, [place[id(v)] for v in offset.linear_vars]] = offset.linear_coefs
+        factors[1, [place[id(v)] for v in rule.shared]] = rule.shifts
+        factors[0, -1] = offset.constant
+        used = factors.any(axis=0)
+        columns, values = np.append(columns, -1)[used], np.append(values, 1.0)[used]
+        signed, unsigned = factors[:, used]
+        return ReadRows(part, rule, columns, values, signed, unsigned, data_columns, data_values)
+
+    def by_row_set(self, solved: Sequence[SolvedRows]) -> list[list[SolvedRows]]:
+        remaining = iter(solved)
+        return [[next(remaining) for _ in families] for families in self.families]
+
+    def load(self, z: Vector, solved: Sequence[SolvedRows], solution: Solution | None) -> None:
+        """Put an optimum into the model. Unbuilt parts get their share when they are built."""
+        self.compiled.load(z[: len(self.compiled.variables)])
+        for variable, column in self._further:
+            variable.set_value(float(z[column]), skip_validation=True)
+        for part, columns in self._weights:
+            part.when_built.append(partial(_load_weights, part, z[columns]))
+        for rows, families in zip(self.rows, self.by_row_set(solved), strict=True):
+            if rows.part.counts is None or sum(f.batch.family.rows.count for f in families) == len(
+                rows.part.data
+            ):
+                rows.part.when_built.append(partial(self._load_rows, rows, families, solution))
+
+    def _load_rows(
+        self, rows: ReadRows, families: list[SolvedRows], solution: Solution | None
+    ) -> None:
+        parts = [(f, f.batch.family.rows, f.batch.family.rows.all_ids()) for f in families]
+        if not parts:
+            return
+        leads = np.concatenate([f.view.leads(ids) for f, _, ids in parts])
+        rule, points = rows.rule, rows.rule.solved.points(leads)[0]
+        for variable, values in zip(rule.variables, points[:, 1:].T.tolist(), strict=True):
+            for member, value in zip(rows.part.members(variable) or [], values, strict=False):
+                member.set_value(value, skip_validation=True)
+        if solution is None or solution.point is None or solution.point.y is None:
+            return
+        weights = np.concatenate([source.weights(ids) for _, source, ids in parts])
+        prices = np.concatenate([f.duals(ids) for f, _, ids in parts])
+        for function in rule.smooth:
+            prices += rule.price * weights * function.derivatives(leads, 1)[1]
+        duals = self.compiled.sense * rule.solved.duals(leads, rule.price * weights, prices) + 0.0
+        for constraint, values in zip(rule.constraints, duals.T.tolist(), strict=True):
+            solution.duals.update(zip(rows.part.members(constraint) or [], values, strict=False))
+
+
+def _load_weights(part: Weights, values: Vector) -> None:
+    for variable, value in zip(part.components[0].values(), values.tolist(), strict=True):
+        variable.set_value(value, skip_validation=True)
+
+
+def resting_value(variable: Any) -> float:
+    """A variable's value. One that has none, as no solver saw it, is set as near 0 as it may be."""
+    if variable.value is None:
+        lower, upper = variable.bounds
+        variable.set_value(max(0.0, lower or 0.0) + min(0.0, upper or 0.0), skip_validation=True)
+    return float(pyo.value(variable))

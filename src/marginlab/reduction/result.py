@@ -1,0 +1,121 @@
+"""What the engine gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from marginlab.solving import (
+    TIME_IS_UP,
+    Indices,
+    Program,
+    Settings,
+    Solution,
+    Status,
+    Vector,
+    solve_program,
+)
+
+from .batch import Batch
+from .rows import View
+
+
+@dataclass(frozen=True)
+class Solving:
+    """The solver that was asked for, if any, and the ``time.monotonic()`` at which to stop."""
+
+    deadline: float
+    solver: str | None = None
+    options: Mapping[str, Any] | None = None
+
+    def solve(self, program: Program) -> Solution:
+        settings = Settings(0.0, dict(self.options or {}))
+        return solve_program(program, self.deadline, self.solver, settings)
+
+
+@dataclass(frozen=True)
+class Route:
+    """How a model was solved, and why."""
+
+    #: "whole": the solver got every row. "reduced": it got few, and the answer was checked on all.
+    #: "dual": it got the model's dual, and the answer was checked on the model.
+    kind: Literal["whole", "reduced", "dual"]
+    reason: str
+    #: The rows, or multipliers, that the model has and that the solver last got. None if unknown.
+    rows: int | None = None
+    rows_used: int | None = None
+
+    def __str__(self) -> str:
+        how = {"whole": "whole", "reduced": "reduced", "dual": "through its dual"}[self.kind]
+        part = self.kind != "whole" and self.rows_used is not None and self.rows_used != self.rows
+        used = f", on {self.rows_used:,} of {self.rows:,} rows" if part else ""
+        return f"solved {how}{used}, because {self.reason}"
+
+
+@dataclass(frozen=True)
+class SolvedRows:
+    """One family's rows at the optimum."""
+
+    batch: Batch
+    x: Vector
+    #: For the batch's rows, the rate at which the objective falls as the lead rises.
+    batch_duals: Vector
+    #: Whether those leave out the loss's curves, which a Taylor model stood for.
+    without_curves: bool
+
+    @cached_property
+    def view(self) -> View:
+        return self.batch.family.rows.at(self.x)
+
+    def duals(self, ids: Indices) -> Vector:
+        family, duals = self.batch.family, self.batch.duals_of(ids, self.batch_duals)
+        if self.without_curves and family.loss.curves:
+            duals = duals - family.rows.weights(ids) * family.loss.curve_slopes(
+                self.view.leads(ids)
+            )
+        return duals + 0.0
+
+    def gradient(self) -> Vector:
+        """The subgradient of the rows' cost in x that proves the optimum."""
+        curves = self.batch.family.loss.curves if self.without_curves else ()
+        return sum(map(self.view.curve_gradient, curves), -(self.batch_duals @ self.batch.matrix))
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A RowProgram's solution. If it is optimal, its figures hold for all rows."""
+
+    solution: Solution
+    batches: Sequence[Batch]
+    #: The base's variables, and each family's rows. Empty without an optimum.
+    z: Vector = field(default_factory=lambda: np.zeros(0))
+    families: Sequence[SolvedRows] = ()
+    unique: bool | None = None
+    through_dual: bool = False
+    #: The program that the solver got.
+    program: Program | None = None
+    #: Why the solver got every row, if it did.
+    reason: str = ""
+
+    @property
+    def is_optimal(self) -> bool:
+        return self.solution.status is Status.OPTIMAL
+
+    @property
+    def is_whole(self) -> bool:
+        return all(batch.is_whole for batch in self.batches)
+
+    def with_solution(self, **changes: Any) -> Answer:
+        return replace(self, solution=replace(self.solution, **changes))
+
+    def without_figures(self, **changes: Any) -> Answer:
+        """Figures that were measured on some of the rows say nothing about the whole model."""
+        unknown = dict.fromkeys(("objective", "bound", "violation", "gap", "point"))
+        return self.with_solution(**unknown | changes)
+
+    def too_late(self) -> Answer:
+        return self.without_figures(status=Status.LIMIT, message=f"{TIME_IS_UP}.")

@@ -1,0 +1,182 @@
+"""Compile the one row that a rule wrote, and learn from it the cost as a function of the lead."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+
+from marginlab.solving import (
+    CONVEX,
+    Entries,
+    Powers,
+    Products,
+    Program,
+    Vector,
+    classify,
+    compile_model,
+    joined,
+    reformulate,
+    where,
+)
+from marginlab_models import RowSet
+
+from .loss import Curve, Loss
+from .parametric import NotReducible, Solved, solve_for_every_lead
+from .smooth import Function, read_function
+
+
+@dataclass(frozen=True)
+class CompiledRule:
+    """A rule as a program in the lead, which is column 0, and the row's own variables."""
+
+    solved: Solved
+    #: The row's own variables and its constraints, in the program's order.
+    variables: list[Any]
+    constraints: list[Any]
+    #: The objective counts a row's cost this many times.
+    price: float
+    #: Terms of the cost that no program holds, such as a logistic one.
+    smooth: tuple[Function, ...]
+    #: The model's own variables in the rule: what each adds to the lead, and to the cost.
+    shared: list[Any]
+    shifts: Vector
+    shared_costs: Vector
+
+    @cached_property
+    def loss(self) -> Loss:
+        """A row's part of the objective."""
+        curves = tuple(Curve(-np.inf, np.inf, function) for function in self.smooth)
+        loss = self.solved.loss
+        loss = replace(loss, curves=loss.curves + curves) if curves else loss
+        return loss.times(self.price)
+
+    @property
+    def as_written(self) -> Program:
+        """The program, with the lead only in linear constraints, so that a·x can replace it."""
+        program = self.solved.program
+        n, m = program.columns, program.rows
+        if not (program.cost[0] or 0 in program.products.first or 0 in program.products.second):
+            return program
+
+        def moved(columns: Any) -> Any:
+            return np.where(columns == 0, n, columns)
+
+        row, column, value = program.linear
+        link = Entries(np.array([m, m]), np.array([0, n]), np.array([1.0, -1.0]))
+        products = program.products
+        return Program(
+            np.append(program.lower, -np.inf),
+            np.append(program.upper, np.inf),
+            np.zeros(n + 1, bool),
+            np.append(program.row_lower, 0.0),
+            np.append(program.row_upper, 0.0),
+            joined([Entries(row + (row == m), moved(column), value), link]),
+            Products(
+                products.row + 1, moved(products.first), moved(products.second), products.value
+            ),
+            program.powers._replace(row=program.powers.row + 1),
+            constant=program.constant,
+        )
+
+
+def compile_rule(
+    rows: RowSet, prices: Sequence[float], is_shared: Callable[[Any], bool]
+) -> CompiledRule:
+    """``prices`` are the objective's coefficients on the sums that ``add_rows`` returned."""
+    if not rows.is_plain:
+        raise NotReducible("the rule has components other than variables and constraints")
+    price = max(map(abs, prices), default=0.0) or 1.0
+    cost = sum(c / price * cost for c, cost in zip(prices, rows.costs, strict=True) if c)
+    rows.row.add_component("_cost", pyo.Objective(expr=cost))
+    try:
+        compiled = compile_model(rows.row)
+    finally:
+        rows.row.del_component("_cost")
+    # Smooth terms in the lead stay apart. Any others, such as abs and max, get helper variables.
+    terms = [(t, read_function(t.expression, rows.lead)) for t in compiled.program.symbolic]
+    smooth = [f for t, f in terms if f and f.convex and t.row == compiled.program.rows]
+    others = [term for term, function in terms if function not in smooth]
+    compiled = replace(compiled, program=replace(compiled.program, symbolic=others))
+    if others and (found := reformulate(compiled.program, disjunctions=False)):
+        compiled = compiled.reformulated(found)
+    program, variables = compiled.program, compiled.variables
+    if program.integer[[not is_shared(v) for v in variables]].any():
+        raise NotReducible("the rule has integer variables, so its cost is not convex")
+    if (program.curved_rows < program.rows).any():
+        raise NotReducible("the rule has a nonlinear constraint")
+
+    if program.symbolic or len(program.exponentials.row):
+        raise NotReducible("the rule's cost could not be proved a convex function of the lead")
+    shared = [j for j, v in enumerate(variables) if is_shared(v)]
+    own = [j for j, v in enumerate(variables) if j not in shared and v is not rows.lead]
+    lead = int(compiled.columns_of([rows.lead])[0])
+    shifts = _shifts(program, -1 if smooth else lead, shared) if shared else np.zeros(0)
+    return CompiledRule(
+        _solved(_contents(program, [lead, *own])),
+        [variables[j] for j in own],
+        compiled.constraints,
+        price,
+        tuple(smooth),
+        [variables[j] for j in shared],
+        shifts,
+        price * (program.cost[shared] - shifts * program.cost[lead]) if shared else np.zeros(0),
+    )
+
+
+def _shifts(program: Program, lead: int, shared: list[int]) -> Vector:
+    """The factors with which shared variables come beside the lead, as t does in lead − t ≥ 0."""
+    n = program.columns
+    terms = np.vstack(
+        [program.matrix.dense(program.rows, n), program.curvature(program.rows).dense(n, n)]
+    )
+    if lead >= 0 and not np.isin(program.powers.column, shared).any():
+        along = terms[:, lead]
+        shifts = along @ terms[:, shared] / (along @ along or 1.0)
+        if np.allclose(np.outer(along, shifts), terms[:, shared], rtol=1e-13, atol=0):
+            return shifts
+    raise NotReducible("the rule uses a variable of the model other than as a shift of the lead")
+
+
+def _contents(program: Program, columns: list[int]) -> tuple[Any, ...]:
+    """The program in these columns, as a value that can be hashed. Column −1 appears nowhere."""
+    place = np.full(program.columns + 1, -1)
+    place[columns] = np.arange(len(columns))
+    linear = program.linear._replace(column=place[program.linear.column])
+    row, first, second, value = program.products
+    products = Products(row, place[first], place[second], value)
+    parts = (
+        np.append(program.lower, -np.inf)[columns],
+        np.append(program.upper, np.inf)[columns],
+        program.row_lower,
+        program.row_upper,
+        *linear.where(linear.column >= 0),
+        *where(products, (products.first >= 0) & (products.second >= 0)),
+        *program.powers._replace(column=place[program.powers.column]),
+    )
+    return (*(tuple(part.tolist()) for part in parts), float(program.constant))
+
+
+@lru_cache(maxsize=256)
+def _solved(contents: tuple[Any, ...]) -> Solved:
+    """Folds, resamples and paths solve the same rule again and again."""
+    kinds = "ffff" + "iif" + "iiif" + "iiff"
+    a = [np.array(part, np.intp if k == "i" else float) for part, k in zip(contents, kinds)]  # noqa: B905
+    program = Program(
+        a[0],
+        a[1],
+        np.zeros(len(a[0]), bool),
+        a[2],
+        a[3],
+        Entries(*a[4:7]),
+        Products(*a[7:11]),
+        Powers(*a[11:15]),
+        constant=contents[-1],
+    )
+    if classify(program) not in CONVEX:
+        raise NotReducible("the rule's cost is not convex")
+    return solve_for_every_lead(program)

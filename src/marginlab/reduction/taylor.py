@@ -1,0 +1,86 @@
+"""The curved part of the rows' costs, as its second-order Taylor model at one point."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from marginlab.solving import Vector
+
+from .family import RowProgram
+from .rows import View
+
+#: A direction whose curvature is below this share of its columns' own is flat.
+_FLAT = 1e-13
+
+
+@dataclass(frozen=True)
+class Taylor:
+    """value + gradient·d + ½‖factor·d‖², for the step d from ``centre``.
+
+    On quadratic pieces it is exact, as long as no row changes its piece.
+    """
+
+    centre: Vector
+    value: float
+    gradient: Vector
+    factor: sparse.coo_array
+
+    @classmethod
+    def at(cls, problem: RowProgram, z: Vector) -> Taylor:
+        views = problem.views(z)
+        return cls(z, *curved_cost(problem, z, views), _hessian_factor(problem, z, views))
+
+    def error(self, z: Vector, gradient: Vector) -> float:
+        """How much better than z, the model's optimum, the true optimum can be.
+
+        z is optimal for the true cost tilted by the gradients' difference, so by convexity no
+        point gains more than that difference times its distance, taken to be the size of z.
+        """
+        R = self.factor
+        tilt = gradient - self.gradient - R.T @ np.atleast_1d(R @ (z - self.centre))
+        norms = np.sqrt(np.bincount(R.col, R.data**2, len(z)))
+        natural = np.divide(np.abs(z) @ norms / len(z), norms, np.zeros(len(z)), where=norms > 0)
+        return float(np.abs(tilt) @ np.maximum(np.abs(z), np.minimum(natural, np.abs(z).max())))
+
+
+def curved_cost(problem: RowProgram, z: Vector, views: list[View]) -> tuple[float, Vector]:
+    """The sum of all rows' curves, and its gradient."""
+    value, gradient = 0.0, np.zeros(len(z))
+    for family, view in zip(problem.families, views, strict=True):
+        for curve in family.loss.curves:
+            value += view.curve_cost(curve)
+            gradient += family.in_base(view.curve_gradient(curve), len(z))
+    return value, gradient
+
+
+def _hessian_factor(problem: RowProgram, z: Vector, views: list[View]) -> sparse.coo_array:
+    """R with RᵀR the Hessian: the rows themselves or, if that is smaller, a Cholesky factor."""
+    curved = [pair for pair in zip(problem.families, views, strict=True) if pair[0].loss.curves]
+    n = problem.width
+    if sum(family.rows.count * family.rows.terms_a_row for family, _ in curved) <= n * n:
+        parts: list[Any] = []
+        for family, view in curved:
+            ids = family.rows.all_ids()
+            leads = view.leads(ids)
+            bend = family.rows.weights(ids) * sum(c.curvatures(leads) for c in family.loss.curves)
+            rows = family.rows.take(ids[bend > 0])[:, family.moving]
+            A = sparse.coo_array(rows * np.sqrt(bend[bend > 0])[:, None])
+            parts.append(
+                sparse.coo_array((A.data, (A.row, family.columns[A.col])), (A.shape[0], len(z)))
+            )
+        return sparse.vstack(parts, format="coo")
+
+    H = np.zeros((n, n))
+    for family, view in curved:
+        problem.add_moments(H, family, sum(map(view.curve_hessian, family.loss.curves)))  # type: ignore[arg-type]
+    units = np.sqrt(np.maximum(H.diagonal(), 0))
+    units[units <= _FLAT**0.5 * _FLAT * units.max()] = np.inf
+    upper, order, rank, _ = lapack.dpstrf(H / np.outer(units, units), tol=_FLAT)
+    order = order - 1
+    R = sparse.coo_array(np.triu(upper[:rank]) * np.nan_to_num(units, posinf=0.0)[order])
+    return sparse.coo_array((R.data, (R.row, problem.columns[order[R.col]])), (rank, len(z)))

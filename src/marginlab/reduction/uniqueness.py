@@ -1,0 +1,65 @@
+"""Whether an optimum is the only one in some variables, and a fair choice where it is not."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from marginlab.solving import CONVEX, Indices, Vector, classify
+
+from . import selection
+from .family import RowProgram
+from .result import Answer
+
+
+def is_strictly_convex(problem: RowProgram, columns: Indices) -> bool:
+    """Whether the base's objective alone makes these columns the same at every optimum."""
+    base = problem.base
+    row, first, second, value = base.products
+    mine, curved = row == base.rows, base.lower == base.upper
+    if (first != second)[mine].any() or classify(base) not in CONVEX:
+        return False
+    curved[first[mine & (value > 0)]] = True
+    curved[base.powers.column[base.powers.row == base.rows]] = True
+    return bool(curved[columns].all())
+
+
+def centred(problem: RowProgram, answer: Answer, column: int) -> Answer:
+    """The optimum with this column in the middle of the range over which nothing else changes."""
+    base, z = problem.base, answer.z
+    terms = (base.linear.column, base.products.first, base.products.second, base.powers.column)
+    if base.symbolic or base.integer[column] or any(column in columns for columns in terms):
+        return answer
+    up, down = (_flat_distance(answer, column, way) for way in (1, -1))
+    up, down = min(up, base.upper[column] - z[column]), min(down, z[column] - base.lower[column])
+    if up == down or not np.isfinite(up + down):
+        return answer
+    z = z + (np.arange(len(z)) == column) * (up - down) / 2
+    families = [replace(rows, x=rows.batch.family.x(z)) for rows in answer.families]
+    return replace(answer, z=z, families=families)
+
+
+def _flat_distance(answer: Answer, column: int, way: int) -> float:
+    """How far the column can move this way before the rows' cost changes."""
+    slope, size, distance = 0.0, 0.0, np.inf
+    for rows in answer.families:
+        family, loss = rows.batch.family, rows.batch.family.loss
+        if column not in family.columns:
+            continue
+        ids, unit = family.rows.all_ids(), np.zeros(family.rows.width)
+        unit[family.moving[family.columns == column]] = way
+        rates: Vector = family.rows.at(unit).leads(ids)
+        ids, rates = ids[rates != 0], rates[rates != 0]
+        now = rows.view.leads(ids)
+        leads = now + np.sign(rates) * 1e2 * selection.ROUNDING * family.lead_scale
+        outside = selection.excess(leads, loss.lower, loss.upper) > 0
+        if outside.any() or any(curve.curvatures(leads).any() for curve in loss.curves):
+            return 0.0
+        slopes = loss.segment_slopes[np.searchsorted(loss.kinks, leads)] + loss.curve_slopes(leads)
+        terms = family.rows.weights(ids) * rates * slopes
+        slope, size = slope + terms.sum(), size + np.abs(terms).sum()
+        ends = np.sort([-np.inf, *loss.breakpoints, *loss.curve_ends, np.inf])
+        ahead = ends[np.searchsorted(ends, leads) - (rates < 0)]
+        distance = min(distance, ((ahead - now) / rates).min(initial=np.inf))
+    return distance if slope <= 1e-12 * size else 0.0

@@ -1,0 +1,44 @@
+"""What a solved Pyomo model's own rows say: how far each is from binding, and its dual."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from marginlab.solving import Solution, Vector, totals
+
+
+def row_duals(solution: Solution, constraint: Any) -> Vector:
+    """The rate at which the objective worsens as each row is tightened. NaN where unknown."""
+    # Pyomo stores `lead >= 1 - slack` with an upper limit, and tightening lowers that.
+    signs = [1.0 if row.has_lb() else -1.0 for row in constraint.values()]
+    sense = solution.compiled.sense if solution.compiled else 1
+    return sense * solution.duals_of(constraint) * signs
+
+
+def row_shortfalls(solution: Solution, constraint: Any, weights: Any) -> Vector:
+    """How far each row would miss its limit if the variables that only it has were at rest.
+
+    Negative where it has room, and NaN where it is inactive or not linear.
+    """
+    compiled, point = solution.compiled, solution.point
+    assert compiled is not None and point is not None
+    program, place = compiled.program, {id(row): i for i, row in enumerate(compiled.constraints)}
+    rows = np.array([place.get(id(row), program.rows) for row in constraint.values()], np.intp)
+    mine = np.zeros(program.rows + 1, bool)
+    mine[rows] = True
+    A = program.matrix.where(mine[program.matrix.row])
+    own = np.bincount(A.column, minlength=program.columns) == 1
+    for j in np.flatnonzero(own).tolist():
+        component = compiled.variables[j].parent_component()
+        is_alone = not component.is_indexed() and len(rows) == 1
+        own[j] = component is not weights and not is_alone
+    x = np.where(own, np.clip(0.0, program.lower, program.upper), point.x)
+    value = totals(A.row, A.value * x[A.column], program.rows)
+    short = np.where(
+        program.row_lower > -np.inf, program.row_lower - value, value - program.row_upper
+    )
+    short = np.append(short, np.nan)
+    short[program.curved_rows] = np.nan
+    return short[rows]
