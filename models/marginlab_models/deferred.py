@@ -21,9 +21,16 @@ from pyomo.common.modeling import unique_component_name
 _PARTS: ContextVar[list[Part] | None] = ContextVar("parts", default=None)
 _DEADLINE = ContextVar("deadline", default=math.inf)
 
-#: Pyomo reaches a component's members, and copies it, only through these attributes.
-_READS = frozenset(
-    {"_data", "_args_", "_index_set", "_constructed", "__dict__", "__deepcopy__", "__getstate__"}
+#: What can be asked of a component without building it: its name, its place and its kind. Any
+#: other attribute counts as a read, so a change in Pyomo can cost speed but never a row.
+_HARMLESS = frozenset(
+    {
+        *("_part", "name", "_name", "local_name", "getname", "ctype", "_ctype", "active", "_active"),
+        *("model", "parent_block", "_parent", "parent_component", "_component", "is_indexed"),
+        *("is_component_type", "is_variable_type", "is_parameter_type", "is_expression_type"),
+        *("is_named_expression_type", "is_numeric_type", "is_logical_type", "is_constant"),
+        *("is_potentially_variable", "EXPRESSION_SYSTEM"),
+    }
 )
 #: What these methods return while a part is hidden.
 _WHILE_HIDDEN = {"construct": None, "is_constructed": True, "values": ()}
@@ -147,7 +154,7 @@ def _watched(kind: type) -> type:
     def attribute(self: Any, name: str) -> Any:
         if name == "__class__":
             return kind
-        if name in _READS or name in _WHILE_HIDDEN:
+        if name not in _HARMLESS:
             part = object.__getattribute__(self, "_part")
             if not part._hidden:
                 part.build()

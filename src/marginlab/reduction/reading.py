@@ -41,6 +41,8 @@ def large_parts(model: Any, parts: Sequence[Part]) -> list[Part]:
     large: list[Part] = [part for part in parts if isinstance(part, RowSet | QuadraticForm)]
     if not large:
         raise NotReducible("its builder does not use add_rows")
+    if not all(part.is_plain for part in large if isinstance(part, RowSet)):
+        raise NotReducible("the rule has components other than variables and constraints")
     if any(part.built for part in large) or not all(part.is_in_place for part in parts):
         raise NotReducible("its builder or an edit reads or changes the rows")
     if any(suffix.import_enabled() for suffix in model.component_objects(pyo.Suffix)):

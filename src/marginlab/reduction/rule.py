@@ -88,8 +88,6 @@ def compile_rule(
     rows: RowSet, prices: Sequence[float], is_shared: Callable[[Any], bool]
 ) -> CompiledRule:
     """``prices`` are the objective's coefficients on the sums that ``add_rows`` returned."""
-    if not rows.is_plain:
-        raise NotReducible("the rule has components other than variables and constraints")
     price = max(map(abs, prices), default=0.0) or 1.0
     cost = sum(c / price * cost for c, cost in zip(prices, rows.costs, strict=True) if c)
     rows.row.add_component("_cost", pyo.Objective(expr=cost))
