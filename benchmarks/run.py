@@ -14,6 +14,7 @@ from pathlib import Path
 
 TOPICS = (
     "weights",
+    "rules",
     "classifiers",
     "accuracy",
     "elicitation",

@@ -241,7 +241,9 @@ def no_help():
     for name, (settings, how) in cases.items():
         problem = ml.DecisionProblem(*instance(**settings))
         default = timed(lambda p=problem, h=how: ml.learn_weights(p, **h), 3)[0]
-        whole = timed(lambda p=problem, h=how: ml.learn_weights(p, **h, edit=lambda _: None), 3)[0]
+        whole = timed(
+            lambda p=problem, h=how: ml.learn_weights(p, **h, edit=lambda m: len(m.margin)), 3
+        )[0]
         report(
             name,
             f"{default:.3g} s; whole model {whole:.3g} s: {default / whole:.2f} of it",

@@ -25,7 +25,17 @@ _DEADLINE = ContextVar("deadline", default=math.inf)
 #: other attribute counts as a read, so a change in Pyomo can cost speed but never a row.
 _HARMLESS = frozenset(
     {
-        *("_part", "name", "_name", "local_name", "getname", "ctype", "_ctype", "active", "_active"),
+        *(
+            "_part",
+            "name",
+            "_name",
+            "local_name",
+            "getname",
+            "ctype",
+            "_ctype",
+            "active",
+            "_active",
+        ),
         *("model", "parent_block", "_parent", "parent_component", "_component", "is_indexed"),
         *("is_component_type", "is_variable_type", "is_parameter_type", "is_expression_type"),
         *("is_named_expression_type", "is_numeric_type", "is_logical_type", "is_constant"),

@@ -91,7 +91,7 @@ class RowSet(Part):
         # The builder may go on to change its array.
         self.data = data if self.built else data.snapshot()
         self.variables, self.weights, self.offset, self.signs = variables, weights, offset, signs
-        self.row, self.lead = pyo.ConcreteModel("row"), loose_variable()
+        self.row, self.lead = pyo.Block(name="row", concrete=True), loose_variable()
         self.costs: list[Any] = []
         #: Whether the rule wrote only what can be copied: no SOS, Piecewise or Disjunct.
         self.is_plain = True
@@ -106,7 +106,7 @@ class RowSet(Part):
     def declare(self, rule: Rule, index: str) -> Any:
         returned = rule(self.row, self.lead)
         several = isinstance(returned, tuple)
-        self.costs = list(map(_as_cost, returned if several else [returned]))
+        self.costs = _as_costs(returned)
         written = list(self.row.component_objects(descend_into=True))
         self.is_plain = all(c.ctype in (*_REPEATED, *_SHARED) for c in written) and all(
             type(c).__module__ == pyo.Block.__module__ for c in written if c.ctype is pyo.Block
@@ -123,7 +123,7 @@ class RowSet(Part):
             self._finish()
         else:
             self.when_built.append(self._finish)
-        return tuple(totals) if several else totals[0]
+        return tuple(totals) if several else totals[0] if totals else 0.0
 
     def members(self, written: Any) -> list[Any] | None:
         """For a variable or constraint of ``row``: its copy in each row. None for any other."""
@@ -174,10 +174,9 @@ class RowSet(Part):
 
     def _call_for_each_row(self, rule: Rule, rows: Any, name: str) -> None:
         def write(block: Any, k: int) -> None:
-            returned = rule(block, self._leads[k])
-            costs = returned if isinstance(returned, tuple) else [returned]
+            costs = _as_costs(rule(block, self._leads[k]))
             for cost, mine in zip(self.costs, costs, strict=True):
-                self._copies.setdefault(id(cost), []).append(_as_cost(mine))  # type: ignore[union-attr]
+                self._copies.setdefault(id(cost), []).append(mine)  # type: ignore[union-attr]
 
         self.add(name, pyo.Block(rows, rule=write))
 
@@ -245,11 +244,15 @@ class RowSet(Part):
         self._copies.clear()
 
 
-def _as_cost(returned: Any) -> Any:
-    is_row = getattr(returned, "ctype", None) is pyo.Constraint
-    if is_row or isinstance(returned, RelationalExpression | bool):
-        raise InputError(
-            "A row's rule returns its cost, not a constraint. Assign the constraint to the row, "
-            "as in row.margin = pyo.Constraint(expr=lead >= 1)."
-        )
-    return 0.0 if returned is None else returned
+def _as_costs(returned: Any) -> list[Any]:
+    costs = (
+        [] if returned is None else list(returned) if isinstance(returned, tuple) else [returned]
+    )
+    for cost in costs:
+        is_row = getattr(cost, "ctype", None) is pyo.Constraint
+        if is_row or cost is None or isinstance(cost, RelationalExpression | bool):
+            raise InputError(
+                "A row's rule returns its cost, not a constraint. Assign the constraint to the "
+                "row, as in row.margin = pyo.Constraint(expr=lead >= 1)."
+            )
+    return costs

@@ -65,7 +65,7 @@ def applies(problem: RowProgram, shortest: Indices | None) -> bool:
 
 
 def _is_dense(problem: RowProgram) -> bool:
-    return all(f.rows.terms_a_row > f.rows.width / 2 for f in problem.families)
+    return not any(family.rows.is_sparse for family in problem.families)
 
 
 def _is_tall(problem: RowProgram) -> bool:

@@ -29,11 +29,12 @@ from marginlab_models import check_model_size
 from . import dual, newton, selection
 from .assembly import Assembly
 from .batch import Batch
+from .binding import binding_rows
 from .family import RowProgram
 from .generation import generate_rows
 from .parametric import NotReducible
 from .result import Answer, SolvedRows, Solving
-from .rows import View, union
+from .rows import View
 from .taylor import Taylor, curved_cost
 
 log = logging.getLogger("marginlab")
@@ -82,7 +83,7 @@ class _Rounds:
         self.smoothing, self.is_centred = 0.0, True
         #: Where the Taylor model is made, and the least objective so far.
         self.point = np.clip(0.0, problem.base.lower, problem.base.upper)
-        self.best, self.reached, self.lead_sizes = np.inf, -np.inf, np.zeros(len(problem.families))
+        self.best, self.lead_sizes = np.inf, np.zeros(len(problem.families))
         #: The last answer with its figures over all rows, and the first that was found optimal.
         self.priced: Answer
         self.checked: Answer | None = None
@@ -108,7 +109,8 @@ class _Rounds:
             return self.every_row(few)
         if problem.is_hard:
             kept = selection.first_rows(problem)
-            return selection.united(kept, start) if start else kept
+            kept = selection.united(kept, start) if start else kept
+            return binding_rows(problem, kept, self.how.deadline) if self.is_convex else kept
         if width > newton.WIDEST:
             return self.every_row(f"it has over {newton.WIDEST:,} variables")
 
@@ -238,7 +240,7 @@ class _Rounds:
         self._move_centres(answer, views, is_feasible=not any(map(len, violated)))
         if not any(map(len, added)):
             return kept
-        return self._within_budget(selection.united(self._without_idle(answer, kept), added))
+        return self._within_budget(selection.united(kept, added))
 
     def _violated(self, k: int, view: View, kept: Indices) -> Indices:
         family = self.problem.families[k]
@@ -307,16 +309,3 @@ class _Rounds:
                 reached = self.problem.objective(point)
         self.point = point
         self.best = min(self.best, reached) if is_feasible else self.best
-
-    def _without_idle(self, answer: Answer, kept: Kept) -> Kept:
-        """Drop rows with much room. That is safe from cycling only while the objective rises."""
-        before, self.reached = self.reached, answer.solution.objective or 0.0
-        risen = self.reached - before > TOLERANCE * abs(self.reached)
-        if not (self.problem.is_hard and self.is_convex and risen):
-            return kept
-        room = selection.rows_a_round(self.problem.width)
-        return [
-            union(selection.tightest_rows(rows.view, loss.lower, loss.upper, ids, room))
-            for rows, ids in zip(answer.families, kept, strict=True)
-            for loss in [rows.batch.family.loss]
-        ]

@@ -29,6 +29,8 @@ _ROUGH, _FINE = 1e-1, 1e-5
 #: A step that moves the band's leads by less than these shares of its half-width lets the band
 #: narrow, or ends the search.
 _SETTLED, _CONVERGED = 0.6, 0.1
+#: A step that moves them by less than this share is rounding, however short the search cuts it.
+_NEGLIGIBLE = 1e-6
 #: A band that keeps this share of its rows as it narrows holds rows that lie on a kink.
 _STALLED = 0.75
 #: The line search stops where the slope, as a share of the first, is between these.
@@ -154,7 +156,8 @@ class _Newton:
             damping = min(max(damping, _DAMPING[0]), _DAMPING[2])
 
             moved = self._movement(state, step * (length > 0), found) / smoothing
-            moved = max(moved, 0 < length < 0.5)  # rows from outside the band cut the step short
+            if moved > _NEGLIGIBLE and length < 0.5:  # rows outside the band cut the step short
+                moved = max(moved, 1.0)
             stalled = found.in_band > _STALLED * before and smoothing < 1e-2 * widest
             if found.in_band <= enough or stalled or smoothing < 1e-10 * widest:
                 if moved * max(1.0, found.in_band / enough) < _CONVERGED:

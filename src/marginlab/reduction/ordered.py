@@ -224,6 +224,14 @@ class _OrderedView(View):
     def outside(self, lower: float, upper: float, known: int) -> Iterator[Indices]:
         ids = self._extremes()
         yield ids[self.leads(ids) < lower]
+        # Leads add up along a chain of levels, so if each step is long enough, so are all.
+        shortest = self.leads(ids).min(initial=np.inf)
+        if (
+            upper == np.inf
+            and lower <= shortest
+            and shortest + (self.as_worse - self.as_better).min() >= 0
+        ):
+            return
         ranges = (-np.inf, lower), (np.nextafter(upper, np.inf), np.inf)
         yield np.concatenate([self.between(a, b, known + _EXAMPLES)[0] for a, b in ranges])
 

@@ -207,8 +207,7 @@ class Reading:
         columns = self._assembly.add_columns(*bounds)
         for norm, price in zip(part.norms, prices, strict=True):
             single = one_weight(norm, part)
-            single.objective = pyo.Objective(expr=single.penalty)
-            term = compile_model(single).program
+            term = compile_model(single, single.penalty).program
             if term.symbolic or term.columns != 1:
                 raise NotReducible("the norm's term for one weight is not a power")
             if price:
@@ -321,4 +320,4 @@ def resting_value(variable: Any) -> float:
     if variable.value is None:
         lower, upper = variable.bounds
         variable.set_value(max(0.0, lower or 0.0) + min(0.0, upper or 0.0), skip_validation=True)
-    return float(pyo.value(variable))
+    return float(variable.value)

@@ -44,6 +44,7 @@ class Rows(ABC):
     width: int
     #: Whether these are indifferences, whose leads should be 0, rather than preferences.
     two_sided: bool = False
+    is_sparse: bool = False
 
     @abstractmethod
     def at(self, x: Vector) -> View:
@@ -276,7 +277,9 @@ class MatrixRows(ListedRows):
         extra: Vector | None = None,
     ) -> None:
         self.count, self.own = matrix.shape
-        small = sparse.issparse(matrix) and self.count * self.own < self._SMALL
+        self.is_sparse = sparse.issparse(matrix)
+        self.terms = matrix.size / max(self.count, 1)
+        small = self.is_sparse and self.count * self.own < self._SMALL
         self.matrix = matrix.toarray() if small else matrix
         self.transposed = self.matrix.T
         self.row_weights, self.two_sided, self.signs = row_weights, two_sided, signs
@@ -311,7 +314,7 @@ class MatrixRows(ListedRows):
 
     @property
     def terms_a_row(self) -> float:
-        return self.matrix.size / max(self.count, 1) + self.width - self.own
+        return self.terms + self.width - self.own
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-import pyomo.environ as pyo
 
 from marginlab.solving import (
     CONVEX,
@@ -90,11 +89,7 @@ def compile_rule(
     """``prices`` are the objective's coefficients on the sums that ``add_rows`` returned."""
     price = max(map(abs, prices), default=0.0) or 1.0
     cost = sum(c / price * cost for c, cost in zip(prices, rows.costs, strict=True) if c)
-    rows.row.add_component("_cost", pyo.Objective(expr=cost))
-    try:
-        compiled = compile_model(rows.row)
-    finally:
-        rows.row.del_component("_cost")
+    compiled = compile_model(rows.row, cost)
     # Smooth terms in the lead stay apart. Any others, such as abs and max, get helper variables.
     terms = [(t, read_function(t.expression, rows.lead)) for t in compiled.program.symbolic]
     smooth = [f for t, f in terms if f and f.convex and t.row == compiled.program.rows]

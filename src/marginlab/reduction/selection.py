@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -63,9 +64,14 @@ def excess(leads: Vector, lower: float, upper: float) -> Vector:
     return lower - leads if upper == np.inf else np.maximum(lower - leads, leads - upper)
 
 
-def violated_rows(view: View, lower: float, upper: float, known: Indices, most: int) -> Indices:
-    """The rows that are furthest past the limits, worst first, other than the rising ``known``."""
-    for ids in view.outside(lower, upper, len(known)):
+def violated_rows(
+    view: View, lower: float, upper: float, known: Indices, most: int, thorough: bool = True
+) -> Indices:
+    """The rows that are furthest past the limits, worst first, other than the rising ``known``.
+
+    Unless ``thorough``, only the likeliest of implied pairs are looked at.
+    """
+    for ids in islice(view.outside(lower, upper, len(known)), None if thorough else 1):
         past, ranked = excess(view.leads(ids), lower, upper), _RANKED + len(known)
         if len(ids) > ranked:
             # The worst may all be copies of one row, so a sample of the others comes too.

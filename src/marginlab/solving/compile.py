@@ -55,8 +55,11 @@ class Compiled:
             variable.set_value(value, skip_validation=True)
 
 
-def compile_model(model: Any) -> Compiled:
-    """Read the active objective and constraints. Fixed variables and parameters become numbers."""
+def compile_model(model: Any, cost: Any = 0.0) -> Compiled:
+    """Read the active objective and constraints. Fixed variables and parameters become numbers.
+
+    A model without an objective minimises ``cost``.
+    """
     if not isinstance(model, pyo.Block) or not model.is_constructed():
         raise InputError(f"Expected a concrete Pyomo model, not {type(model).__name__}.")
     found = active_components(model)
@@ -69,7 +72,7 @@ def compile_model(model: Any) -> Compiled:
     with paused_collector():
         reader = TermReader()
         limits = [reader.read_constraint(constraint) for constraint in constraints]
-        constant = reader.read_row(objectives[0].expr if objectives else 0.0, sense)
+        constant = reader.read_row(objectives[0].expr if objectives else cost, sense)
         program, variables = reader.program(limits, constant, found[pyo.SOSConstraint])
     compiled = Compiled(model, program, variables, constraints, sense)
     _check_finite(compiled)

@@ -67,12 +67,14 @@ def check_options(solver: str | None, options: Any) -> None:
         raise InputError("Options belong to one solver, so name it with solver=.")
 
 
-def unchecked_point(program: Program, seconds: float) -> Vector | None:
+def unchecked_point(program: Program, seconds: float, only_optimal: bool = False) -> Vector | None:
     """An interior-point solver's word on a convex program, for a guess that decides no answer."""
     conic = len(program.powers.row) or (program.products.row < program.rows).any()
     adapter = import_module(f"{__package__}.adapters.{'clarabel' if conic else 'piqp'}")
-    x = adapter.solve(program, Settings(seconds)).x
-    return x if x is not None and np.isfinite(x).all() else None
+    claim = adapter.solve(program, Settings(seconds))
+    if claim.x is None or (only_optimal and claim.status is not Status.OPTIMAL):
+        return None
+    return claim.x if np.isfinite(claim.x).all() else None
 
 
 def deadline_after(time_limit: float | None) -> float:
