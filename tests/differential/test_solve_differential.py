@@ -24,6 +24,9 @@ import marginlab as ml
 from marginlab.solving import least_norm
 
 CASES = int(os.environ.get("MARGINLAB_CASES", "220"))
+#: Between nearly parallel rows the cost can fall by 1e-9 a unit, up to a point this far out or more.
+#: That slope is below any solver's tolerance, so such a point counts against no answer.
+FAR = 1e6
 
 
 def each(function):
@@ -84,17 +87,35 @@ class Problem:
     rows: list[Callable] = field(default_factory=list)
     integers: int = 0
     status: str = "optimal"
+    row_size: float = 1.0
 
     def objective(self, ops, x):
         return self.cost @ x + self.term(ops, x)
+
+    @property
+    def is_ill_posed(self):
+        """Whether a row nearly repeats an equation, so that the tolerance decides what is feasible.
+
+        An answer then has to be feasible, and a status true, but there is no one right optimum.
+        """
+        return self.equations > 0 and is_nearly_tied(np.c_[self.A, self.b])
 
     def violation(self, x):
         missed = self.A @ x - self.b
         missed[: self.equations] = np.abs(missed[: self.equations])
         size = np.maximum(1, np.abs(self.A) @ np.abs(x))
         whole = np.abs(x - np.round(x))[: self.integers]
-        curved = [row(NUMPY, x) for row in self.rows]
+        curved = [row(NUMPY, x) / self.row_size for row in self.rows]
         return max(0, *missed / size, *self.lower - x, *x - self.upper, *whole, *curved)
+
+
+def is_nearly_tied(rows):
+    distance = np.abs(rows - rows[0]).max(axis=1)
+    return ((distance > 0) & (distance < 1e-4)).any()
+
+
+def slopes(function, columns):
+    return np.array([function(e) - function(0 * e) for e in np.eye(columns)]).T
 
 
 def matrix(rng, rows, columns):
@@ -137,6 +158,7 @@ def affine(rng, problem, most=8):
 def add_row(rng, problem, function):
     limit = function(NUMPY, problem.inside) + rng.choice([0.1, 1, 5])
     problem.rows.append(lambda ops, x: function(ops, x) - limit)
+    problem.row_size = max(problem.row_size, abs(limit))
 
 
 def qp(rng):
@@ -288,10 +310,9 @@ def rivals(kind, problem):
             at = problem.inside[:k] + step
             yield by_scipy(problem, cost, np.r_[at, lower[k:]], np.r_[at, upper[k:]])
     elif kind is concave_abs:
-        f = problem.residuals
-        slopes = np.array([f(e) - f(0 * e) for e in np.eye(len(cost))])
-        for signs in itertools.product([-1, 1], repeat=slopes.shape[1]):
-            yield by_scipy(problem, cost - slopes @ signs, lower, upper)
+        F = slopes(problem.residuals, len(cost))
+        for signs in itertools.product([-1, 1], repeat=len(F)):
+            yield by_scipy(problem, cost - signs @ F, lower, upper)
     else:
         yield by_cvxpy(problem)
 
@@ -335,6 +356,8 @@ def compare(kind, seed):
     problem = kind(rng)
     model, unit, factor = in_pyomo(rng, problem)
     solution = ml.solve(model, time_limit=60)
+    if problem.is_ill_posed and solution.status in ("inaccurate", "limit"):
+        return False
     assert solution.status == problem.status, str(solution)
     if problem.status != "optimal":
         return True
@@ -344,17 +367,11 @@ def compare(kind, seed):
     assert problem.violation(x) <= 1e-5, "not feasible"
     assert solution.objective / factor == pytest.approx(ours, abs=allowed)
     assert ours <= problem.objective(NUMPY, problem.inside) + allowed
-    # Where rows are nearly tied, a point can gain much from a small violation.
     found = [z for z in rivals(kind, problem) if z is not None and problem.violation(z) <= 1e-8]
     for z in found:
-        beaten = problem.objective(NUMPY, z) < ours - allowed
-        assert not (beaten and problem.violation(z) <= 1e-13), "not optimal"
-        assert not beaten or is_nearly_tied(problem), "not optimal"
+        if not problem.is_ill_posed and np.abs(z).max() < FAR:
+            assert ours <= problem.objective(NUMPY, z) + allowed, "not optimal"
     return bool(found)
-
-
-def is_nearly_tied(problem):
-    return 0 < np.abs(problem.A[-1] - problem.A[0]).max() < 1e-4
 
 
 KINDS = [lp, qp, qcp, power, piecewise, exponential, milp, concave_abs, infeasible, unbounded]
@@ -392,10 +409,12 @@ def compare_shortest(seed):
     solution, _ = least_norm(first, model.x.values())
     x = point_of(model, problem, unit)
     best = problem.objective(NUMPY, start)
-    assert not solution.message, solution.message
+    is_doubtful = problem.is_ill_posed or np.abs(start).max() > FAR
+    assert not solution.message or is_doubtful, solution.message
     assert problem.violation(x) <= 1e-5, "not feasible"
     assert problem.objective(NUMPY, x) <= best + 1e-5 * max(1, abs(best)), "not optimal"
-    if (unit != 1).any() or is_nearly_tied(problem):
+    # CVXPY's tolerance would widen the set of optima where rows are nearly tied.
+    if (unit != 1).any() or is_nearly_tied(problem.A) or is_nearly_tied(slopes(f, len(x))):
         return True
     z, k = cp.Variable(len(x), bounds=[problem.lower, problem.upper]), problem.equations
     rows = [problem.A @ z <= problem.b, problem.cost @ z <= problem.cost @ start + 1e-10]

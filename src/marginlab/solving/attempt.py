@@ -33,6 +33,8 @@ TIME_IS_UP = "the time limit was reached"
 LEAST_SECONDS = 0.05
 #: A point this many times its natural size has diverged, and rounding hides what it violates.
 _DIVERGED = 1e7
+#: Seconds to spend on a second opinion.
+_SECOND_OPINION = 0.5
 
 
 @dataclass(frozen=True)
@@ -91,13 +93,17 @@ class Job:
         helped = solver.package is not None and not self.raw
         ways = [Units.ones(self.program)]
         if helped and not self.units.trivial:
-            ways.insert(0 if self.units.extreme else 1, self.units)
+            # No check of ours would show that bad scaling has made a search miss the optimum.
+            ways.insert(0 if self.units.extreme or self.program.integer.any() else 1, self.units)
         tries = []
         for handed in ways:
             tries.append(self._run(solver, settings, handed, self.units))
             if tries[-1].status in FINAL or not self.seconds_left:
                 break
         if helped and tries[-1].status not in FINAL and self.seconds_left:
+            tries.append(self._run(solver, replace(settings, cautious=True), ways[0], self.units))
+
+        if helped and self._is_refuted(solver, settings, ways[0], tries[-1]):
             tries.append(self._run(solver, replace(settings, cautious=True), ways[0], self.units))
 
         for _ in range(2 * helped):
@@ -117,6 +123,15 @@ class Job:
                 break
             best = tries[-1]
         return replace(best, solver_seconds=sum(outcome.solver_seconds for outcome in tries))
+
+    def _is_refuted(self, solver: Solver, settings: Settings, units: Units, last: Outcome) -> bool:
+        """Whether a short search finds a point, where presolve alone said that there is none."""
+        if last.status is not Status.INFEASIBLE or not last.message or last.iterations:
+            return False
+        deadline = min(self.deadline, time.monotonic() + _SECOND_OPINION)
+        brief = Job(self.program, self.problem_class, deadline, explain=False)
+        point = brief._run(solver, replace(settings, cautious=True), units, self.units).point
+        return point is not None and point.feasible
 
     def _evident(self) -> Outcome | None:
         """The outcome of a program that needs no solver."""

@@ -55,10 +55,11 @@ class Compiled:
             variable.set_value(value, skip_validation=True)
 
 
-def compile_model(model: Any, cost: Any = 0.0) -> Compiled:
+def compile_model(model: Any, cost: Any = 0.0, *, expand_squares: bool = True) -> Compiled:
     """Read the active objective and constraints. Fixed variables and parameters become numbers.
 
-    A model without an objective minimises ``cost``.
+    A model without an objective minimises ``cost``. Without ``expand_squares``, the square of an
+    expression stays a symbolic term.
     """
     if not isinstance(model, pyo.Block) or not model.is_constructed():
         raise InputError(f"Expected a concrete Pyomo model, not {type(model).__name__}.")
@@ -70,7 +71,7 @@ def compile_model(model: Any, cost: Any = 0.0) -> Compiled:
     sense = int(objectives[0].sense) if objectives else 1
 
     with paused_collector():
-        reader = TermReader()
+        reader = TermReader(expand_squares=expand_squares)
         limits = [reader.read_constraint(constraint) for constraint in constraints]
         constant = reader.read_row(objectives[0].expr if objectives else cost, sense)
         program, variables = reader.program(limits, constant, found[pyo.SOSConstraint])

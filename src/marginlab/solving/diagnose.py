@@ -7,12 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from .problem_class import CONVEX, classify, convex_side
-from .program import Entries, Program, Vector, joined
+from .program import Entries, Program, Vector, joined, totals
 from .solution import Status
 from .verify import TOLERANCE, Check
 
 #: Rows that must be missed by more than this, in natural units, cannot all hold.
 _LEAST_CONFLICT = TOLERANCE / 100
+#: How far a ray may leave a row, and how much curvature it may meet, relative to their terms.
+#: Both grow without limit along the ray, so they are far below the usual tolerance.
+_DRIFT, _FLAT = 1e-10, 1e-14
 
 
 @dataclass
@@ -40,10 +43,28 @@ class Diagnosis:
     @cached_property
     def has_descent_ray(self) -> bool | None:
         """Whether the objective falls for ever along a line from any feasible point."""
-        rays = _descent_rays(self.program)
-        if (ray := self._optimum(rays)) is None:
+        program = self.program
+        rays = _descent_rays(program)
+        found = self._descends(rays)
+        if found is None and len(program.products.row):
+            # Where the curvature is nearly singular, a ray in the other columns is easier to show.
+            straight = np.ones(program.columns)
+            straight[program.products.first] = straight[program.products.second] = 0
+            rays = replace(rays, lower=rays.lower * straight, upper=rays.upper * straight)
+            return self._descends(rays) or None
+        return found
+
+    def _descends(self, rays: Program) -> bool | None:
+        status, ray = self.solve(rays)
+        if ray is None:
             return None
-        return ray.objective < -TOLERANCE * float(np.abs(rays.cost * ray.x).sum()) - 1e-12
+        if ray.objective >= -TOLERANCE * float(np.abs(rays.cost * ray.x).sum()) - 1e-12:
+            return False if status is Status.OPTIMAL else None
+        A, values = rays.matrix, rays.evaluate(ray.x)[:-1]
+        terms = totals(A.row, np.abs(A.value), rays.rows) * np.abs(ray.x).max()
+        allowed = np.where(np.arange(rays.rows) < self.program.rows, _DRIFT, _FLAT) * terms
+        excess = np.maximum(rays.row_lower - values, values - rays.row_upper)
+        return True if (excess <= allowed).all() else None
 
     @property
     def nearest_point(self) -> Vector | None:

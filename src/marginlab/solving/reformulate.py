@@ -204,7 +204,7 @@ class _Rewriter:
         return pyo.exp(self._argument(exponent))
 
     def _argument(self, node: Any, lower: float | None = None) -> Any:
-        """A variable to put into an increasing function in place of ``node``."""
+        """A variable equal to an affine ``node``; else above it, for an increasing function."""
         variable = self._variable(node, lower)
         excess = variable - self.rewrite(node, _ABOVE)
         self.block.row.add(excess == 0 if polynomial_degree(node) in (0, 1) else excess >= 0)
@@ -230,8 +230,10 @@ class _Rewriter:
             bound = self._variable(base**exponent, 0)
             self.block.row.add(bound ** (1 / exponent) - self.rewrite(base, _BELOW) <= 0)
             return bound
-        if exponent < 1 or side != _ABOVE or (affine and exponent == 2):
+        if exponent < 1 or side != _ABOVE:
             return None
+        if affine and exponent == 2:
+            return self._argument(base) ** 2
         # A fractional power is defined only where its base is not negative.
         if _range(base)[0] >= 0 or (affine and exponent % 1):
             return self._argument(base, lower=0) ** exponent

@@ -14,6 +14,8 @@ from .program import Entries, Powers, Products, Program, Vector, joined, totals
 
 #: Sizes within this factor of 1 trouble no solver.
 _HARMLESS = 1e4
+#: A cost this far below the largest is what rounding left of a 0.
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,7 @@ def natural_units(program: Program) -> Units:
             log_row = np.full(program.rows + 1, np.nan)
             np.fmax.at(log_row, row, term)
             costs = term[row == program.rows]
+            costs = costs[costs > costs.max(initial=-np.inf) + np.log2(_ROUNDING)]
             log_row[-1] = (costs.min() + costs.max()) / 2 if last and len(costs) else np.nan
 
     log_row = np.round(np.nan_to_num(log_row))

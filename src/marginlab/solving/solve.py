@@ -23,10 +23,12 @@ from .program import Program, Vector
 from .reformulate import Reformulation, reformulate
 from .solution import Solution, Status
 from .solvers import find_solver, named_solver, preferred_solvers, suitable_solvers, what_would_work
-from .verify import check, reduced_costs
+from .verify import SMALL_OBJECTIVE, check, reduced_costs
 
 #: Seconds after which a solve stops, unless it is given a limit of its own.
 DEFAULT_TIME_LIMIT = 3600.0
+#: An objective this many times smaller than its constant has lost half of its digits.
+_CANCELLATION = 1e8
 
 
 def solve(
@@ -56,6 +58,8 @@ def solve(
         solution = _not_begun(solver)
     else:
         solution = solve_program(compiled.program, deadline, solver, settings, raw, compiled)
+        if not raw and _lost_in_squares(solution):
+            solution = _without_expanding(solution, deadline, solver, settings)
         load(solution)
     return replace(solution, seconds=time.monotonic() - start)
 
@@ -75,6 +79,37 @@ def unchecked_point(program: Program, seconds: float, only_optimal: bool = False
     if claim.x is None or (only_optimal and claim.status is not Status.OPTIMAL):
         return None
     return claim.x if np.isfinite(claim.x).all() else None
+
+
+def _lost_in_squares(solution: Solution) -> bool:
+    """Whether multiplying squares out may have cost the digits that the answer needs."""
+    if solution.compiled is None or solution.problem_class not in CONVEX:
+        return False
+    program = solution.compiled.program
+    if solution.status not in FINAL:
+        return bool((program.products.first != program.products.second).any())
+    size = max(abs(solution.objective or 0.0), SMALL_OBJECTIVE)
+    cancels = solution.status is Status.OPTIMAL and abs(program.constant) > _CANCELLATION * size
+    return cancels and bool(len(program.products.row))
+
+
+def _without_expanding(
+    first: Solution, deadline: float, solver: str | None, settings: Settings
+) -> Solution:
+    """Solve again, with a helper variable for each squared expression."""
+    assert first.compiled is not None
+    try:
+        with enforced(deadline):
+            compiled = compile_model(first.compiled.model, expand_squares=False)
+        if not compiled.program.symbolic:
+            return first
+        second = solve_program(compiled.program, deadline, solver, settings, compiled=compiled)
+    except (TimeUp, SolverError):  # such as a product that is convex only when multiplied out
+        return first
+    if second.status not in FINAL or second.problem_class not in CONVEX:
+        return first
+    seconds = first.solver_seconds + second.solver_seconds
+    return replace(second, solver_seconds=seconds, attempts=first.attempts + second.attempts)
 
 
 def deadline_after(time_limit: float | None) -> float:

@@ -34,7 +34,9 @@ _SLICE = 50_000
 class TermReader:
     """Collects terms row by row. Terms hold Pyomo variables until ``program`` numbers them."""
 
-    def __init__(self, *, exponentials: bool = False) -> None:
+    def __init__(self, *, exponentials: bool = False, expand_squares: bool = True) -> None:
+        #: Whether (a·x + b)² becomes products, rather than a symbolic term.
+        self.expands_squares = expand_squares
         #: Whether exp(x) becomes a term in arrays, rather than a symbolic one.
         self.reads_exponentials = exponentials
         self.row = 0
@@ -148,7 +150,8 @@ class TermReader:
 
     def _read_any(self, node: Any, factor: float) -> None:
         try:
-            form = _quadratic_form(node)
+            is_kept = not self.expands_squares and _is_multiple_of_squares(node)
+            form = None if is_kept else _quadratic_form(node)
             if form is None:
                 self._read_nonlinear(node, factor)
                 return
@@ -260,6 +263,13 @@ class _Columns:
         }
         integer = np.array([whole[key] for key in domains], dtype=bool)
         return np.fmax(lower, -np.inf), np.fmin(upper, np.inf), integer
+
+
+def _is_multiple_of_squares(node: Any) -> bool:
+    """Whether it is a square, or a number times something quadratic that may hold squares."""
+    scaled = node.__class__ in (expr.ProductExpression, expr.DivisionExpression)
+    fits = node.__class__ is expr.PowExpression or (scaled and any(map(is_fixed, node.args)))
+    return fits and node.polynomial_degree() == 2
 
 
 def _quadratic_form(node: Any) -> Any:

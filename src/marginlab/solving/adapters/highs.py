@@ -64,13 +64,22 @@ def _defaults(program: Program, settings: Settings) -> dict[str, Any]:
         "mip_feasibility_tolerance": 1e-8,
         "primal_feasibility_tolerance": 1e-9,
         "dual_feasibility_tolerance": 1e-9,
-        "small_matrix_value": 1e-12,
+        "small_matrix_value": _negligible(program),
         # The default of 1e-7 moves the sixth digit when C is large.
         "qp_regularization_value": 1e-12,
         # The QP solver can cycle for ever on a singular Hessian, which every soft margin has.
         "qp_iteration_limit": min(2000 + 50 * (program.rows + program.columns), 2**31 - 1),
         "qp_nullspace_limit": max(4000, program.columns),
     }
+
+
+def _negligible(program: Program) -> float:
+    """The size below which HiGHS drops a coefficient: never one of the model's, if it can help it.
+
+    Its presolve drops its own rounding errors by the same rule. If it keeps them, it can cut off
+    the optimum of a MILP with collinear columns, which no check of ours would notice.
+    """
+    return float(np.clip(np.abs(program.matrix.value).min(initial=1.0) / 2, 1e-12, 1e-9))
 
 
 def _set_option(highs: Any, name: str, value: Any) -> None:
