@@ -10,19 +10,23 @@ from typing import Any
 import numpy as np
 
 from .active_set import shortest_by_active_set
-from .deadline import TimeUp, enforced
-from .optimal_face import equations_settle, optimal_face, without_fixed_columns
+from .deadline import TimeUp, check_time, enforced
+from .elimination import without_equations, without_fixed_and_slack_columns
+from .optimal_face import equations_settle, optimal_face
 from .problem_class import CONVEX, classify
 from .program import Entries, Indices, Program, Vector
 from .scaling import natural_units
 from .solution import Solution, Status
 from .solve import deadline_after, load, solve_program
+from .solvers import preferred_solvers
 from .verify import SMALL_OBJECTIVE, TOLERANCE, Check, check
 
 #: The weights of the squared norm beside the objective, each relative to its size at the optimum.
 _PENALTIES = (1e-2, 1e-4, 1e-6, TOLERANCE / 10)
 #: Points that differ by less than this, relative to their size, are one optimum.
 _SAME = 1e-7
+#: Columns² · (rows + columns) of a face whose dense decomposition takes about half a second.
+_MOST_DENSE_WORK = 1e9
 
 _NOT_SHORTEST = "an optimum, but not shown to be the one of least norm"
 
@@ -90,8 +94,9 @@ def _choose(
     return None, None
 
 
-def _optimum(program: Program, deadline: float) -> Check | None:
-    found = solve_program(program, deadline, explain=False)
+def _optimum(program: Program, deadline: float, solver: str | None = None) -> Check | None:
+    check_time()
+    found = solve_program(program, deadline, solver, explain=False)
     return found.point if found.status is Status.OPTIMAL else None
 
 
@@ -113,27 +118,43 @@ class _Search:
         x = self.first.x
         if not x[self.columns].any():
             yield x
-        if (shortest := self._shortest_on_face()) is not None:
-            yield shortest
+        yield from self._shortest_on_face()
         # The face can be empty by rounding, or too large where duals are near 0. A small multiple
         # of the norm in the objective needs neither duals nor equations, and for an LP it is exact
         # once small enough (Mangasarian and Meyer, 1979).
         size = max(abs(self.first.objective), SMALL_OBJECTIVE * min(1.0, self.units.row[-1]))
         for penalty in _PENALTIES:
             penalised = _plus_squares(self.program, self.columns, x, penalty * size)
-            if (found := _optimum(penalised, self.deadline)) is not None:
-                yield (x := found.x)
+            if (found := _optimum(penalised, self.deadline)) is None:
+                return
+            yield (x := found.x)
 
-    def _shortest_on_face(self) -> Vector | None:
-        smaller, stays = without_fixed_columns(self.face)
-        columns = (np.cumsum(stays) - 1)[self.columns[stays[self.columns]]]
-        program = _plus_squares(smaller, columns, self.first.x[stays], 1.0)
-        found = shortest_by_active_set(program) or _optimum(program, self.deadline)
-        if found is None:
-            return None
-        x = self.face.lower.copy()
-        x[stays] = found.x
-        return x
+    def _shortest_on_face(self) -> Iterator[Vector]:
+        """The face's shortest point by each of several methods, the quickest first."""
+        face, stays, restore = without_fixed_and_slack_columns(
+            self.face, self.first.x, self.columns
+        )
+        x, columns = self.first.x[stays], (np.cumsum(stays) - 1)[self.columns[stays[self.columns]]]
+        program = _plus_squares(face, columns, x, 1.0)
+        if (found := shortest_by_active_set(program)) is not None:
+            yield restore(found.x)
+        is_small = face.columns**2 * (face.rows + face.columns) <= _MOST_DENSE_WORK
+        has_other_way = is_small and not len(face.curved_rows)
+        solver = preferred_solvers(classify(program), program)[0].name if has_other_way else None
+        if (found := _optimum(program, self.deadline, solver)) is not None:
+            yield restore(found.x)
+        # Nearly dependent equations defeat every solver, but not a singular value decomposition.
+        if has_other_way:
+            smaller, centre, basis = without_equations(face, x)
+            size = float(x[columns] @ x[columns]) or 1.0
+            B, H = basis[columns], 2 / size * basis[columns].T @ basis[columns]
+            i, j = np.nonzero(H)
+            program = replace(
+                smaller.plus_objective(2 / size * centre[columns] @ B, Entries(i, j, H[i, j])),
+                constant=float(centre[columns] @ centre[columns]) / size,
+            )
+            if (found := _optimum(program, self.deadline)) is not None:
+                yield restore(centre + basis @ found.x)
 
     def as_optimum(self, x: Vector) -> Check | None:
         """The point, if it is feasible and as good as the first optimum."""

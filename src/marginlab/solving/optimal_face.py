@@ -1,7 +1,5 @@
 """The set of all optima of a convex program, as constraints."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from .polish import active_limits
@@ -98,19 +96,3 @@ def equations_settle(face: Program, columns: Indices) -> bool:
         return False
     A = Entries((np.cumsum(equal) - 1)[A.row], (np.cumsum(used) - 1)[A.column], A.value)
     return bool(np.linalg.matrix_rank(A.dense(rows, width), rtol=_RANK_TOLERANCE) == width)
-
-
-def without_fixed_columns(face: Program) -> tuple[Program, Mask]:
-    """The constraints on the columns that can move, and which those are.
-
-    Interior-point solvers need room around every variable that they are given.
-    """
-    stays = face.lower < face.upper
-    for curved in (*face.products[1:3], face.powers.column, face.exponentials.column):
-        stays[curved] = True
-    A = face.matrix
-    taken = totals(A.row, A.value * np.where(stays, 0.0, face.lower)[A.column], face.rows)
-    empty = np.bincount(A.row[stays[A.column]], minlength=face.rows) == 0
-    empty[face.curved_rows] = False
-    moved = replace(face, row_lower=face.row_lower - taken, row_upper=face.row_upper - taken)
-    return moved.without(np.flatnonzero(empty).tolist(), np.flatnonzero(~stays))[0], stays

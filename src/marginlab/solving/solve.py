@@ -23,7 +23,7 @@ from .program import Program, Vector
 from .reformulate import Reformulation, reformulate
 from .solution import Solution, Status
 from .solvers import find_solver, named_solver, preferred_solvers, suitable_solvers, what_would_work
-from .verify import SMALL_OBJECTIVE, check, reduced_costs
+from .verify import SMALL_OBJECTIVE, TOLERANCE, check, reduced_costs
 
 #: Seconds after which a solve stops, unless it is given a limit of its own.
 DEFAULT_TIME_LIMIT = 3600.0
@@ -86,8 +86,12 @@ def _lost_in_squares(solution: Solution) -> bool:
     if solution.compiled is None or solution.problem_class not in CONVEX:
         return False
     program = solution.compiled.program
+    crossed = program.products.row[program.products.first != program.products.second]
     if solution.status not in FINAL:
-        return bool((program.products.first != program.products.second).any())
+        return bool(len(crossed))
+    # A violation is measured against a row's terms, and multiplied out these are too large.
+    if (solution.violation or 0.0) > TOLERANCE / 100 and (crossed < program.rows).any():
+        return True
     size = max(abs(solution.objective or 0.0), SMALL_OBJECTIVE)
     cancels = solution.status is Status.OPTIMAL and abs(program.constant) > _CANCELLATION * size
     return cancels and bool(len(program.products.row))
