@@ -24,7 +24,7 @@ import marginlab as ml
 from marginlab.solving import least_norm
 
 CASES = int(os.environ.get("MARGINLAB_CASES", "220"))
-#: Between nearly parallel rows the cost can fall by 1e-9 a unit, up to a point this far out or more.
+#: Between nearly parallel rows the cost can fall by 1e-9 a unit, up to a point this far out.
 #: That slope is below any solver's tolerance, so such a point counts against no answer.
 FAR = 1e6
 
@@ -401,7 +401,7 @@ def compare_shortest(seed):
     f, curved = affine(rng, problem, most=3), rng.random() < 0.4
     if curved:
         problem.term = lambda ops, x: ops.sum(ops.square(f(x)))
-    model, unit, factor = in_pyomo(rng, problem)
+    model, unit, _ = in_pyomo(rng, problem)
     first = ml.solve(model, rng.choice(["piqp", "clarabel", None]))
     if first.status != "optimal":
         first = ml.solve(model)

@@ -165,12 +165,43 @@ def test_ipopt_loads_after_highs_and_ignores_a_stray_options_file(tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(3, 11))
-def test_piqp_solves_an_lp_with_repeated_free_columns(seed):
+@pytest.mark.parametrize("b", [1, -1])
+def test_piqp_solves_an_lp_with_repeated_free_columns(seed, b):
     rng = np.random.default_rng(seed)
     X = rng.integers(0, 4, (40, 5)).astype(float)
-    X = np.c_[X, X[:, 0]]
+    X = np.c_[X, X[:, 0]] / 3
     y = np.where(X[:, 0] + X[:, 1] + rng.normal(size=40) > 3.5, 1, -1)
     equations = np.c_[y[:, None] * X, np.eye(40), -np.eye(40)]
     bounds = [(None, None)] * 6 + [(0, None)] * 40 + [(0, 10)] * 40
-    expected = linprog(np.repeat([0, 1, -1], [6, 40, 40]), A_eq=equations, b_eq=y, bounds=bounds)
-    assert solved(mm.mclp(X, y), "piqp").objective == pytest.approx(expected.fun)
+    expected = linprog(
+        np.repeat([0, 1, -1], [6, 40, 40]), A_eq=equations, b_eq=b * y, bounds=bounds
+    )
+    assert solved(mm.mclp(X, y, b=b), "piqp").objective == pytest.approx(expected.fun)
+
+
+def test_ipopt_survives_a_derivative_that_is_not_a_number():
+    """|x|·y keeps its kinks, and the square root has no derivative at the start."""
+    script = (
+        "import marginlab as ml, pyomo.environ as pyo\n"
+        "m = pyo.ConcreteModel(); m.x = pyo.Var(initialize=-1); m.y = pyo.Var(initialize=0)\n"
+        "m.row = pyo.Constraint(expr=pyo.sqrt(-m.y**2) + abs(m.x) * m.y == 0)\n"
+        "m.objective = pyo.Objective(expr=m.x * abs(m.x))\n"
+        "print(ml.solve(m, 'ipopt').status)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "error\n")
+
+
+@pytest.mark.parametrize("verbose", [False, True])
+def test_scip_does_not_block_on_a_long_log(verbose):
+    script = (
+        "import marginlab as ml, pyomo.environ as pyo\n"
+        "m = pyo.ConcreteModel(); m.x = pyo.Var(); m.y = pyo.Var()\n"
+        "m.objective = pyo.Objective(expr=(m.x - 2) ** 2 + 100 * (m.y - m.x**2) ** 2)\n"
+        "options = {'display/freq': 1, 'limits/nodes': 1000}\n"
+        f"print(ml.solve(m, 'scip', options=options, verbose={verbose}).status)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert done.stdout.split()[-1] == b"limit"
+    a_pipe_holds = 2**16
+    assert len(done.stdout) > a_pipe_holds if verbose else len(done.stdout + done.stderr) < 40

@@ -11,11 +11,11 @@ import numpy as np
 
 from marginlab.errors import MarginlabError
 
-from .adapters import external
+from .adapters import external, isolated
 from .adapters.base import Claim, Settings
 from .adapters.rebuilt import rebuilt
 from .compile import Compiled
-from .deadline import TimeUp
+from .deadline import TIME_IS_UP, TimeUp, check_time
 from .diagnose import Diagnosis
 from .polish import polish
 from .problem_class import CONVEX, ProblemClass, classify
@@ -28,7 +28,6 @@ from .verify import TOLERANCE, Check, check
 
 #: The statuses after which there is nothing left to try.
 FINAL = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
-TIME_IS_UP = "the time limit was reached"
 #: Nothing new is begun with less time than this.
 LEAST_SECONDS = 0.05
 #: A point this many times its natural size has diverged, and rounding hides what it violates.
@@ -82,7 +81,10 @@ class Job:
         for solver in solvers:
             if solver.version is not None:
                 outcomes.append((solver.name, self.attempt(solver, settings)))
-                if outcomes[-1][1].status in FINAL or self.seconds_left < LEAST_SECONDS:
+                last = outcomes[-1][1]
+                if last.status in FINAL or last.message == TIME_IS_UP:
+                    break
+                if self.seconds_left < LEAST_SECONDS:
                     break
         return outcomes
 
@@ -173,6 +175,7 @@ class Job:
 
     def _run(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Outcome:
         try:
+            check_time()
             return self._checked(solver, settings, handed, units)
         except TimeUp:
             return Outcome(Status.LIMIT, TIME_IS_UP)
@@ -201,7 +204,10 @@ class Job:
             return external.solve(solver.pyomo_name or solver.name, compiled, settings)
         adapter = import_module(f"{__package__}.adapters.{solver.name}")
         try:
-            return adapter.solve(units.apply(program), settings)
+            scaled = units.apply(program)
+            if isolated.could_overrun(solver.name, scaled, settings.seconds):
+                return isolated.solve(solver.name, scaled, settings)
+            return adapter.solve(scaled, settings)
         except (MarginlabError, TimeUp, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in a solver's Rust code is not an Exception
@@ -220,7 +226,9 @@ class Job:
             if believed:
                 unproved = "the solver gave no duals or bound, so only feasibility is checked"
                 return Status.OPTIMAL, "a local optimum" if point.proved else unproved
-        if claim.status is Status.LIMIT and self.seconds_left < LEAST_SECONDS:
+        if claim.status is Status.LIMIT and (
+            claim.message == TIME_IS_UP or self.seconds_left < LEAST_SECONDS
+        ):
             return Status.LIMIT, TIME_IS_UP
         if self.explain and (status := self._diagnosed(claim, point)):
             return status, ""

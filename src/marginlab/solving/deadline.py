@@ -8,6 +8,7 @@ from contextvars import ContextVar
 
 #: Seconds past the deadline in which a stopped solver's last point can still be checked.
 GRACE = 0.4
+TIME_IS_UP = "the time limit was reached"
 
 _end: ContextVar[float] = ContextVar("end", default=math.inf)
 

@@ -31,7 +31,7 @@ def without_fixed_and_slack_columns(
     is_slack[keep] = False
     slacks = A.where(is_slack[A.column] & ~np.isin(A.row, program.curved_rows) & (A.value != 0))
     first = np.unique(slacks.row, return_index=True)[1]
-    row, column, value = (part[first] for part in slacks)
+    row, column, value = slacks.row[first], slacks.column[first], slacks.value[first]
 
     base = np.where(stays, x, program.lower)
     taken = totals(A.row, A.value * np.where(stays, 0.0, base)[A.column], m)

@@ -309,7 +309,7 @@ def _range(node: Any) -> tuple[float, float]:
 
     try:
         low, high = compute_bounds_on_expr(_with_abs(node))
-    except (PyomoException, ArithmeticError, ValueError):
+    except (PyomoException, ArithmeticError, LookupError, ValueError):  # it lacks some functions
         low = high = None
     low, high = -math.inf if low is None else low, math.inf if high is None else high
     if hasattr(node, "is_expression_type") and (found := _as_extreme(node)) and found[0] > 0:

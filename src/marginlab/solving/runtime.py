@@ -8,6 +8,8 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from .deadline import TimeUp, check_time
+
 _thread_pools = cache(ThreadpoolController)
 _lock = threading.Lock()
 _limiters: list[Any] = []
@@ -33,7 +35,7 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def interruptible(run: Callable[[], Any], cancel: Callable[[], Any]) -> Any:
-    """Run native code in a thread of its own, so that this one can still receive Ctrl-C."""
+    """Run native code in a thread of its own, so that Ctrl-C and the deadline still act."""
     outcome: dict[str, Any] = {}
     done = threading.Event()
 
@@ -47,7 +49,10 @@ def interruptible(run: Callable[[], Any], cancel: Callable[[], Any]) -> Any:
     threading.Thread(target=work, daemon=True).start()
     try:
         while not done.wait(0.1):
-            pass
+            check_time()
+    except TimeUp:
+        cancel()
+        raise
     except KeyboardInterrupt:
         cancel()
         done.wait(2)

@@ -18,6 +18,7 @@ from pyomo.common.enums import CaptureOutputMode
 from pyomo.common.log import LoggingIntercept
 
 from ..compile import Compiled
+from ..deadline import GRACE, TIME_IS_UP
 from ..solution import Status
 from .base import Claim, Settings, bad_option
 
@@ -33,7 +34,14 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "scip": {"limits/gap": 0.0, "numerics/feastol": 1e-8},
     "cbc": {"ratioGap": 0},
     "gurobi": {"MIPGap": 0},
+    "cplex": {"mip_tolerances_mipgap": 0},
+    "xpress": {"miprelstop": 0},
 }
+#: The direct interfaces of these families never read Pyomo's ``timelimit``.
+_TIME_OPTIONS = {"gurobi": "TimeLimit", "cplex": "timelimit", "xpress": "timelimit"}
+#: Pyomo's hand-over cannot be interrupted and counts against no solver's limit, so this generous
+#: estimate of it is set aside. A variable or a constraint costs as much as several terms.
+_SECONDS_A_TERM, _TERMS_A_COMPONENT = {"scip": 5e-6, "other": 2e-6}, 5
 #: Pyomo's interfaces share temporary files, loggers and the capture of stdout.
 _ONE_AT_A_TIME = threading.RLock()
 
@@ -80,8 +88,16 @@ def version(name: str) -> str | None:
 
 def solve(name: str, compiled: Compiled, settings: Settings) -> Claim:
     family = name.split("_")[0]
-    options = {**_DEFAULTS.get(family, {}), **settings.options}
-    seconds = math.ceil(settings.seconds) if family == "glpk" else max(settings.seconds, 1e-3)
+    program = compiled.program
+    size = program.nonzeros + _TERMS_A_COMPONENT * (program.rows + program.columns)
+    handover = size * _SECONDS_A_TERM.get(family, _SECONDS_A_TERM["other"])
+    if handover > settings.seconds + GRACE:
+        return Claim(Status.LIMIT, TIME_IS_UP)
+    seconds = max(settings.seconds - max(handover - GRACE, 0), 1e-3)
+    if family == "glpk":
+        seconds = max(math.floor(seconds + GRACE), 1)
+    limit = {_TIME_OPTIONS[family]: seconds} if family in _TIME_OPTIONS else {}
+    options = {**_DEFAULTS.get(family, {}), **limit, **settings.options}
     wants_duals = family != "scip" and not compiled.program.integer.any()
 
     start = time.perf_counter()
@@ -100,8 +116,8 @@ def solve(name: str, compiled: Compiled, settings: Settings) -> Claim:
             )
         except Exception as error:
             seconds_used = time.perf_counter() - start
-            if seconds_used >= settings.seconds:
-                return Claim(Status.LIMIT, "time limit reached", seconds=seconds_used)
+            if seconds_used >= seconds:
+                return Claim(Status.LIMIT, TIME_IS_UP, seconds=seconds_used)
             for option, value in settings.options.items():
                 if (
                     isinstance(error, LookupError)
@@ -147,6 +163,7 @@ def _claim(compiled: Compiled, results: Any) -> Claim:
     if outcome in ("userInterrupt", "resourceInterrupt"):  # the solver caught Ctrl-C itself
         raise KeyboardInterrupt
     status = _STATUS.get(outcome, Status.ERROR)
+    outcome = TIME_IS_UP if outcome == "maxTimeLimit" else outcome
     if not len(results.solution):
         return Claim(status, outcome)
 
