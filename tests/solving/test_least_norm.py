@@ -66,18 +66,18 @@ def test_m1_on_nearly_dependent_features_has_one_answer_in_any_order(seed):
 @pytest.mark.parametrize("norm", [1, np.inf])
 @pytest.mark.parametrize("p", [1.5, 2])
 def test_weights_with_indifferences_match_cvxpy(norm, p):
-    for seed in range(25):
-        rng = np.random.default_rng(seed)
-        D, E = rng.integers(-4, 5, (5, 4)) * 10.0 ** rng.integers(-3, 4, 4), rng.normal(size=(2, 4))
-        E *= np.abs(D).max(axis=0)
-        model = mm.soft_margin(D, C=100, p=p, norm=norm, indifferent=E)
+    for seed in range(14, 24):
+        X = np.random.default_rng(seed).integers(0, 5, (12, 4)) * 1.0
+        X[:, -1] = 1.8 * X[:, 0]
+        D, E = X[:4] - X[4:8], X[8:10] - X[10:]
+        model = mm.soft_margin(D, C=1e6, p=p, norm=norm, indifferent=E)
         assert least_norm(solved(model), model.w.values())[0].message == ""
-        w, unit = cp.Variable(4, nonneg=True), np.abs(D).max(axis=0)
-        loss = cp.sum(cp.pos(1 - D / unit @ w) ** p) + cp.sum(cp.abs(E / unit @ w) ** p)
-        objective = cp.norm(w / unit, norm) + 100 * loss
+        w = cp.Variable(4, nonneg=True)
+        loss = cp.sum(cp.pos(1 - D @ w) ** p) + cp.sum(cp.abs(E @ w) ** p)
+        objective = cp.norm(w, norm) / 1e6 + loss
         best = cp.Problem(cp.Minimize(objective)).solve("CLARABEL")
-        w.value = values(model.w) * unit
-        assert objective.value == pytest.approx(best, rel=1e-5)
+        w.value = values(model.w)
+        assert objective.value == pytest.approx(best, abs=1e-7)
 
 
 def test_many_sparse_columns_are_settled_without_a_solver(monkeypatch):

@@ -169,8 +169,9 @@ def test_ipopt_loads_after_highs_and_ignores_a_stray_options_file(tmp_path):
 def test_piqp_solves_an_lp_with_repeated_free_columns(seed, b):
     rng = np.random.default_rng(seed)
     X = rng.integers(0, 4, (40, 5)).astype(float)
-    X = np.c_[X, X[:, 0]] / 3
+    X = np.c_[X, X[:, 0]]
     y = np.where(X[:, 0] + X[:, 1] + rng.normal(size=40) > 3.5, 1, -1)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
     equations = np.c_[y[:, None] * X, np.eye(40), -np.eye(40)]
     bounds = [(None, None)] * 6 + [(0, None)] * 40 + [(0, 10)] * 40
     expected = linprog(
@@ -179,16 +180,27 @@ def test_piqp_solves_an_lp_with_repeated_free_columns(seed, b):
     assert solved(mm.mclp(X, y, b=b), "piqp").objective == pytest.approx(expected.fun)
 
 
-def test_ipopt_survives_a_derivative_that_is_not_a_number():
-    """|x|·y keeps its kinks, and the square root has no derivative at the start."""
-    script = (
-        "import marginlab as ml, pyomo.environ as pyo\n"
-        "m = pyo.ConcreteModel(); m.x = pyo.Var(initialize=-1); m.y = pyo.Var(initialize=0)\n"
-        "m.row = pyo.Constraint(expr=pyo.sqrt(-m.y**2) + abs(m.x) * m.y == 0)\n"
-        "m.objective = pyo.Objective(expr=m.x * abs(m.x))\n"
-        "print(ml.solve(m, 'ipopt').status)"
-    )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+KINKS_AS_WRITTEN = """
+import numpy as np, pyomo.environ as pyo
+from marginlab.solving import compile_model
+from marginlab.solving.adapters import base, ipopt
+
+m = pyo.ConcreteModel()
+m.x = pyo.Var(range(3))
+m.objective = pyo.Objective(expr=0)
+for seed in range(20):
+    A = np.random.default_rng(seed).normal(size=(2, 4)).tolist()
+    m.objective.set_value(sum(abs(sum(a[j] * m.x[j] for j in m.x) - a[3]) for a in A))
+    ipopt.solve(compile_model(m).program, base.Settings(60, {"max_iter": 30}))
+m.objective.set_value(abs(m.x[0] - m.x[1]) + pyo.sqrt(-m.x[2] ** 2))
+m.x.set_values({0: 1, 1: 1, 2: 0})
+print(ipopt.solve(compile_model(m).program, base.Settings(60)).status)
+"""
+
+
+def test_ipopt_does_not_end_the_process_on_kinks():
+    """Their second derivatives are rounding errors and zeros, or not numbers at all."""
+    done = subprocess.run([sys.executable, "-c", KINKS_AS_WRITTEN], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "error\n")
 
 

@@ -108,12 +108,11 @@ class Job:
         if helped and self._is_refuted(solver, settings, ways[0], tries[-1]):
             tries.append(self._run(solver, replace(settings, cautious=True), ways[0], self.units))
 
-        for _ in range(2 * helped):
+        conic = self.problem_class in (ProblemClass.QCP, ProblemClass.POWER)
+        for k in range((3 if conic else 1) if helped else 0):
             if tries[-1].status in FINAL or not (around := self._units_around(tries[-1].point)):
                 break
-            tries.append(self._run(solver, settings, around, self.units))
-            if self.problem_class is not ProblemClass.POWER:
-                break
+            tries.append(self._run(solver, replace(settings, cautious=k == 1), around, self.units))
 
         best = tries[-1] if tries[-1].status in FINAL else tries[0]
         for _ in range(3 * helped):
@@ -153,8 +152,8 @@ class Job:
             point: Vector | None = last.x / self.units.column
         else:
             point = self.diagnosis.nearest_point if self.explain else None
-        # A power magnifies any difference in size, so there a new scale is always worth a try.
-        worthwhile = 0 if self.problem_class is ProblemClass.POWER else 1e3
+        # A cone magnifies any difference in size, so there a new scale is always worth a try.
+        worthwhile = 1e3 if self.problem_class in (ProblemClass.LP, ProblemClass.QP) else 0
         if point is None or np.abs(point).max(initial=0.0) < worthwhile:
             return None
         column = self.units.column * 2.0 ** np.round(np.log2(np.maximum(np.abs(point), 1)))

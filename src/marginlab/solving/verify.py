@@ -119,18 +119,41 @@ def _duality_gap(
     # A reduced cost is paid for by the way to the bound that it points at, or by curvature. Where
     # both are absent, or the bound is far away, the reduced cost has to be rounding noise instead.
     room = np.where(r > 0, x - program.lower, program.upper - x)
-    r, reach = np.abs(r), np.maximum(np.abs(x), units.column)
+    signed, r, reach = r, np.abs(r), np.maximum(np.abs(x), units.column)
     scale = max((size * np.abs(x)).max(initial=0.0), min(1.0, units.row[-1]))
     noise = r / np.maximum(size, 1e-3 * scale / reach)
     bend = _separable_curvature(program, y)
     unpaid = (bend <= 0) & ((room == np.inf) | ((room > reach) & (noise <= TOLERANCE)))
     way = np.fmin(room, np.divide(r, 2 * bend, out=np.full(len(r), np.inf), where=bend > 0))
+    if len(program.powers.row) + len(program.exponentials.row) and not program.symbolic:
+        to_least = _way_to_least(program, x, y, signed)
+        unpaid &= to_least > reach
+        way = np.fmin(way, to_least)
     distance = np.abs(y * (rows - limit)).sum() + r @ np.where(unpaid, np.abs(x), way)
     return (
         float(distance),
         float(noise[unpaid].max(initial=0.0)),
         float(noise[room > 0].max(initial=0.0)),
     )
+
+
+def _way_to_least(program: Program, x: Vector, y: Vector, r: Vector) -> Vector:
+    """How far each variable must move for a power or an exponential to cancel its reduced cost.
+
+    Near 0 a power below 2 is so curved that a tiny way cancels a large reduced cost.
+    """
+    powers, growth, factor = program.powers, program.exponentials, np.append(-y, 1.0)
+    j, q, k = powers.column, powers.exponent, growth.column
+    with np.errstate(all="ignore"):
+        root = x[j] ** (q - 1) - r[j] / (q * powers.value * factor[powers.row])
+        by_power = np.maximum(root, 0) ** (1 / (q - 1)) - x[j]
+        by_growth = np.log1p(-r[k] / (growth.derivative(x, 1) * factor[growth.row])) / growth.rate
+    columns = np.append(j, k)
+    weight = np.append(powers.value * factor[powers.row], growth.value * factor[growth.row])
+    way = np.full(program.columns, np.inf)
+    np.fmin.at(way, columns, np.where(weight > 0, np.abs(np.append(by_power, by_growth)), np.inf))
+    way[columns[weight < 0]] = way[program.products.first] = way[program.products.second] = np.inf
+    return way
 
 
 def _separable_curvature(program: Program, y: Vector) -> Vector:

@@ -25,6 +25,8 @@ _STATUS = {
     _Model.kObjectiveTarget: Status.LIMIT,
     _Model.kMemoryLimit: Status.LIMIT,
 }
+#: The smallest ``small_matrix_value`` that HiGHS accepts. Its default is 1e-9.
+_LEAST_NEGLIGIBLE = 1e-12
 
 
 def solve(program: Program, settings: Settings) -> Claim:
@@ -64,7 +66,7 @@ def _defaults(program: Program, settings: Settings) -> dict[str, Any]:
         "mip_feasibility_tolerance": 1e-8,
         "primal_feasibility_tolerance": 1e-9,
         "dual_feasibility_tolerance": 1e-9,
-        "small_matrix_value": _negligible(program),
+        "small_matrix_value": _LEAST_NEGLIGIBLE if settings.cautious else _negligible(program),
         # The default of 1e-7 moves the sixth digit when C is large.
         "qp_regularization_value": 1e-12,
         # The QP solver can cycle for ever on a singular Hessian, which every soft margin has.
@@ -79,7 +81,9 @@ def _negligible(program: Program) -> float:
     Its presolve drops its own rounding errors by the same rule. If it keeps them, it can cut off
     the optimum of a MILP with collinear columns, which no check of ours would notice.
     """
-    return float(np.clip(np.abs(program.matrix.value).min(initial=1.0) / 2, 1e-12, 1e-9))
+    return float(
+        np.clip(np.abs(program.matrix.value).min(initial=1.0) / 2, _LEAST_NEGLIGIBLE, 1e-9)
+    )
 
 
 def _set_option(highs: Any, name: str, value: Any) -> None:

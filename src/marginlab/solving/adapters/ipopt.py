@@ -38,6 +38,8 @@ _DEFAULTS = {
     "mu_strategy": "adaptive",
     # Relaxed bounds would let u go below 0, where u ** q is undefined.
     "bound_relax_factor": 0.0,
+    # MUMPS's weighted matching can end the process when a row of the Hessian holds only zeros.
+    "mumps_permuting_scaling": 0,
 }
 _CAUTIOUS = {"mu_strategy": "monotone"}
 #: MUMPS, Ipopt's linear solver, keeps global state.
@@ -90,7 +92,7 @@ def _set_option(problem: Any, name: str, value: Any) -> None:
 
 
 def _finite(derivatives: Vector) -> Vector:
-    """A NaN ends the process inside MUMPS, and so does Ipopt's own check for one."""
+    """Tell Ipopt of an undefined derivative, which it would otherwise pass on to MUMPS."""
     if not np.isfinite(derivatives).all():
         raise cyipopt.CyIpoptEvaluationError
     return derivatives
