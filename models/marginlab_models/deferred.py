@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from inspect import ismemberdescriptor
 from typing import Any
 
 import pyomo.environ as pyo
@@ -21,27 +22,9 @@ from pyomo.common.modeling import unique_component_name
 _PARTS: ContextVar[list[Part] | None] = ContextVar("parts", default=None)
 _DEADLINE = ContextVar("deadline", default=math.inf)
 
-#: What can be asked of a component without building it: its name, its place and its kind. Any
-#: other attribute counts as a read, so a change in Pyomo can cost speed but never a row.
-_HARMLESS = frozenset(
-    {
-        *(
-            "_part",
-            "name",
-            "_name",
-            "local_name",
-            "getname",
-            "ctype",
-            "_ctype",
-            "active",
-            "_active",
-        ),
-        *("model", "parent_block", "_parent", "parent_component", "_component", "is_indexed"),
-        *("is_component_type", "is_variable_type", "is_parameter_type", "is_expression_type"),
-        *("is_named_expression_type", "is_numeric_type", "is_logical_type", "is_constant"),
-        *("is_potentially_variable", "EXPRESSION_SYSTEM"),
-    }
-)
+#: The state of a component that says only what it is called and where it is. To get any other is a
+#: read, so a change in Pyomo can cost speed but never a row.
+_HARMLESS = frozenset({"_part", "_name", "_ctype", "_active", "_parent", "_component"})
 #: What these methods return while a part is hidden.
 _WHILE_HIDDEN = {"construct": None, "is_constructed": True, "values": ()}
 
@@ -162,14 +145,13 @@ def _watched(kind: type) -> type:
     """A subclass that passes for ``kind``, and builds its part at the first read."""
 
     def attribute(self: Any, name: str) -> Any:
-        if name == "__class__":
-            return kind
-        if name not in _HARMLESS:
-            part = object.__getattribute__(self, "_part")
-            if not part._hidden:
-                part.build()
-            elif name in _WHILE_HIDDEN:
-                return lambda *_: _WHILE_HIDDEN[name]
-        return object.__getattribute__(self, name)
+        # Methods and properties need no watching, as they get the state through here.
+        state = object.__getattribute__(self, "__dict__")
+        is_state = name in state or name == "__dict__" or ismemberdescriptor(getattr(kind, name, 0))
+        if name in _WHILE_HIDDEN and state["_part"]._hidden:
+            return lambda *_: _WHILE_HIDDEN[name]
+        if is_state and name not in _HARMLESS and not state["_part"]._hidden:
+            state["_part"].build()
+        return kind if name == "__class__" else object.__getattribute__(self, name)
 
     return type(kind)(kind.__name__, (kind,), {"__slots__": (), "__getattribute__": attribute})

@@ -33,9 +33,11 @@ from reduction.test_edited_files import records
 
 found = {{}}
 for size in {SIZES}:
-    for C, noise in ((None, 0), (1, 0.3)):
+    for C, noise in ((1, 0.3), (None, 0)):
         table, pairs = simulated_pairs(0, 300, 4, size, noise)
         fit = ml.learn_weights(ml.DecisionProblem(table, pairs, scale="none"), C=C)
+        assert fit.route.kind == "reduced" or size < 500
+        assert fit.route.kind == "reduced" or "few rows" in fit.route.reason
         found[f"{{size}} {{C}}"] = fit.objective, fit.margin * fit.norm_value
 for shape in {SHAPES}:
     for name in ("m1", "m2", "m3"):

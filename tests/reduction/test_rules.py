@@ -11,6 +11,7 @@ import pytest
 import marginlab as ml
 import marginlab_models as mm
 from instances import simulated_differences, simulated_pairs, solved, values
+from marginlab.reduction import newton
 from marginlab.solving import check_solution
 from random_rules import KINDS, POSITIVE, random_rule
 
@@ -114,6 +115,16 @@ def test_the_rows_values_and_duals_certify_the_whole_model(kind):
     reduced = ml.solve_reduced(margin_model(rule), D, C=2, row_weights=np.arange(len(D)) % 3 + 1)
     list(reduced.model.component_data_objects(pyo.Constraint))
     assert check_solution(reduced.model, reduced.solution.duals, "reduced").status == "optimal"
+
+
+def test_a_flat_taylor_model_proves_nothing(monkeypatch):
+    guess = newton.Guess(np.array([1e3, 1e3, 1e3, 1e3]), 1e-5)  # where no row has a cost
+    monkeypatch.setattr(newton, "newton_guess", lambda *_: guess)
+    D = np.abs(simulated_differences(0, 600)) + 0.1
+    reduced = ml.solve_reduced(mm.soft_margin, D, C=1e4, p=1.5)
+    assert reduced.solution.objective == pytest.approx(
+        solved(mm.soft_margin(D, C=1e4, p=1.5)).objective
+    )
 
 
 def ramp(row, lead):

@@ -12,6 +12,7 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from marginlab.errors import LimitError
 from marginlab.solving import (
@@ -48,8 +49,8 @@ _PATIENCE, _ROUGHEST = 30.0, 1e-8
 _BUDGET = 0.7, 0.3
 #: Without a converged guess, rounds pay only with more rows a column than this.
 _TALL = 15
-#: Newton's method that needs more rounds than this, or halvings of a step, has failed.
-_MOST_STEPS, _MOST_HALVINGS = 100, 40
+#: Newton's method that needs more rounds than this has failed.
+_MOST_STEPS = 100
 
 Kept = list[Indices]
 
@@ -274,10 +275,10 @@ class _Rounds:
         bent = 0.0
         if self.taylor is not None:
             value, gradient = curved_cost(self.problem, z, views)
-            objective, bent = objective + value, self.taylor.error(z, gradient)
+            objective, bent = objective + value, self.taylor.error(z, value, gradient)
         size = max(abs(objective), SMALL_OBJECTIVE)
         gap = (solution.gap or 0.0) + (excess + bent) / size
-        bound = None if solution.bound is None else solution.bound
+        bound = solution.bound
         if bound is not None and self.taylor is not None:
             bound = objective - (solution.objective - bound) - excess - bent
         if not np.isfinite(gap):
@@ -300,12 +301,18 @@ class _Rounds:
             and (solution.gap or 0) < 0.1
         ):
             self.centres, self.smoothing = views, 0.0
-        point = answer.z
-        if self.taylor is not None and self.count > 1:
-            for _ in range(_MOST_HALVINGS):  # backtracking, where the Taylor model overshoots
-                if reached <= self.best + 1e-12 * abs(self.best):
-                    break
-                point = (point + self.point) / 2
-                reached = self.problem.objective(point)
-        self.point = point
+        start, step = self.point, answer.z - self.point
+        self.point = answer.z
+        if (
+            self.taylor is not None
+            and self.count > 1
+            and reached > self.best + 1e-12 * abs(self.best)
+        ):
+            # The Taylor model overshot. Both ends meet the base's constraints, so all between do.
+            found = minimize_scalar(
+                lambda share: self.problem.objective(start + share * step),
+                bounds=(0, 1),
+                options={"xatol": 1e-9},
+            )
+            self.point, reached = start + found.x * step, found.fun
         self.best = min(self.best, reached) if is_feasible else self.best

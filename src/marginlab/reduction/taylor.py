@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
-from marginlab.solving import Vector
+from marginlab.solving import Vector, totals
 
 from .family import RowProgram
 from .rows import View
@@ -35,17 +35,25 @@ class Taylor:
         views = problem.views(z)
         return cls(z, *curved_cost(problem, z, views), _hessian_factor(problem, z, views))
 
-    def error(self, z: Vector, gradient: Vector) -> float:
-        """How much better than z, the model's optimum, the true optimum can be.
+    def error(self, z: Vector, value: float, gradient: Vector) -> float:
+        """How far from optimal z, the model's optimum, is for the true cost and its gradient there.
 
         z is optimal for the true cost tilted by the gradients' difference, so by convexity no
-        point gains more than that difference times its distance, taken to be the size of z.
+        point gains more than that difference times its distance. That is taken to be the size of
+        z or of the centre.
         """
-        R = self.factor
-        tilt = gradient - self.gradient - R.T @ np.atleast_1d(R @ (z - self.centre))
-        norms = np.sqrt(np.bincount(R.col, R.data**2, len(z)))
-        natural = np.divide(np.abs(z) @ norms / len(z), norms, np.zeros(len(z)), where=norms > 0)
-        return float(np.abs(tilt) @ np.maximum(np.abs(z), np.minimum(natural, np.abs(z).max())))
+        R, step = self.factor, z - self.centre
+        bent = np.atleast_1d(R @ step)
+        tilt = gradient - self.gradient - R.T @ bent
+        size, norms = (
+            np.maximum(np.abs(z), np.abs(self.centre)),
+            np.sqrt(totals(R.col, R.data**2, len(z))),
+        )
+        # A variable at 0 could move as far as makes it count like the others.
+        natural = np.divide(size @ norms / len(z), norms, np.full(len(z), np.inf), where=norms > 0)
+        distance = np.maximum(size, np.minimum(natural, size.max()))
+        missed = value - (self.value + self.gradient @ step + bent @ bent / 2)
+        return float(max(np.abs(tilt) @ distance, abs(missed)))
 
 
 def curved_cost(problem: RowProgram, z: Vector, views: list[View]) -> tuple[float, Vector]:
