@@ -24,7 +24,7 @@ from .scaling import Units, natural_units
 from .second_order import curves_downward
 from .solution import Status
 from .solvers import Solver, preferred_solvers
-from .verify import TOLERANCE, Check, check
+from .verify import TOLERANCE, Check, check, objective_size
 
 #: The statuses after which there is nothing left to try.
 FINAL = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
@@ -57,6 +57,8 @@ class Job:
     compiled: Compiled | None = None
     #: Whether to find out why there is no optimum, which takes further solves.
     explain: bool = True
+    #: The program of which this one is a reformulation.
+    original: Program | None = None
 
     def __post_init__(self) -> None:
         self.units = natural_units(self.program)
@@ -105,8 +107,9 @@ class Job:
         if helped and tries[-1].status not in FINAL and self.seconds_left:
             tries.append(self._run(solver, replace(settings, cautious=True), ways[0], self.units))
 
-        if helped and self._is_refuted(solver, settings, ways[0], tries[-1]):
-            tries.append(self._run(solver, replace(settings, cautious=True), ways[0], self.units))
+        if helped and self._is_refuted(solver, settings, ways[-1], tries[-1]):
+            tries[-1] = replace(tries[-1], status=Status.INACCURATE, message="a point exists")
+            tries.append(self._run(solver, replace(settings, cautious=True), ways[-1], self.units))
 
         conic = self.problem_class in (ProblemClass.QCP, ProblemClass.POWER)
         for k in range((3 if conic else 1) if helped else 0):
@@ -190,8 +193,20 @@ class Job:
             near = claim.status is not Status.LIMIT and point.violation < 1e-2
             if near and self.problem_class in CONVEX and not self.raw:
                 point = polish(self.program, units, point)
+            point = self._with_own_objective(point)
         status, message = self.judge(claim, point, solver.is_global)
         return Outcome(status, message, point, claim.iterations, claim.seconds)
+
+    def _with_own_objective(self, point: Check) -> Check:
+        """A helper may differ from the term that it stands for, and the term is what counts."""
+        if self.original is None or not point.feasible:
+            return point
+        objective = float(self.original.evaluate(point.x[: self.original.columns])[-1])
+        if not np.isfinite(objective):
+            return point
+        hidden = max(objective - point.objective, 0.0) / objective_size(objective, self.units)
+        gap = None if point.gap is None else point.gap + hidden
+        return replace(point, objective=objective, gap=gap)
 
     def _ask(self, solver: Solver, settings: Settings, units: Units) -> Claim:
         program = self.program

@@ -26,10 +26,12 @@ def without_fixed_and_slack_columns(
     curved = np.zeros(program.columns, bool)
     for columns in (*program.products[1:3], program.powers.column, program.exponentials.column):
         curved[columns] = True
+    is_linear = np.ones(m + 1, bool)
+    is_linear[program.curved_rows] = False
     stays = (program.lower < program.upper) | curved
     is_slack = stays & ~curved & (np.bincount(A.column, minlength=program.columns) == 1)
     is_slack[keep] = False
-    slacks = A.where(is_slack[A.column] & ~np.isin(A.row, program.curved_rows) & (A.value != 0))
+    slacks = A.where(is_slack[A.column] & is_linear[A.row] & (A.value != 0))
     first = np.unique(slacks.row, return_index=True)[1]
     row, column, value = slacks.row[first], slacks.column[first], slacks.value[first]
 
@@ -41,8 +43,7 @@ def without_fixed_and_slack_columns(
     upper[row] -= reach.min(axis=0)
     stays[column] = False
     idle = np.bincount(A.row[stays[A.column]], minlength=m) == 0
-    idle[program.curved_rows] = False
-    idle |= np.isinf(lower) & np.isinf(upper) & ~np.isin(np.arange(m), program.curved_rows)
+    idle = (idle | (np.isinf(lower) & np.isinf(upper))) & is_linear[:-1]
     moved = replace(program, row_lower=lower, row_upper=upper)
     smaller = moved.without(np.flatnonzero(idle).tolist(), np.flatnonzero(~stays))[0]
 

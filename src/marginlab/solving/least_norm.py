@@ -13,13 +13,13 @@ from .active_set import shortest_by_active_set
 from .deadline import TimeUp, check_time, enforced
 from .elimination import without_equations, without_fixed_and_slack_columns
 from .optimal_face import equations_settle, optimal_face
-from .problem_class import CONVEX, classify
+from .problem_class import CONVEX, ProblemClass, classify
 from .program import Entries, Indices, Program, Vector
 from .scaling import natural_units
 from .solution import Solution, Status
 from .solve import deadline_after, load, solve_program
 from .solvers import preferred_solvers
-from .verify import SMALL_OBJECTIVE, TOLERANCE, Check, check
+from .verify import TOLERANCE, Check, check, objective_size
 
 #: The weights of the squared norm beside the objective, each relative to its size at the optimum.
 _PENALTIES = (1e-2, 1e-4, 1e-6, TOLERANCE / 10)
@@ -57,7 +57,7 @@ def shortest_optimum(
     sense = solution.compiled.sense if solution.compiled else 1
     if mixed:
         program = program.with_integers_fixed(first.x)
-    if program.symbolic or program.ordered_sets or classify(program) not in CONVEX:
+    if (classify(program) if mixed else solution.problem_class) not in CONVEX:
         return solution, None
 
     try:
@@ -122,7 +122,7 @@ class _Search:
         # The face can be empty by rounding, or too large where duals are near 0. A small multiple
         # of the norm in the objective needs neither duals nor equations, and for an LP it is exact
         # once small enough (Mangasarian and Meyer, 1979).
-        size = max(abs(self.first.objective), SMALL_OBJECTIVE * min(1.0, self.units.row[-1]))
+        size = objective_size(self.first.objective, self.units)
         for penalty in _PENALTIES:
             penalised = _plus_squares(self.program, self.columns, x, penalty * size)
             if (found := _optimum(penalised, self.deadline)) is None:
@@ -140,7 +140,7 @@ class _Search:
             yield restore(found.x)
         is_small = face.columns**2 * (face.rows + face.columns) <= _MOST_DENSE_WORK
         has_other_way = is_small and not len(face.curved_rows)
-        solver = preferred_solvers(classify(program), program)[0].name if has_other_way else None
+        solver = preferred_solvers(ProblemClass.QP, program)[0].name if has_other_way else None
         if (found := _optimum(program, self.deadline, solver)) is not None:
             yield restore(found.x)
         # Nearly dependent equations defeat every solver, but not a singular value decomposition.

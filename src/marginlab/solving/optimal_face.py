@@ -56,6 +56,8 @@ def optimal_face(program: Program, units: Units, optimum: Check) -> Program:
 def _curved_directions(program: Program, rows: Mask) -> tuple[Mask, Vector]:
     """Where these rows are strictly convex: single columns, and combinations as matrix rows."""
     n, fixed = program.columns, np.zeros(program.columns, bool)
+    if not len(program.curved_rows):
+        return fixed, np.zeros((0, n))
     for terms in (program.powers, program.exponentials):
         fixed[terms.column[rows[terms.row]]] = True
     row, first, second, _ = where(program.products, rows[program.products.row])

@@ -23,6 +23,8 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 _NO_INDICES, _NO_VALUES = np.zeros(0, np.intp), np.zeros(0)
+#: Up to so many places, a dense matrix is the quicker way to sort entries.
+_SMALL_MATRIX = 5000
 
 
 class Entries(NamedTuple):
@@ -44,6 +46,15 @@ class Entries(NamedTuple):
 
     def csc(self, rows: int, columns: int) -> sparse.csc_matrix:
         return sparse.csc_matrix((self.value, (self.row, self.column)), shape=(rows, columns))
+
+    def by_column(self, rows: int, columns: int) -> tuple[Indices, Indices, Vector]:
+        """The three arrays of ``csc``, without SciPy's checks where those take most of the time."""
+        if rows * columns > _SMALL_MATRIX:
+            A = self.csc(rows, columns)
+            return A.indptr, A.indices, A.data
+        by_columns = self.dense(rows, columns).T
+        column, row = by_columns.nonzero()
+        return column.searchsorted(np.arange(columns + 1)), row, by_columns[column, row]
 
 
 class Products(NamedTuple):

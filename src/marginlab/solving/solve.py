@@ -150,11 +150,22 @@ def solve_program(
             handed = found.program if found else program
             if found and compiled:
                 compiled = compiled.reformulated(found)
-            job = Job(handed, classify(handed), deadline, raw, compiled, explain)
+            job = Job(
+                handed,
+                classify(handed),
+                deadline,
+                raw,
+                compiled,
+                explain,
+                program if found else None,
+            )
             solution = _solve_job(job, solver, settings or Settings(0.0))
     except TimeUp:
         return _not_begun(solver)
-    return _in_own_terms(solution, program) if found else solution
+    if found and compiled is None and (point := solution.point) is not None:
+        y = None if point.y is None else point.y[: program.rows]
+        return replace(solution, point=replace(point, x=point.x[: program.columns], y=y))
+    return solution
 
 
 def _not_begun(solver: str | None) -> Solution:
@@ -178,21 +189,6 @@ def _reformulation(program: Program, solver: str | None) -> Reformulation | None
         if suits or problem_class in CONVEX or program.integer.any():
             return found
     return None
-
-
-def _in_own_terms(solution: Solution, program: Program) -> Solution:
-    """The solution of a reformulation, as one of the program that it came from."""
-    if (point := solution.point) is None:
-        return solution
-    x = point.x[: program.columns]
-    if solution.status is not Status.OPTIMAL and solution.objective is not None:
-        # Away from the optimum, a helper may lie above the term that it stands for.
-        sense = solution.compiled.sense if solution.compiled else 1
-        solution = replace(solution, objective=sense * float(program.evaluate(x)[-1]))
-    if solution.compiled is None:
-        y = None if point.y is None else point.y[: program.rows]
-        return replace(solution, point=replace(point, x=x, y=y))
-    return solution
 
 
 def _solve_job(job: Job, solver: str | None, settings: Settings) -> Solution:

@@ -65,7 +65,7 @@ def check(
     if not np.isfinite(values).all():
         return Check(inside, None, objective, math.inf)
 
-    size = max(abs(objective), SMALL_OBJECTIVE * min(1.0, units.row[-1]))
+    size = objective_size(objective, units)
     if y is not None and np.isfinite(y).all():
         y = np.clip(y, *_dual_limits(program))
         distance, unpaid, residual = _duality_gap(program, units, inside, y, values[:-1])
@@ -74,6 +74,11 @@ def check(
     if bound is not None and math.isfinite(bound):
         return Check(inside, None, objective, violation, bound, abs(objective - bound) / size)
     return Check(inside, None, objective, violation)
+
+
+def objective_size(objective: float, units: Units) -> float:
+    """What a gap is relative to."""
+    return max(abs(objective), SMALL_OBJECTIVE * min(1.0, units.row[-1]))
 
 
 def reduced_costs(program: Program, x: Vector, y: Vector) -> tuple[Vector, Vector]:

@@ -99,10 +99,9 @@ def _set_option(highs: Any, name: str, value: Any) -> None:
 
 def _pass(highs: Any, program: Program) -> Any:
     n, m = program.columns, program.rows
-    A = program.matrix.csc(m, n)
-    sizes = [n, m, A.nnz]
+    matrices = list(program.matrix.by_column(m, n))
+    sizes = [n, m, len(matrices[-1])]
     formats = [int(highspy.MatrixFormat.kColwise)]
-    matrices = [A.indptr, A.indices, A.data]
     if len(program.products.row):
         P = program.curvature(m)
         lower_triangle = P.where(P.row >= P.column).csc(n, n)
