@@ -12,6 +12,7 @@ import marginlab as ml
 import marginlab_models as mm
 from instances import solved, values
 from marginlab.solving import compile_model, deadline_after, solvers
+from marginlab.solving.reformulate import reformulate
 from marginlab.solving.solve import solve_program
 
 
@@ -139,6 +140,16 @@ def test_ipopt_alone_claims_no_unboundedness(without_scip):
     m = model_of(lambda x, y: -x, lambda x, y: x * y <= 1, lambda x, y: 1e30 * y >= 1)
     m.x.setlb(0)
     assert ml.solve(m).status != "unbounded"
+
+
+def test_ipopt_takes_no_inflection_for_a_minimum():
+    m = model_of(lambda x, y: x**3, bounds=(-2, None))
+    assert solved(m, "ipopt").objective == pytest.approx(-8)
+
+
+def test_a_jump_is_not_taken_for_a_kink():
+    program = compile_model(model_of(lambda x, y: pyo.Expr_if(x >= 1, x + 5, 3 - x))).program
+    assert reformulate(program) is None
 
 
 def test_ipopt_takes_no_maximum_for_a_minimum():

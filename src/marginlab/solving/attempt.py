@@ -21,7 +21,7 @@ from .polish import polish
 from .problem_class import CONVEX, ProblemClass, classify
 from .program import Program, Vector
 from .scaling import Units, natural_units
-from .second_order import curves_downward
+from .second_order import is_no_minimum
 from .solution import Status
 from .solvers import Solver, preferred_solvers
 from .verify import TOLERANCE, Check, check, objective_size
@@ -235,8 +235,8 @@ class Job:
         if point is not None and point.error <= TOLERANCE:
             if point.proved and (convex or point.y is None):
                 return Status.OPTIMAL, ""
-            if believed and not convex and curves_downward(self.program, point):
-                return Status.INACCURATE, "its 'optimal' is a saddle point or a maximum"
+            if believed and not convex and is_no_minimum(self.program, self.units, point):
+                return Status.INACCURATE, "its 'optimal' is stationary, but no minimum"
             if believed:
                 unproved = "the solver gave no duals or bound, so only feasibility is checked"
                 return Status.OPTIMAL, "a local optimum" if point.proved else unproved

@@ -185,8 +185,9 @@ class _Rewriter:
         return positive, negative
 
     def _smooth(self, node: Any, side: int) -> Any:
-        name, args = node.getname(), node.args
+        args = node.args
         if isinstance(node, expr.UnaryFunctionExpression):
+            name = node.getname()
             if name == "exp" and side == _ABOVE:
                 return self._exponential(args[0])
             if name in ("log", "log10") and side != _EQUAL:

@@ -4,14 +4,17 @@ import numpy as np
 from scipy import linalg
 
 from .program import Program
-from .verify import TOLERANCE, Check
+from .scaling import Units
+from .verify import TOLERANCE, Check, check
 
 #: The most columns and rows for which the dense test is made.
 _LARGEST = 1000
+#: The length of a trial step, relative to the point.
+_PROBE = 1e-2
 
 
-def curves_downward(program: Program, point: Check) -> bool:
-    """Whether the Lagrangian has negative curvature along the constraints that are tight."""
+def is_no_minimum(program: Program, units: Units, point: Check) -> bool:
+    """Whether, along the tight constraints, the Lagrangian curves down or a short step descends."""
     m, n, x = program.rows, program.columns, point.x
     if point.y is None or max(m, n) > _LARGEST:
         return False
@@ -25,5 +28,14 @@ def curves_downward(program: Program, point: Check) -> bool:
     if not (np.isfinite(H).all() and np.isfinite(normals).all()):
         return False
     along = linalg.null_space(normals) if len(normals) else np.eye(n)
-    lowest = np.linalg.eigvalsh(along.T @ H @ along).min(initial=0.0)
-    return bool(lowest < -TOLERANCE * max(1.0, np.abs(H).max(initial=0.0)))
+    if not along.size:
+        return False
+    curvatures, directions = np.linalg.eigh(along.T @ H @ along)
+    if curvatures[0] < -TOLERANCE * max(1.0, np.abs(H).max()):
+        return True
+    # Where the curvature is 0, as for x³ at 0, only a step can tell.
+    step = _PROBE * max(1.0, np.abs(x).max()) * along @ directions[:, 0]
+    lower_than = point.objective - _PROBE**3 / 10 * max(1.0, abs(point.objective))
+    with np.errstate(all="ignore"):
+        probes = [check(program, units, x + sign * step) for sign in (1, -1)]
+    return any(p.violation <= point.violation + 1e-12 and p.objective < lower_than for p in probes)
