@@ -19,7 +19,7 @@ from pyomo.core import quicksum
 from pyomo.core.expr import LinearExpression, MonomialTermExpression
 from scipy import sparse
 
-from .deferred import check_deadline
+from .deadline import check_time
 from .errors import InputError, LimitError
 
 Vector = NDArray[np.float64]
@@ -28,6 +28,8 @@ Vector = NDArray[np.float64]
 MAX_MODEL_TERMS = 40_000_000
 #: Coefficients that are built between two looks at the clock, in about a tenth of a second.
 _TERMS_A_STEP = 100_000
+#: No solver is done sooner. Handing a model over takes about as long, and cannot be interrupted.
+_LEAST_SECONDS_A_TERM = 4e-7
 
 
 @dataclass(frozen=True)
@@ -70,11 +72,12 @@ class Matrix:
 
     def times(self, variables: Any) -> list[Any]:
         """One expression a row: its scalar product with ``variables``, indexed by column name."""
+        check_time(len(self) * self.terms_a_row * _LEAST_SECONDS_A_TERM)
         ordered = [variables[name] for name in self.columns]
         step, products = int(_TERMS_A_STEP / (self.terms_a_row + 1)) + 1, []
         with paused_collector():
             for start in range(0, len(self), step):
-                check_deadline()
+                check_time()
                 products += _products(self.values[start : start + step], ordered)
         return products
 
@@ -120,7 +123,8 @@ class LazyMatrix(Matrix):
         return LazyMatrix(self.source, self.columns) if self.is_unread else super().snapshot()
 
 
-def check_model_size(rows: int, terms_a_row: float) -> None:
+def check_model_size(rows: int, terms_a_row: float, *, to_solve: bool = True) -> None:
+    """Refuse a model that would not fit in memory or, ``to_solve`` it, in the time that is left."""
     # A row's own objects weigh as much as about five terms.
     if rows * (terms_a_row + 5) > MAX_MODEL_TERMS:
         raise LimitError(
@@ -128,6 +132,7 @@ def check_model_size(rows: int, terms_a_row: float) -> None:
             "coefficients. Far fewer rows do where a builder writes them with add_rows and a "
             "convex rule, and nothing reads them or the table one by one."
         )
+    check_time(rows * terms_a_row * _LEAST_SECONDS_A_TERM * to_solve)
 
 
 @contextmanager

@@ -7,8 +7,6 @@ the spot, so it cannot tell the difference. Outside ``deferring`` everything is 
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -20,7 +18,6 @@ import pyomo.environ as pyo
 from pyomo.common.modeling import unique_component_name
 
 _PARTS: ContextVar[list[Part] | None] = ContextVar("parts", default=None)
-_DEADLINE = ContextVar("deadline", default=math.inf)
 
 #: The state of a component that says only what it is called and where it is. To get any other is a
 #: read, so a change in Pyomo can cost speed but never a row.
@@ -29,29 +26,19 @@ _HARMLESS = frozenset({"_part", "_name", "_ctype", "_active", "_parent", "_compo
 _WHILE_HIDDEN = {"construct": None, "is_constructed": True, "values": ()}
 
 
-class OutOfTime(BaseException):
-    """The deadline of ``deferring`` passed. A builder's ``except Exception`` must not catch it."""
-
-
 @contextmanager
-def deferring(deadline: float = math.inf) -> Iterator[list[Part]]:
-    """Collect the parts that builders declare, unbuilt. ``deadline`` is a ``time.monotonic()``."""
+def deferring() -> Iterator[list[Part]]:
+    """Collect the parts that builders declare, unbuilt."""
     parts: list[Part] = []
-    tokens = _PARTS.set(parts), _DEADLINE.set(deadline)
+    token = _PARTS.set(parts)
     try:
         yield parts
     finally:
-        _PARTS.reset(tokens[0])
-        _DEADLINE.reset(tokens[1])
+        _PARTS.reset(token)
 
 
 def is_deferring() -> bool:
     return _PARTS.get() is not None
-
-
-def check_deadline() -> None:
-    if time.monotonic() > _DEADLINE.get():
-        raise OutOfTime
 
 
 class Part:

@@ -10,7 +10,8 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from .data import Vector, dot, paused_collector
-from .deferred import Part, check_deadline
+from .deadline import check_time
+from .deferred import Part
 from .errors import InputError, LimitError
 
 #: A form has a term for each two variables, and this many take 3.5 GB.
@@ -44,7 +45,7 @@ class QuadraticForm(Part):
         x, f, K, terms = self.variables, self.factors, np.asarray(self.K), []
         with paused_collector():
             for i in range(len(x)):
-                check_deadline()
+                check_time()
                 # Each pair i < j is written once, and the diagonal as it is.
                 row = (K[i, i:] + K[i:, i]) * f[i:] * f[i]
                 row[0] /= 2

@@ -24,7 +24,8 @@ from .data import (
     row_weight_array,
     sign_array,
 )
-from .deferred import Part, check_deadline, loose_variable
+from .deadline import check_time
+from .deferred import Part, loose_variable
 from .errors import InputError
 
 #: Writes one row's variables and constraints on a block, and returns the row's cost, if any.
@@ -193,7 +194,7 @@ class RowSet(Part):
 
     def _copy(self, written: Any, k: int) -> Any:
         if not k & 1023:
-            check_deadline()
+            check_time()
         copies = self._substituted(written.expr)
         return written.expr if copies is None else copies[k]
 
@@ -210,7 +211,7 @@ class RowSet(Part):
         parts = [self._substituted(argument) for argument in node.args]
         if all(part is None for part in parts):
             return None
-        check_deadline()
+        check_time()
         count = len(self.data)
         columns = ([a] * count if p is None else p for a, p in zip(node.args, parts, strict=True))
         arguments = zip(*columns, strict=True)

@@ -287,5 +287,5 @@ def test_the_time_limit_holds_while_rows_are_built(monkeypatch):
         len(model.margin)
         pytest.fail("the rows were all built")
 
-    with pytest.raises(ml.NotOptimal, match="while the model was being built"):
-        ml.learn_weights(problem, C=1, edit=reads_rows, time_limit=2)
+    with pytest.raises(ml.NotOptimal, match="before a solver had the model"):
+        ml.learn_weights(problem, C=1, edit=reads_rows, time_limit=1)

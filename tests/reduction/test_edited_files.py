@@ -1,4 +1,4 @@
-"""A built-in formulation's file is edited in place, in a copy of the package. The driver follows."""
+"""Built-in files are edited in place, in a copy of the package, and the driver follows."""
 
 import json
 import os
@@ -41,7 +41,8 @@ for size in {SIZES}:
         found[f"{{size}} {{C}}"] = fit.objective, fit.margin * fit.norm_value
 for shape in {SHAPES}:
     for name in ("m1", "m2", "m3"):
-        found[f"{{shape}} {{name}}"] = ml.ChoquetClassifier(name, scale="none").fit(*records(*shape)).objective_
+        fit = ml.ChoquetClassifier(name, scale="none").fit(*records(*shape))
+        found[f"{{shape}} {{name}}"] = fit.objective_
 search = ml.ChoquetClassifierCV(orders=[1], scales=["none"], Cs=[0.01, 0.1, 1], cv=2)
 found["tuned"] = search.fit(*records(200, 3)).cv_results_.sort_values("C")["accuracy"].tolist()
 print(json.dumps(found))

@@ -180,7 +180,8 @@ def cap_the_slacks(model):
 
 
 def solve_a_copy(model):
-    assert len((copy := model.clone()).margin) == len(model.P)
+    copy = model.clone()
+    assert len(copy.margin) == len(model.P)
     model.w[0].setub(solved(copy) and copy.w[0].value / 2)
 
 

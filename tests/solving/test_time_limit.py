@@ -14,8 +14,8 @@ from instances import simulated_differences, solved
 from marginlab.solving import compile_model
 from marginlab.solving.adapters import external, isolated
 from marginlab.solving.adapters.base import Settings
-from marginlab.solving.deadline import TimeUp, enforced
 from marginlab.solving.runtime import interruptible
+from marginlab_models.deadline import TimeUp, enforced
 
 
 def rows():

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ..data import Matrix, Vector, as_matrix
+from ..deadline import check_time
 from ..errors import InputError, LimitError
 from .sets import Bits, SetFamily, singletons
 
@@ -111,6 +112,7 @@ def mobius_features(F: Vector, sets: SetFamily) -> Vector:
     block = max(1, 50_000 // max(len(F), 1))  # small enough to stay in the processor's cache
     for columns, members in sets.by_size:
         for start in range(0, len(columns), block):
+            check_time()
             Z[columns[start : start + block]] = attribute[members[start : start + block].T].min(0)
     return Z.T
 

@@ -9,14 +9,18 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import lapack
 
 from ..data import Matrix, Vector, as_matrix, as_positive, same_columns
+from ..deadline import check_time
 from ..errors import InputError, LimitError, suggestion
 from .features import MAX_FEATURE_BYTES
 
 KERNELS = ("linear", "poly", "rbf")
 #: A Gram matrix of this many records takes 3.2 GB.
 MAX_GRAM_RECORDS = 20_000
+#: Entries that fit in a processor's cache, with room to spare.
+_CACHED = 60_000
 
 Kernel = str | Callable[[Vector, Vector], Any]
 
@@ -49,23 +53,41 @@ def gram_matrix(
     if kernel not in KERNELS:
         raise InputError(f"Unknown kernel {kernel!r}. {suggestion(kernel, KERNELS)}")
 
-    K = _products(left.values, right.values)
     if kernel == "poly":
         if not isinstance(degree, Integral) or degree < 1:
             raise InputError(f"degree must be a whole number of at least 1, not {degree!r}.")
         if not isinstance(coef0, Real) or not math.isfinite(coef0):
             raise InputError(f"coef0 must be a finite number, not {coef0!r}.")
-        K *= as_positive(gamma, "gamma")
-        K += coef0
-        with np.errstate(over="ignore"):
-            K **= degree
-        if not np.isfinite(K).all():
-            raise InputError("The polynomial kernel overflows. Lower gamma or degree, or scale.")
-    elif kernel == "rbf":
-        K -= _squared_lengths(left.values)[:, None] / 2
-        K -= _squared_lengths(right.values) / 2
-        K *= 2 * as_positive(gamma, "gamma")
-        np.exp(np.minimum(K, 0, out=K), out=K)
+    gamma = 1.0 if kernel == "linear" else as_positive(gamma, "gamma")
+    if kernel == "rbf":
+        halves = _squared_lengths(left.values) / 2, _squared_lengths(right.values) / 2
+
+    A, B, rare = _split(left.values, right.values)
+    K, symmetric = np.empty((len(left), len(right)), np.result_type(A, B)), right is left
+    # A block of products must be tall enough for BLAS, and is otherwise kept in the cache.
+    step = min(max(_CACHED // max(len(right), 1), A.shape[1], 64), 512)
+    for start in range(0, len(left), step):
+        check_time()
+        rows = slice(start, start + step)
+        columns = slice(min(start + step, len(right)) if symmetric else None)
+        block = A[rows] @ B[columns].T
+        if rare is not None:
+            _add_rows_of(rare, start, block)
+        if kernel == "poly":
+            with np.errstate(over="ignore"):
+                block = (gamma * block + coef0) ** degree
+            if not np.isfinite(block).all():
+                raise InputError(
+                    "The polynomial kernel overflows. Lower gamma or degree, or scale."
+                )
+        elif kernel == "rbf":
+            block -= halves[0][rows, None]
+            block -= halves[1][columns]
+            block *= 2 * gamma
+            np.exp(np.minimum(block, 0, out=block), out=block)
+        K[rows, columns] = block
+        if symmetric:
+            K[:start, rows] = block[:, :start].T
     return K
 
 
@@ -92,25 +114,29 @@ def is_vouched(K: Any) -> bool:
     return isinstance(K, Gram) and K.vouched and not K.flags.writeable
 
 
-def as_gram(gram: Any) -> Vector:
-    """Check that a matrix is symmetric and positive semidefinite, which makes M3 concave."""
+def as_gram(gram: Any, *, overwrite: bool = False) -> Vector:
+    """Check that a matrix is symmetric and positive semidefinite, which makes M3 concave.
+
+    With ``overwrite``, the test works within the matrix, and then puts it back as it was.
+    """
     if is_vouched(gram):
         return gram
     K = as_matrix(gram, "The Gram matrix").toarray()
     if K.shape[0] != K.shape[1]:
         raise InputError(f"The Gram matrix must be square, not {K.shape}.")
-    size = np.abs(K).max() or 1.0
-    if np.abs(K - K.T).max() > 1e-9 * size:
+    size, blocks = max(K.max(), -K.min()) or 1.0, [slice(i, i + 256) for i in range(0, len(K), 256)]
+    if any(np.abs(K[rows] - K[:, rows].T).max() > 1e-9 * size for rows in blocks):
         raise InputError("The kernel is not symmetric, so it is not positive semidefinite.")
-    shifted = K.copy()
-    shifted[np.diag_indices(len(K))] += 1e-11 * len(K) * size  # room for rounding
-    try:
-        np.linalg.cholesky(shifted)
-    except np.linalg.LinAlgError:
+    factor, diagonal = np.array(K, order="C", copy=None if overwrite else True), K.diagonal().copy()
+    np.fill_diagonal(factor, diagonal + 1e-11 * len(K) * size)  # room for rounding
+    failed = lapack.dpotrf(factor.T, overwrite_a=True, clean=False)[1]
+    for k in range(len(K) if factor is K else 0):  # the factor took the lower triangle
+        K[k, :k], K[k, k] = K[:k, k], diagonal[k]
+    if failed:
         raise InputError(
             "The kernel is not positive semidefinite on these records, so M3 is not concave and "
             "no solver's optimum could be trusted. A polynomial kernel needs coef0 ≥ 0."
-        ) from None
+        )
     return Gram.of(K)
 
 
@@ -119,15 +145,26 @@ def _features(Z: Any) -> Matrix:
     return Z if isinstance(Z, Matrix) else as_matrix(Z, "Z")
 
 
-def _products(A: Any, B: Any) -> Vector:
-    if not (sparse.issparse(A) and sparse.issparse(B)):
-        return np.asarray(A @ B.T)
+def _split(A: Any, B: Any) -> tuple[Vector, Vector, Any]:
+    """Dense factors of A Bᵀ, and the sparse product of any columns that they leave out."""
+    if not (sparse.issparse(A) or sparse.issparse(B)):
+        return A, B, None
+    same = A is B
+    A, B = sparse.csr_array(A), sparse.csr_array(B)
     # Sets that many records share make a sparse product slow, so those columns go through BLAS.
     common = np.bincount(B.indices, minlength=B.shape[1]) > B.shape[0] / 25
-    K = A[:, common].toarray() @ B[:, common].toarray().T
-    rest = (A[:, ~common] @ B[:, ~common].T).tocoo()
-    K[rest.row, rest.col] += rest.data
-    return K
+    left = A[:, common].toarray(), A[:, ~common]
+    right = left if same else (B[:, common].toarray(), B[:, ~common])
+    return left[0], right[0], (left[1] @ right[1].T).tocsr()
+
+
+def _add_rows_of(matrix: Any, start: int, block: Vector) -> None:
+    """Add to a block the entries of a CSR matrix from row ``start`` on, as far as they fit."""
+    ends = matrix.indptr[start : start + len(block) + 1]
+    rows = np.arange(len(block)).repeat(np.diff(ends))
+    columns, values = (part[ends[0] : ends[-1]] for part in (matrix.indices, matrix.data))
+    inside = columns < block.shape[1]
+    block[rows[inside], columns[inside]] += values[inside]
 
 
 def _squared_lengths(A: Any) -> Vector:

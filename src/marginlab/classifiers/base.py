@@ -15,8 +15,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from marginlab.errors import InputError
 from marginlab.measures import UndeterminedError
 from marginlab.reduction import Route
-from marginlab.solving import Solution, deadline_after, one_blas_thread, paused_collector
+from marginlab.solving import NotOptimal, Solution, deadline_after, one_blas_thread
 from marginlab_models.data import Vector
+from marginlab_models.deadline import TIME_IS_UP, TimeUp, enforced
 
 from .contests import Contests
 from .encoding import Encoding
@@ -84,10 +85,13 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         self.contests_ = Contests.between(present, ranks)
 
         records = Records(self.encoding_.apply(table), labels, weights)
-        with one_blas_thread(), paused_collector():
-            learn = self._learner(self.encoding_, records, deadline)
-            records = records[weights > 0] if self._is_custom() else records.merged()
-            fits = [learn(records.sides(sign)) for sign in self.contests_]
+        try:
+            with one_blas_thread(), enforced(deadline):
+                learn = self._learner(self.encoding_, records, deadline)
+                records = records[weights > 0] if self._is_custom() else records.merged()
+                fits = [learn(records.sides(sign)) for sign in self.contests_]
+        except TimeUp:
+            raise NotOptimal(f"No checked optimum: {TIME_IS_UP}.") from None
         self.route_ = self._by_contest([route for *_, route in fits])
         self._adopt([(rule, solution) for rule, solution, _ in fits])
         return self

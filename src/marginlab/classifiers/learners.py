@@ -113,7 +113,11 @@ class Dual:
         doubtful = callable(kernel) or (kernel == "poly" and self.kernel["coef0"] < 0)
         C = {"C": self.C} if trainer.takes("C") else {}
         try:
-            gram = as_gram(K) if doubtful else Gram.of(K)
+            gram = (
+                as_gram(K, overwrite=K.flags.owndata and K.flags.writeable)
+                if doubtful
+                else Gram.of(K)
+            )
             result = trainer.solve(gram, records, "multiplier", shortest=False, **C)
         except ValueError as error:
             if "read-only" not in str(error):

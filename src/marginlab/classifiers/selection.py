@@ -25,6 +25,7 @@ from marginlab.reduction import libsvm
 from marginlab_models.choquet.features import choquet_features
 from marginlab_models.choquet.kernels import gram_matrix
 from marginlab_models.data import Matrix, Vector
+from marginlab_models.deadline import check_time
 
 from .records import Records
 from .scaling import Scaling, fit_scaling
@@ -127,6 +128,7 @@ def _rough_trial(fitted: Records, K: Vector, across: Vector) -> Trial:
     sides = fitted.y * fitted.larger_side
 
     def trial(C: float) -> Vector:
+        check_time()
         with config_context(skip_parameter_validation=True):
             multipliers, _ = libsvm(
                 K, sides, C * fitted.weights, tol=0.05, max_iter=4_000 + 10 * len(K)

@@ -9,12 +9,15 @@ import numpy as np
 from scipy import sparse
 
 from marginlab.solving import Entries, Indices, Powers, Products, Program, Vector, joined, totals
+from marginlab_models.deadline import check_time
 
 from .batch import Batch
 from .taylor import Taylor
 
 #: Until the number of rows is known, terms of the objective have this row.
 OBJECTIVE = -1
+#: Terms that are copied between two looks at the clock.
+_TERMS_A_STEP = 2_000_000
 
 
 class Assembly:
@@ -41,6 +44,7 @@ class Assembly:
         return np.arange(self.rows - len(lower), self.rows)
 
     def add_terms(self, terms: Entries | Products | Powers) -> None:
+        check_time()
         if len(terms.row):
             self._terms[type(terms)].append(terms)
 
@@ -79,9 +83,12 @@ class Assembly:
         own = self.add_columns(np.tile(one.lower[1:], count), np.tile(one.upper[1:], count))
         columns = np.c_[np.full(count, -1), own.reshape(count, one.columns - 1)]
 
-        k, j, value = _nonzeros(batch.matrix, family.moving)
-        for own_row in np.flatnonzero(on_lead):
-            self.add_terms(Entries(rows[k, own_row], family.columns[j], value * on_lead[own_row]))
+        step = int(_TERMS_A_STEP / (family.rows.terms_a_row + 1)) + 1
+        for start in range(0, count, step):
+            k, j, value = _nonzeros(batch.matrix[start : start + step], family.moving)
+            for own_row in np.flatnonzero(on_lead):
+                scaled = value * on_lead[own_row]
+                self.add_terms(Entries(rows[start + k, own_row], family.columns[j], scaled))
         i, j, value = A.where(A.column > 0)
         self.add_terms(Entries(rows[:, i].ravel(), columns[:, j].ravel(), np.tile(value, count)))
         self.add_copies(one, columns, price * batch.weights)

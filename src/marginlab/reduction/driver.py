@@ -30,7 +30,8 @@ from marginlab.solving import (
 )
 from marginlab_models import RowSet
 from marginlab_models.choquet.kernels import as_gram
-from marginlab_models.deferred import OutOfTime, Part, deferring
+from marginlab_models.deadline import TimeUp, enforced
+from marginlab_models.deferred import Part, deferring
 from marginlab_models.quadratic import QuadraticForm
 
 from .engine import solve_rows
@@ -139,7 +140,7 @@ def solve_model(
     start = time.monotonic()
     check_options(how.solver, how.options)
     try:
-        with paused_collector(), deferring(how.deadline) as collected:
+        with paused_collector(), enforced(how.deadline), deferring() as collected:
             model = build(collected)
             if not isinstance(model, pyo.Block):
                 raise InputError(
@@ -151,8 +152,8 @@ def solve_model(
                 result = _in_arrays(model, parts, members, how, shortest, central)
             except NotReducible as reason:
                 result = _whole(model, parts, members, how, shortest, str(reason))
-    except OutOfTime:
-        message = f"{TIME_IS_UP} while the model was being built."
+    except TimeUp:
+        message = f"{TIME_IS_UP} before a solver had the model."
         solution = Solution(Status.LIMIT, how.solver or "no solver", None, message)
         result = Result(solution, None, Route("whole", "it could not be reduced"), np.zeros(0))
     # The loaded rows add their duals to this very object, so it is not replaced.

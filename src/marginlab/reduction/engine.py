@@ -26,6 +26,7 @@ from marginlab.solving import (
     shortest_optimum,
 )
 from marginlab_models import check_model_size
+from marginlab_models.deadline import check_time
 
 from . import dual, newton, selection
 from .assembly import Assembly
@@ -106,19 +107,23 @@ class _Rounds:
             return self.every_row("the model is not convex apart from its rows")
         worthwhile = selection.worth_reducing(count, width, problem.is_hard)
         few = "it has few rows for its number of variables"
-        if not worthwhile and (self.can_be_written or width > newton.WIDEST):
+        if not worthwhile and self.can_be_written:
             return self.every_row(few)
         if problem.is_hard:
             kept = selection.first_rows(problem)
             kept = selection.united(kept, start) if start else kept
             return binding_rows(problem, kept, self.how.deadline) if self.is_convex else kept
-        if width > newton.WIDEST:
+        kinked = any(len(family.loss.breakpoints) for family in problem.families)
+        if width > newton.WIDEST and kinked:
             return self.every_row(f"it has over {newton.WIDEST:,} variables")
+        if width > max(newton.WIDEST, min(count, newton.WIDEST_SMOOTH)):
+            self.centres = problem.views(self.point)  # the rounds take Newton's steps themselves
+            return [selection.NO_ROWS] * len(problem.families)
 
         log.info("Looking for the rows that matter among %s", f"{count:,}")
         guess = newton.newton_guess(problem, self.how.deadline)
         self.point, self.is_centred = guess.z, guess.converged
-        if not worthwhile or not (guess.converged or count > _TALL * width):
+        if kinked and not (worthwhile and (guess.converged or count > _TALL * width)):
             return self.every_row("no good guess at its optimum was found" if worthwhile else few)
         self.centres = problem.views(guess.z)
         kept, self.smoothing = selection.rows_near_breakpoints(
@@ -136,6 +141,7 @@ class _Rounds:
 
     def solve(self, kept: Kept) -> Answer:
         problem, self.count = self.problem, self.count + 1
+        check_time()
         size = sum(map(len, kept))
         log.info("Solve %d, on %s of %s rows", self.count, f"{size:,}", f"{problem.count:,}")
         batches = [

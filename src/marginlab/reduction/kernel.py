@@ -30,6 +30,7 @@ from marginlab.solving import (
     Status,
     Vector,
 )
+from marginlab_models.deadline import check_time
 from marginlab_models.quadratic import check_quadratic_size
 
 from .generation import generate_rows
@@ -247,6 +248,7 @@ def _polished(
         free = union(free, np.flatnonzero(pushed > max(pushed[free].max(initial=0.0), 1e-300)))
         if not len(free) or len(free) > 2 * len(problem.free(x)) + 20 or point.y is None:
             break
+        check_time()
         H, E = problem.hessian(free), problem.E[:, free]
         H[np.diag_indices(len(free))] += 1e-12 * H.diagonal().max() + 1e-300
         _, solved, failed = lapack.dposv(H.T, np.c_[-reduced[free], E.T], overwrite_a=True)

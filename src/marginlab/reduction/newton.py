@@ -16,11 +16,13 @@ from marginlab.solving import Vector
 
 from .family import Family, RowProgram
 from .newton_step import StepSolver
-from .rows import MatrixRows, View, second_moments
+from .rows import MatrixRows, View
 from .selection import band_size
 
 #: Beyond this many variables a Newton step costs more than the rows that it saves.
 WIDEST = 1200
+#: The same for a loss without kinks, whose every round needs such a step anyway.
+WIDEST_SMOOTH = 5000
 #: The first steps are on a sample, if there are this many times as many rows, and at most so many.
 _SAMPLE_RATIO, _SAMPLE_STEPS = 8, 30
 #: Without kinks, how far leads may still move when the steps stop, as a share of their scale:
@@ -203,7 +205,7 @@ class _Newton:
                 parts.append((ids, count, curve.curvatures(view.leads(ids))))
             for ids, count, second in (part for part in parts if part[1]):
                 weights = family.rows.weights(ids) * second * (count / len(ids))
-                moments = second_moments(family.rows.take(ids), weights)
+                moments = family.rows.moments_of(ids, weights)
                 self.problem.add_moments(hessian, family, moments)
                 weight, rows = weight + weights.sum(), rows + count
         if not hessian.any():

@@ -8,21 +8,24 @@ range are a contiguous run, and sums over runs come from running totals.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from functools import cached_property, reduce
+from typing import Any, Self
 
 import numpy as np
 
 from marginlab.errors import LimitError
 from marginlab.solving import Indices, Vector, totals
+from marginlab_models.deadline import check_time
 
 from .loss import Curve
 from .rows import PairRows, Rows, Scores, View, WeightedRowSum, evenly_spaced, union
 
-#: The most pairs that are listed, for a loss that is neither linear nor quadratic on them.
-MAX_CURVED_PAIRS = 30_000_000
+#: The most pairs on which a loss is evaluated one by one, where it is neither linear nor quadratic.
+#: A fit then takes a few minutes.
+MAX_CURVED_PAIRS = 200_000_000
+_AT_A_TIME = 500_000
 #: How many pairs stand for all those in a range of leads, where some are sought to add to a model.
 _EXAMPLES = 5_000
 #: Up to this many actions, comparing each with each is the quickest way to list their pairs.
@@ -197,10 +200,15 @@ class _OrderedView(View):
         return WeightedRowSum(total, as_better.sum(dtype=float) / width)
 
     def between(self, low: float, high: float, most: int) -> tuple[Indices, int]:
-        first, last = self._places(high), self._places(low)
-        layers = self._layers
+        count, pairs_at = self._runs(low, high)
+        first, second = pairs_at(evenly_spaced(count, most))
+        return first * self.rows.size + second, count
+
+    def _runs(self, low: float, high: float) -> tuple[int, Callable[[Indices], Any]]:
+        """How many pairs have leads in a range, and a function from their numbers to the pairs."""
+        first, last, layers = self._places(high), self._places(low), self._layers
         if not layers:
-            return np.zeros(0, np.intp), 0
+            return 0, lambda chosen: (chosen, chosen)
         offsets = np.cumsum([0, *(len(layer.lowers) for layer in layers)])
         start, stop = (
             np.concatenate(
@@ -209,12 +217,14 @@ class _OrderedView(View):
             for p in (first, last)
         )
         ends = np.cumsum(stop - start)
-        count = int(ends[-1]) if len(ends) else 0
-        chosen = evenly_spaced(count, most)
-        run = np.searchsorted(ends, chosen, "right")
-        uppers = np.concatenate([layer.uppers for layer in layers])[run]
-        lowers = np.concatenate([layer.lowers for layer in layers])[stop[run] - ends[run] + chosen]
-        return self._order[uppers] * self.rows.size + self._order[lowers], count
+        uppers = np.concatenate([layer.uppers for layer in layers])
+        lowers = np.concatenate([layer.lowers for layer in layers])
+
+        def pairs_at(chosen: Indices) -> tuple[Indices, Indices]:
+            run = np.searchsorted(ends, chosen, "right")
+            return self._order[uppers[run]], self._order[lowers[stop[run] - ends[run] + chosen]]
+
+        return int(ends[-1]) if len(ends) else 0, pairs_at
 
     def near(self, edges: Vector) -> Indices:
         ranges = [(e - d, e + d) for e in edges for d in (1e-6, 1e-3, 0.1)]
@@ -237,7 +247,7 @@ class _OrderedView(View):
 
     def curve_cost(self, curve: Curve) -> float:
         if curve.curvature is None:
-            return self._listed(curve).curve_cost(curve) + self._tangents(curve)[0]
+            return sum((v.curve_cost(curve) for v in self._listed(curve)), self._tangents(curve)[0])
         low, high, falling, before = self._ramp(curve)
         value, slope = curve.values(np.array([high]))[0], curve.slopes(np.array([high]))[0]
         total, height = self.rows.total, curve.curvature * (high - low)
@@ -246,7 +256,9 @@ class _OrderedView(View):
 
     def curve_gradient(self, curve: Curve) -> Vector:
         if curve.curvature is None:
-            return self._listed(curve).curve_gradient(curve) + self._tangents(curve)[1]
+            return sum(
+                (v.curve_gradient(curve) for v in self._listed(curve)), self._tangents(curve)[1]
+            )
         low, high = self._range(curve)
         falling = self.below((low + high) / 2, (high - low) / 2)
         slope = curve.slopes(np.array([high]))[0]
@@ -254,7 +266,7 @@ class _OrderedView(View):
 
     def curve_hessian(self, curve: Curve) -> Vector:
         if curve.curvature is None:
-            return self._listed(curve).curve_hessian(curve)
+            return reduce(np.add, (v.curve_hessian(curve) for v in self._listed(curve)))
         rows, actions = self.rows, self.rows.actions[self._order]
         own = Scores(rows.scores.lower[actions], rows.scores.upper[actions])
         first, last = self._places(curve.high), self._places(curve.low)
@@ -280,17 +292,19 @@ class _OrderedView(View):
         low, high = self._range(curve)
         return low, high, self.below((low + high) / 2, (high - low) / 2), self.below(low)
 
-    def _listed(self, curve: Curve) -> View:
-        """The pairs in a curve's range. No running total gives their sums, so they are listed."""
-        count = self.between(curve.low, curve.high, 1)[1]
+    def _listed(self, curve: Curve) -> Iterator[View]:
+        """The pairs in a curve's range, some at a time. No running total gives their sums."""
+        (count, pairs_at), rows = self._runs(curve.low, curve.high), self.rows
         if count > MAX_CURVED_PAIRS:
             raise LimitError(
                 f"This loss has to be evaluated on each of {count:,} implied pairs, past the limit "
                 f"of {MAX_CURVED_PAIRS:,}. A loss of linear and quadratic pieces has no limit, "
                 'such as p=2 or loss="huber".'
             )
-        ids = self.between(curve.low, curve.high, count)[0]
-        return PairRows(self.rows.scores, *self.rows.pairs(ids)).at(self.x)
+        for start in range(0, count or 1, _AT_A_TIME):
+            check_time()
+            first, second = pairs_at(np.arange(start, min(start + _AT_A_TIME, count)))
+            yield PairRows(rows.scores, rows.actions[first], rows.actions[second]).at(self.x)
 
     def _tangents(self, curve: Curve) -> tuple[float, Vector]:
         """The cost and its gradient for the pairs outside a curve's range."""

@@ -53,6 +53,8 @@ class Route:
         how = {"whole": "whole", "reduced": "reduced", "dual": "through its dual"}[self.kind]
         part = self.kind != "whole" and self.rows_used is not None and self.rows_used != self.rows
         used = f", on {self.rows_used:,} of {self.rows:,} rows" if part else ""
+        if part and not self.rows_used:
+            used = f", with its {self.rows:,} rows summed up"
         return f"solved {how}{used}, because {self.reason}"
 
 

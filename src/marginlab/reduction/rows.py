@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from marginlab.solving import Indices, Vector, totals
+from marginlab_models.deadline import check_time
 
 from .loss import Curve, Loss
 
@@ -60,6 +61,17 @@ class Rows(ABC):
 
     def weights(self, ids: Indices) -> Vector:
         return np.ones(len(ids))
+
+    def moments_of(self, ids: Indices, factors: Vector) -> Vector:
+        """Σ factors · aaᵀ over these rows."""
+        step = _BLOCK // self.width + 1
+        total = second_moments(self.take(ids[:step]), factors[:step])
+        for start in range(step, len(ids), step):
+            check_time()
+            total += second_moments(
+                self.take(ids[start : start + step]), factors[start : start + step]
+            )
+        return total
 
     def all_ids(self) -> Indices:
         return np.arange(self.count)
@@ -197,11 +209,9 @@ class ListedRows(Rows):
         """Σ factors · rows."""
 
     def moments(self, factors: Vector) -> Vector:
-        """Σ factors · aaᵀ."""
-        ids, step = np.flatnonzero(factors), _BLOCK // self.width + 1
-        blocks = (ids[start : start + step] for start in range(0, len(ids), step))
-        zero = np.zeros((self.width, self.width))
-        return sum((second_moments(self.take(block), factors[block]) for block in blocks), zero)
+        """Σ factors · aaᵀ over all rows."""
+        ids = np.flatnonzero(factors)
+        return self.moments_of(ids, factors[ids])
 
     def at(self, x: Vector) -> View:
         return _ListedView(self, x, self.times(x))

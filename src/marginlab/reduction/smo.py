@@ -35,7 +35,7 @@ def libsvm(K: Vector, labels: Vector, upper: Vector, **settings: Any) -> tuple[V
 
     try:
         with config_context(assume_finite=True):
-            machine = _machine()(kernel="precomputed", **settings).fit(K, labels, upper)
+            machine = _machine()(kernel="precomputed", **settings).fit(K, labels > 0, upper)
     except ValueError as error:
         raise InputError(f"smo: {error}") from None
     multipliers = np.zeros(len(K))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from marginlab.solving import Vector
 from marginlab_models import LazyMatrix, check_model_size
 
 from .rows import Rows
@@ -30,13 +29,9 @@ class Table:
         return max(rows.terms_a_row for rows in self.parts)
 
     def listed(self) -> Any:
-        check_model_size(self.count, self.terms_a_row)
+        check_model_size(self.count, self.terms_a_row, to_solve=False)
         parts = [rows.take(rows.all_ids()) for rows in self.parts]
         return parts[0] if len(parts) == 1 else np.vstack(parts)
-
-    def by_row(self, value: Callable[[Rows], Vector]) -> Vector:
-        check_model_size(self.count, self.terms_a_row)
-        return np.concatenate([value(rows) for rows in self.parts])
 
     def frame(self, columns: Sequence[Hashable]) -> pd.DataFrame:
         frame = object.__new__(_UnreadFrame)

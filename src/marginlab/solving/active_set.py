@@ -8,9 +8,11 @@ only a first try, and its answer is checked like any solver's.
 import numpy as np
 from scipy import linalg, sparse
 
-from .deadline import is_late
+from marginlab_models import Matrix, gram_matrix
+from marginlab_models.deadline import is_late
+
 from .polish import active_limits
-from .program import Program, Vector
+from .program import Program
 from .scaling import Units
 from .verify import Check, check
 
@@ -38,7 +40,7 @@ def shortest_by_active_set(program: Program) -> Check | None:
     curvature = np.bincount(program.products.first, 2 * program.products.value, n)
     lent = np.where(curvature > 0, 0.0, _PROXIMAL * curvature.max())
     softness = 1 / (curvature + lent)
-    gram = _gram(A, softness)
+    gram = gram_matrix(Matrix(A @ sparse.diags_array(np.sqrt(softness)), range(n)))
 
     x, y = np.zeros(n), np.zeros(len(lower))
     target = active_limits(A @ x, lower, upper, y)
@@ -60,13 +62,3 @@ def shortest_by_active_set(program: Program) -> Check | None:
             break
     found = check(program, Units.ones(program), x, y[:m])
     return found if found.proved else None
-
-
-def _gram(A: sparse.csr_array, weights: Vector) -> Vector:
-    """A · diag(weights) · Aᵀ. Columns with many entries go through the dense product."""
-    B = (A @ sparse.diags_array(np.sqrt(weights))).tocsc()
-    full = np.diff(B.indptr) > B.shape[0] / 20
-    dense, rest = B[:, full].toarray(), B[:, ~full].tocsr()
-    gram = (rest @ rest.T).toarray()
-    gram += dense @ dense.T
-    return gram

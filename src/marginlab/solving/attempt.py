@@ -10,12 +10,12 @@ from importlib import import_module
 import numpy as np
 
 from marginlab.errors import MarginlabError
+from marginlab_models.deadline import TIME_IS_UP, TimeUp, check_time
 
 from .adapters import external, isolated
 from .adapters.base import Claim, Settings
 from .adapters.rebuilt import rebuilt
 from .compile import Compiled
-from .deadline import TIME_IS_UP, TimeUp, check_time
 from .diagnose import Diagnosis
 from .polish import polish
 from .problem_class import CONVEX, ProblemClass, classify

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from marginlab_models.deadline import TimeUp, check_time, enforced
+
 from .active_set import shortest_by_active_set
-from .deadline import TimeUp, check_time, enforced
 from .elimination import without_equations, without_fixed_and_slack_columns
 from .optimal_face import equations_settle, optimal_face
 from .problem_class import CONVEX, ProblemClass, classify

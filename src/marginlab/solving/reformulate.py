@@ -21,8 +21,8 @@ from pyomo.core.expr.relational_expr import InequalityExpression
 from pyomo.repn import generate_standard_repn
 
 from marginlab_models.data import paused_collector
+from marginlab_models.deadline import check_time
 
-from .deadline import check_time
 from .program import Program, joined
 from .terms import TermReader
 

@@ -13,11 +13,11 @@ import pyomo.environ as pyo
 
 from marginlab.errors import InputError, SolverError
 from marginlab_models.data import as_positive
+from marginlab_models.deadline import TIME_IS_UP, TimeUp, enforced
 
 from .adapters.base import Claim, Settings
 from .attempt import FINAL, LEAST_SECONDS, Job, Outcome
 from .compile import Compiled, compile_model
-from .deadline import TIME_IS_UP, TimeUp, enforced
 from .problem_class import CONVEX, classify
 from .program import Program, Vector
 from .reformulate import Reformulation, reformulate

@@ -17,8 +17,9 @@ from pyomo.common import tee
 from pyomo.common.enums import CaptureOutputMode
 from pyomo.common.log import LoggingIntercept
 
+from marginlab_models.deadline import GRACE, TIME_IS_UP
+
 from ..compile import Compiled
-from ..deadline import GRACE, TIME_IS_UP
 from ..solution import Status
 from .base import Claim, Settings, bad_option
 

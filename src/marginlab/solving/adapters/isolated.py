@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from marginlab.errors import MarginlabError
+from marginlab_models.deadline import GRACE
 
-from ..deadline import GRACE
 from ..effort import iteration_seconds
 from ..program import Program
 from ..solution import Status

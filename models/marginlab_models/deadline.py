@@ -1,4 +1,4 @@
-"""Stops our own long loops, such as reading a model, once a call's time is up."""
+"""Stops our own long loops, such as building or reading a model, once a call's time is up."""
 
 import math
 import time
@@ -13,8 +13,11 @@ TIME_IS_UP = "the time limit was reached"
 _end: ContextVar[float] = ContextVar("end", default=math.inf)
 
 
-class TimeUp(Exception):
-    """Raised by ``check_time``. Whoever enforces the deadline turns it into a status."""
+class TimeUp(BaseException):
+    """Raised by ``check_time``. Whoever enforces the deadline turns it into a status.
+
+    It passes through users' builders, whose ``except Exception`` must not catch it.
+    """
 
 
 @contextmanager
@@ -31,6 +34,7 @@ def is_late() -> bool:
     return time.monotonic() > _end.get()
 
 
-def check_time() -> None:
-    if time.monotonic() > _end.get():
+def check_time(needed: float = 0.0) -> None:
+    """Stop if the time is up, or would be before work that needs these seconds could end."""
+    if time.monotonic() + needed > _end.get():
         raise TimeUp
