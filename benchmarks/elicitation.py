@@ -17,10 +17,11 @@ import time
 import numpy as np
 
 from harness import DATA, report
-from marginlab.elicitation import Elicitation, Knapsack, SimulatedDecisionMaker, read_knapsack
-from marginlab.elicitation.actions import NOISE, Question
-from marginlab.elicitation.corners import Corners
-from marginlab.elicitation.questions import least_regret
+from marginlab.elicitation import Elicitation, SimulatedDecisionMaker
+from marginlab.elicitation.actions.space import NOISE, Question
+from marginlab.elicitation.regret.double_description import Corners
+from marginlab.elicitation.regret.questions import least_regret
+from marginlab.multiobjective import Knapsack, read_knapsack
 
 INSTANCES = ["random_3D_100_1.in", "random_4D_50_1.in", "random_5D_40_1.in", "random_6D_30_1.in"]
 

@@ -14,8 +14,7 @@ import pandas as pd
 from marginlab.report.page import cell
 from marginlab.solving import SOLVERS, TOLERANCE, progress
 from marginlab.study import ready_study
-from marginlab.study.report import for_people, headline
-from marginlab.study.results import SHIFT
+from marginlab.study.comparison import SHIFT, for_people, headline
 from marginlab.study.table import PROBLEM
 
 PAGE = Path(__file__).parents[1] / "docs" / "solver-findings.md"

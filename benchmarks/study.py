@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 
 from harness import report, timed
-from marginlab.study import Study, build_instance, export
+from marginlab.catalog import export
+from marginlab.study import Study, build_instance
 from marginlab.study.generators import preferences
 
 TARGET = 0.1

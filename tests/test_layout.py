@@ -1,6 +1,7 @@
-"""The direction of imports between folders, and the public names."""
+"""The direction of imports between folders and between files, and the public names."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -18,11 +19,18 @@ ORDER = [
     "measures",
     "preferences",
     "classifiers",
+    "multiobjective",
     "elicitation",
     "report",
+    "catalog",
     "study",
     "cli",
 ]
+#: TEMPORARY: folders that are not yet held to the rules on circles and on ``__init__``.
+NOT_YET = {
+    "marginlab_models",
+    *(f"marginlab.{name}" for name in ("solving", "reduction", "preferences", "classifiers")),
+}
 
 
 def imports(path, source):
@@ -33,6 +41,52 @@ def imports(path, source):
         elif isinstance(node, ast.ImportFrom):
             module = resolve_name("." * node.level + (node.module or ""), package)
             yield from (f"{module}.{alias.name}" for alias in node.names)
+
+
+def import_graph():
+    """By module, the full names that it imports anywhere. A lazy package's stub counts for it."""
+    graph = {}
+    for source in (ROOT / "src", ROOT / "models"):
+        for path in [*source.rglob("*.py"), *source.rglob("*.pyi")]:
+            module = ".".join(path.relative_to(source).with_suffix("").parts)
+            names = graph.setdefault(module.removesuffix(".__init__"), set())
+            names.update(n for n in imports(path, source) if n.startswith("marginlab"))
+            names.discard("marginlab.__version__")
+    return graph
+
+
+def module_of(name, graph):
+    return name if name in graph else name.rpartition(".")[0]
+
+
+def folder_of(module):
+    return ".".join(module.split(".")[: 1 if module.startswith("marginlab_models") else 2])
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = import_graph()
+    edges = {
+        module: {module_of(name, graph) for name in names}
+        for module, names in graph.items()
+        if folder_of(module) not in NOT_YET
+    }
+    assert "marginlab.elicitation.stage" in edges["marginlab.elicitation.dialogue"]
+    TopologicalSorter(edges).prepare()  # a CycleError lists the circle
+
+
+def test_a_folder_is_imported_only_through_its_init():
+    graph = import_graph()
+    reaching = [
+        (module, name)
+        for module, names in graph.items()
+        for name in names
+        for target in [module_of(name, graph)]
+        if NOT_YET.isdisjoint([folder_of(module), folder := folder_of(target)])
+        if folder != folder_of(module) and target != folder
+        # A folder may offer a module of its own, as report offers plot.
+        if not (name == target and name in graph[folder])
+    ]
+    assert reaching == []
 
 
 def test_formulations_import_only_pyomo_and_the_array_libraries():

@@ -1,3 +1,5 @@
+from .catalog import export as export
+from .catalog import formulations as formulations
 from .classifiers import ChoquetClassifier as ChoquetClassifier
 from .classifiers import ChoquetClassifierCV as ChoquetClassifierCV
 from .classifiers import DeviationClassifier as DeviationClassifier
@@ -8,9 +10,7 @@ from .classifiers import load_classifier as load_classifier
 from .classifiers import save_classifier as save_classifier
 from .elicitation import Contradiction as Contradiction
 from .elicitation import Elicitation as Elicitation
-from .elicitation import Knapsack as Knapsack
 from .elicitation import SimulatedDecisionMaker as SimulatedDecisionMaker
-from .elicitation import read_knapsack as read_knapsack
 from .errors import InputError as InputError
 from .errors import LimitError as LimitError
 from .errors import MarginlabError as MarginlabError
@@ -20,6 +20,8 @@ from .files import read_xmcda as read_xmcda
 from .files import write_tables as write_tables
 from .measures import Measure as Measure
 from .measures import UndeterminedError as UndeterminedError
+from .multiobjective import Knapsack as Knapsack
+from .multiobjective import read_knapsack as read_knapsack
 from .preferences import Bootstrap as Bootstrap
 from .preferences import Choquet as Choquet
 from .preferences import Conflicts as Conflicts
@@ -50,8 +52,6 @@ from .solving import solve as solve
 from .study import Study as Study
 from .study import StudyResults as StudyResults
 from .study import build_instance as build_instance
-from .study import export as export
-from .study import formulations as formulations
 from .study import read_results as read_results
 from .study import read_study as read_study
 from .study import ready_study as ready_study

@@ -9,7 +9,8 @@ import pytest
 import marginlab as ml
 from analysis.oracle import simulated
 from elicitation.oracles import outcomes, random_knapsack
-from marginlab.elicitation import SimulatedDecisionMaker, feasible_set, relaxation
+from marginlab.elicitation import SimulatedDecisionMaker
+from marginlab.multiobjective import feasible_set, relaxation
 from marginlab.preferences.analysis import acceptability, evidence, polytope, sampling, walk
 from marginlab.study.worker import hard_limit
 

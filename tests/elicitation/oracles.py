@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from scipy.optimize import linprog
 
-from marginlab.elicitation import Knapsack
+from marginlab.multiobjective import Knapsack
 
 
 def random_knapsack(seed, objectives, items=12, rows=1, low=1, high=60):

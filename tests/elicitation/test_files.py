@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from elicitation.oracles import outcomes, play, random_knapsack
-from marginlab.elicitation import Elicitation, SimulatedDecisionMaker, read_knapsack
+from marginlab.elicitation import Elicitation, SimulatedDecisionMaker
 from marginlab.errors import InputError, LimitError, MarginlabError
+from marginlab.multiobjective import read_knapsack
 from marginlab.preferences import Choquet, Piecewise
 from marginlab_models import Weighted, hard_margin
 

@@ -4,15 +4,11 @@ import pytest
 from scipy.spatial import HalfspaceIntersection
 
 from elicitation.oracles import is_dominated, max_regret, outcomes, play, random_knapsack, scores
-from marginlab.elicitation import (
-    Elicitation,
-    Knapsack,
-    SimulatedDecisionMaker,
-    read_knapsack,
-    vertex_bound,
-)
-from marginlab.elicitation.corners import Corners
+from marginlab.elicitation import Elicitation, SimulatedDecisionMaker
+from marginlab.elicitation.regret import vertex_bound
+from marginlab.elicitation.regret.double_description import Corners
 from marginlab.errors import InputError
+from marginlab.multiobjective import Knapsack, read_knapsack
 
 SIZES = ["2D_750", "3D_20", "3D_100", "4D_50", "5D_40", "6D_30"]
 

@@ -8,8 +8,9 @@ import pytest
 
 from elicitation.oracles import is_dominated, max_regret, outcomes, play, random_knapsack, scores
 from marginlab.cli import reproduce_knapsack as paper
-from marginlab.elicitation import Contradiction, Elicitation, Knapsack, SimulatedDecisionMaker
+from marginlab.elicitation import Contradiction, Elicitation, SimulatedDecisionMaker
 from marginlab.errors import InputError
+from marginlab.multiobjective import Knapsack
 from marginlab.preferences import InconsistentPreferences
 from marginlab.solving import SOLVERS, solve
 from marginlab_models import Weighted, hard_margin, interval_margin, soft_margin

@@ -11,7 +11,8 @@ import pyomo.environ as pyo
 import pytest
 
 from elicitation.oracles import is_dominated, outcomes, play, random_knapsack, scores
-from marginlab.elicitation import Elicitation, SimulatedDecisionMaker, vertex_bound
+from marginlab.elicitation import Elicitation, SimulatedDecisionMaker
+from marginlab.elicitation.regret import vertex_bound
 from marginlab.errors import InputError, LimitError, SolverError
 from marginlab.preferences import Choquet, DecisionProblem, Piecewise
 from marginlab.solving import SOLVERS, NotOptimal, Status

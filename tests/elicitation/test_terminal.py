@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from elicitation.oracles import outcomes
-from marginlab.elicitation import read_knapsack
+from marginlab.multiobjective import read_knapsack
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PROJECTS, FLATS = EXAMPLES / "projects.csv", EXAMPLES / "flats.csv"

@@ -12,10 +12,11 @@ import pyomo.environ as pyo
 import pytest
 
 import marginlab_models as models
+from marginlab.catalog import formulations
 from marginlab.errors import InputError, LimitError
 from marginlab.preferences import DecisionProblem, learn_weights
 from marginlab.solving import solve
-from marginlab.study import Study, build_instance, formulations, read_results, ready_study
+from marginlab.study import Study, build_instance, read_results, ready_study
 from marginlab.study.generators import preferences, records
 from marginlab.study.instances import read_instances
 

@@ -116,8 +116,8 @@ def _open(arguments: argparse.Namespace) -> Elicitation:
 
 def _read(arguments: argparse.Namespace) -> tuple[Any, dict[str, Any], list[Path]]:
     """The source, the settings that go with it, and the files that were read."""
-    from marginlab.elicitation.knapsack_file import is_knapsack, read_knapsack
     from marginlab.errors import InputError
+    from marginlab.multiobjective import is_knapsack, read_knapsack
 
     path, reading = arguments.source, {key: getattr(arguments, key) for key in _READING}
     if arguments.capacity is None and not is_knapsack(path, **reading):
@@ -171,7 +171,7 @@ def _numbers(text: str) -> Any:
 
 
 def _finish(dialogue: Elicitation, arguments: argparse.Namespace) -> None:
-    from marginlab.elicitation.summary import result_sections
+    from marginlab.elicitation import result_sections
     from marginlab.preferences.display import text_of
     from marginlab.solving import progress
 

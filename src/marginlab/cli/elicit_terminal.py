@@ -8,9 +8,12 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from marginlab.elicitation import Action, Contradiction, Elicitation, SimulatedDecisionMaker
-from marginlab.elicitation.saved_files import ChangedElsewhere
-from marginlab.elicitation.summary import (
+from marginlab.elicitation import (
+    Action,
+    ChangedElsewhere,
+    Contradiction,
+    Elicitation,
+    SimulatedDecisionMaker,
     bound_sentence,
     history_table,
     percent,

@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from marginlab.catalog import export
     from marginlab.files import check_output
-    from marginlab.study import export
 
     from .output import console
 

@@ -92,15 +92,9 @@ def load_builders(entries: Sequence[str]) -> dict[str, Callable[..., Any]]:
 
 
 def load_instance(source: str, arguments: argparse.Namespace) -> Chosen:
+    from marginlab.catalog import find_builder
     from marginlab.errors import InputError
-    from marginlab.study.generators import GENERATORS
-    from marginlab.study.instances import (
-        Instance,
-        find_builder,
-        kind_of_file,
-        problem_data,
-        read_instances,
-    )
+    from marginlab.study import GENERATORS, Instance, kind_of_file, problem_data, read_instances
 
     given = {key: value for key, value in vars(arguments).items() if value is not None}
     builders = load_builders(arguments.builder)

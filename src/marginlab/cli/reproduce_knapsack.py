@@ -5,7 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from marginlab.elicitation import Action, Elicitation, Knapsack, SimulatedDecisionMaker
+from marginlab.elicitation import Action, Elicitation, SimulatedDecisionMaker
+from marginlab.multiobjective import Knapsack
 
 from .sections import Section
 

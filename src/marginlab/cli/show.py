@@ -28,9 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from marginlab.catalog import Formulation, formulations
     from marginlab.errors import InputError, suggestion
-    from marginlab.study import Formulation, formulations
-    from marginlab.study.generators import GENERATORS
+    from marginlab.study import GENERATORS
 
     known, source = formulations(), arguments.source
     is_word = source is not None and source.isidentifier() and not Path(source).is_file()
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _show_formulations(chosen: list[Any], arguments: argparse.Namespace) -> None:
-    from marginlab.study.catalog import as_markdown
+    from marginlab.catalog import as_markdown
 
     from .output import print_json, print_table
 
@@ -80,7 +80,7 @@ def _show_formulations(chosen: list[Any], arguments: argparse.Namespace) -> None
 def _show_instance(arguments: argparse.Namespace) -> None:
     from marginlab.solving import classify, compile_model, suitable_solvers
     from marginlab.solving.solvers import preferred_solvers, what_would_work
-    from marginlab.study.measure import model_size
+    from marginlab.study import model_size
 
     from .output import print_json
 
@@ -105,12 +105,11 @@ def _show_instance(arguments: argparse.Namespace) -> None:
 
 
 def _show_duals(arguments: argparse.Namespace) -> None:
+    from marginlab.catalog import find_builder
     from marginlab.errors import InputError
     from marginlab.preferences import learn_weights
     from marginlab.solving import progress
-    from marginlab.study.duals import dual_table
-    from marginlab.study.instances import find_builder, kind_of_file
-    from marginlab.study.table import as_records
+    from marginlab.study import as_records, kind_of_file
 
     from .output import print_json, print_table
     from .problem_arguments import load_problem
@@ -129,7 +128,7 @@ def _show_duals(arguments: argparse.Namespace) -> None:
     with progress():
         builder = find_builder(name, builders) if name else None
         fit = learn_weights(loaded.problem, formulation=builder, **loaded.settings)
-    table = dual_table(fit, everything=arguments.all)
+    table = _dual_table(fit, everything=arguments.all)
     if arguments.json:
         print_json({"objective": fit.objective, "margin": fit.margin, "duals": as_records(table)})
         return
@@ -139,3 +138,21 @@ def _show_duals(arguments: argparse.Namespace) -> None:
     print("\nA dual is the rate at which the objective moves as that statement is tightened.")
     if "margin_cost" in table:
         print("Its margin cost is the rate at which the margin then shrinks.")
+
+
+def _dual_table(fit: Any, everything: bool = False) -> Any:
+    """Pairs and binding restrictions, dearest first; by default only those with a dual."""
+    import pandas as pd
+
+    binding = fit.binding.assign(state="binding")
+    # Under a hard margin only binding rows have a dual, and there may be too many others to list.
+    if everything or fit.C is not None:
+        pairs = fit.statements
+        binding = pd.concat([binding, pairs[pairs["state"] != "binding"]])
+    table = binding[["statement", "state", "dual"]].assign(statement=binding["statement"].map(str))
+    if not everything:
+        table = table[table["dual"] != 0]
+    if fit.C is None and fit.objective == fit.norm_value:
+        # The margin is 1 / γ(ω), and the duals are those of γ(ω).
+        table["margin_cost"] = table["dual"] * fit.margin**2
+    return table.sort_values("dual", key=abs, ascending=False, kind="stable", ignore_index=True)

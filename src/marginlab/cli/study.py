@@ -84,8 +84,7 @@ def _run_study(arguments: argparse.Namespace) -> Any:
     from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
     from marginlab.files import match_names
-    from marginlab.study import read_study, ready_study
-    from marginlab.study.table import COLUMNS
+    from marginlab.study import COLUMNS, read_study, ready_study
 
     from .output import console, print_json
 
@@ -129,8 +128,7 @@ def _run_study(arguments: argparse.Namespace) -> Any:
 
 
 def _print(results: Any, by: list[str], arguments: argparse.Namespace) -> None:
-    from marginlab.study.report import for_people, headline
-    from marginlab.study.table import as_records
+    from marginlab.study import as_records, for_people, headline
 
     from .output import print_json, print_table
 

@@ -1,19 +1,10 @@
-"""The interactive method: find the best action from a decision maker's answers, and prove it."""
+"""The interactive method: find the best action from a decision maker's answers, and prove it.
 
-from .actions import Action, Question
-from .dialogue import Elicitation
-from .knapsack import Knapsack
-from .knapsack_file import read_knapsack
-from .simulated import SimulatedDecisionMaker
-from .steps import Contradiction, Step
+Start at ``dialogue``. Its history is a list of ``steps``, each with the ``statements`` made and the
+``stage`` reached. ``actions`` holds what is chosen among, ``margin`` gives the weights, and
+``regret`` the recommendation, its bound and the next question.
+"""
 
-__all__ = [
-    "Action",
-    "Contradiction",
-    "Elicitation",
-    "Knapsack",
-    "Question",
-    "SimulatedDecisionMaker",
-    "Step",
-    "read_knapsack",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral, Real
@@ -10,24 +11,24 @@ from typing import Any
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files import fold, match_names
-from marginlab.files.source import FilePath
-from marginlab.preferences import InconsistentPreferences
+from marginlab.files import FilePath, fold, match_names, reading
+from marginlab.multiobjective import Solving
+from marginlab.preferences import InconsistentPreferences, Linear
 from marginlab.preferences.analysis.time_limit import limited_to, within_time_limit
 from marginlab.preferences.restrictions import parse_restrictions
 from marginlab.preferences.value import ValueModel
 from marginlab_models import Norm, Rule, as_loss, as_norm
 from marginlab_models.data import as_positive
 
-from . import dialogue_file, summary
-from .actions import Action, Question
-from .feasible_set import Solving
-from .guide import Guide
+from . import dialogue_file
+from .actions.sources import action_space
+from .actions.space import Action, Question, plain
+from .locking import SavedFiles
 from .margin import Margin
-from .saved_files import SavedFiles
-from .sources import action_space, given_statements
+from .regret.minimax_regret import Guide
 from .stage import Stage
-from .steps import ANSWERS, Contradiction, Step
+from .statements import given_statements
+from .steps import ANSWERS, Contradiction, Step, finite
 
 
 class Elicitation:
@@ -130,7 +131,7 @@ class Elicitation:
                 self.guide, self.margin, None, [*given_statements(space), *self.restrictions]
             )
             self._first.check()
-            if self._first.conflict and self.refuses(self._first):
+            if self._first.conflict and self._refuses(self._first):
                 raise InconsistentPreferences(self._first.conflict)
 
     @property
@@ -176,7 +177,9 @@ class Elicitation:
     @property
     def unit_weights(self) -> pd.Series:
         """What one unit of each objective is worth. Ratios are trade-offs."""
-        return summary.unit_weights(self.space, self.weights)
+        if not isinstance(self.space.problem.value, Linear):
+            raise InputError("Under this value model a unit has no single worth.")
+        return (self.weights / self.space.feature_units).rename("per unit")
 
     @property
     def proposal(self) -> Action:
@@ -246,13 +249,13 @@ class Elicitation:
         stage = Stage(self.guide, self.margin, self.stage, step.statements, step.kind == "answer")
         if check:
             stage.check()
-            if stage.conflict and self.refuses(stage):
+            if stage.conflict and self._refuses(stage):
                 raise Contradiction(stage.conflict, step, self.history)
         step.number, step.stage, self._asked = len(self.history) + 1, stage, None
         self.history.append(step)
         self._changed()
 
-    def refuses(self, stage: Stage) -> bool:
+    def _refuses(self, stage: Stage) -> bool:
         """Whether the margin model cannot go on from this stage, which holds a conflict."""
         if self.margin.C is not None:
             try:
@@ -273,13 +276,13 @@ class Elicitation:
         if not isinstance(number, Integral) or not 1 <= number <= len(steps):
             raise InputError(f"There is no step {number!r}; they run from 1 to {len(steps)}.")
         step, later = steps[number - 1], steps[number:]
-        self.replace_history(steps[: number - 1], later, check=bool(self.stage.conflict))
+        self._replace_history(steps[: number - 1], later, check=bool(self.stage.conflict))
         self._asked = None if later else step.question
         self._changed()
         return step
 
     @within_time_limit
-    def replace_history(self, kept: list[Step], added: list[Step], check: bool) -> None:
+    def _replace_history(self, kept: list[Step], added: list[Step], check: bool) -> None:
         """Go back to the ``kept`` steps, and say the ``added`` ones after them. All or nothing."""
         stages = [kept[-1].stage if kept else self._first]
         for step in added:
@@ -308,18 +311,69 @@ class Elicitation:
 
         A file that it was loaded from or saved to is refused if its steps have changed since.
         """
-        dialogue_file.save(self, path)
+        settings = {
+            "tolerance": self.tolerance,
+            "seed": self.guide.seed,
+            "restrictions": self.restrictions,
+        }
+        dialogue_file.save(path, self.saved, self.space, self.margin, settings, self.history)
 
     @classmethod
     def load(cls, path: FilePath, source: Any = None, **settings: Any) -> Elicitation:
         """Resume a saved dialogue. The file holds a knapsack; any other source is given again."""
-        with limited_to(settings.get("time_limit")):
-            return dialogue_file.load(cls, path, source, settings)
+        document, autosave = dialogue_file.read(path), settings.pop("autosave", None)
+        if autosave is not None:
+            dialogue_file.check_new(autosave, resumed=path)
+        with limited_to(settings.get("time_limit")), reading(path):
+            source, stored = dialogue_file.arguments(document, source, settings)
+            dialogue = cls(source, **stored | settings)
+            steps = dialogue_file.steps(document, dialogue.space)
+            dialogue._replay([step for step, _ in steps])
+        for step, figures in steps:
+            step.recorded = figures
+        if autosave is not None:
+            dialogue.saved.expect(autosave, [])
+        dialogue.saved.expect(path, dialogue_file.statements(document))
+        dialogue.autosave = autosave
+        return dialogue
+
+    def _replay(self, steps: list[Step]) -> None:
+        """A conflict never goes away as steps are added, so bisection finds where it starts."""
+        self._replace_history([], steps, check=False)
+        stages = [step.stage for step in steps]
+
+        def conflicts(stage: Stage) -> bool:
+            stage.check()
+            return bool(stage.conflict)
+
+        def is_refused(stage: Stage) -> bool:
+            return conflicts(stage) and self._refuses(stage)
+
+        if not stages or not conflicts(stages[-1]):
+            return
+        first = bisect_left(stages, True, key=conflicts)
+        for stage in stages[first:]:
+            stage.conflict = stages[first].conflict
+        if is_refused(stages[-1]):
+            first = bisect_left(stages, True, first, key=is_refused)
+            cause = Contradiction(stages[first].conflict, steps[first], steps[:first]).cause
+            raise InputError(f"step {first + 1} cannot stand. {cause}")
 
     @within_time_limit
     def to_dict(self) -> dict[str, Any]:
         """The result and the history as plain data, ready for JSON."""
-        return summary.as_dict(self)
+        linear = isinstance(self.space.problem.value, Linear)
+        return {
+            "best": self.best.to_dict(),
+            "max_regret": finite(self.max_regret),
+            "tolerance": self.tolerance,
+            "proved": self.proved,
+            "weights": plain(self.weights),
+            "unit_weights": plain(self.unit_weights) if linear else None,
+            "ranges": plain(self.ranges),
+            "questions": sum(step.kind == "answer" for step in self.history),
+            "history": [step.to_dict() for step in self.history],
+        }
 
     def __repr__(self) -> str:
         return f"<Elicitation of a {self.space.kind}, after {len(self.history)} steps>"

@@ -3,38 +3,37 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from marginlab import files
 from marginlab.errors import InputError
-from marginlab.files.source import FilePath, as_path
+from marginlab.files import FilePath, as_path
+from marginlab.multiobjective import Knapsack
 from marginlab.preferences import DecisionProblem
 from marginlab.preferences.restrictions import parse_restrictions
 from marginlab_models import Lq
 
-from . import summary
-from .actions import Action, ActionSpace, Question, plain
-from .knapsack import Knapsack, KnapsackSpace
-from .model_space import ModelSpace
-from .stage import Stage
-from .steps import ANSWERS, Contradiction, Step
-from .table_space import TableSpace
-
-if TYPE_CHECKING:
-    from .dialogue import Elicitation
+from .actions.knapsack import KnapsackSpace
+from .actions.model import ModelSpace
+from .actions.space import Action, ActionSpace, Question, plain
+from .actions.table import TableSpace
+from .locking import SavedFiles
+from .margin import Margin
+from .steps import ANSWERS, Step
 
 FORMAT_VERSION = 2
 
 _ORDERINGS = ("prefer", "indifferent", "rank")
 
 
-def check_new(path: FilePath) -> None:
+def check_new(path: FilePath, resumed: FilePath | None = None) -> None:
+    """Refuse to save over an existing file, unless it is the one that is being ``resumed``."""
+    if resumed and as_path(path).exists() and as_path(path).samefile(as_path(resumed)):
+        return
     files.check_output(path)
     if as_path(path).exists():
         raise InputError(
@@ -43,17 +42,20 @@ def check_new(path: FilePath) -> None:
         )
 
 
-def save(dialogue: Elicitation, path: FilePath) -> None:
-    space, margin = dialogue.space, dialogue.margin
-    steps, named = [], []
-    for step in dialogue.history:
+def save(
+    path: FilePath,
+    saved: SavedFiles,
+    space: ActionSpace,
+    margin: Margin,
+    settings: dict[str, Any],
+    history: list[Step],
+) -> None:
+    named = []
+    for step in history:
+        named += [action for level in step.levels for action in level]
         # Saving must not wait for a search, so figures that are not at hand are left out.
-        at_hand = step.has_figures
-        steps.append(summary.said(step) | (summary.figures(step) if at_hand else {}))
-        named += [
-            *(action for level in step.levels for action in level),
-            *([step.best] if at_hand else []),
-        ]
+        if step.has_figures:
+            named.append(step.best)
     written = Counter(str(action.name) for action in set(named))
     if alike := [name for name, count in written.items() if count > 1]:
         raise InputError(
@@ -68,17 +70,15 @@ def save(dialogue: Elicitation, path: FilePath) -> None:
     content = {
         "problem": _described(space),
         "settings": {
-            "tolerance": dialogue.tolerance,
+            **settings,
             "norm": str(margin.norm.q) if isinstance(margin.norm, Lq) else None,
             "loss": margin.loss if isinstance(margin.loss, str) else None,
             "not_stored": [name for name, is_code in code.items() if is_code],
             "C": margin.C,
             "p": margin.p,
-            "seed": dialogue.guide.seed,
-            "restrictions": dialogue.restrictions,
         },
         "actions": [action.to_dict() for action in dict.fromkeys(named)],
-        "steps": steps,
+        "steps": [step.to_dict(step.has_figures) for step in history],
     }
     if isinstance(space, KnapsackSpace):
         data = space.data
@@ -89,11 +89,11 @@ def save(dialogue: Elicitation, path: FilePath) -> None:
             "weights": data.weights.to_numpy(),
             "capacity": data.capacity.to_numpy(),
         }
-    with dialogue.saved.replacing(path, _statements(content), _statements_in):
+    with saved.replacing(path, statements(content), lambda file: statements(read(file))):
         files.write_document(path, "dialogue", FORMAT_VERSION, content)
 
 
-def _statements(document: dict[str, Any]) -> list[Any]:
+def statements(document: dict[str, Any]) -> list[Any]:
     """What was said. The figures are left out, since merely resuming a dialogue may add some."""
     decisions = {action["name"]: action.get("decision") for action in document["actions"]}
 
@@ -106,10 +106,8 @@ def _statements(document: dict[str, Any]) -> list[Any]:
     return list(map(statement, document["steps"]))
 
 
-def _statements_in(path: FilePath) -> list[Any]:
-    document = files.read_document(path, "dialogue", FORMAT_VERSION)
-    with files.reading(path):
-        return _statements(document)
+def read(path: FilePath) -> dict[str, Any]:
+    return files.read_document(path, "dialogue", FORMAT_VERSION)
 
 
 def _described(space: ActionSpace) -> dict[str, Any]:
@@ -128,44 +126,32 @@ def _described(space: ActionSpace) -> dict[str, Any]:
     }
 
 
-def load(
-    start: Callable[..., Elicitation], path: FilePath, source: Any, given: dict[str, Any]
-) -> Elicitation:
-    document = files.read_document(path, "dialogue", FORMAT_VERSION)
-    autosave = given.pop("autosave", None)
-    if autosave is not None and not (
-        as_path(autosave).exists() and as_path(autosave).samefile(as_path(path))
-    ):
-        check_new(autosave)
-    with files.reading(path):
-        source, settings = _settings(document, source, given)
-        dialogue = start(source, **settings | given)
-        _require_same(document["problem"], _described(dialogue.space))
-        actions = _actions(dialogue.space, document["actions"])
-        steps = [_step(dialogue.space, entry, actions) for entry in document["steps"]]
-        _replay(dialogue, steps)
-        names = list(dialogue.space.problem.encoding.names)
-        for step, entry in zip(steps, document["steps"], strict=True):
-            if "best" in entry:
-                bound = math.inf if entry["max_regret"] is None else float(entry["max_regret"])
-                weights = pd.Series(
-                    [entry["weights"][str(name)] for name in names], names, float, "weight"
-                )
-                step.recorded = {
-                    "weights": weights,
-                    "best": actions[entry["best"]],
-                    "max_regret": bound,
-                }
-    if autosave is not None:
-        dialogue.saved.expect(autosave, [])
-    dialogue.saved.expect(path, _statements(document))
-    dialogue.autosave = autosave
-    return dialogue
+def steps(document: dict[str, Any], space: ActionSpace) -> list[tuple[Step, dict[str, Any]]]:
+    """Each saved step, with the figures that were recorded after it."""
+    _require_same(document["problem"], _described(space))
+    actions = _actions(space, document["actions"])
+    return [(_step(space, e, actions), _figures(space, e, actions)) for e in document["steps"]]
 
 
-def _settings(
+def _figures(
+    space: ActionSpace, entry: dict[str, Any], actions: dict[str, Action]
+) -> dict[str, Any]:
+    if "best" not in entry:
+        return {}
+    names = list(space.problem.encoding.names)
+    return {
+        "weights": pd.Series(
+            [entry["weights"][str(name)] for name in names], names, float, "weight"
+        ),
+        "best": actions[entry["best"]],
+        "max_regret": math.inf if entry["max_regret"] is None else float(entry["max_regret"]),
+    }
+
+
+def arguments(
     document: dict[str, Any], source: Any, given: dict[str, Any]
 ) -> tuple[Any, dict[str, Any]]:
+    """The source and the settings that start the dialogue again, beside those ``given``."""
     problem, saved = document["problem"], document["settings"]
     names = problem["objectives"]
     if document["version"] == 1:  # its only code could be a norm
@@ -258,26 +244,3 @@ def _step(space: ActionSpace, entry: dict[str, Any], actions: dict[str, Action])
     if not step.statements:
         raise InputError("a step compares fewer than two actions.")
     return step
-
-
-def _replay(dialogue: Elicitation, steps: list[Step]) -> None:
-    """A conflict never goes away as steps are added, so bisection finds where it starts."""
-    dialogue.replace_history([], steps, check=False)
-    stages = [step.stage for step in steps]
-
-    def conflicts(stage: Stage) -> bool:
-        stage.check()
-        return bool(stage.conflict)
-
-    def is_refused(stage: Stage) -> bool:
-        return conflicts(stage) and dialogue.refuses(stage)
-
-    if not stages or not conflicts(stages[-1]):
-        return
-    first = bisect_left(stages, True, key=conflicts)
-    for stage in stages[first:]:
-        stage.conflict = stages[first].conflict
-    if is_refused(stages[-1]):
-        first = bisect_left(stages, True, first, key=is_refused)
-        cause = Contradiction(stages[first].conflict, steps[first], steps[:first]).cause
-        raise InputError(f"step {first + 1} cannot stand. {cause}")

@@ -22,8 +22,8 @@ from marginlab.preferences.criteria import Criteria
 from marginlab.preferences.value import Encoding, ValueModel
 from marginlab_models import Norm, Rule
 
-from .actions import Action, ActionSpace
-from .steps import Comparison, Statement
+from .actions.space import Action, ActionSpace
+from .statements import Comparison, Statement
 
 
 @dataclass(frozen=True)

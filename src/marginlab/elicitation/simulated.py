@@ -9,12 +9,11 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.files import match_names
-from marginlab_models.data import as_matrix
+from marginlab_models import as_matrix
 
-from .actions import Action, Question
+from .actions.space import Action, Question
 from .dialogue import Elicitation
-from .region import Region
-from .summary import feature_units
+from .regret.region import Region
 
 
 class SimulatedDecisionMaker:
@@ -36,7 +35,7 @@ class SimulatedDecisionMaker:
             raise InputError(
                 f"Give {len(names)} weights, for {', '.join(names)}; not {len(values)}."
             )
-        z = values * feature_units(space) * space.unit
+        z = values * space.feature_units * space.unit
         if not z @ space.normal > 0 or not Region(space).admits(z / (z @ space.normal)):
             raise InputError(
                 "The simulated weights must not all be 0, and more of a good thing must never be "

@@ -17,13 +17,12 @@ from marginlab.preferences.analysis.time_limit import (
     is_time_limit,
     within_time_limit,
 )
-from marginlab.solving import NotOptimal, seconds_until
-from marginlab.solving.program import Vector
+from marginlab.solving import NotOptimal, Vector, seconds_until
 
-from .actions import Action, Question
-from .guide import Guide, Outlook
+from .actions.space import Action, Question
 from .margin import Margin
-from .steps import Comparison, Statement
+from .regret.minimax_regret import Guide, Outlook
+from .statements import Comparison, Statement
 
 
 class Stage:

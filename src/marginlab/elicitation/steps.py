@@ -2,38 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
-from itertools import pairwise, product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from marginlab.preferences import InconsistentPreferences
-from marginlab.preferences.restrictions import Restriction
 
-from .actions import Action, Question
-
-if TYPE_CHECKING:
-    from .stage import Stage
+from .actions.space import Action, Question, plain
+from .stage import Stage
+from .statements import Comparison, Statement, comparisons
 
 ANSWERS = ("first", "second", "indifferent")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """The first action is better than the second or, with ``tie``, as good."""
-
-    first: Action
-    second: Action
-    tie: bool = False
-    #: Whether it speaks of the midpoints of any intervals, not of the worst case as in 4.2.
-    at_midpoints: bool = False
-
-    def __repr__(self) -> str:
-        return f"{self.first.name} {'~' if self.tie else '>'} {self.second.name}"
-
-
-Statement = Comparison | Restriction
 
 
 @dataclass(eq=False, repr=False)
@@ -87,22 +68,23 @@ class Step:
         """Whether ``best`` and ``max_regret`` are at hand, with no search of the feasible set."""
         return bool(self.recorded) or self.stage.assessed
 
+    def to_dict(self, figures: bool = True) -> dict[str, Any]:
+        """What was said and, with ``figures``, the state of things after it."""
+        entry: dict[str, Any] = {"kind": self.kind}
+        if self.question is not None:
+            entry |= {"question": [str(a.name) for a in self.question], "answer": self.answer}
+        elif self.levels:
+            entry["order"] = [[str(a.name) for a in level] for level in self.levels]
+        else:
+            entry["text"] = str(self)
+        if figures:
+            entry |= {"weights": plain(self.weights), "best": str(self.best.name)}
+            entry["max_regret"] = finite(self.max_regret)
+        return entry
+
     def __repr__(self) -> str:
         order = (" ~ ".join(str(action.name) for action in level) for level in self.levels)
         return " > ".join(order) or str(self.statements[0])
-
-
-def comparisons(
-    levels: list[list[Action]], ties: bool, at_midpoints: bool = False
-) -> list[Comparison]:
-    """Each level against the next one down, which implies the rest."""
-    found = [
-        Comparison(first, second, False, at_midpoints)
-        for upper, lower in pairwise(levels)
-        for first, second in product(upper, lower)
-    ]
-    tied = (pair for level in levels for pair in pairwise(level)) if ties else ()
-    return found + [Comparison(first, second, True, True) for first, second in tied]
 
 
 class Contradiction(InconsistentPreferences):
@@ -139,3 +121,8 @@ class Contradiction(InconsistentPreferences):
     def __reduce__(self) -> tuple[Any, ...]:
         # Its steps hold a Pyomo model, which cannot cross to another process.
         return InconsistentPreferences, (list(map(str, self.conflict)),)
+
+
+def finite(bound: float) -> float | None:
+    """JSON has no infinity, so a bound that is lost is null."""
+    return bound if math.isfinite(bound) else None

@@ -1,43 +1,22 @@
-"""A dialogue for people to read, and as plain data."""
+"""A dialogue for people to read."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from marginlab.errors import InputError
 from marginlab.preferences import Linear
 from marginlab.preferences.display import Section, printable
-from marginlab.solving.program import Vector
 
-from .actions import Action, ActionSpace, plain
-from .steps import Step
-
-if TYPE_CHECKING:
-    from .dialogue import Elicitation
+from .actions.space import Action
+from .dialogue import Elicitation
 
 #: A question lists the items or variables that differ, if they are at most this many.
 _DECISIONS_SHOWN = 12
-
-
-def feature_units(space: ActionSpace) -> Vector:
-    """How many of the user's units make one unit of each feature; 1 where it has no such unit."""
-    problem = space.problem
-    if not isinstance(problem.value, Linear):
-        return np.ones(len(space.unit))
-    units = dict(zip(problem.criteria.names, np.abs(problem.criteria.unit), strict=True))
-    return np.array([units.get(name, 1.0) for name in problem.encoding.names])
-
-
-def unit_weights(space: ActionSpace, weights: pd.Series) -> pd.Series:
-    if not isinstance(space.problem.value, Linear):
-        raise InputError("Under this value model a unit has no single worth.")
-    return (weights / feature_units(space)).rename("per unit")
 
 
 def side_by_side(actions: Sequence[Action], numbered: bool = False) -> pd.DataFrame:
@@ -109,47 +88,10 @@ def result_sections(dialogue: Elicitation) -> list[Section]:
             parts.append(("Decision", chosen.to_frame("value")))
     weights = dialogue.weights.to_frame()
     if isinstance(space.problem.value, Linear):
-        weights["per unit"], weights["divided by"] = dialogue.unit_weights, feature_units(space)
+        weights["per unit"], weights["divided by"] = dialogue.unit_weights, space.feature_units
     steps = len(dialogue.history)
     return [
         *parts,
         (f"{steps} step{'s' * (steps != 1)}. {bound_sentence(dialogue)}", None),
         ("Max-margin weights", weights),
     ]
-
-
-def as_dict(dialogue: Elicitation) -> dict[str, Any]:
-    linear = isinstance(dialogue.space.problem.value, Linear)
-    return {
-        "best": dialogue.best.to_dict(),
-        "max_regret": finite(dialogue.max_regret),
-        "tolerance": dialogue.tolerance,
-        "proved": dialogue.proved,
-        "weights": plain(dialogue.weights),
-        "unit_weights": plain(dialogue.unit_weights) if linear else None,
-        "ranges": plain(dialogue.ranges),
-        "questions": sum(step.kind == "answer" for step in dialogue.history),
-        "history": [said(step) | figures(step) for step in dialogue.history],
-    }
-
-
-def said(step: Step) -> dict[str, Any]:
-    if step.question is not None:
-        question = [str(action.name) for action in step.question]
-        return {"kind": step.kind, "question": question, "answer": step.answer}
-    if step.levels:
-        return {"kind": step.kind, "order": [[str(a.name) for a in level] for level in step.levels]}
-    return {"kind": step.kind, "text": str(step)}
-
-
-def figures(step: Step) -> dict[str, Any]:
-    return {
-        "weights": plain(step.weights),
-        "best": str(step.best.name),
-        "max_regret": finite(step.max_regret),
-    }
-
-
-def finite(bound: float) -> float | None:
-    """JSON has no infinity, so a bound that is lost is null."""
-    return bound if math.isfinite(bound) else None

@@ -129,7 +129,7 @@ def _as_utf8(data: bytes, text: str) -> bytes:
 
 
 def _xmcda_table(path: FilePath, index: bool, text: Any, missing: bool) -> pd.DataFrame:
-    from marginlab.files.xmcda import read_xmcda
+    from .xmcda.parts import read_xmcda
 
     table = read_xmcda(path).table
     if table is None or table.empty:

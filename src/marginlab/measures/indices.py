@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import beta
 
 from marginlab.errors import MarginlabError
-from marginlab_models.choquet.sets import SetFamily
+from marginlab_models import SetFamily
 from marginlab_models.data import Vector
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from marginlab_models import SetFamily
 from marginlab_models.choquet.features import chains, mobius_features, without_rounding
-from marginlab_models.choquet.sets import Positions, SetFamily
+from marginlab_models.choquet.sets import Positions
 from marginlab_models.data import Vector
 
 

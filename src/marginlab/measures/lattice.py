@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from marginlab.errors import LimitError
-from marginlab_models.choquet.sets import Flags, SetFamily, pack, singletons
+from marginlab_models import SetFamily
+from marginlab_models.choquet.sets import Flags, pack, singletons
 from marginlab_models.data import Vector
 
 #: A table of all sets has 2ⁿ entries.

@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from marginlab.errors import InputError, suggestion
-from marginlab_models.choquet.sets import SetFamily
-from marginlab_models.data import Matrix, Vector, as_matrix, same_columns
+from marginlab_models import Matrix, SetFamily, as_matrix
+from marginlab_models.data import Vector, same_columns
 
 from . import indices, lattice
 from .integral import attribute_weights, features_on, in_blocks, locate

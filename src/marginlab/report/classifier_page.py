@@ -11,7 +11,7 @@ from scipy import stats
 from marginlab.classifiers import Assessment, Validation
 
 from . import plot
-from .layout import PLOTTED, figures_by_name, render
+from .markup import PLOTTED, figures_by_name, render
 from .plot.sources import measure_of
 from .words import percent
 

@@ -6,12 +6,11 @@ import math
 
 import pandas as pd
 
-from marginlab.elicitation import Elicitation
-from marginlab.elicitation.summary import percent
+from marginlab.elicitation import Elicitation, percent
 from marginlab.preferences import Linear
 
 from . import plot
-from .layout import PLOTTED, figures_by_name, listed, render
+from .markup import PLOTTED, figures_by_name, listed, render
 from .words import amount
 
 #: The most parts of a decision that are listed.

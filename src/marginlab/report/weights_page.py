@@ -12,7 +12,7 @@ from marginlab.preferences import Conflicts, Linear, WeightsFit, display
 
 from . import plot
 from .certainty import Certainty, verdict
-from .layout import PLOTTED, listed, render
+from .markup import PLOTTED, listed, render
 from .plot import sources
 from .words import aligned, amount, percent
 

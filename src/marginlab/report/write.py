@@ -6,9 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from marginlab.errors import InputError
-from marginlab.files import check_output, write_text
-from marginlab.files.output import Inputs
-from marginlab.files.source import FilePath, as_path
+from marginlab.files import FilePath, Inputs, as_path, check_output, write_text
 from marginlab.preferences import Conflicts, WeightsFit
 from marginlab.preferences.analysis.robust_result import as_seed
 from marginlab.preferences.value import as_count

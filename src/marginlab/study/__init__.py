@@ -1,4 +1,4 @@
-"""Solver studies, export to solvers' files, and the catalogue of formulations."""
+"""Solver studies: a ``grid`` of runs, each in a ``worker``, kept in a ``store`` and compared."""
 
 import lazy_loader
 

@@ -13,7 +13,7 @@ from marginlab.errors import MarginlabError
 
 from .isolation import Worker
 from .machine import circumstances
-from .measure import Row, Task
+from .run import Row, Task
 
 _CONNECT_SECONDS = 15
 _FIRST_WORKER_SECONDS = 600

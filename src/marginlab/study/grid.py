@@ -8,8 +8,10 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+from marginlab.catalog import find_builder
 from marginlab.errors import InputError
 from marginlab.files import fold, match_names
+from marginlab.reduction import Builder
 from marginlab.solving import SOLVERS, find_solver
 from marginlab_models import Lq, as_norm
 
@@ -26,9 +28,9 @@ from .axes import (
     with_keys,
 )
 from .fingerprint import Parcel, digest
-from .instances import Instance, find_builder, mismatch
+from .instances import Instance, mismatch
 from .machine import AUTO
-from .measure import Task
+from .run import Task
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Variant:
 
     name: str
     norm: str
-    builder: inputs.Builder
+    builder: Builder
     settings: Mapping[str, Any]
     instances: Sequence[Instance]
 
@@ -58,7 +60,7 @@ class Contender:
 
 
 def read_variants(
-    entry: Any, norms: Sequence[Any], instances: list[Instance], own: Mapping[str, inputs.Builder]
+    entry: Any, norms: Sequence[Any], instances: list[Instance], own: Mapping[str, Builder]
 ) -> list[Variant]:
     entry = entry if isinstance(entry, Mapping) else {"builder": entry}
     spec = with_keys(entry, "builder", "name", "instances", "norm")

@@ -11,8 +11,7 @@ import pyomo.environ as pyo
 
 from marginlab.errors import InputError, suggestion
 from marginlab.reduction import Builder, takes
-from marginlab_models import Cone, ConeRow, as_matrix, choquet_features, gram_matrix
-from marginlab_models.knapsack import knapsack
+from marginlab_models import Cone, ConeRow, as_matrix, choquet_features, gram_matrix, knapsack
 
 from .generators import KINDS, Data
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marginlab.catalog import find_builder
 from marginlab.errors import InputError
 from marginlab.files import TABLE_SUFFIXES, match_names, reading
 from marginlab.preferences import DecisionProblem, read_problem
@@ -21,7 +22,6 @@ from marginlab_models import Matrix
 
 from . import inputs
 from .axes import as_axis, as_cell, expand, label, with_keys
-from .catalog import formulations
 from .generators import GENERATORS, KINDS, Data, check_generator_settings
 
 _ENTRY_KEYS = ("name", "generator", "file", "data", "kind")
@@ -77,18 +77,6 @@ def _usual(instance: Instance, settings: Collection[str]) -> str:
     if "X" in instance.holds:
         return "m3" if "kernel" in settings else "m2"
     return "hitting_set" if "conflicts" in instance.holds else "knapsack"
-
-
-def find_builder(given: Any, own: Mapping[str, inputs.Builder]) -> inputs.Builder:
-    """A name only ever selects a builder that is already loaded."""
-    if callable(given):
-        return given
-    known = {name: entry.builder for name, entry in formulations().items()} | dict(own)
-    try:
-        return known[match_names([given], known, "formulation")[0]]
-    except InputError as error:
-        advice = "Pass one of your own from Python, or as --builder NAME=FILE.py:FUNCTION."
-        raise InputError(f"{error} {advice}") from None
 
 
 def mismatch(name: str, builder: Any, settings: Collection[str], instances: list[Instance]) -> str:
@@ -186,10 +174,10 @@ def problem_data(problem: DecisionProblem) -> Data:
 
 def _records(path: Path, positive: Any = None, scale: str = "range", **how: Any) -> Data:
     """A table as the classifiers read and scale it."""
+    from marginlab.classifiers import read_training_table
     from marginlab.classifiers.encoding import Encoding
     from marginlab.classifiers.records import Records
     from marginlab.classifiers.scaling import fit_scaling
-    from marginlab.classifiers.tables import read_training_table
 
     how |= {key: as_axis(how[key]) for key in ("ignore", "text") if key in how}
     table, labels = read_training_table(path, identifier=how.pop("id", None), **how)
@@ -209,7 +197,7 @@ def _records(path: Path, positive: Any = None, scale: str = "range", **how: Any)
 
 
 def _knapsack(path: Path, importance: Any = None) -> Data:
-    from marginlab.elicitation import read_knapsack
+    from marginlab.multiobjective import read_knapsack
 
     knapsack = read_knapsack(path)
     data = {name: getattr(knapsack, name) for name in ("profits", "weights", "capacity")}

@@ -21,7 +21,7 @@ import psutil
 
 from marginlab.errors import MarginlabError
 
-from .measure import Row, Task
+from .run import Row, Task
 from .worker import PREPARATION_SECONDS, hard_limit
 
 # multiprocessing would import the user's script again, and so need a main guard in it.

@@ -10,7 +10,7 @@ import psutil
 
 from .isolation import Worker
 from .machine import circumstances, usable_cores
-from .measure import Row, Task
+from .run import Row, Task
 
 
 class Local:

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
 from marginlab.errors import InputError
-from marginlab.report.page import plot_text
-from marginlab.report.plot.canvas import picture
+from marginlab.report import picture, plot_text
 
+from .comparison import Runs
 from .table import PROBLEM
-
-if TYPE_CHECKING:
-    from .results import StudyResults
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -27,8 +24,8 @@ _PLAIN = FuncFormatter(lambda value, _: f"{value:,.10g}")
 Styles = dict[str, dict[str, Any]]
 
 
-def plot_profile(results: StudyResults, ax: Any, time: str) -> Figure:
-    def draw(part: StudyResults, axes: Any, styles: Styles) -> None:
+def plot_profile(results: Runs, ax: Any, time: str) -> Figure:
+    def draw(part: Runs, axes: Any, styles: Styles) -> None:
         profile = part.profile(time)
         end = max(2.0, 1.5 * profile.index[-1])
         for solver in part.problems(time)["solver"].unique():
@@ -43,11 +40,11 @@ def plot_profile(results: StudyResults, ax: Any, time: str) -> Figure:
     return _panels(results, ax, draw)
 
 
-def plot_scaling(results: StudyResults, ax: Any, time: str, size: str) -> Figure:
+def plot_scaling(results: Runs, ax: Any, time: str, size: str = "nonzeros") -> Figure:
     if results.table[size].dtype.kind not in "fiu":
         raise InputError(f"The column {size!r} holds no numbers to plot against.")
 
-    def draw(part: StudyResults, axes: Any, styles: Styles) -> None:
+    def draw(part: Runs, axes: Any, styles: Styles) -> None:
         # Under row reduction a solver sees less than the whole model, so take the largest.
         sizes = part.table.groupby(PROBLEM)[size].max().astype(float).rename("x_")
         points = part.problems(time).join(sizes, on=PROBLEM)
@@ -72,9 +69,7 @@ def plot_scaling(results: StudyResults, ax: Any, time: str, size: str) -> Figure
     return _panels(results, ax, draw)
 
 
-def _panels(
-    results: StudyResults, ax: Any, draw: Callable[[StudyResults, Any, Styles], None]
-) -> Figure:
+def _panels(results: Runs, ax: Any, draw: Callable[[Runs, Any, Styles], None]) -> Figure:
     styles = {
         solver: {
             "color": _COLOURS[k % len(_COLOURS)],

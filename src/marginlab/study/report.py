@@ -1,25 +1,25 @@
-"""A study's results for people: in words, as a page, and as a folder of files."""
+"""A study's results for people: as a page, a LaTeX table, and a folder of files."""
 
 from __future__ import annotations
 
 import io
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from marginlab import files
+from marginlab.catalog import escape_latex
 from marginlab.errors import InputError
+from marginlab.files import Inputs
+from marginlab.report import cell, render_page
 from marginlab.solving import TOLERANCE
 
-from .results import SHIFT
+from .comparison import SHIFT, Runs, for_people, headline
+from .plots import plot_profile, plot_scaling
 from .table import PROBLEM, SIZES
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from .results import StudyResults
 
 _TIMES = {
     "seconds": "hand-over, solve and check",
@@ -30,35 +30,7 @@ _TIMES = {
 }
 
 
-def headline(results: StudyResults) -> str:
-    table = results.table
-    runs = f"{len(table):,}" + (f" of {results.planned:,}" if len(table) < results.planned else "")
-    unsuitable = (table["status"] == "unsuitable").sum()
-    return (
-        f"{runs} runs on {len(table.drop_duplicates(PROBLEM)):,} problems: "
-        f"{table['solved'].sum():,} solved, {len(results.failures()):,} failed, "
-        f"{unsuitable:,} unsuitable."
-    )
-
-
-def for_people(summary: pd.DataFrame) -> pd.DataFrame:
-    """A summary with plain headings, and no more digits than timings have."""
-
-    def rounded(column: pd.Series) -> pd.Series:
-        return column.map(lambda value: float(f"{value:.3g}")).astype(float)
-
-    shown = summary.assign(
-        success=(100 * summary["success"]).round(1),
-        mean_seconds=rounded(summary["mean_seconds"]),
-        ratio=rounded(summary["ratio"]),
-    )
-    headings = {"problem_class": "class", "success": "success, %", "mean_seconds": "mean, s"}
-    return shown.reset_index().rename(columns=headings)
-
-
-def as_html(results: StudyResults, by: Any, time: str, **figures: Figure) -> str:
-    from marginlab.report.page import render_page
-
+def as_html(results: Runs, by: Any, time: str, **figures: Figure) -> str:
     table = results.table
     time = files.match_names([time], _TIMES, "time")[0]
     solved = table[table["solved"]].groupby("solver", sort=False)
@@ -76,8 +48,8 @@ def as_html(results: StudyResults, by: Any, time: str, **figures: Figure) -> str
         shift=SHIFT,
         timed=_TIMES[time],
         summary=for_people(results.summary(by, time)),
-        profile=figures.get("profile") or results.plot_profile(time=time),
-        scaling=figures.get("scaling") or results.plot_scaling(time=time),
+        profile=figures.get("profile") or plot_profile(results, None, time),
+        scaling=figures.get("scaling") or plot_scaling(results, None, time),
         outcomes=outcomes,
         steps=steps.set_axis(["build, s", "hand-over and check, s", "in the solver, s"], axis=1),
         failures=results.failures(),
@@ -87,12 +59,12 @@ def as_html(results: StudyResults, by: Any, time: str, **figures: Figure) -> str
     )
 
 
-def write_all(results: StudyResults, folder: Path, by: Any, time: str) -> list[Path]:
+def write_all(results: Runs, folder: Path, by: Any, time: str, inputs: Inputs) -> list[Path]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
-    written, inputs = [], results.inputs
+    written, summary = [], results.summary(by, time)
 
     def path(name: str) -> Path:
         written.append(folder / name)
@@ -101,11 +73,11 @@ def write_all(results: StudyResults, folder: Path, by: Any, time: str) -> list[P
     files.write_tables(
         path("runs.csv"), {"runs": results.table.reset_index(drop=True)}, inputs=inputs
     )
-    files.write_tables(path("summary.csv"), {"summary": results.summary(by, time)}, inputs=inputs)
-    files.write_text(path("summary.tex"), results.to_latex(by, time), inputs=inputs)
+    files.write_tables(path("summary.csv"), {"summary": summary}, inputs=inputs)
+    files.write_text(path("summary.tex"), table_as_latex(for_people(summary)), inputs=inputs)
     figures = {
-        "profile": results.plot_profile(time=time),
-        "scaling": results.plot_scaling(time=time),
+        "profile": plot_profile(results, None, time),
+        "scaling": plot_scaling(results, None, time),
     }
     for name, figure in figures.items():
         with (
@@ -119,3 +91,14 @@ def write_all(results: StudyResults, folder: Path, by: Any, time: str) -> list[P
         figure.set_layout_engine("none")  # laid out once, it is drawn again in half the time
     files.write_text(path("report.html"), as_html(results, by, time, **figures), inputs=inputs)
     return written
+
+
+def table_as_latex(frame: Any) -> str:
+    """A DataFrame's columns as a tabular environment, which needs the package booktabs."""
+    sides = "".join("r" if dtype.kind in "fiu" else "l" for dtype in frame.dtypes)
+    head, *body = (
+        " & ".join(escape_latex(cell(value)) for value in row) + r" \\"
+        for row in [frame.columns, *frame.itertuples(index=False)]
+    )
+    lines = [f"\\begin{{tabular}}{{{sides}}}", r"\toprule", head, r"\midrule", *body]
+    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])

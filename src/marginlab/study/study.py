@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Any
 
 from marginlab.errors import InputError
+from marginlab.reduction import Builder
 from marginlab_models.data import as_positive
 
 from . import grid
 from .axes import check_count, check_flag
 from .cluster import Cluster
-from .inputs import Builder
 from .instances import read_instances
 from .local import Local
-from .measure import Row
 from .results import StudyResults
+from .run import Row
 from .store import Store
 
 log = logging.getLogger("marginlab")

@@ -9,10 +9,10 @@ from typing import Any
 
 from marginlab import files
 from marginlab.errors import InputError
+from marginlab.reduction import Builder
 from marginlab.solving.file_options import check_option
 
 from .grid import installed_solvers
-from .inputs import Builder
 from .study import Study
 
 FORMAT_VERSION = 1

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from marginlab.solving import TOLERANCE
-from marginlab.solving.verify import SMALL_OBJECTIVE
+from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE
 
 #: The columns that together name one model.
 PROBLEM = ["instance", "formulation", "norm"]

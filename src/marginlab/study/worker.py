@@ -14,7 +14,7 @@ import threading
 from contextlib import suppress
 from typing import IO, Any
 
-from .measure import Row, Task, measure
+from .run import Row, Task, measure
 
 #: Seconds to make an instance's data and features, at the least. They are not part of the run.
 PREPARATION_SECONDS = 60.0

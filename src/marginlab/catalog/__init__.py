@@ -1,0 +1,5 @@
+"""The formulations by name, their mathematics, and export to solvers' files."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,108 @@
+"""The formulations, found in marginlab_models and described by their own docstrings."""
+
+from __future__ import annotations
+
+import inspect
+import pkgutil
+import re
+import textwrap
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import marginlab_models
+from marginlab.errors import InputError
+from marginlab.files import match_names
+from marginlab.reduction import Builder
+
+from .latex import program_as_latex
+
+#: A summary, a source, one indented block of mathematics, and notes.
+_DOCSTRING = re.compile(r"(.+?)\n\nSource: (.+?)\n\n((?: {4}[^\n]*(?:\n|$))+)(.*)", re.DOTALL)
+_EQUATION = re.compile(r"(.+? \(\d{4}\)), (.+)")
+
+
+@dataclass(frozen=True)
+class Formulation:
+    name: str
+    builder: Callable[..., Any]
+    summary: str
+    source: str
+    mathematics: str
+    notes: str
+
+    @classmethod
+    def of(cls, builder: Callable[..., Any]) -> Formulation:
+        """Read the docstring of a builder, ours or a copy of one."""
+        parts = _DOCSTRING.fullmatch(inspect.getdoc(builder) or "")
+        if parts is None:
+            raise InputError(
+                f"The docstring of {builder.__name__} needs a summary, a 'Source:' line and an "
+                "indented block of mathematics, with an empty line after each."
+            )
+        summary, source = (" ".join(part.split()) for part in parts.group(1, 2))
+        mathematics = textwrap.dedent(parts[3]).strip()
+        return cls(builder.__name__, builder, summary, source, mathematics, parts[4].strip())
+
+    @property
+    def file(self) -> str:
+        module = self.builder.__module__
+        if module.startswith("marginlab_models."):
+            return f"models/{module.replace('.', '/')}.py"
+        return inspect.getfile(self.builder)
+
+    @property
+    def signature(self) -> str:
+        signature = inspect.signature(self.builder)
+        bare = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+        return f"{self.name}{inspect.Signature(bare)}"
+
+    def text(self) -> str:
+        source = f"Source: {self.source}\nFile: {self.file}"
+        block = textwrap.indent(self.mathematics, "    ")
+        parts = (self.signature, self.summary, block, self.notes.replace("``", ""), source)
+        return "\n\n".join(filter(None, parts))
+
+    def latex(self) -> str:
+        """The mathematics as a display, which needs the package amsmath."""
+        return f"\\[\n{program_as_latex(self.mathematics)}\n\\]"
+
+    def _repr_latex_(self) -> str:
+        return f"$${program_as_latex(self.mathematics)}$$"
+
+
+def formulations() -> dict[str, Formulation]:
+    """Every builder of marginlab_models by name: each function whose docstring names a source."""
+    return {formulation.name: formulation for formulation in _discover()}
+
+
+@cache
+def _discover() -> list[Formulation]:
+    found = []
+    for entry in pkgutil.walk_packages(marginlab_models.__path__, "marginlab_models."):
+        for name, value in vars(import_module(entry.name)).items():
+            public = inspect.isfunction(value) and not name.startswith("_")
+            if public and value.__module__ == entry.name and "Source: " in (value.__doc__ or ""):
+                found.append(Formulation.of(value))
+    # The papers' own models come first, by equation.
+    return sorted(found, key=lambda f: (not equation_of(f), equation_of(f) or (f.file,), f.name))
+
+
+def equation_of(formulation: Formulation) -> tuple[str, str] | None:
+    """The paper and the place in it, for a formulation that one of the two papers states."""
+    parts = _EQUATION.fullmatch(formulation.source.rstrip("."))
+    return (parts[1], parts[2]) if parts and parts[1].startswith(("Carrizosa", "Yan")) else None
+
+
+def find_builder(given: Any, own: Mapping[str, Builder]) -> Builder:
+    """A name only ever selects a builder that is already loaded."""
+    if callable(given):
+        return given
+    known = {name: entry.builder for name, entry in formulations().items()} | dict(own)
+    try:
+        return known[match_names([given], known, "formulation")[0]]
+    except InputError as error:
+        advice = "Pass one of your own from Python, or as --builder NAME=FILE.py:FUNCTION."
+        raise InputError(f"{error} {advice}") from None

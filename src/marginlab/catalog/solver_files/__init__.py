@@ -1,0 +1,1 @@
+"""A model as an LP, MPS or NL file: see ``write``."""

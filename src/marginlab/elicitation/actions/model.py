@@ -1,0 +1,203 @@
+"""The feasible points of a Pyomo model as actions. They are met one solve at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyomo.environ as pyo
+
+from marginlab.errors import InputError
+from marginlab.files import fold, match_names
+from marginlab.multiobjective import FeasibleSet, check_objective_count
+from marginlab.preferences import DecisionProblem
+from marginlab.solving import NotOptimal, Status, Vector
+
+from .space import NOISE, Action, ActionSpace, chosen_ranges
+
+#: An optimum under weights that are all above this cannot be dominated.
+_POSITIVE = 1e-4
+
+
+class ModelSpace(ActionSpace):
+    kind = "model"
+
+    def __init__(self, feasible: FeasibleSet, ranges: Any, scale: Any) -> None:
+        self.feasible = feasible
+        self.names = [objective.name for objective in feasible.objectives]
+        check_objective_count(len(self.names))
+        self.has_intervals = any(o.high is not o.low for o in feasible.objectives)
+        self.variables, self.columns = feasible.declared()
+        self.labels = pd.Index([variable.name for variable in self.variables])
+
+        leaders = [self._leader(k) for k in range(len(self.names))]
+        rough = _spread(np.array([feasible.gain(x) for x in leaders]))
+        leaders = [
+            self._improved(x, z, rough) for x, z in zip(leaders, np.eye(len(rough)), strict=True)
+        ]
+        gains = np.array([feasible.gain(x) for x in leaders])
+        self.ranges = chosen_ranges(pd.Series(_spread(gains), self.names), ranges)
+        self._sizes = self.ranges.to_numpy()
+
+        if isinstance(scale, Mapping | pd.Series):
+            scale = chosen_ranges(self.ranges, scale)
+        elif fold(scale) == "range":
+            scale = self.ranges
+        minimize = [objective.name for objective in feasible.objectives if objective.minimize]
+        payoff = pd.DataFrame(gains * feasible.sign, columns=self.names)
+        problem = DecisionProblem(payoff, minimize=minimize, scale=scale)
+        super().__init__(problem, self._sizes / np.abs(problem.criteria.unit))
+        #: A point is gain / range less this.
+        self._origin = feasible.sign * problem.criteria.origin / self._sizes
+
+        self._by_x: dict[bytes, Action] = {}
+        self._names: dict[Action, str] = {}
+        self._found_at: dict[Action, Vector] = {}
+        self.optima = [self.at(x) for x in leaders]
+        self._undominated = {action: action for action in self.optima}
+
+    def _leader(self, k: int) -> Vector:
+        try:
+            x = self.feasible.maximise(np.eye(len(self.names))[k])[0]
+        except NotOptimal as error:
+            status = error.solution and error.solution.status
+            if status is Status.INFEASIBLE:
+                cause = f"The {self.kind} is infeasible: no action meets all of its constraints."
+            elif status is Status.UNBOUNDED:
+                way = "fall" if self.feasible.sign[k] < 0 else "rise"
+                cause = (
+                    f"The model is unbounded: {self.names[k]!r} can {way} without end. Bound it, "
+                    "or check whether it should be minimised or maximised."
+                )
+            else:
+                raise
+            raise NotOptimal(cause, error.solution) from None
+        assert x is not None
+        return x
+
+    def at(self, x: Vector) -> Action:
+        """The action with these values of the variables."""
+        x = x + 0.0
+        if (key := x.tobytes()) not in self._by_x:
+            low, high = self.feasible.measure(x)
+            for k in np.flatnonzero(low - high > NOISE * self._sizes):
+                raise InputError(
+                    f"The interval of {self.names[k]!r} is reversed for some action: its lower end "
+                    f"{low[k]:g} is above its upper end {high[k]:g}."
+                )
+            worst, best = self.problem.criteria.values(low[None], high[None])
+            self._by_x[key] = self._add(x, worst[0], best[0])
+        return self._by_x[key]
+
+    def optimum(self, z: Vector) -> tuple[Action, float]:
+        values, shift = self.points @ z, z @ self._origin
+        action = self.actions[int(values.argmax())]
+        x, ceiling = self.feasible.maximise(z / self._sizes, values.max() + shift)
+        value = float(values.max())
+        # An action that merely ties with a known one would only lengthen the pool.
+        if (
+            x is not None
+            and (found := z @ (self.feasible.gain(x) / self._sizes) - shift) > value + NOISE / 10
+        ):
+            action, value = self.at(x), float(found)
+        self._found_at.setdefault(action, z)
+        if z.min() > _POSITIVE and ceiling < np.inf:
+            self._undominated[action] = action
+        return action, value if ceiling - shift < value + 10 * NOISE else float(ceiling - shift)
+
+    def ceilings(self, Z: Vector) -> Vector:
+        if self.feasible.relaxation is None:
+            return np.full(len(Z), np.inf)
+        return self.feasible.relaxation.ceilings(Z / self._sizes) - Z @ self._origin
+
+    def relaxed(self, z: Vector) -> float:
+        return self.feasible.relaxed(z / self._sizes) - float(z @ self._origin)
+
+    def explore(self, Z: Vector) -> None:
+        self.optimum(Z.mean(axis=0))
+
+    def undominated(self, action: Action) -> Action:
+        if action not in self._undominated:
+            x = self._improved(action.key, self._found_at.get(action), self._sizes)
+            better = self._undominated[action] = self.at(x)
+            self._undominated[better] = better
+        return self._undominated[action]
+
+    def _improved(self, x: Vector, z: Vector | None, sizes: Vector) -> Vector:
+        feasible = self.feasible
+        try:
+            better = feasible.improve(x, 1 / sizes)
+        except NotOptimal as error:
+            if (
+                z is None
+                or not feasible.curved
+                or (error.solution and error.solution.status is Status.LIMIT)
+            ):
+                raise
+            # On a curved frontier the floors leave no interior, which solvers need. Positive
+            # weights next to those that found x serve as well.
+            nudged = feasible.maximise((z + _POSITIVE / 10) / sizes)[0]
+            return x if nudged is None else nudged
+        return better if ((feasible.gain(better) - feasible.gain(x)) / sizes).max() > NOISE else x
+
+    def name_of(self, action: Action) -> Hashable:
+        """The single-objective optima come first."""
+        for unnamed in (*self.optima, action):
+            if unnamed not in self._names:
+                taken = set(self._names.values())
+                self._names[unnamed] = next(f"A{k}" for k in count(1) if f"A{k}" not in taken)
+        return self._names[action]
+
+    def call(self, action: Action, name: str) -> None:
+        """Give an action the name that it has in a saved dialogue."""
+        self._names[action] = name
+
+    def objectives_of(self, action: Action) -> pd.Series:
+        return pd.Series(sum(self.feasible.measure(action.key)) / 2, self.names, name=action.name)
+
+    def decision_of(self, action: Action) -> pd.Series:
+        values = [
+            v.value if j < 0 else action.key[j]
+            for v, j in zip(self.variables, self.columns, strict=True)
+        ]
+        return pd.Series(values, self.labels, dtype=float, name=action.name)
+
+    def _find(self, given: Any) -> Action:
+        if isinstance(given, str):
+            self.name_of(self.optima[0])
+            named = {name: action for action, name in self._names.items()}
+            return named[match_names([given], named, "action")[0]]
+        if hasattr(given, "component_data_objects"):
+            now = {v.name: v.value for v in given.component_data_objects(pyo.Var)}
+            given = {name: now[name] for name in self.labels if name in now}
+        try:
+            if isinstance(given, Mapping | pd.Series):
+                names = match_names(
+                    given.keys(), self.labels, "item" if self.kind == "knapsack" else "variable"
+                )
+                stated = dict(zip(names, (value for _, value in given.items()), strict=True))
+                rest = (v.value if v.fixed else 0.0 for v in self.variables)
+                given = [stated.get(*entry) for entry in zip(self.labels, rest, strict=True)]
+            values = np.array(given, dtype=float).reshape(len(self.labels))
+        except InputError:
+            raise
+        except (TypeError, ValueError):
+            raise InputError(
+                f"An action is a name such as 'A1', values by name, or all {len(self.labels)} "
+                f"values in order; not {str(given)[:80]}."
+            ) from None
+        for j in np.flatnonzero(self.columns < 0):
+            if values[j] != self.variables[j].value:
+                raise InputError(f"{self.labels[j]} is fixed, so it cannot be {values[j]:g}.")
+        x = np.zeros(len(self.feasible.variables))
+        x[self.columns[self.columns >= 0]] = values[self.columns >= 0]
+        return self.at(self.feasible.require_feasible(x, "This action"))
+
+
+def _spread(gains: Vector) -> Vector:
+    """Each objective's spread over these actions. Where there is none, its size, and then 1."""
+    spread, size = np.ptp(gains, axis=0), np.abs(gains).max(axis=0)
+    return np.where(spread > 1e-12 * size, spread, np.where(size > 0, size, 1.0))

@@ -1,0 +1,192 @@
+"""Actions, and what the dialogue needs from any set of them: a table, a knapsack or a model."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyomo.environ as pyo
+
+from marginlab.errors import InputError
+from marginlab.files import match_names
+from marginlab.preferences import DecisionProblem, Linear
+from marginlab.solving import Vector
+from marginlab_models.data import as_positive
+
+#: A regret or a lead below this share of the ranges is rounding, and counts as 0.
+NOISE = 1e-9
+
+
+@dataclass(eq=False, repr=False)
+class Action:
+    """One thing that can be chosen. A dialogue has one object for each, so ``is`` compares them."""
+
+    space: ActionSpace
+    #: Its place among the actions met so far.
+    index: int
+    #: Its row of the table, or the values of the model's variables.
+    key: Any
+    #: Its features at the worst and at the best end of its intervals.
+    worst: Vector
+    best: Vector
+
+    @cached_property
+    def name(self) -> Hashable:
+        """The table's label; otherwise A1, A2, … in the order in which they are shown."""
+        return self.space.name_of(self)
+
+    @cached_property
+    def objectives(self) -> pd.Series:
+        """Its scores in the user's own units; with intervals, their midpoints."""
+        return self.space.objectives_of(self)
+
+    @cached_property
+    def decision(self) -> pd.Series | None:
+        """0 or 1 by item, or the value of each variable by name. None for a row of a table."""
+        return self.space.decision_of(self)
+
+    @property
+    def features(self) -> Vector:
+        return (self.worst + self.best) / 2
+
+    def apply(self, model: Any) -> None:
+        """Put the decision into the variables of the Pyomo model that the dialogue was given."""
+        variables = {variable.name: variable for variable in model.component_data_objects(pyo.Var)}
+        if self.decision is None or not variables.keys() >= set(self.decision.index):
+            raise InputError(f"{self.name} is not an action of this model.")
+        for name, value in self.decision.items():
+            variables[name].set_value(value, skip_validation=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        described = {"name": str(self.name), "objectives": plain(self.objectives)}
+        if self.decision is not None:
+            described["decision"] = plain(self.decision[self.decision != 0])
+        return described
+
+    def __repr__(self) -> str:
+        scores = (
+            f"{k}={v:.6g}" if isinstance(v, float) else f"{k}={v}"
+            for k, v in self.objectives.items()
+        )
+        return f"{self.name}({', '.join(scores)})"
+
+
+class Question(NamedTuple):
+    """This or that?"""
+
+    first: Action
+    second: Action
+
+
+class ActionSpace(ABC):
+    """A set of actions, and the pool of those met so far.
+
+    Regret is worked out on ``points``, which are features divided by ``unit``, under weights z with
+    z · ``normal`` = 1. A difference of z · point is then a share of ω · ranges.
+    """
+
+    kind: str
+    #: Criteria, scaling and value model. For a model, its table holds the single-objective optima.
+    problem: DecisionProblem
+    ranges: pd.Series
+    #: The best action on each objective alone.
+    optima: list[Action]
+    has_intervals: bool
+
+    def __init__(self, problem: DecisionProblem, span: Vector) -> None:
+        """``span`` is the ranges as a difference of features."""
+        self.problem = problem
+        self.unit = np.where(span != 0, np.abs(span), 1.0)
+        self.normal = span / self.unit
+        self.actions: list[Action] = []
+        self._points = np.empty((16, len(span)))
+
+    @property
+    def points(self) -> Vector:
+        return self._points[: len(self.actions)]
+
+    @property
+    def feature_units(self) -> Vector:
+        """How many of the user's units make one unit of each feature; 1 where it has no unit."""
+        problem = self.problem
+        if not isinstance(problem.value, Linear):
+            return np.ones(len(self.unit))
+        units = dict(zip(problem.criteria.names, np.abs(problem.criteria.unit), strict=True))
+        return np.array([units.get(name, 1.0) for name in problem.encoding.names])
+
+    def _add(self, key: Any, worst: Vector, best: Vector) -> Action:
+        action = Action(self, len(self.actions), key, worst, best)
+        if action.index == len(self._points):
+            self._points = np.vstack([self._points, np.empty_like(self._points)])
+        self._points[action.index] = action.features / self.unit
+        self.actions.append(action)
+        return action
+
+    def find(self, given: Any) -> Action:
+        """The action that a user means."""
+        if not isinstance(given, Action):
+            return self._find(given)
+        return (
+            given
+            if given.space is self
+            else self._find(given.name if given.decision is None else given.decision)
+        )
+
+    @abstractmethod
+    def _find(self, given: Any) -> Action: ...
+
+    @abstractmethod
+    def optimum(self, z: Vector) -> tuple[Action, float]:
+        """The best action under z, and a proved ceiling on the value of every action."""
+
+    @abstractmethod
+    def ceilings(self, Z: Vector) -> Vector:
+        """For each row of weights, a ceiling that needs no solver; infinite if there is none."""
+
+    def relaxed(self, z: Vector) -> float:
+        """A ceiling that costs less than ``optimum``, and that may lower later ``ceilings``."""
+        return np.inf
+
+    @abstractmethod
+    def explore(self, Z: Vector) -> None:
+        """Add to the pool some actions that are good under these weights."""
+
+    @abstractmethod
+    def undominated(self, action: Action) -> Action:
+        """This action, or one that is at least as good on everything and that nothing dominates."""
+
+    @abstractmethod
+    def name_of(self, action: Action) -> Hashable: ...
+
+    @abstractmethod
+    def objectives_of(self, action: Action) -> pd.Series: ...
+
+    def decision_of(self, action: Action) -> pd.Series | None:
+        return None
+
+
+def chosen_ranges(default: pd.Series, given: Any) -> pd.Series:
+    """The default ranges, with the user's in their place: by name, or all of them in order."""
+    ranges = default.astype(float).rename("range")
+    if given is None:
+        return ranges
+    if not isinstance(given, Mapping | pd.Series):
+        if np.array(given, dtype=object).ndim != 1 or len(given) != len(ranges):
+            raise InputError(f"ranges needs a number for each of {ranges.index.tolist()}.")
+        given = dict(zip(ranges.index, given, strict=True))
+    for name, (_, size) in zip(
+        match_names(given.keys(), ranges.index, "objective"), given.items(), strict=True
+    ):
+        ranges.at[name] = as_positive(size, f"The range of {name!r}")
+    return ranges
+
+
+def plain(series: pd.Series) -> dict[str, Any]:
+    """A Series as JSON holds it."""
+    values = (v if isinstance(v, int | float) else str(v) for v in series.tolist())
+    return dict(zip(map(str, series.index), values, strict=True))

@@ -1,0 +1,5 @@
+"""Models with several objectives: knapsacks, users' Pyomo models, and their feasible sets."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

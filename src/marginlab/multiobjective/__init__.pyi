@@ -1,0 +1,9 @@
+from .feasible_set import FeasibleSet as FeasibleSet
+from .feasible_set import Solving as Solving
+from .knapsack import Knapsack as Knapsack
+from .knapsack import knapsack_set as knapsack_set
+from .knapsack import upper_profits as upper_profits
+from .knapsack_file import is_knapsack as is_knapsack
+from .knapsack_file import read_knapsack as read_knapsack
+from .objectives import check_objective_count as check_objective_count
+from .objectives import copy_with_objectives as copy_with_objectives
