@@ -4,7 +4,7 @@ The rival asks about the minimax-regret action and its worst adversary, among th
 far. It gets all that we have below the choice of question: the same HiGHS options and variable
 fixing, the same incremental vertices, and each vertex's result kept while the vertex survives. It
 runs twice. "Every vertex" solves each new vertex that convexity does not settle. "Sparing" also
-borrows our LP ceilings, and solves a vertex only if it could be the worst; so it knows fewer
+borrows our LP upper bounds, and solves a vertex only if it could be the worst; so it knows fewer
 optima, which happens to make its questions better too.
 
     python benchmarks/elicitation.py [rival | wait | many] [decision makers an instance]
@@ -19,7 +19,7 @@ import numpy as np
 from harness import DATA, report
 from marginlab.elicitation import Elicitation, SimulatedDecisionMaker
 from marginlab.elicitation.actions.space import NOISE, Question
-from marginlab.elicitation.regret.double_description import Corners
+from marginlab.elicitation.regret.double_description import Vertices
 from marginlab.elicitation.regret.questions import least_regret
 from marginlab.multiobjective import Knapsack, read_knapsack
 
@@ -42,41 +42,41 @@ def guided(knapsack, weights):
 def current_solution(knapsack, weights, spare):
     dialogue = Elicitation(knapsack)
     space, person = dialogue.space, SimulatedDecisionMaker(dialogue, weights)
-    corners, questions = Corners(np.eye(len(weights))), 0
+    vertices, questions = Vertices(np.eye(len(weights))), 0
     while True:
-        best, regret = minimax_regret(space, corners, spare)
+        best, regret = minimax_regret(space, vertices, spare)
         if regret <= NOISE:
             return space.undominated(best), questions
-        leads = corners.points @ (space.points - space.points[best.index]).T
+        leads = vertices.points @ (space.points - space.points[best.index]).T
         rival = space.actions[leads.max(axis=0).argmax()]
         answer = person.choose(Question(best, rival))
         row = space.points[best.index] - space.points[rival.index]
         row *= (-1 if answer == "second" else 1) / np.linalg.norm(row)
-        corners.cut(row, equality=answer == "indifferent")
+        vertices.cut(row, equality=answer == "indifferent")
         questions += 1
 
 
-def minimax_regret(space, corners, spare):
-    Z, ceiling, centre = corners.points, corners.ceiling, corners.points.mean(axis=0)
+def minimax_regret(space, vertices, spare):
+    Z, upper_bound, centre = vertices.points, vertices.upper_bound, vertices.points.mean(axis=0)
     if not spare:
-        for k in np.flatnonzero(ceiling > (Z @ space.points.T).max(axis=1) + NOISE):
-            ceiling[k] = space.optimum(Z[k])[1]
+        for k in np.flatnonzero(upper_bound > (Z @ space.points.T).max(axis=1) + NOISE):
+            upper_bound[k] = space.optimum(Z[k])[1]
         return least_regret(space, Z, centre)
-    np.minimum(ceiling, space.ceilings(Z), out=ceiling)
+    np.minimum(upper_bound, space.upper_bounds(Z), out=upper_bound)
     pooled = 0
     while True:
         if pooled < len(space.actions):
             pooled = len(space.actions)
             best, regret = least_regret(space, Z, centre)
-        gaps = ceiling - Z @ space.points[best.index]
+        gaps = upper_bound - Z @ space.points[best.index]
         k = gaps.argmax()
         if gaps[k] <= regret + NOISE:
             return best, regret
-        if corners.effort[k] == 0 and regret > NOISE:
-            corners.effort[k], ceiling[k] = 1, min(ceiling[k], space.relaxed(Z[k]))
-            np.minimum(ceiling, space.ceilings(Z), out=ceiling)
+        if vertices.effort[k] == 0 and regret > NOISE:
+            vertices.effort[k], upper_bound[k] = 1, min(upper_bound[k], space.relaxed(Z[k]))
+            np.minimum(upper_bound, space.upper_bounds(Z), out=upper_bound)
         else:
-            ceiling[k] = space.optimum(Z[k])[1]
+            upper_bound[k] = space.optimum(Z[k])[1]
 
 
 def against_the_rival(people):

@@ -131,7 +131,7 @@ def test_a_saved_bound_proves_nothing(tmp_path):
     [
         (lambda d: d.update(version=3), "version 3 of the marginlab-dialogue format"),
         (lambda d: d.update(format="marginlab-model"), "marginlab-dialogue"),
-        (lambda d: d.pop("steps"), "lacks 'steps'"),
+        (lambda d: d.pop("steps"), "missing required field `steps`"),
         (
             lambda d: d["steps"][1].update(text="__import__('os').getcwd() >= 1"),
             "In the restriction",

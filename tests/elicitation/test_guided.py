@@ -6,7 +6,7 @@ from scipy.spatial import HalfspaceIntersection
 from elicitation.oracles import is_dominated, max_regret, outcomes, play, random_knapsack, scores
 from marginlab.elicitation import Elicitation, SimulatedDecisionMaker
 from marginlab.elicitation.regret import vertex_bound
-from marginlab.elicitation.regret.double_description import Corners
+from marginlab.elicitation.regret.double_description import Vertices
 from marginlab.errors import InputError
 from marginlab.multiobjective import Knapsack, read_knapsack
 
@@ -121,13 +121,13 @@ def test_ranges_are_the_spread_over_the_optima_unless_given():
 def test_vertices_are_those_of_qhull_also_where_rows_meet_in_one_face(seed):
     random, size = np.random.default_rng(seed), 3 + seed % 4
     inner, actions = random.dirichlet(np.ones(size)), random.integers(0, 3, (7, size))
-    corners, rows = Corners(np.eye(size)), list(np.eye(size))
+    vertices, rows = Vertices(np.eye(size)), list(np.eye(size))
     for a, b in random.integers(0, 7, (14, 2)):
         if (row := actions[a] - actions[b]).any():
             rows.append(row * np.sign(row @ inner) / np.linalg.norm(row))
-            corners.cut(rows[-1])
+            vertices.cut(rows[-1])
     rows = np.array(rows)
     walls = -np.c_[rows[:, :-1] - rows[:, -1:], rows[:, -1]]
     expected = HalfspaceIntersection(walls[walls[:, :-1].any(axis=1)], inner[:-1]).intersections
-    found = sorted(map(tuple, corners.points[:, :-1].round(8)))
+    found = sorted(map(tuple, vertices.points[:, :-1].round(8)))
     assert found == sorted(set(map(tuple, expected.round(8))))

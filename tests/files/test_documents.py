@@ -1,5 +1,6 @@
 import json
 import math
+from typing import TypedDict
 
 import numpy as np
 import pytest
@@ -45,8 +46,15 @@ def test_bad_syntax_names_the_file(tmp_path, content):
             read(path)
 
 
-def test_damage_is_blamed_on_the_file():
-    with pytest.raises(InputError, match="m is damaged: it lacks 'mu'"), reading("m"):
+def test_damage_is_blamed_on_the_file_and_a_bug_is_not(tmp_path):
+    class Model(TypedDict):
+        mu: list[float]
+
+    for content, cause in [({}, "field `mu`"), ({"mu": [1, "x"]}, r"got `str` - at `\$.mu\[1\]`")]:
+        write_document(tmp_path / "m", "model", 1, content)
+        with pytest.raises(InputError, match=f"m is damaged: .*{cause}"):
+            read_document(tmp_path / "m", "model", 1, Model)
+    with pytest.raises(KeyError), reading("m"):
         {}["mu"]
     with pytest.raises(LimitError, match="m: too big"), reading("m"):
         raise LimitError("too big")

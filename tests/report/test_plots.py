@@ -193,6 +193,7 @@ def drawings(made):
         "interactions": made("capacity"),
         "regret": made("table dialogue"),
         "accuracy": made("classifier"),
+        "weight_path": ml.weight_path(made("awkward").problem),
     }
 
 

@@ -1,7 +1,5 @@
 """LaTeX from the docstrings' plain mathematics, and from users' text, which has to stay text."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from itertools import groupby
@@ -53,7 +51,7 @@ def formula(text: str) -> str:
     pieces: list[str] = []
     for k, part in enumerate(_WORDS.split(text)):
         if k % 2:
-            pieces.append(f"\\text{{{' ' * any(pieces)}{part} }}")
+            pieces.append(f"\\text{{{' ' if any(pieces) else ''}{part} }}")
             continue
         for script, letters in groupby(part, _script):
             run = "".join(letters)
@@ -70,7 +68,7 @@ def _script(character: str) -> str:
 
 def _token(token: str) -> str:
     if token in _SIGNS:
-        return _SIGNS[token] + " " * _SIGNS[token][-1].isalpha()
+        return _SIGNS[token] + (" " if _SIGNS[token][-1].isalpha() else "")
     if token[0] == "W" and token[1:] in _SIGNS:  # Unicode has no subscript α
         return f"W_{{{_SIGNS[token[1:]]}}}"
     if token in _OPERATORS:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError, LimitError
-from marginlab.files.names import fold, quoted
+from marginlab.files.names import name_key, quoted
 from marginlab_models.data import Vector
 
 from .records import weighted_quantiles
@@ -44,8 +44,8 @@ class Column:
         if self.levels is None:
             return _numbers(cells)[:, None]
         codes, found = pd.factorize(cells)
-        position = {fold(level): k for k, level in enumerate(self.levels)}
-        ranks = np.array([position.get(fold(level), np.nan) for level in found] + [np.nan])
+        position = {name_key(level): k for k, level in enumerate(self.levels)}
+        ranks = np.array([position.get(name_key(level), np.nan) for level in found] + [np.nan])
         if unseen := [quoted(level) for level in found[np.isnan(ranks[:-1])]]:
             said = f"Column {self.name!r} has levels that training lacked: {', '.join(unseen[:5])}."
             warnings.warn(
@@ -139,7 +139,7 @@ def _holds_numbers(cells: pd.Series) -> bool:
 def _levels(cells: pd.Series) -> list[str]:
     """The distinct values, each in its most common spelling."""
     counts = cells.value_counts()
-    spellings = {fold(level): str(level).strip() for level in counts[counts > 0].index[::-1]}
+    spellings = {name_key(level): str(level).strip() for level in counts[counts > 0].index[::-1]}
     if len(spellings) > MAX_LEVELS or len(spellings) == cells.count() >= 10:
         raise LimitError(
             f"Column {cells.name!r} has {len(spellings):,} different texts in {len(cells):,} rows "

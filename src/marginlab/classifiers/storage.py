@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -11,11 +12,17 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from marginlab.errors import InputError
-from marginlab.files import read_document, reading, write_document
-from marginlab.files.output import Inputs
-from marginlab.files.source import FilePath
+from marginlab.files import (
+    FilePath,
+    Inputs,
+    match_keys,
+    match_names,
+    read_document,
+    reading,
+    write_document,
+)
 from marginlab.measures import Measure
-from marginlab.solving import ProblemClass, Solution, Status
+from marginlab.solving import Solution
 from marginlab_models.choquet.sets import SetFamily, pack
 from marginlab_models.data import Vector
 
@@ -27,6 +34,7 @@ from .deviation import DeviationClassifier
 from .encoding import Column, Encoding
 from .rules import KernelScore, MeasureScore, Rule
 from .scaling import Scaling, scaled_names
+from .storage_schema import Document
 
 KIND, VERSION = "classifier", 3
 
@@ -72,15 +80,15 @@ def save_classifier(classifier: MarginClassifier, path: FilePath, *, inputs: Inp
 
 def load_classifier(path: FilePath) -> Any:
     """The classifier that ``save_classifier`` or ``marginlab fit`` wrote."""
-    document = read_document(path, KIND, VERSION)
+    document = read_document(path, KIND, VERSION, Document)
     with reading(path):
-        if document["version"] == 1:  # it had no shifts
-            for contest in document["contests"]:
-                contest["scaling"]["shift"] = 0.0
-        parameters = {name: _restored(value) for name, value in document["parameters"].items()}
-        classifier: Any = _ESTIMATORS[document["estimator"]](**parameters)
-        columns = [_column(**column) for column in document["columns"]]
-        classifier.encoding_ = Encoding(columns, bool(document["impute"]))
+        estimator = _ESTIMATORS[match_names([document["estimator"]], _ESTIMATORS, "estimator")[0]]
+        parameters = match_keys(document["parameters"], estimator().get_params(), "parameter")
+        classifier: Any = estimator(**{k: _restored(v) for k, v in parameters.items()})
+        columns = [Column(**column) for column in document["columns"]]
+        for column in columns:
+            _numbers(column.fill, len(column.attributes) if column.fill else 0, "a column's fill")
+        classifier.encoding_ = Encoding(columns, document["impute"])
         classifier.n_features_in_ = len(columns)
         if document["named"]:
             classifier.feature_names_in_ = np.array([c.name for c in columns], dtype=object)
@@ -89,13 +97,14 @@ def load_classifier(path: FilePath) -> Any:
             classifier.best_params_ = {k: _restored(v) for k, v in document["chosen"].items()}
 
         contests, attributes = document["contests"], classifier.encoding_.attributes
-        signs = np.column_stack([_numbers(c["signs"], len(classifier.classes_)) for c in contests])
-        if not (np.isin(signs, (1, 0, -1)).all() and (np.ptp(signs, axis=0) == 2).all()):
-            raise ValueError("each contest needs classes with the signs 1 and -1")
+        _require(contests and attributes, "it has no contests, or no attributes")
+        classes = len(classifier.classes_)
+        signs = np.column_stack([_numbers(c["signs"], classes, "signs") for c in contests])
+        _require(all({1, -1} <= set(c) for c in signs.T), "signs must include 1 and -1")
         classifier.contests_ = Contests(signs.astype(int))
         rules = [_rule(contest, attributes) for contest in contests]
         classifier._adopt(
-            list(zip(rules, (_solution(**c["solution"]) for c in contests), strict=True))
+            list(zip(rules, (Solution(**c["solution"]) for c in contests), strict=True))
         )
         for rule in rules:  # so that damage shows here, with the file's name
             rule(np.zeros((1, len(attributes))))
@@ -124,17 +133,6 @@ def _stored_solution(solution: Solution) -> dict[str, Any]:
     return {name: getattr(solution, name) for name in names}
 
 
-def _solution(status: str, problem_class: str, **figures: Any) -> Solution:
-    return Solution(status=Status(status), problem_class=ProblemClass(problem_class), **figures)
-
-
-def _column(name: Any, levels: Any, ordered: Any, fill: Any) -> Column:
-    column = Column(name, levels and [str(level) for level in levels], bool(ordered), fill)
-    _numbers(fill, len(column.attributes) if fill else 0)
-    hash(name)
-    return column
-
-
 def _stored_rule(rule: Rule) -> dict[str, Any]:
     stored, score = {"b": rule.b, "tie": rule.tie, "scaling": asdict(rule.scaling)}, rule.score
     if isinstance(score, KernelScore):
@@ -152,41 +150,50 @@ def _stored_rule(rule: Rule) -> dict[str, Any]:
 def _rule(stored: dict[str, Any], attributes: list[Any]) -> Rule:
     n, given = len(attributes), stored["scaling"]
     curves = [
-        (_numbers(knots, -1), _numbers(values, len(knots))) for knots, values in given["curves"]
+        (_numbers(knots, len(knots) or 1, "a curve"), _numbers(values, len(knots), "a curve"))
+        for knots, values in given["curves"]
     ]
-    centre, spread = _numbers(given["centre"], n), _numbers(given["spread"], n)
-    shift = float(_numbers([given["shift"]], 1)[0])
-    scaling = Scaling(centre, spread, curves, bool(given["both"]), shift)
+    _require(len(curves) in (0, n), "curves needs one for each attribute")
+    centre, spread = (_numbers(given[key], n, key) for key in ("centre", "spread"))
+    shift, b = _numbers([given.get("shift", 0.0), stored["b"]], 2, "shift or b").tolist()
+    scaling = Scaling(centre, spread, curves, given["both"], shift)
     attributes = scaled_names(attributes, scaling.both, shift)
-    if not scaling.spread.all() or stored["tie"] not in (1, -1):
-        raise ValueError("a spread is 0, or a tie goes to neither side")
+    _require(spread.all(), "a spread is 0")
     score: KernelScore | MeasureScore
     if kernel := stored.get("kernel"):
-        coefficients = _numbers(kernel["coefficients"], -1)
-        support = _numbers(kernel["support"], len(coefficients), len(attributes))
+        support = np.array([_numbers(z, len(attributes), "support") for z in kernel["support"]])
+        coefficients = _numbers(kernel["coefficients"], len(support), "coefficients")
+        support = support.reshape(-1, len(attributes))
         score = KernelScore(attributes, support, coefficients, kernel["order"], kernel["kernel"])
     else:
+        _require("measure" in stored, "a contest has neither a measure nor a kernel")
         score = MeasureScore(_measure(attributes, **stored["measure"]))
     if shift:
         measure = score.measure if isinstance(score, MeasureScore) else None
         read_shift(shift, int(measure.sets.sizes.max()) if measure and measure.mobius else None)
-    return Rule(scaling, score, float(_numbers([stored["b"]], 1)[0]), stored["tie"])
+    return Rule(scaling, score, b, stored["tie"])
 
 
 def _measure(
     attributes: list[Any], mobius: Any, sets: Any, numbers: Any, undetermined: Any
 ) -> Measure:
+    _require(
+        sets and all(re.fullmatch("[0-9a-f]+", S) for S in sets), "sets needs hexadecimal masks"
+    )
     width, masks = pack(np.ones((1, len(attributes)), bool)).size, [int(mask, 16) for mask in sets]
-    if min(masks) < 1 or max(masks) >> len(attributes):
-        raise ValueError("a set is empty, or names an attribute that does not exist")
+    _require(min(masks) and not max(masks) >> len(attributes), "a set is empty, or too large")
     bits = np.frombuffer(b"".join(mask.to_bytes(width, "little") for mask in masks), np.uint8)
     determined = ~np.isin(np.arange(len(masks)), undetermined) if undetermined else None
     family = SetFamily(attributes, bits.reshape(-1, width))
-    return Measure(family, numbers, mobius=bool(mobius), determined=determined)
+    return Measure(family, numbers, mobius=mobius, determined=determined)
 
 
-def _numbers(values: Any, *shape: int) -> Vector:
-    array = np.array(values, dtype=float).reshape(shape)
-    if not np.isfinite(array).all():
-        raise ValueError("a number is missing or infinite")
-    return array
+def _numbers(values: Any, count: int, what: str) -> Vector:
+    _require(len(values) == count, f"{what} has {len(values)} numbers, not {count}")
+    _require(np.isfinite(values).all(), f"{what} holds a number that is not finite")
+    return np.array(values, dtype=float)
+
+
+def _require(holds: Any, fault: str) -> None:
+    if not holds:
+        raise InputError(f"it is damaged: {fault}.")

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files import fold, match_names, parse_number, read_table, reading
+from marginlab.files import match_names, name_key, parse_number, read_table, reading
 from marginlab.files.source import FilePath
 
 
@@ -74,11 +74,13 @@ def read_new_table(
 
     def needed(header: list[str]) -> list[str]:
         if hasattr(classifier, "feature_names_in_"):
-            present = set(map(fold, header))
-            if lacking := [name for name in names if fold(name) not in present]:
+            present = set(map(name_key, header))
+            if lacking := [name for name in names if name_key(name) not in present]:
                 raise InputError(f"It lacks the model's columns {', '.join(map(repr, lacking))}.")
             return match_names(names, header, "column")
-        others = [name for name in header if not identifier or fold(name) != fold(identifier)]
+        others = [
+            name for name in header if not identifier or name_key(name) != name_key(identifier)
+        ]
         if len(others) != len(names):
             raise InputError(
                 f"The model's {len(names)} columns have no names, so they are matched by position, "
@@ -104,7 +106,7 @@ def _record_names(table: pd.DataFrame, identifier: str | None) -> pd.Index:
 
 
 def _ordered(cells: pd.Series, levels: Sequence[str]) -> pd.Series:
-    if len(set(map(fold, levels))) < len(levels):
+    if len(set(map(name_key, levels))) < len(levels):
         raise InputError(f"The order of {cells.name!r} lists a level twice.")
     found = cells.dropna().unique()
     known = dict(zip(found, match_names(found, levels, f"level of {cells.name!r},"), strict=True))
@@ -118,5 +120,5 @@ def _tidy_labels(y: pd.Series) -> pd.Series:
         numbers = {label: parse_number(label) for label in found}
         if all(number.is_integer() and label[-1].isdigit() for label, number in numbers.items()):
             return y.map(numbers).astype(int)
-    spelling = {fold(label): label for label in found[::-1]}
-    return y.map({label: spelling[fold(label)] for label in found})
+    spelling = {name_key(label): label for label in found[::-1]}
+    return y.map({label: spelling[name_key(label)] for label in found})

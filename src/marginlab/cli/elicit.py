@@ -5,24 +5,21 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import marginlab as ml
+from marginlab import elicitation, files, multiobjective
+
+from .output import print_json
 from .problem_arguments import (
+    READING_OPTIONS,
+    TABLE_OPTIONS,
     add_problem_arguments,
     load_problem,
     model_settings,
 )
 from .report_arguments import add_report_arguments, check_report, write_report
-from .words import assignment, name_list
-
-if TYPE_CHECKING:
-    from marginlab.elicitation import Elicitation
-
-_READING = ("sheet", "decimal", "encoding")
-_FOR_TABLES = (
-    *("prefer", "indifferent", "ranking", "rank_column", "grades", "grade_column"),
-    *("grade_levels", "ordinal", "value"),
-)
+from .words import assignment, given_options, name_list, refuse_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,29 +62,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from marginlab.elicitation import SimulatedDecisionMaker
-    from marginlab.errors import InputError
-    from marginlab.solving import progress
-
     from .elicit_terminal import Terminal
 
     if arguments.paper and arguments.simulate:
-        raise InputError("A simulated decision maker only answers questions, so leave out --paper.")
-    with progress():
+        raise ml.InputError(
+            "A simulated decision maker only answers questions, so leave out --paper."
+        )
+    with ml.progress():
         dialogue = _open(arguments)
     terminal = Terminal(dialogue, arguments.paper)
     if arguments.simulate is None:
         terminal.talk()
     else:
-        terminal.watch(SimulatedDecisionMaker(dialogue, _numbers(arguments.simulate)))
+        terminal.watch(ml.SimulatedDecisionMaker(dialogue, _numbers(arguments.simulate)))
     _finish(dialogue, arguments)
 
 
-def _open(arguments: argparse.Namespace) -> Elicitation:
-    from marginlab.elicitation import Elicitation
-    from marginlab.errors import InputError
-    from marginlab.files import check_output, parse_number
-
+def _open(arguments: argparse.Namespace) -> ml.Elicitation:
     path, saved = arguments.source, arguments.source.suffix.lower() == ".json"
     # A simulation leaves no file unless asked, so that it never answers in a person's place.
     usual = path if saved else Path(f"{path.resolve().stem}.dialogue.json")
@@ -97,16 +88,16 @@ def _open(arguments: argparse.Namespace) -> Elicitation:
     )
     for key in ("weights_solver", "seed", "tolerance"):
         if (given := getattr(arguments, key)) is not None:
-            settings[key] = parse_number(given) if key == "tolerance" else given
+            settings[key] = files.parse_number(given) if key == "tolerance" else given
     if save is not None:
-        check_output(save, inputs)
+        files.check_output(save, inputs)
     check_report(arguments, [path, *inputs, save])
     if arguments.simulate and save and save.exists():
-        raise InputError(f"{save} exists, and a simulation is saved only to a new file.")
+        raise ml.InputError(f"{save} exists, and a simulation is saved only to a new file.")
     earlier = path if saved else save if save and save.exists() else None
     if earlier is None:
-        return Elicitation(source, autosave=save, **settings)
-    dialogue = Elicitation.load(earlier, source, autosave=save, **settings)
+        return ml.Elicitation(source, autosave=save, **settings)
+    dialogue = ml.Elicitation.load(earlier, source, autosave=save, **settings)
     print(
         f"Resumed after step {len(dialogue.history)}, from {earlier}.",
         file=sys.stderr,
@@ -116,41 +107,34 @@ def _open(arguments: argparse.Namespace) -> Elicitation:
 
 def _read(arguments: argparse.Namespace) -> tuple[Any, dict[str, Any], list[Path]]:
     """The source, the settings that go with it, and the files that were read."""
-    from marginlab.errors import InputError
-    from marginlab.multiobjective import is_knapsack, read_knapsack
-
-    path, reading = arguments.source, {key: getattr(arguments, key) for key in _READING}
-    if arguments.capacity is None and not is_knapsack(path, **reading):
+    path, reading = arguments.source, {key: getattr(arguments, key) for key in READING_OPTIONS}
+    if arguments.capacity is None and not multiobjective.is_knapsack(path, **reading):
         loaded = load_problem(path, arguments)
         return loaded.problem, loaded.settings, loaded.inputs
 
     capacity = _numbers(arguments.capacity) if arguments.capacity else None
     if isinstance(capacity, list):
         if len(capacity) != 1:
-            raise InputError("Name each capacity's column, as in --capacity cost=100,hours=40.")
+            raise ml.InputError("Name each capacity's column, as in --capacity cost=100,hours=40.")
         capacity = capacity[0]
-    ignored = [name for text in arguments.ignore or () for name in name_list(text)]
-    knapsack = read_knapsack(path, capacity, ignore=ignored, **reading)
+    knapsack = ml.read_knapsack(path, capacity, ignore=arguments.ignore, **reading)
     settings = _knapsack_settings(arguments)
     if arguments.upper:
-        from marginlab.files import read_table
-
-        upper = read_table(arguments.upper, decimal=arguments.decimal, encoding=arguments.encoding)
+        upper = ml.read_table(
+            arguments.upper, decimal=arguments.decimal, encoding=arguments.encoding
+        )
         settings["upper"] = upper.T
     return knapsack, settings, [path, arguments.upper]
 
 
 def _knapsack_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    from marginlab.errors import InputError
-
-    given = {key: value for key, value in vars(arguments).items() if value is not None}
-    for key in (key for key in _FOR_TABLES if key in given):
-        raise InputError(f"--{key.replace('_', '-')} is for a table of actions, not a knapsack.")
+    given = given_options(arguments)
+    refuse_options(given, TABLE_OPTIONS, "is for a table of actions, not a knapsack")
     settings = model_settings(arguments)
     if "scale" in given:
         settings["scale"] = _numbers(given["scale"]) if "=" in given["scale"] else given["scale"]
     if "minimize" in given:
-        settings["minimize"] = [name for text in given["minimize"] for name in name_list(text)]
+        settings["minimize"] = given["minimize"]
     if "restrict" in given:
         settings["restrictions"] = given["restrict"]
     return settings
@@ -158,27 +142,19 @@ def _knapsack_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _numbers(text: str) -> Any:
     """Numbers in order, or by name. Semicolons or spaces may part them, to allow decimal commas."""
-    from marginlab.files import parse_number
-
     parts = text.split(";") if ";" in text else name_list(text)
     if "=" not in text:
-        return [parse_number(word) for part in parts for word in part.split()]
+        return [files.parse_number(word) for part in parts for word in part.split()]
     # The last "=" is the one, since a level's weight has a name such as size=Large.
-    named = (
-        part.rpartition("=") if part.count("=") > 1 else (*assignment(part),) for part in parts
-    )
-    return {name.strip(): parse_number(number) for name, *_, number in named}
+    named = (part.rsplit("=", 1) if "=" in part else assignment(part) for part in parts)
+    return {name.strip(): files.parse_number(number) for name, number in named}
 
 
-def _finish(dialogue: Elicitation, arguments: argparse.Namespace) -> None:
-    from marginlab.elicitation import result_sections
+def _finish(dialogue: ml.Elicitation, arguments: argparse.Namespace) -> None:
     from marginlab.preferences.display import text_of
-    from marginlab.solving import progress
 
-    from .output import print_json
-
-    with progress():
-        result = dialogue.to_dict() if arguments.json else result_sections(dialogue)
+    with ml.progress():
+        result = dialogue.to_dict() if arguments.json else elicitation.result_sections(dialogue)
     if dialogue.autosave is not None and dialogue.history:
         dialogue.save(dialogue.autosave)
         print(f"Saved in {dialogue.autosave}. The same command resumes it.\n", file=sys.stderr)

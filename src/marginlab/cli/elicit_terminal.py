@@ -1,7 +1,5 @@
 """The conversation of ``marginlab elicit``. It is on stderr, so stdout holds only the result."""
 
-from __future__ import annotations
-
 import math
 import re
 import sys
@@ -21,7 +19,7 @@ from marginlab.elicitation import (
     weights_sentence,
 )
 from marginlab.errors import InputError
-from marginlab.files import fold
+from marginlab.files import name_key
 from marginlab.preferences.display import Section, text_of
 from marginlab.solving import progress
 
@@ -54,19 +52,19 @@ class Terminal:
     def talk(self) -> None:
         dialogue = self.dialogue
         # A dialogue that had ended stays open on resuming, so that its last answer can be undone.
-        linger, prompt = bool(dialogue.history), ""
+        stay_open, prompt = bool(dialogue.history), ""
         shown: tuple[object, bool] = None, False
         while True:
             if shown != (dialogue.stage, self.paper):
                 shown, prompt = (dialogue.stage, self.paper), self._show()
             ended = not self.paper and dialogue.next_question() is None
-            if ended and not linger:
+            if ended and not stay_open:
                 return
             line = _ask(prompt)
-            if line is None or fold(line) in _STOP or (ended and not line):
+            if line is None or name_key(line) in _STOP or (ended and not line):
                 return
             try:
-                linger = not self._obey(line) or self.paper
+                stay_open = not self._execute(line) or self.paper
             except InputError as error:
                 # The step was taken but could not be saved; or no further one can be.
                 if shown[0] is not dialogue.stage or isinstance(error, ChangedElsewhere):
@@ -128,19 +126,19 @@ class Terminal:
             _ = dialogue.weights, dialogue.best, dialogue.max_regret
             dialogue.save(dialogue.autosave)
 
-    def _obey(self, line: str) -> bool:
+    def _execute(self, line: str) -> bool:
         """Carry out one line. True if it answered the question."""
         dialogue = self.dialogue
         question = None if self.paper else dialogue.next_question()
         word, _, rest = line.partition(" ")
-        word, rest = _SHORT.get(fold(word), fold(word)), rest.strip()
+        word, rest = _SHORT.get(name_key(word), name_key(word)), rest.strip()
         answers = {}
         if question is not None:  # 1 and 2 keep their meaning where actions have those names
             answers = {
-                fold(question.first.name): "first",
-                fold(question.second.name): "second",
+                name_key(question.first.name): "first",
+                name_key(question.second.name): "second",
             } | _ANSWERS
-        if (answer := answers.get(fold(line))) is not None:
+        if (answer := answers.get(name_key(line))) is not None:
             self._state(lambda: dialogue.answer(answer))
         elif word == "restrict":
             self._state(lambda: dialogue.restrict(rest))
@@ -188,24 +186,28 @@ class Terminal:
             try:
                 return say()
             except Contradiction as error:
-                clash = error
-            _say(clash.cause)
-            steps = {str(step.number): step for step in clash.earlier}
-            ways = [f"{' or '.join(steps)} (undo that step)"] * bool(steps)
-            ways += ["soft (go on with the soft margin; the proof is then lost)"] * clash.can_soften
+                conflict = error
+            _say(conflict.cause)
+            steps = {str(step.number): step for step in conflict.earlier}
+            ways = [f"{' or '.join(steps)} (undo that step)"] if steps else []
+            if conflict.can_soften:
+                ways.append("soft (go on with the soft margin; the proof is then lost)")
             reply: str | None = "?"
             while (
-                ways and reply and reply not in steps and not (reply == "soft" and clash.can_soften)
+                ways
+                and reply
+                and reply not in steps
+                and not (reply == "soft" and conflict.can_soften)
             ):
                 reply = _ask(", ".join([*ways, "or Enter (withdraw it)"]))
-                reply = reply and fold(reply).removeprefix("undo").strip()
+                reply = reply and name_key(reply).removeprefix("undo").strip()
             if not ways or not reply:
-                return _say(f"Not recorded: {clash.step}")
+                return _say(f"Not recorded: {conflict.step}")
             if reply == "soft":
                 dialogue.soften()
             else:
                 _say(f"Taken back: {dialogue.undo(steps[reply])}")
-            say = partial(dialogue.record, clash.step)
+            say = partial(dialogue.record, conflict.step)
 
 
 def _say(text: str) -> None:

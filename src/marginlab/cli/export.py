@@ -4,7 +4,11 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import marginlab as ml
+from marginlab import files
+
 from .instance_arguments import SOURCES, add_instance_arguments, load_instance
+from .output import remark
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,17 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from marginlab.catalog import export
-    from marginlab.files import check_output
-
-    from .output import console
-
     chosen, path = load_instance(arguments.source, arguments), arguments.output
-    check_output(path, chosen.instance.files)
+    files.check_output(path, chosen.instance.files)
     model = chosen.model()
-    export(model, path, labels=_pairs_by_row(model, chosen), inputs=chosen.instance.files)
+    ml.export(model, path, labels=_pairs_by_row(model, chosen), inputs=chosen.instance.files)
     beside = ", with its names in .col and .row beside it" if path.suffix.lower() == ".nl" else ""
-    console(stderr=True).print(f"Wrote {model.name} to {path}{beside}.")
+    remark(f"Wrote {model.name} to {path}{beside}.")
 
 
 def _pairs_by_row(model: Any, chosen: Any) -> dict[Any, str]:

@@ -5,30 +5,22 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING, Any
 
+import marginlab as ml
+from marginlab import files
+
+from .output import print_json, progress_bar, remark
+from .problem_arguments import READING_OPTIONS
 from .report_arguments import add_report_arguments, check_report, write_report
 from .words import name_list
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from marginlab.classifiers import Assessment
-
 _DEVIATION = ("mmd", "msd", "mclp", "mcqp")
 #: Options that are parameters of an estimator, and exist only if they were given.
 _MODEL = (
-    "formulation",
-    "order",
-    "C",
-    "norm",
-    "loss",
-    "kernel",
-    "gamma",
-    "degree",
-    "coef0",
-    "scale",
-    "orient",
-    "shift",
-    "b",
+    *("formulation", "order", "C", "norm", "loss", "kernel", "gamma", "degree", "coef0"),
+    *("scale", "orient", "shift", "b"),
 )
 
 
@@ -109,19 +101,17 @@ def add_table_arguments(parser: Any) -> None:
 
 
 def table_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    options = {name: getattr(arguments, name) for name in ("sheet", "decimal", "encoding")}
+    options = {name: getattr(arguments, name) for name in READING_OPTIONS}
     return options | {"identifier": arguments.id}
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from marginlab.classifiers import assess, read_training_table, save_classifier
-    from marginlab.files import check_output
+    from marginlab.classifiers import read_training_table
 
     from .fit_output import as_document, print_assessment
-    from .output import console, print_json, progress_bar
 
     if arguments.output:
-        check_output(arguments.output, [arguments.table])
+        files.check_output(arguments.output, [arguments.table])
     check_report(arguments, [arguments.table])
     X, y = read_training_table(
         arguments.table,
@@ -134,12 +124,12 @@ def run(arguments: argparse.Namespace) -> None:
     )
     classifier = _classifier(arguments, X, y)
     with progress_bar("Fitting", arguments.folds + 1) as advance:
-        result: Assessment = assess(
+        result = ml.assess(
             classifier, X, y, folds=arguments.folds, seed=arguments.seed, on_step=advance
         )
     if arguments.output:
-        save_classifier(result.classifier, arguments.output, inputs=[arguments.table])
-        console(stderr=True).print(f"Saved the model as {arguments.output}.")
+        ml.save_classifier(result.classifier, arguments.output, inputs=[arguments.table])
+        remark(f"Saved the model as {arguments.output}.")
     if arguments.json:
         print_json(as_document(result))
     else:
@@ -148,9 +138,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _classifier(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) -> Any:
-    from marginlab.classifiers import ChoquetClassifier, ChoquetClassifierCV, DeviationClassifier
-    from marginlab.errors import InputError
-
     given = {name: value for name, value in vars(arguments).items() if name in _MODEL}
     if "norm" in given and given["norm"] == "2":
         given["norm"] = 2
@@ -164,16 +151,16 @@ def _classifier(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) ->
             for name, value in given.items()
         }
         if given.get("formulation") in _DEVIATION:
-            raise InputError(f"--formulation {given['formulation']} means nothing with --tune.")
-        classifier, what = ChoquetClassifierCV(random_state=arguments.seed), "--tune"
+            raise ml.InputError(f"--formulation {given['formulation']} means nothing with --tune.")
+        classifier, what = ml.ChoquetClassifierCV(random_state=arguments.seed), "--tune"
     elif given.get("formulation") in _DEVIATION:
-        classifier, what = DeviationClassifier(), given["formulation"]
+        classifier, what = ml.DeviationClassifier(), given["formulation"]
     else:
-        classifier, what = ChoquetClassifier(), given.get("formulation", "m2")
+        classifier, what = ml.ChoquetClassifier(), given.get("formulation", "m2")
     if directions := _directions(arguments, X, y):
         given["monotone"] = directions
-    for name in sorted(given.keys() - classifier.get_params().keys()):
-        raise InputError(f"--{name} means nothing with {what}.")
+    if unused := given.keys() - classifier.get_params().keys():
+        raise ml.InputError(f"--{min(unused)} means nothing with {what}.")
     return classifier.set_params(
         missing="impute",
         class_weight="balanced" if arguments.balanced else None,
@@ -184,18 +171,16 @@ def _classifier(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) ->
 
 
 def _directions(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) -> dict[str, int]:
-    from marginlab.errors import InputError
-    from marginlab.files import match_names
-
     up, down = (
-        match_names(names, X, "column") for names in (arguments.increasing, arguments.decreasing)
+        files.match_names(names, X, "column")
+        for names in (arguments.increasing, arguments.decreasing)
     )
-    for name in sorted({*up} & {*down}):
-        raise InputError(f"The column {name!r} cannot be both increasing and decreasing.")
+    if both := {*up} & {*down}:
+        raise ml.InputError(f"The column {min(both)!r} cannot be both increasing and decreasing.")
     directions = dict.fromkeys(X if arguments.monotone else up, 1) | dict.fromkeys(down, -1)
     if directions and y.dtype.kind != "i" and not arguments.classes:
         labels = ",".join(sorted(y.unique())[:6])
-        raise InputError(
+        raise ml.InputError(
             f"A monotone model needs the labels in order, lowest first: --classes {labels}?"
         )
     return directions

@@ -21,7 +21,7 @@ def print_assessment(result: Assessment) -> None:
         filled = ", ".join(f"{name} ({count:,})" for name, count in result.imputed.items())
         say(f"Missing values were filled in with a typical one: {filled}.")
     settings = ", ".join(_setting(*item) for item in result.settings.items())
-    tuned = " (chosen by an inner cross-validation)" * hasattr(classifier, "best_params_")
+    tuned = " (chosen by an inner cross-validation)" if hasattr(classifier, "best_params_") else ""
     say(f"Model: {settings}{tuned}.")
     solvers = ", ".join(sorted({solution.solver for solution in result.solutions.values()}))
     say(f"Objective {classifier.objective_:.9g}, solved by {solvers} and checked.")
@@ -60,7 +60,7 @@ def _print_validation(held_out: Validation) -> None:
     rows.append(("always the most common class", f"{held_out.majority:.1%}", ""))
     print_table(("", "accuracy", "standard error"), rows, f"{folds}-fold cross-validation")
     share = held_out.sets_seen / max(held_out.sets_met, 1)
-    advice = " The others count as 0, so --order 2 should predict better." * (share < 0.8)
+    advice = " The others count as 0, so --order 2 should predict better." if share < 0.8 else ""
     console().print(
         f"Training had seen {held_out.sets_seen:,} of the {held_out.sets_met:,} sets that held-out "
         f"records touch ({share:.1%}).{advice}\n"

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+import marginlab as ml
 from marginlab import __version__
 
 COMMANDS = {
@@ -73,10 +74,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from marginlab.errors import MarginlabError
-
     try:
         return arguments.run(arguments) or 0
-    except MarginlabError as error:
+    except ml.MarginlabError as error:
         print(f"marginlab: {error}", file=sys.stderr)
         return 1

@@ -8,7 +8,7 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
-from rich.progress import Progress, TimeElapsedColumn
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -18,6 +18,10 @@ def console(*, stderr: bool = False) -> Console:
     # Piped output has no width, and wrapping it would split names and numbers.
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else 10_000
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def remark(text: str) -> None:
+    console(stderr=True).print(text)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:
@@ -40,11 +44,15 @@ def print_json(document: Any) -> None:
 
 
 @contextmanager
-def progress_bar(description: str, total: int | None = None) -> Iterator[Callable[[], None]]:
-    """Show a bar on a terminal's stderr. Call what this yields after each step."""
-    columns = (*Progress.get_default_columns()[:2], TimeElapsedColumn())
+def progress_bar(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+    """A bar on a terminal's stderr. What this yields counts a step, or takes the count so far."""
+    columns = (*Progress.get_default_columns()[:2], MofNCompleteColumn(), TimeElapsedColumn())
     with Progress(
         *columns, console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:
         task = bar.add_task(description, total=total)
-        yield lambda: bar.advance(task)
+        yield (
+            lambda done=None: (
+                bar.advance(task) if done is None else bar.update(task, completed=done)
+            )
+        )

@@ -3,7 +3,11 @@
 import argparse
 import warnings
 
+import marginlab as ml
+from marginlab import files
+
 from .fit import add_table_arguments, table_options
+from .output import print_json, remark
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,17 +28,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     import pandas as pd
 
-    from marginlab.classifiers import load_classifier, read_new_table
-    from marginlab.files import check_output, reading, write_tables
+    from marginlab.classifiers import read_new_table
 
-    from .output import console, print_json
-
-    inputs, remark = [arguments.model, arguments.table], console(stderr=True).print
+    inputs = [arguments.model, arguments.table]
     if arguments.output:
-        check_output(arguments.output, inputs)
-    classifier = load_classifier(arguments.model)
+        files.check_output(arguments.output, inputs)
+    classifier = ml.load_classifier(arguments.model)
     X = read_new_table(arguments.table, classifier, **table_options(arguments))
-    with reading(arguments.table), warnings.catch_warnings(record=True, action="always") as caught:
+    with (
+        files.reading(arguments.table),
+        warnings.catch_warnings(record=True, action="always") as caught,
+    ):
         verdicts = pd.DataFrame({"prediction": classifier.predict(X)}, X.index)
         if len(classifier.classes_) == 2:
             verdicts["score"] = classifier.decision_function(X)
@@ -49,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     table = pd.concat([verdicts, parts], axis=1)
     if arguments.output:
-        write_tables(arguments.output, {"predictions": table}, inputs=inputs)
+        ml.write_tables(arguments.output, {"predictions": table}, inputs=inputs)
         remark(f"Wrote {len(table):,} predictions to {arguments.output}.")
     if arguments.json:
         names = [None if pd.isna(name) else name for name in X.index.tolist()]

@@ -7,10 +7,23 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .words import assignment, name_list
+import marginlab as ml
+from marginlab import files
+
+from .words import assignment, given_options, name_list
 
 if TYPE_CHECKING:
     from marginlab.preferences.problem_file import ProblemFile
+
+
+#: Options that mean something only for a table of actions.
+TABLE_OPTIONS = (
+    *("prefer", "indifferent", "ranking", "rank_column", "grades", "grade_column"),
+    *("grade_levels", "ordinal", "value"),
+)
+READING_OPTIONS = ("sheet", "decimal", "encoding")
+#: Options that are keys of a problem file.
+_PROBLEM_KEYS = (*TABLE_OPTIONS, *READING_OPTIONS, "upper", "scale", "minimize", "ignore")
 
 
 def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +36,9 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
         "--grades", type=Path, metavar="FILE", help="actions and grades, higher better"
     )
     said.add_argument("--grade-column", metavar="NAME", help="the table's column of grades")
-    said.add_argument("--grade-levels", metavar="WORST,…,BEST", help="if the grades are words")
+    said.add_argument(
+        "--grade-levels", type=name_list, metavar="WORST,…,BEST", help="if the grades are words"
+    )
     said.add_argument(
         "--restrict",
         action="append",
@@ -33,13 +48,22 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
 
     table = parser.add_argument_group("criteria")
     table.add_argument(
-        "--minimize", "--minimise", action="append", metavar="A,B", help="where less is better"
+        "--minimize",
+        "--minimise",
+        type=name_list,
+        action="extend",
+        metavar="A,B",
+        help="where less is better",
     )
     table.add_argument(
         "--ordinal", action="append", metavar="NAME=WORST,…,BEST", help="a criterion's levels"
     )
     table.add_argument(
-        "--ignore", action="append", metavar="A,B", help="columns that are no criteria"
+        "--ignore",
+        type=name_list,
+        action="extend",
+        metavar="A,B",
+        help="columns that are no criteria",
     )
     table.add_argument("--upper", type=Path, metavar="FILE", help="upper ends of interval scores")
     table.add_argument("--scale", help="range (default), none, or divisors: price=5000,time=60")
@@ -59,20 +83,8 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
 
 def load_problem(source: Path, arguments: argparse.Namespace) -> ProblemFile:
     """The problem that ``source`` and the options describe. Options override a TOML file."""
-    from marginlab.files import parse_number
-    from marginlab.preferences import read_problem
-
-    given = {key: value for key, value in vars(arguments).items() if value is not None}
-    same = ("prefer", "indifferent", "ranking", "rank_column", "grades", "grade_column", "upper")
-    spec = {
-        key: given[key]
-        for key in (*same, "value", "sheet", "decimal", "encoding", "scale")
-        if key in given
-    }
-    for key in {"minimize", "ignore"} & given.keys():
-        spec[key] = [name for text in given[key] for name in name_list(text)]
-    if "grade_levels" in given:
-        spec["grade_levels"] = name_list(given["grade_levels"])
+    given = given_options(arguments)
+    spec = {key: given[key] for key in _PROBLEM_KEYS if key in given}
     if "restrict" in given:
         spec["restrictions"] = given["restrict"]
     if "ordinal" in given:
@@ -81,10 +93,11 @@ def load_problem(source: Path, arguments: argparse.Namespace) -> ProblemFile:
         }
     if "=" in given.get("scale", ""):
         spec["scale"] = {
-            name: parse_number(unit) for name, unit in map(assignment, name_list(given["scale"]))
+            name: files.parse_number(unit)
+            for name, unit in map(assignment, name_list(given["scale"]))
         }
 
-    loaded = read_problem(source, **spec)
+    loaded = ml.read_problem(source, **spec)
     settings = model_settings(arguments)
     if settings.get("solver", loaded.settings.get("solver")) != loaded.settings.get("solver"):
         loaded.settings.pop("options", None)  # they were written for the file's own solver
@@ -96,12 +109,12 @@ def load_problem(source: Path, arguments: argparse.Namespace) -> ProblemFile:
 
 def model_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     """The model's options that were given, as ``learn_weights`` takes them."""
-    from marginlab.files import fold, parse_number
-
-    given = {key: value for key, value in vars(arguments).items() if value is not None}
+    given = given_options(arguments)
     settings: dict[str, Any] = {
         key: given[key] for key in ("norm", "loss", "solver") if key in given
     }
     for key in {"C", "p", "time_limit"} & given.keys():
-        settings[key] = "auto" if fold(given[key]) == "auto" else parse_number(given[key])
+        settings[key] = (
+            "auto" if files.name_key(given[key]) == "auto" else files.parse_number(given[key])
+        )
     return settings

@@ -5,6 +5,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import marginlab as ml
+from marginlab import report
+
 
 def add_report_arguments(parser: Any) -> None:
     parser.add_argument(
@@ -15,24 +18,18 @@ def add_report_arguments(parser: Any) -> None:
 
 def check_report(arguments: argparse.Namespace, inputs: list[Any]) -> None:
     """Refuse a bad path now, before the long work."""
-    from marginlab import report
-    from marginlab.errors import InputError
-
     if arguments.report:
         report.check_report(arguments.report, inputs)
     elif arguments.title:
-        raise InputError("--title is the title of a report, so give --report FILE.html as well.")
+        raise ml.InputError("--title is the title of a report, so give --report FILE.html as well.")
 
 
 def write_report(
     result: Any, arguments: argparse.Namespace, inputs: list[Any], **settings: Any
 ) -> None:
     """Write the page, if one was asked for."""
-    from marginlab import report
-    from marginlab.solving import progress
-
     if arguments.report:
-        with progress():
+        with ml.progress():
             report.write_report(
                 result, arguments.report, title=arguments.title, inputs=inputs, **settings
             )

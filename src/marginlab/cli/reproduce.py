@@ -1,10 +1,14 @@
 """``marginlab reproduce``: the papers' figures beside ours, with the errata."""
 
 import argparse
+import textwrap
 from dataclasses import asdict
 from pathlib import Path
 
+from marginlab import files
 from marginlab.cli.sections import Section
+
+from .output import print_json, print_table
 
 PARTS = ("weights", "knapsack", "classifiers")
 
@@ -20,17 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """The exit code is 1 if one of our figures departs from a paper's, errata aside."""
-    import textwrap
-
-    from marginlab.errors import InputError
-
-    from .output import print_json, print_table
-
     if arguments.figures:
-        try:
-            arguments.figures.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make {arguments.figures}: {error.strerror}.") from None
+        files.make_folder(arguments.figures)
     parts = [arguments.part] if arguments.part else PARTS
     sections = []
     for section in (section for part in parts for section in _sections(part, arguments)):

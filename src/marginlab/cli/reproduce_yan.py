@@ -1,7 +1,5 @@
 """The experiments of Yan et al. (2012), section 6, for ``marginlab reproduce``."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -5,7 +5,19 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from .instance_arguments import SOURCES, add_instance_arguments, load_builders, load_instance
+import marginlab as ml
+from marginlab import catalog, study
+
+from .instance_arguments import (
+    SOURCES,
+    add_instance_arguments,
+    chosen_builder,
+    load_builders,
+    load_instance,
+)
+from .output import print_json, print_table
+from .problem_arguments import load_problem
+from .words import given_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,40 +40,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from marginlab.catalog import Formulation, formulations
-    from marginlab.errors import InputError, suggestion
-    from marginlab.study import GENERATORS
+    from marginlab.errors import suggestion
 
-    known, source = formulations(), arguments.source
+    known, source = ml.formulations(), arguments.source
     is_word = source is not None and source.isidentifier() and not Path(source).is_file()
     own = load_builders(arguments.builder) if is_word else {}
     if source is not None and not (is_word and (source in own or source.lower() in known)):
-        if is_word and source not in GENERATORS and not Path(source).exists():
-            raise InputError(
+        if is_word and source not in study.GENERATORS and not Path(source).exists():
+            raise ml.InputError(
                 f"There is no formulation or file {source!r}. {suggestion(source, known)}"
             )
         if arguments.latex or arguments.markdown:
-            raise InputError(
+            raise ml.InputError(
                 "--latex and --markdown are for formulations: marginlab show m2 --latex"
             )
         (_show_duals if arguments.duals else _show_instance)(arguments)
     elif arguments.duals:
-        raise InputError("--duals needs a decision problem: marginlab show problem.toml --duals")
+        raise ml.InputError("--duals needs a decision problem: marginlab show problem.toml --duals")
     elif source is None:
         _show_formulations(list(known.values()), arguments)
     else:
         _show_formulations(
-            [Formulation.of(own[source]) if source in own else known[source.lower()]], arguments
+            [catalog.Formulation.of(own[source]) if source in own else known[source.lower()]],
+            arguments,
         )
 
 
 def _show_formulations(chosen: list[Any], arguments: argparse.Namespace) -> None:
-    from marginlab.catalog import as_markdown
-
-    from .output import print_json, print_table
-
     if arguments.markdown:
-        sys.stdout.write(as_markdown())
+        sys.stdout.write(catalog.as_markdown())
     elif arguments.latex:
         print("\n\n".join(f"% {f.name}: {f.source}\n{f.latex()}" for f in chosen))
     elif arguments.json:
@@ -80,16 +87,13 @@ def _show_formulations(chosen: list[Any], arguments: argparse.Namespace) -> None
 def _show_instance(arguments: argparse.Namespace) -> None:
     from marginlab.solving import classify, compile_model, suitable_solvers
     from marginlab.solving.solvers import preferred_solvers, what_would_work
-    from marginlab.study import model_size
-
-    from .output import print_json
 
     model = load_instance(arguments.source, arguments).model()
     program = compile_model(model).program
     problem_class = classify(program)
     facts = {
         "formulation": model.name,
-        **model_size(program),
+        **study.model_size(program),
         "integer_variables": int(program.integer.sum()),
         "suitable_solvers": suitable_solvers(problem_class),
         "tried_in_order": [s.name for s in preferred_solvers(problem_class, program) if s.version],
@@ -105,32 +109,22 @@ def _show_instance(arguments: argparse.Namespace) -> None:
 
 
 def _show_duals(arguments: argparse.Namespace) -> None:
-    from marginlab.catalog import find_builder
-    from marginlab.errors import InputError
-    from marginlab.preferences import learn_weights
-    from marginlab.solving import progress
-    from marginlab.study import as_records, kind_of_file
-
-    from .output import print_json, print_table
-    from .problem_arguments import load_problem
-
     source = Path(arguments.source)
-    if (
-        kind_of_file(source, [key for key, value in vars(arguments).items() if value])
-        != "preferences"
-    ):
-        raise InputError("--duals needs a problem file, or a table with preferences (--prefer, …).")
+    if study.kind_of_file(source, given_options(arguments)) != "preferences":
+        raise ml.InputError(
+            "--duals needs a problem file, or a table with preferences (--prefer, …)."
+        )
     if arguments.set:
-        raise InputError("With --duals the model's settings are --norm, --C and --p, not --set.")
-    builders = load_builders(arguments.builder)
-    name = arguments.formulation or next(iter(builders), None)
+        raise ml.InputError("With --duals the model's settings are --norm, --C and --p, not --set.")
+    builder = chosen_builder(arguments)
     loaded = load_problem(source, arguments)
-    with progress():
-        builder = find_builder(name, builders) if name else None
-        fit = learn_weights(loaded.problem, formulation=builder, **loaded.settings)
+    with ml.progress():
+        fit = ml.learn_weights(loaded.problem, formulation=builder, **loaded.settings)
     table = _dual_table(fit, everything=arguments.all)
     if arguments.json:
-        print_json({"objective": fit.objective, "margin": fit.margin, "duals": as_records(table)})
+        print_json(
+            {"objective": fit.objective, "margin": fit.margin, "duals": study.as_records(table)}
+        )
         return
     print(f"The objective is {fit.objective:.6g}, and the margin {fit.margin:.6g}.\n")
     cells = table.to_numpy(object, na_value="").tolist()

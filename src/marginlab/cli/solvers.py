@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+from .output import print_json, print_table
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
@@ -10,8 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from marginlab.solving import SOLVERS, ProblemClass
-
-    from .output import print_json, print_table
 
     entries: dict[str, dict[str, Any]] = {
         solver.name: {

@@ -4,17 +4,16 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+import marginlab as ml
+from marginlab import files, study
+
 from .instance_arguments import add_builder_argument, load_builders
+from .output import print_json, print_table, progress_bar, remark
+from .words import name_list, refuse_options
 
 _FOR_RUNNING = (
-    "builder",
-    "solvers",
-    "time_limit",
-    "repeats",
-    "scheduler",
-    "fresh",
-    "retry",
-    "dry_run",
+    *("builder", "solvers", "time_limit", "repeats"),
+    *("scheduler", "fresh", "retry", "dry_run"),
 )
 
 
@@ -61,85 +60,71 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from marginlab.errors import InputError
-    from marginlab.study import read_results
-
     source = arguments.source
     if source is not None and (source.is_dir() or source.suffix == ".jsonl"):
-        for name in _FOR_RUNNING:
-            if getattr(arguments, name):
-                raise InputError(f"--{name.replace('_', '-')} needs a study file, not its results.")
-        results = read_results(source)
+        given = {key: value for key, value in vars(arguments).items() if value}
+        refuse_options(given, _FOR_RUNNING, "needs a study file, not its results")
+        results = ml.read_results(source)
     elif (results := _run_study(arguments)) is None:
         return
-    by = _words(arguments.by)
+    by = name_list(arguments.by)
     _print(results, by, arguments)
     written = results.write(arguments.output, by, arguments.time)
-    _remark(f"Wrote {', '.join(path.name for path in written)} in {written[0].parent}")
+    remark(f"Wrote {', '.join(path.name for path in written)} in {written[0].parent}")
 
 
 def _run_study(arguments: argparse.Namespace) -> Any:
-    import sys
-
-    from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    from marginlab.files import match_names
-    from marginlab.study import COLUMNS, read_study, ready_study
-
-    from .output import console, print_json
-
     given = {
-        "solvers": _words(arguments.solvers or ""),
+        "solvers": name_list(arguments.solvers or ""),
         "time_limit": arguments.time_limit,
         "repeats": arguments.repeats,
     }
     overrides = {key: value for key, value in given.items() if value not in (None, [])}
     overrides["builders"] = load_builders(arguments.builder)
-    study = (
-        ready_study(**overrides) if arguments.ready else read_study(arguments.source, **overrides)
+    plan = (
+        ml.ready_study(**overrides)
+        if arguments.ready
+        else ml.read_study(arguments.source, **overrides)
     )
-    folder = arguments.output or study.folder
-    settings = {name for task in study.tasks for name in task.labels["settings"]}
-    match_names(_words(arguments.by), [*COLUMNS, *settings], "column")  # now, not after hours
+    folder = arguments.output or plan.folder
+    settings = {name for task in plan.tasks for name in task.labels["settings"]}
+    files.match_names(
+        name_list(arguments.by), [*study.COLUMNS, *settings], "column"
+    )  # now, not after hours
     if arguments.dry_run:
         if arguments.json:
-            print_json({"runs": [dict(task.labels) for task in study.tasks]})
+            print_json({"runs": [dict(task.labels) for task in plan.tasks]})
         else:
-            print(f"{len(study):,} runs, to be stored in {folder}")
+            print(f"{len(plan):,} runs, to be stored in {folder}")
         return None
 
-    _remark(f"{len(study):,} runs, stored in {folder}. If stopped, the same command resumes.")
-    columns = Progress.get_default_columns()[1], MofNCompleteColumn(), TimeElapsedColumn()
-    with Progress(
-        *columns, console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
-        line = bar.add_task("", total=len(study))
-        results = study.run(
+    remark(f"{len(plan):,} runs, stored in {folder}. If stopped, the same command resumes.")
+    with progress_bar("", len(plan)) as advance:
+        results = plan.run(
             folder,
             workers=arguments.workers,
             scheduler=arguments.scheduler,
             fresh=arguments.fresh,
             retry=arguments.retry,
-            on_row=lambda _row, done, _total: bar.update(line, completed=done),
+            on_row=lambda _row, done, _total: advance(done),
         )
     if results.reused:
-        _remark(f"{len(study):,} runs, {results.reused:,} of them stored already.")
+        remark(f"{len(plan):,} runs, {results.reused:,} of them stored already.")
     return results
 
 
 def _print(results: Any, by: list[str], arguments: argparse.Namespace) -> None:
-    from marginlab.study import as_records, for_people, headline
-
-    from .output import print_json, print_table
-
     summary = results.summary(by, arguments.time)
     if arguments.json:
         print_json(
-            {"summary": as_records(summary.reset_index()), "runs": as_records(results.table)}
+            {
+                "summary": study.as_records(summary.reset_index()),
+                "runs": study.as_records(results.table),
+            }
         )
         return
-    print(headline(results), end="\n\n")
-    shown = for_people(summary)
+    print(study.headline(results), end="\n\n")
+    shown = study.for_people(summary)
     print_table(list(shown), shown.to_numpy(object).tolist())
 
     # A solver that took nothing is most likely not installed, which the summary cannot show.
@@ -153,13 +138,3 @@ def _print(results: Any, by: list[str], arguments: argparse.Namespace) -> None:
             ["solver", "status", "runs", "for example"],
             kinds.reset_index().to_numpy(object).tolist(),
         )
-
-
-def _words(text: str) -> list[str]:
-    return [word.strip() for word in text.split(",") if word.strip()]
-
-
-def _remark(text: str) -> None:
-    from .output import console
-
-    console(stderr=True).print(text)

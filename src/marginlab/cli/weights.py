@@ -5,6 +5,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import marginlab as ml
+from marginlab import files
+
+from .output import print_json
 from .problem_arguments import add_problem_arguments, load_problem
 from .report_arguments import add_report_arguments, check_report, write_report
 
@@ -41,18 +45,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from marginlab.files import check_output, write_tables
     from marginlab.preferences import display
-    from marginlab.solving import progress
-
-    from .output import print_json
 
     loaded = load_problem(arguments.source, arguments)
     if arguments.output:
-        check_output(arguments.output, loaded.inputs)
+        files.check_output(arguments.output, loaded.inputs)
     check_report(arguments, loaded.inputs)
     shown = max(arguments.top, 1)
-    with progress():
+    with ml.progress():
         fit, analyses = _results(loaded.problem, loaded.settings, arguments)
         # The analyses are worked out as they are read, so they are read while progress shows.
         if arguments.json:
@@ -72,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"marginlab: No weights honour all the statements. {advice}.", file=sys.stderr)
         return 1
     if arguments.output:
-        write_tables(arguments.output, _tables(fit, analyses), inputs=loaded.inputs)
+        ml.write_tables(arguments.output, _tables(fit, analyses), inputs=loaded.inputs)
     write_report(
         fit,
         arguments,
@@ -89,23 +89,19 @@ def _results(
     problem: Any, settings: dict[str, Any], arguments: argparse.Namespace
 ) -> tuple[Any, dict[str, Any]]:
     """The fit and the analyses by name. There is no fit if --conflicts shows why not."""
-    from marginlab import preferences
-
     limit, analyses = settings.get("time_limit"), dict[str, Any]()
     if arguments.conflicts:
-        analyses["conflicts"] = preferences.conflicts(problem, time_limit=limit)
+        analyses["conflicts"] = ml.conflicts(problem, time_limit=limit)
     try:
-        fit = preferences.learn_weights(problem, **settings)
-    except preferences.InconsistentPreferences:
+        fit = ml.learn_weights(problem, **settings)
+    except ml.InconsistentPreferences:
         if not arguments.conflicts:
             raise
         return None, analyses
     if arguments.robust and fit.C is None:
-        analyses["robustness"] = preferences.robustness(
-            problem, seed=arguments.seed, time_limit=limit
-        )
+        analyses["robustness"] = ml.robustness(problem, seed=arguments.seed, time_limit=limit)
     elif arguments.robust:
-        analyses["bootstrap"] = preferences.bootstrap(fit, seed=arguments.seed, time_limit=limit)
+        analyses["bootstrap"] = ml.bootstrap(fit, seed=arguments.seed, time_limit=limit)
     return fit, analyses
 
 

@@ -1,6 +1,11 @@
-"""Lists and assignments as they are typed in options."""
+"""Options as they are typed: which were given, lists, and assignments."""
 
+import argparse
 import csv
+from collections.abc import Iterable
+from typing import Any
+
+import marginlab as ml
 
 
 def name_list(text: str) -> list[str]:
@@ -9,10 +14,18 @@ def name_list(text: str) -> list[str]:
     return [name.strip() for name in names if name.strip()]
 
 
-def assignment(text: str) -> tuple[str, str]:
-    from marginlab.errors import InputError
+def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {key: value for key, value in vars(arguments).items() if value is not None}
 
+
+def refuse_options(given: dict[str, Any], keys: Iterable[str], reason: str) -> None:
+    """Stop at the first of these options that was given."""
+    if found := [key for key in keys if key in given]:
+        raise ml.InputError(f"--{found[0].replace('_', '-')} {reason}.")
+
+
+def assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
-        raise InputError(f"Expected NAME=VALUE, not {text!r}.")
+        raise ml.InputError(f"Expected NAME=VALUE, not {text!r}.")
     return name.strip(), value

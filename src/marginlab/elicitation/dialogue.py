@@ -11,9 +11,10 @@ from typing import Any
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files import FilePath, fold, match_names, reading
-from marginlab.multiobjective import Solving
+from marginlab.files import FilePath, match_names, name_key, reading
+from marginlab.multiobjective import SolverSettings
 from marginlab.preferences import InconsistentPreferences, Linear
+from marginlab.preferences.analysis.robust_result import as_seed
 from marginlab.preferences.analysis.time_limit import limited_to, within_time_limit
 from marginlab.preferences.restrictions import parse_restrictions
 from marginlab.preferences.value import ValueModel
@@ -24,8 +25,8 @@ from . import dialogue_file
 from .actions.sources import action_space
 from .actions.space import Action, Question, plain
 from .locking import SavedFiles
-from .margin import Margin
-from .regret.minimax_regret import Guide
+from .margin import MarginModel
+from .regret.minimax_regret import MinimaxRegret
 from .stage import Stage
 from .statements import given_statements
 from .steps import ANSWERS, Contradiction, Step, finite
@@ -47,7 +48,7 @@ class Elicitation:
         ordinal, value: For a table, as in DecisionProblem.
         scale: "range" (the default) has the weights apply to scores divided by their ranges;
             "none" to the scores as they are, as in the paper. A mapping gives divisors.
-        ranges: What regret is measured in; by default each objective's spread over ``optima``.
+        ranges: What regret is measured in; by default each objective's range over ``optima``.
         restrictions: Text such as "f2 >= f3", about the weights as shown.
         norm, C, p, loss, formulation, parameters: The margin model, as in ``learn_weights``. With
             C, statements may conflict.
@@ -86,15 +87,14 @@ class Elicitation:
     ) -> None:
         if options and (solver is None or not isinstance(options, Mapping)):
             raise InputError("Options are a mapping for one solver, so name it with solver=.")
-        if type(seed) is not int or seed < 0:
-            raise InputError(f"seed must be a whole number from 0, not {seed!r}.")
+        seed = as_seed(seed)
         if autosave is not None:
             dialogue_file.check_new(autosave)
         tolerance = _as_tolerance(tolerance)
         as_loss(loss, p)
-        margin = Margin(
+        margin = MarginModel(
             as_norm(norm),
-            _as_cost(C),
+            _as_C(C),
             as_positive(p, "p", 1),
             weights_solver,
             time_limit,
@@ -110,7 +110,7 @@ class Elicitation:
             self.space = space = action_space(
                 source,
                 ranges,
-                Solving(solver, time_limit, options or {}),
+                SolverSettings(solver, time_limit, options or {}),
                 objectives=objectives,
                 minimize=minimize,
                 upper=upper,
@@ -121,14 +121,14 @@ class Elicitation:
             if space.kind == "table":
                 margin = replace(margin, solver=weights_solver or solver)
             self.margin = margin
-            self.guide = Guide(space, tolerance, seed)
+            self.minimax = MinimaxRegret(space, tolerance, seed)
             self.restrictions = parse_restrictions(restrictions, space.problem.encoding)
             self.autosave = autosave
             #: Every step so far, with the weights, the recommendation and the bound after it.
             self.history: list[Step] = []
             self._asked: Question | None = None
             self._first = Stage(
-                self.guide, self.margin, None, [*given_statements(space), *self.restrictions]
+                self.minimax, self.margin, None, [*given_statements(space), *self.restrictions]
             )
             self._first.check()
             if self._first.conflict and self._refuses(self._first):
@@ -144,11 +144,11 @@ class Elicitation:
 
     @property
     def tolerance(self) -> float:
-        return self.guide.tolerance
+        return self.minimax.tolerance
 
     @tolerance.setter
     def tolerance(self, tolerance: float) -> None:
-        self.guide.tolerance, self._asked = _as_tolerance(tolerance), None
+        self.minimax.tolerance, self._asked = _as_tolerance(tolerance), None
 
     @property
     def ranges(self) -> pd.Series:
@@ -246,7 +246,7 @@ class Elicitation:
     @within_time_limit
     def record(self, step: Step, check: bool = True) -> None:
         """Add a step, such as the ``step`` of a Contradiction that has been settled."""
-        stage = Stage(self.guide, self.margin, self.stage, step.statements, step.kind == "answer")
+        stage = Stage(self.minimax, self.margin, self.stage, step.statements, step.kind == "answer")
         if check:
             stage.check()
             if stage.conflict and self._refuses(stage):
@@ -287,7 +287,7 @@ class Elicitation:
         stages = [kept[-1].stage if kept else self._first]
         for step in added:
             stages.append(
-                Stage(self.guide, self.margin, stages[-1], step.statements, step.kind == "answer")
+                Stage(self.minimax, self.margin, stages[-1], step.statements, step.kind == "answer")
             )
             if check:
                 stages[-1].check()
@@ -298,7 +298,7 @@ class Elicitation:
 
     def soften(self, C: float | str = "auto") -> None:
         """Go on with the soft margin 4.4. While statements conflict, nothing is proved."""
-        self.margin = replace(self.margin, C=_as_cost(C) or "auto")
+        self.margin = replace(self.margin, C=_as_C(C) or "auto")
         self.stage.use(self.margin)
         self._changed()
 
@@ -313,7 +313,7 @@ class Elicitation:
         """
         settings = {
             "tolerance": self.tolerance,
-            "seed": self.guide.seed,
+            "seed": self.minimax.seed,
             "restrictions": self.restrictions,
         }
         dialogue_file.save(path, self.saved, self.space, self.margin, settings, self.history)
@@ -391,7 +391,7 @@ def _as_tolerance(tolerance: Any) -> float:
     return float(tolerance)
 
 
-def _as_cost(C: Any) -> float | str | None:
-    if C is None or (isinstance(C, str) and fold(C) == "auto"):
+def _as_C(C: Any) -> float | str | None:
+    if C is None or (isinstance(C, str) and name_key(C) == "auto"):
         return C and "auto"
     return as_positive(C, 'C (None, "auto" or a number)')

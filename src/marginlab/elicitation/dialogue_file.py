@@ -1,7 +1,5 @@
 """A dialogue as versioned JSON. It holds what was said; every proof is made again from that."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter, defaultdict
 from typing import Any
@@ -21,8 +19,9 @@ from .actions.knapsack import KnapsackSpace
 from .actions.model import ModelSpace
 from .actions.space import Action, ActionSpace, Question, plain
 from .actions.table import TableSpace
+from .dialogue_schema import Document
 from .locking import SavedFiles
-from .margin import Margin
+from .margin import MarginModel
 from .steps import ANSWERS, Step
 
 FORMAT_VERSION = 2
@@ -46,7 +45,7 @@ def save(
     path: FilePath,
     saved: SavedFiles,
     space: ActionSpace,
-    margin: Margin,
+    margin: MarginModel,
     settings: dict[str, Any],
     history: list[Step],
 ) -> None:
@@ -100,14 +99,14 @@ def statements(document: dict[str, Any]) -> list[Any]:
     def statement(step: dict[str, Any]) -> Any:
         # Two terminals may give one name to different decisions.
         levels = [step["question"]] if "question" in step else step.get("order", [])
-        named = [[(name, decisions[name]) for name in level] for level in levels]
+        named = [[(name, decisions.get(name)) for name in level] for level in levels]
         return step["kind"], step.get("answer"), step.get("text"), named
 
     return list(map(statement, document["steps"]))
 
 
 def read(path: FilePath) -> dict[str, Any]:
-    return files.read_document(path, "dialogue", FORMAT_VERSION)
+    return files.read_document(path, "dialogue", FORMAT_VERSION, Document)
 
 
 def _described(space: ActionSpace) -> dict[str, Any]:
@@ -121,7 +120,7 @@ def _described(space: ActionSpace) -> dict[str, Any]:
         "ranges": space.ranges.tolist(),
         "scale": np.abs(criteria.unit).tolist(),
         "unscaled": isinstance(space.problem.scale, str)
-        and files.fold(space.problem.scale) == "none",
+        and files.name_key(space.problem.scale) == "none",
         "intervals": space.has_intervals,
     }
 
@@ -130,22 +129,30 @@ def steps(document: dict[str, Any], space: ActionSpace) -> list[tuple[Step, dict
     """Each saved step, with the figures that were recorded after it."""
     _require_same(document["problem"], _described(space))
     actions = _actions(space, document["actions"])
-    return [(_step(space, e, actions), _figures(space, e, actions)) for e in document["steps"]]
+    found = []
+    for number, entry in enumerate(document["steps"], 1):
+        with files.reading(f"step {number}"):
+            found.append((_step(space, entry, actions), _figures(space, entry, actions)))
+    return found
 
 
 def _figures(
     space: ActionSpace, entry: dict[str, Any], actions: dict[str, Action]
 ) -> dict[str, Any]:
-    if "best" not in entry:
+    if not {"weights", "best", "max_regret"} <= entry.keys():
         return {}
     names = list(space.problem.encoding.names)
+    weights = [entry["weights"].get(str(name)) for name in names]
+    _require(None not in weights, "a weight is missing")
     return {
-        "weights": pd.Series(
-            [entry["weights"][str(name)] for name in names], names, float, "weight"
-        ),
-        "best": actions[entry["best"]],
-        "max_regret": math.inf if entry["max_regret"] is None else float(entry["max_regret"]),
+        "weights": pd.Series(weights, names, float, "weight"),
+        "best": _named([entry["best"]], actions)[0],
+        "max_regret": math.inf if entry["max_regret"] is None else entry["max_regret"],
     }
+
+
+def _named(names: list[str], actions: dict[str, Action]) -> list[Action]:
+    return [actions[name] for name in files.match_names(names, actions, "action")]
 
 
 def arguments(
@@ -154,22 +161,26 @@ def arguments(
     """The source and the settings that start the dialogue again, beside those ``given``."""
     problem, saved = document["problem"], document["settings"]
     names = problem["objectives"]
-    if document["version"] == 1:  # its only code could be a norm
-        saved = saved | {"loss": None, "not_stored": [] if saved["norm"] else ["norm"]}
-    keys = ("tolerance", "norm", "C", "p", "loss", "seed", "restrictions")
-    settings = {key: saved[key] for key in keys}
-    if missing := [name for name in saved["not_stored"] if name not in given]:
+    settings = {key: value for key, value in saved.items() if key != "not_stored"}
+    # In version 1, the only code could be a norm.
+    code = saved.get("not_stored", [] if saved["norm"] else ["norm"])
+    if missing := [name for name in code if name not in given]:
         raise InputError(
             f"the dialogue has a {missing[0]} of your own, so give it again with {missing[0]}=."
         )
+    _require(len(problem["scale"]) == len(names), "problem.scale does not match the objectives")
     settings["ranges"] = problem["ranges"]
     if source is None:
-        if problem["kind"] != "knapsack":
+        if "knapsack" not in document:
             raise InputError(
                 f"the dialogue is about a {problem['kind']}, so give that again to resume it."
             )
         data = document["knapsack"]
-        profits = pd.DataFrame(np.array(data["profits"], float), names, data["items"])
+        shape = [len(data["items"])] * len(names)
+        _require(
+            list(map(len, data["profits"])) == shape, "knapsack.profits is not objectives × items"
+        )
+        profits = pd.DataFrame(data["profits"], names, data["items"])
         source = Knapsack(profits, data["weights"], data["capacity"])
         settings["upper"] = data["upper"]
     if not isinstance(source, DecisionProblem):
@@ -177,13 +188,18 @@ def arguments(
         label = {str(c): c for c in source.columns} if isinstance(source, pd.DataFrame) else {}
         settings["minimize"] = [label.get(name, name) for name in problem["minimize"]]
         divisors = zip((label.get(name, name) for name in names), problem["scale"], strict=True)
-        ordinal = set(map(files.fold, given.get("ordinal") or ()))
+        ordinal = set(map(files.name_key, given.get("ordinal") or ()))
         settings["scale"] = {
-            name: unit for name, unit in divisors if files.fold(name) not in ordinal
+            name: unit for name, unit in divisors if files.name_key(name) not in ordinal
         }
         if problem["unscaled"]:
             settings["scale"] = "none"
     return source, settings
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise InputError(f"it is damaged: {fault}.")
 
 
 def _require_same(saved: dict[str, Any], now: dict[str, Any]) -> None:
@@ -209,7 +225,7 @@ def _actions(space: ActionSpace, entries: list[dict[str, Any]]) -> dict[str, Act
     for entry in entries:
         name = entry["name"]
         if isinstance(space, ModelSpace):
-            candidates = [space.find(dict(entry["decision"]))]
+            candidates = [space.find(entry.get("decision", {}))]
             space.call(candidates[0], str(name))
         else:
             assert isinstance(space, TableSpace)
@@ -227,20 +243,22 @@ def _actions(space: ActionSpace, entries: list[dict[str, Any]]) -> dict[str, Act
 def _change(action: Action, saved: dict[str, Any]) -> str | None:
     scores = plain(action.objectives).items()
     for (objective, now), size in zip(scores, action.space.ranges, strict=True):
-        then = saved[objective]
-        if now != then and (isinstance(now, str) or not abs(now - then) <= 1e-9 * size):
+        then = saved.get(objective, "missing")
+        if now != then and (str in (type(now), type(then)) or not abs(now - then) <= 1e-9 * size):
             return f"its {objective} was {then}, and is now {now}"
     return None
 
 
 def _step(space: ActionSpace, entry: dict[str, Any], actions: dict[str, Action]) -> Step:
     [kind] = files.match_names([entry["kind"]], ("answer", "restrict", *_ORDERINGS), "kind of step")
+    needed = {"restrict": {"text"}, "answer": {"question", "answer"}}.get(kind, {"order"})
+    _require(needed <= entry.keys(), f"it needs {' and '.join(sorted(needed))}")
     if kind == "restrict":
         return Step(kind, tuple(parse_restrictions([entry["text"]], space.problem.encoding)))
     if kind == "answer":
         [answer] = files.match_names([entry["answer"]], ANSWERS, "answer")
-        return Step.answering(Question(*(actions[name] for name in entry["question"])), answer)
-    step = Step.ordering(kind, [[actions[name] for name in level] for level in entry["order"]])
+        return Step.answering(Question(*_named(entry["question"], actions)), answer)
+    step = Step.ordering(kind, [_named(level, actions) for level in entry["order"]])
     if not step.statements:
         raise InputError("a step compares fewer than two actions.")
     return step

@@ -1,7 +1,5 @@
 """Optimistic locking: a dialogue replaces a file only if it knows all that was said there."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

@@ -1,7 +1,5 @@
 """The max-margin weights for the statements so far (Carrizosa 3.1), through ``learn_weights``."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -27,7 +25,7 @@ from .statements import Comparison, Statement
 
 
 @dataclass(frozen=True)
-class Margin:
+class MarginModel:
     """Which margin model gives the weights."""
 
     norm: Norm

@@ -1,14 +1,12 @@
 """A simulated decision maker, for trials and demonstrations."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files import match_names
+from marginlab.files import match_keys
 from marginlab_models import as_matrix
 
 from .actions.space import Action, Question
@@ -27,8 +25,7 @@ class SimulatedDecisionMaker:
         self.dialogue, space = dialogue, dialogue.space
         names = list(map(str, space.problem.encoding.names))
         if isinstance(weights, Mapping | pd.Series):
-            found = match_names(map(str, weights.keys()), names, "weight")
-            given = dict(zip(found, (value for _, value in weights.items()), strict=True))
+            given = match_keys({str(k): v for k, v in weights.items()}, names, "weight")
             weights = [given.get(name, 0.0) for name in names]
         values = as_matrix([weights], "The simulated weights").values[0]
         if len(values) != len(names):

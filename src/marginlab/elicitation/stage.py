@@ -20,21 +20,21 @@ from marginlab.preferences.analysis.time_limit import (
 from marginlab.solving import NotOptimal, Vector, seconds_until
 
 from .actions.space import Action, Question
-from .margin import Margin
-from .regret.minimax_regret import Guide, Outlook
+from .margin import MarginModel
+from .regret.minimax_regret import MinimaxRegret, Recommendation
 from .statements import Comparison, Statement
 
 
 class Stage:
     def __init__(
         self,
-        guide: Guide,
-        margin: Margin,
+        minimax: MinimaxRegret,
+        margin: MarginModel,
         before: Stage | None,
         added: Sequence[Statement],
         answered: bool = False,
     ) -> None:
-        self.guide, self.space, self.margin, self.before = guide, guide.space, margin, before
+        self.minimax, self.space, self.margin, self.before = minimax, minimax.space, margin, before
         self.added = tuple(added)
         #: Whether we choose the questions. Until then the recommendation is the paper's proposal.
         self.guided: bool = answered or (before is not None and before.guided)
@@ -42,7 +42,7 @@ class Stage:
         self.conflict: list[Statement] = before.conflict if before else []
         #: The last stage that was reached other than by an answer.
         self.anchor: Stage = before.anchor if answered and before else self
-        self._outlooks: dict[tuple[bool, float], Outlook] = {}
+        self._recommendations: dict[tuple[bool, float], Recommendation] = {}
 
     @cached_property
     def statements(self) -> tuple[Statement, ...]:
@@ -57,13 +57,15 @@ class Stage:
     def time_limit(self) -> float | None:
         return self.margin.time_limit
 
-    def use(self, margin: Margin) -> None:
+    def use(self, margin: MarginModel) -> None:
         """Have the weights come from another margin model."""
         if margin != self.margin:
             self.margin = margin
-            for figure in ("fit", "weights", "proposal", "_believed"):
+            for figure in ("fit", "weights", "proposal", "_consistent"):
                 vars(self).pop(figure, None)
-            self._outlooks = {k: o for k, o in self._outlooks.items() if k[0] and not self.conflict}
+            self._recommendations = {
+                k: o for k, o in self._recommendations.items() if k[0] and not self.conflict
+            }
 
     @within_time_limit
     def check(self) -> None:
@@ -75,12 +77,14 @@ class Stage:
                 self.conflict = error.conflict
             except NotOptimal as error:
                 # Weights exist if the model ended any other way; only their margin is in doubt.
-                if not self._is_sliver(error):
+                if not self._margin_vanishes(error):
                     raise
 
-    def _is_sliver(self, error: NotOptimal) -> bool:
+    def _margin_vanishes(self, error: NotOptimal) -> bool:
         """Whether the answers have left so little room that the margin is lost in rounding."""
-        return self.guided and not is_time_limit(error) and self.guide.has_room(self.statements)
+        return (
+            self.guided and not is_time_limit(error) and self.minimax.has_interior(self.statements)
+        )
 
     def _margin_fit(self, statements: Sequence[Statement], soft: bool) -> WeightsFit:
         margin = replace(self.margin, time_limit=seconds_until(current_deadline()))
@@ -108,9 +112,9 @@ class Stage:
         try:
             return self.fit.weights
         except NotOptimal as error:
-            if not self._is_sliver(error):
+            if not self._margin_vanishes(error):
                 raise
-        omega = self.guide.centre(self.statements) / self.space.unit
+        omega = self.minimax.centre(self.statements) / self.space.unit
         return pd.Series(
             omega / omega.sum(), list(self.space.problem.encoding.names), name="weight"
         )
@@ -126,12 +130,12 @@ class Stage:
         return self.space.undominated(self.space.optimum(self._z)[0])
 
     @cached_property
-    def _believed(self) -> tuple[Statement, ...]:
+    def _consistent(self) -> tuple[Statement, ...]:
         """After a conflict, questions go by what the soft weights honour, and by later answers."""
         if not self.conflict:
             return self.statements
         if self.anchor is not self and self.anchor.conflict:
-            return self.anchor._believed + self.statements[len(self.anchor.statements) :]
+            return self.anchor._consistent + self.statements[len(self.anchor.statements) :]
         values = self.space.points @ self._z
 
         def honoured(said: Statement) -> bool:
@@ -147,28 +151,32 @@ class Stage:
         """Whether ``best`` and ``max_regret`` are at hand."""
         if self.conflict:
             return "proposal" in vars(self)
-        return (self.guided, self.guide.tolerance) in self._outlooks
+        return (self.guided, self.minimax.tolerance) in self._recommendations
 
     @property
     @within_time_limit
-    def _outlook(self) -> Outlook:
-        key = self.guided, self.guide.tolerance
-        if key not in self._outlooks:
+    def _recommendation(self) -> Recommendation:
+        key = self.guided, self.minimax.tolerance
+        if key not in self._recommendations:
             # The weights only narrow, so a bound from before still holds.
-            earlier = [] if self.before is None or self.conflict else self.before._outlooks.values()
-            known = [*earlier, *self._outlooks.values()]
+            earlier = (
+                []
+                if self.before is None or self.conflict
+                else self.before._recommendations.values()
+            )
+            known = [*earlier, *self._recommendations.values()]
             about = None if self.guided else self.proposal
-            self._outlooks[key] = self.guide.assess(self._believed, about, known)
-        return self._outlooks[key]
+            self._recommendations[key] = self.minimax.assess(self._consistent, about, known)
+        return self._recommendations[key]
 
     @property
     def best(self) -> Action:
-        return self._outlook.best if self.guided and not self.conflict else self.proposal
+        return self._recommendation.best if self.guided and not self.conflict else self.proposal
 
     @property
     def max_regret(self) -> float:
-        return math.inf if self.conflict else self._outlook.bound
+        return math.inf if self.conflict else self._recommendation.bound
 
     def ask(self) -> Question | None:
         self.guided = True
-        return self._outlook.question
+        return self._recommendation.question

@@ -113,8 +113,9 @@ class Contradiction(InconsistentPreferences):
         return f"{self.step} contradicts what was said before:{''.join(lines)}"
 
     def __str__(self) -> str:
-        ways = ["take back one of those steps with undo(number)"] * bool(self.earlier)
-        ways += ["go on with the soft margin by soften(), which loses the proof"] * self.can_soften
+        ways = ["take back one of those steps with undo(number)"] if self.earlier else []
+        if self.can_soften:
+            ways.append("go on with the soft margin by soften(), which loses the proof")
         advice = f" To say it all the same, first {', or '.join(ways)}." if ways else ""
         return f"{self.cause}\nIt was not recorded.{advice}"
 

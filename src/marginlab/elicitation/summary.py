@@ -1,7 +1,5 @@
 """A dialogue for people to read."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from decimal import ROUND_CEILING, Context
@@ -23,7 +21,10 @@ def side_by_side(actions: Sequence[Action], numbered: bool = False) -> pd.DataFr
     """A column for each action: its objectives and then, briefly, where the decisions differ."""
     space = actions[0].space
     minimized = space.problem.criteria.minimized
-    names = [f"{name}{' (less is better)' * (name in minimized)}" for name in space.ranges.index]
+    names = [
+        f"{name} (less is better)" if name in minimized else str(name)
+        for name in space.ranges.index
+    ]
     columns = [[_number(score) for score in action.objectives] for action in actions]
     if actions[0].decision is not None:
         decisions = pd.concat([action.decision for action in actions], axis=1)
@@ -37,7 +38,10 @@ def side_by_side(actions: Sequence[Action], numbered: bool = False) -> pd.DataFr
                 column += [
                     ("–", "in")[int(v)] if space.kind == "knapsack" else _number(v) for v in values
                 ]
-    titles = [f"({k}) " * numbered + printable(action.name) for k, action in enumerate(actions, 1)]
+    titles = [
+        (f"({k}) " if numbered else "") + printable(action.name)
+        for k, action in enumerate(actions, 1)
+    ]
     return pd.DataFrame(zip(*columns, strict=True), names, [f"  {title}" for title in titles])
 
 
@@ -61,7 +65,7 @@ def bound_sentence(dialogue: Elicitation) -> str:
         )
     if bound == 0:
         return f"{name} is proved best, under all the weights that fit what was said."
-    within = ", which is within the tolerance" * dialogue.proved
+    within = ", which is within the tolerance" if dialogue.proved else ""
     return f"Regret bound: {name} loses at most {percent(bound)} of the ranges{within}."
 
 
@@ -92,6 +96,6 @@ def result_sections(dialogue: Elicitation) -> list[Section]:
     steps = len(dialogue.history)
     return [
         *parts,
-        (f"{steps} step{'s' * (steps != 1)}. {bound_sentence(dialogue)}", None),
+        (f"{steps} step{'' if steps == 1 else 's'}. {bound_sentence(dialogue)}", None),
         ("Max-margin weights", weights),
     ]

@@ -5,9 +5,12 @@ import math
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import date, time
 from typing import Any
 
-from marginlab.errors import InputError, MarginlabError
+import msgspec
+
+from marginlab.errors import InputError
 from marginlab.files.names import quoted
 from marginlab.files.output import Inputs, write_text
 from marginlab.files.source import MAX_FILE_BYTES, FilePath, read_text
@@ -30,15 +33,36 @@ def write_document(
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n", inputs=inputs)
 
 
-def read_document(path: FilePath, kind: str, version: int) -> dict[str, Any]:
-    """A JSON document of this kind, and of this version or an older one."""
+def read_document(path: FilePath, kind: str, version: int, schema: Any = Any) -> Any:
+    """A JSON document of this kind, and of this version or an older one, as ``schema`` has it."""
     text = read_text(path, limit=MAX_FILE_BYTES)
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a marginlab {kind} file: bad JSON ({error}).") from None
     check_version(path, document, kind, version)
-    return document
+    return validated(document, schema, f"{path} is damaged")
+
+
+def validated(value: Any, schema: Any, lead: str) -> Any:
+    """``value`` as the type ``schema``. Otherwise an error: ``lead``, the cause and the place."""
+    try:
+        return msgspec.convert(value, schema)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise InputError(f"{lead}: {error}.") from None
+
+
+def check_types(table: Mapping[str, Any], types: Mapping[str, Any]) -> None:
+    """Check a TOML table's values against the type of each key. Objects given in Python pass."""
+    for key, value in table.items():
+        if key in types and _is_toml(value):
+            validated(value, types[key], f"The value of {key}")
+
+
+def _is_toml(value: Any) -> bool:
+    if type(value) in (list, dict):
+        return all(map(_is_toml, value.values() if isinstance(value, dict) else value))
+    return type(value) in (str, int, float, bool) or isinstance(value, date | time)
 
 
 def read_toml(path: FilePath) -> dict[str, Any]:
@@ -74,17 +98,13 @@ def check_version(
 
 @contextmanager
 def reading(path: FilePath) -> Iterator[None]:
-    """Report whatever goes wrong in taking a document apart as a fault of that file."""
+    """Put the file's name before the message of any InputError."""
     try:
         yield
-    except MarginlabError as error:
-        if isinstance(error, InputError) and str(path) not in str(error):
+    except InputError as error:
+        if str(path) not in str(error):
             error.args = (f"{path}: {error}",)
         raise
-    except KeyError as error:
-        raise InputError(f"{path} is damaged: it lacks {error}.") from error
-    except (TypeError, ValueError, IndexError, AttributeError, ArithmeticError) as error:
-        raise InputError(f"{path} is damaged: {error}.") from error
 
 
 def _json(value: Any) -> str:

@@ -12,7 +12,7 @@ INVISIBLE = dict.fromkeys(map(ord, "\xad\u200b\u200e\u200f\u202a\u202c\u2060\ufe
 _FOLDED = INVISIBLE | str.maketrans("άέήίόύώΐΰ’‘–‐‑", "αεηιουωϊϋ''---")
 
 
-def fold(name: Hashable) -> str:
+def name_key(name: Hashable) -> str:
     """The key by which names are compared. The number 7, or 7.0, has the key of the text "7"."""
     if isinstance(name, float) and name.is_integer():
         name = int(name)
@@ -23,8 +23,12 @@ def fold(name: Hashable) -> str:
     return " ".join(text.split())
 
 
+#: The name under which the manual offers it. In our own code a fold is one of cross-validation.
+fold = name_key
+
+
 def match_names(wanted: Iterable[Any], known: Iterable[Any], what: str) -> list[Any]:
-    """The known name for each wanted one: the same, or else the only one with the same `fold`.
+    """The known name for each wanted one: the same, or else the only one with the same `name_key`.
 
     ``what`` is a noun for the error message, such as "criterion".
     """
@@ -36,14 +40,14 @@ def match_names(wanted: Iterable[Any], known: Iterable[Any], what: str) -> list[
         pass
     alike: dict[str, list[Any]] = {}
     for name in found:
-        alike.setdefault(fold(name), []).append(name)
+        alike.setdefault(name_key(name), []).append(name)
     for name in wanted:
         try:
             if name in found:
                 continue
         except TypeError:
             raise InputError(f"{quoted(name)} cannot be the name of any {what}.") from None
-        matches = alike.get(fold(name), [])
+        matches = alike.get(name_key(name), [])
         if not matches:
             raise InputError(f"Unknown {what} {quoted(name)}. {suggestion(name, known)}")
         if len(matches) > 1:
@@ -51,6 +55,12 @@ def match_names(wanted: Iterable[Any], known: Iterable[Any], what: str) -> list[
             raise InputError(f"The {what} {quoted(name)} could be {choices}. Spell it exactly.")
         found[name] = matches[0]
     return list(map(found.__getitem__, wanted))
+
+
+def match_keys(mapping: Any, known: Iterable[Any], what: str) -> dict[Any, Any]:
+    """A mapping or a Series as a dict, with the known name in place of each key."""
+    values = (value for _, value in mapping.items())
+    return dict(zip(match_names(mapping.keys(), known, what), values, strict=True))
 
 
 def quoted(value: object) -> str:

@@ -56,7 +56,7 @@ def read_numeral(text: str) -> Numeral | None:
         return None
     unit = before or after or unit
     # Shifting the exponent, not dividing, makes 7.3% exactly the float 0.073.
-    power = int(exponent or 0) - 2 * (unit == "%")
+    power = int(exponent or 0) - (2 if unit == "%" else 0)
     readings = []
     for pattern in _DIGITS.values():
         value = math.nan

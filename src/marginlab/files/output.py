@@ -37,6 +37,13 @@ def check_output(path: FilePath, inputs: Inputs = ()) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+
+
 @contextmanager
 def atomic_path(path: FilePath, *, inputs: Inputs = ()) -> Iterator[Path]:
     """A temporary path with the same suffix, which replaces ``path`` if the block succeeds."""

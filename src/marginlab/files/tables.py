@@ -14,7 +14,7 @@ from marginlab.files.columns import Column, checked_floats, words
 from marginlab.files.delimited import TextColumns, read_delimited
 from marginlab.files.documents import reading
 from marginlab.files.layout import trim
-from marginlab.files.names import fold, match_names, quoted
+from marginlab.files.names import match_names, name_key, quoted
 from marginlab.files.numerals import check_decimal, is_number
 from marginlab.files.source import (
     MAX_FILE_BYTES,
@@ -151,8 +151,8 @@ def _maybe_text(text: Any, index: bool, row: list[str]) -> set[int]:
     places = [place % len(row) for place in named if isinstance(place, int)]
     if text is True or (places and len(used) < len(row)):
         return set(range(len(row)))
-    keys = set(map(fold, named))
-    return {*range(used[0] + index), *places, *(j for j in used if fold(row[j]) in keys)}
+    keys = set(map(name_key, named))
+    return {*range(used[0] + index), *places, *(j for j in used if name_key(row[j]) in keys)}
 
 
 def _column_names(cells: Cells, header: bool, index: bool) -> dict[int, Any]:
@@ -253,7 +253,7 @@ def _as_floats(column: np.ndarray) -> np.ndarray | None:
 
 def _check_total(table: pd.DataFrame, cells: Cells, column: int) -> None:
     """A row of totals would pass for the best action, and stretch every range."""
-    if len(table) > 2 and fold(table.index[-1]).rstrip(":") in _TOTALS:
+    if len(table) > 2 and name_key(table.index[-1]).rstrip(":") in _TOTALS:
         numbers = table.select_dtypes(float).to_numpy()
         if np.isclose(np.nansum(numbers[:-1], axis=0), numbers[-1], rtol=1e-3).any():
             raise InputError(

@@ -1,5 +1,6 @@
 """Shapley values and pairwise interaction indices, straight from a sparse list of sets.
 
+The indices are those of Shapley (1953) and of Murofushi and Soneda (1993).
 Both are linear in the listed numbers, with a coefficient that depends only on a set's size and on
 how many of the one or two attributes it holds. So nothing of size 2ⁿ is needed.
 """

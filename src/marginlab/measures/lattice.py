@@ -1,4 +1,4 @@
-"""Work on the lattice of all sets: the Möbius transform, its inverse, and monotonicity."""
+"""The fast Möbius transform (Yates's algorithm), its inverse, and tests of monotonicity."""
 
 from collections.abc import Iterable
 

@@ -239,8 +239,8 @@ def _family(sets: Iterable[Any], attributes: Sequence[Hashable] | None) -> SetFa
     if not len(attributes) or len(set(attributes)) < len(attributes):
         raise InputError(f"A measure needs attributes with distinct names, not {list(attributes)}.")
     family = SetFamily.of(listed, list(attributes))
-    for twice in np.flatnonzero(family.find(family.bits) != np.arange(len(family))):
-        raise InputError(f"The set {family[twice]} is given twice.")
+    if (twice := family.find(family.bits) != np.arange(len(family))).any():
+        raise InputError(f"The set {family[twice.argmax()]} is given twice.")
     return family
 
 
@@ -250,6 +250,7 @@ def _listed(numbers: Any, attributes: Sequence[Hashable] | None) -> tuple[SetFam
     sets = _family(list(numbers.keys()), attributes)
     given = pd.to_numeric(pd.Series([v for _, v in numbers.items()], dtype=object), errors="coerce")
     values = given.to_numpy(dtype=float)
-    for bad in np.flatnonzero(~np.isfinite(values) | ((sets.sizes == 0) & (values != 0))):
+    if (faulty := ~np.isfinite(values) | ((sets.sizes == 0) & (values != 0))).any():
+        bad = faulty.argmax()
         raise InputError(f"The set {sets[bad]} needs {'a number' if sets.sizes[bad] else '0'}.")
     return sets[sets.sizes > 0], values[sets.sizes > 0]

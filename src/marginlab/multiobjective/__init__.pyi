@@ -1,5 +1,5 @@
 from .feasible_set import FeasibleSet as FeasibleSet
-from .feasible_set import Solving as Solving
+from .feasible_set import SolverSettings as SolverSettings
 from .knapsack import Knapsack as Knapsack
 from .knapsack import knapsack_set as knapsack_set
 from .knapsack import upper_profits as upper_profits

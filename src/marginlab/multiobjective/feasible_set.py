@@ -1,7 +1,5 @@
 """A Pyomo model with several objectives, solved by weighted-sum scalarisation."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,7 +31,7 @@ from .relaxation import Relaxation, without_rows
 
 
 @dataclass(frozen=True)
-class Solving:
+class SolverSettings:
     solver: str | None = None
     #: Seconds for a solve, unless the call that it is part of has less left.
     time_limit: float | None = None
@@ -43,8 +41,10 @@ class Solving:
 class FeasibleSet:
     """It changes ``model``, so give it a copy. A point x holds the values of ``variables``."""
 
-    def __init__(self, model: Any, objectives: Sequence[Objective], solving: Solving) -> None:
-        self.model, self.objectives, self.solving = model, objectives, solving
+    def __init__(
+        self, model: Any, objectives: Sequence[Objective], settings: SolverSettings
+    ) -> None:
+        self.model, self.objectives, self.settings = model, objectives, settings
         self.sign = np.array([-1.0 if objective.minimize else 1.0 for objective in objectives])
         self.gains = [objective.gain for objective in objectives]
         self.solves = 0
@@ -60,26 +60,26 @@ class FeasibleSet:
         self.variables = compiled.variables
         self._constraints = without_rows(program.without_objective(), self._rows)
 
-        #: Where everything is linear, the model is compiled once and only its costs change.
+        #: Where everything is linear, the model is compiled once and only its objective changes.
         self.relaxation: Relaxation | None = None
         self.curved = bool(len(np.setdiff1d(program.curved_rows, [program.rows])))
         if not self.curved and not program.ordered_sets and program.columns:
             terms = program.matrix.csr(program.rows, program.columns)[self._rows].toarray()
-            self._costs = self.sign[:, None] * sum(np.split(terms, 2)) / 2
+            self._coefficients = self.sign[:, None] * sum(np.split(terms, 2)) / 2
             self._offsets = self.sign * sum(np.split(self._constants, 2)) / 2
-            self.relaxation = Relaxation(self._constraints, self._costs, self._offsets)
-        self._embedded = solving.solver is None or find_solver(solving.solver).package is not None
+            self.relaxation = Relaxation(self._constraints, self._coefficients, self._offsets)
+        self._embedded = settings.solver is None or find_solver(settings.solver).package is not None
 
-    def measure(self, x: Vector) -> tuple[Vector, Vector]:
+    def ends(self, x: Vector) -> tuple[Vector, Vector]:
         """The lower and the upper end of each objective."""
         low, high = np.split(self._compiled.program.evaluate(x)[self._rows] + self._constants, 2)
         return low, high
 
     def gain(self, x: Vector) -> Vector:
-        return self.sign * sum(self.measure(x)) / 2
+        return self.sign * sum(self.ends(x)) / 2
 
     def maximise(self, w: Vector, reached: float = -np.inf) -> tuple[Vector | None, float]:
-        """The x with the largest w·gain, and a ceiling on that; infinite for a local optimum.
+        """The x with the largest w·gain, and an upper bound on that; infinite for a local optimum.
 
         ``reached`` is the value of a known action. x is None if the relaxation shows that nothing
         beats it.
@@ -88,26 +88,26 @@ class FeasibleSet:
             return self._solve(w)
         program = self._constraints
         if program.integer.any() and reached > -np.inf:
-            if (ceiling := self.relaxed(w)) <= reached + 1e-11:
-                return None, ceiling
+            if (upper_bound := self.relaxed(w)) <= reached + 1e-11:
+                return None, upper_bound
             program = self.relaxation.narrowed(w, reached)
-        # Solvers' tolerances are absolute, so large costs make them count for less.
-        cost = w @ self._costs
-        factor = 1e3 / (np.abs(cost).max() or 1.0)
+        # Solvers' tolerances are absolute, so large coefficients make them count for less.
+        weighted = w @ self._coefficients
+        factor = 1e3 / (np.abs(weighted).max() or 1.0)
         self.solves += 1
         solution = solve_program(
-            program.with_objective(-factor * cost),
-            current_deadline(self.solving.time_limit),
-            self.solving.solver,
-            Settings(0.0, self.solving.options),
+            program.with_objective(-factor * weighted),
+            current_deadline(self.settings.time_limit),
+            self.settings.solver,
+            Settings(0.0, self.settings.options),
         )
         x, slack = _optimum(solution)
-        return x, float(cost @ x + w @ self._offsets + slack / factor)
+        return x, float(weighted @ x + w @ self._offsets + slack / factor)
 
     def relaxed(self, w: Vector) -> float:
         if self.relaxation is None or not self._constraints.integer.any():
             return np.inf
-        return self.relaxation.solve(w, current_deadline(self.solving.time_limit))
+        return self.relaxation.solve(w, current_deadline(self.settings.time_limit))
 
     def improve(self, x: Vector, w: Vector) -> Vector:
         """The best point under w > 0 among those that are no worse than x on any objective."""
@@ -119,10 +119,10 @@ class FeasibleSet:
         program = self._constraints
         self._compiled.load(np.clip(0.0, program.lower, program.upper))
         best_action(self.model, self.gains, w.tolist(), at_least=at_least)
-        solving = self.solving
+        settings = self.settings
         self.solves += 1
-        seconds = seconds_until(current_deadline(solving.time_limit))
-        solution = solve(self.model, solving.solver, time_limit=seconds, options=solving.options)
+        seconds = seconds_until(current_deadline(settings.time_limit))
+        solution = solve(self.model, settings.solver, time_limit=seconds, options=settings.options)
         slack = _optimum(solution)[1]
         x = np.array([variable.value for variable in self.variables], dtype=float)
         return x, float(w @ self.gain(x) + slack)

@@ -1,7 +1,5 @@
 """The multi-objective 0-1 knapsack (Carrizosa 2006, model 3.2), as data and as a feasible set."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +14,7 @@ from marginlab_models import Matrix, knapsack
 from marginlab_models.data import same_columns
 from marginlab_models.knapsack import knapsack_data
 
-from .feasible_set import FeasibleSet, Solving
+from .feasible_set import FeasibleSet, SolverSettings
 from .objectives import Objective, check_objective_count
 
 MAX_ITEMS = 100_000
@@ -75,7 +73,7 @@ def check_knapsack_size(items: int, objectives: int, rows: int) -> None:
 
 
 def knapsack_set(
-    data: Knapsack, minimize: Any, upper: Matrix | None, solving: Solving
+    data: Knapsack, minimize: Any, upper: Matrix | None, settings: SolverSettings
 ) -> FeasibleSet:
     names = data.profits.index.tolist()
     model = data.model(np.ones(len(names)))
@@ -87,9 +85,9 @@ def knapsack_set(
         Objective(name, least, most, name in minimized)
         for name, least, most in zip(names, low, high, strict=True)
     ]
-    if solving.solver is None or find_solver(solving.solver).name == "highs":
-        solving = replace(solving, solver="highs", options={**HIGHS_OPTIONS, **solving.options})
-    return FeasibleSet(model, objectives, solving)
+    if settings.solver is None or find_solver(settings.solver).name == "highs":
+        settings = replace(settings, solver="highs", options={**HIGHS_OPTIONS, **settings.options})
+    return FeasibleSet(model, objectives, settings)
 
 
 def upper_profits(data: Knapsack, upper: Any) -> Matrix:
@@ -103,7 +101,8 @@ def upper_profits(data: Knapsack, upper: Any) -> Matrix:
         raise InputError(
             f"upper must have the shape of profits, {profits.shape}, not {ends.shape}."
         )
-    for k, j in np.argwhere(ends.values < profits.to_numpy()):
+    if len(reversed_ := np.argwhere(ends.values < profits.to_numpy())):
+        k, j = reversed_[0]
         raise InputError(
             f"The interval of item {profits.columns[j]} on {profits.index[k]} is reversed: its "
             f"lower end {profits.iat[k, j]:g} is above its upper end {ends.values[k, j]:g}."

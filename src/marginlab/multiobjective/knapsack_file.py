@@ -1,7 +1,5 @@
 """Knapsacks from files: a table of items, or one of two benchmark formats."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from itertools import chain, islice
@@ -95,7 +93,7 @@ def _capacity_rows(table: pd.DataFrame) -> list[Any]:
     return [
         name
         for name in ends
-        if files.fold(name).rstrip(":") in _CAPACITY_ROWS and table.loc[name].isna().any()
+        if files.name_key(name).rstrip(":") in _CAPACITY_ROWS and table.loc[name].isna().any()
     ]
 
 
@@ -105,10 +103,9 @@ def _from_table(table: pd.DataFrame, capacity: Any) -> Knapsack:
         limits |= table.loc[row].dropna().to_dict()
         table = table.drop(row)
     if isinstance(capacity, Mapping | pd.Series):
-        columns = files.match_names(capacity.keys(), table.columns, "column")
-        limits |= dict(zip(columns, (limit for _, limit in capacity.items()), strict=True))
+        limits |= files.match_keys(capacity, table.columns, "column")
     elif capacity is not None:
-        resources = list(limits) or [c for c in table if files.fold(c) in ("weight", "weights")]
+        resources = list(limits) or [c for c in table if files.name_key(c) in ("weight", "weights")]
         if len(resources) != 1:
             raise InputError(
                 f"say which column the capacity is for, as in {table.columns[-1]}={capacity}."
@@ -123,11 +120,12 @@ def _from_table(table: pd.DataFrame, capacity: Any) -> Knapsack:
         raise InputError(
             "a knapsack needs items, and columns without a capacity as its objectives."
         )
-    for name in table.select_dtypes(exclude="number"):
+    if worded := list(table.select_dtypes(exclude="number")):
         raise InputError(
-            f"the column {quoted(name)} holds words. Leave it out (ignore= or --ignore)."
+            f"the column {quoted(worded[0])} holds words. Leave it out (ignore= or --ignore)."
         )
-    for i, j in np.argwhere(table.isna()):
+    if len(gaps := np.argwhere(table.isna())):
+        i, j = gaps[0]
         raise InputError(f"the item {quoted(table.index[i])} has no {quoted(table.columns[j])}.")
     return Knapsack(
         table.drop(columns=list(limits)).T, table[list(limits)].T, list(limits.values())
@@ -178,7 +176,8 @@ def _benchmark(text: str) -> Knapsack:
         return Knapsack(columns[1:], columns[:1], capacity)
     profits = [numbers(items, f"objective {k + 1}") for k in range(objectives)]
     loads = np.array([numbers(items + 1, f"constraint {i + 1}") for i in range(rows)])
-    for number, word in words:
+    if extra := next(words, None):
+        number, word = extra
         raise InputError(f"line {number}: {quoted(word)} is past the end. Are the counts right?")
     return Knapsack(np.array(profits), loads[:, :-1], loads[:, -1])
 

@@ -1,7 +1,5 @@
 """Named objectives, and those of a user's Pyomo model, copied so that theirs is never changed."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -11,7 +9,7 @@ import pyomo.environ as pyo
 from pyomo.core.expr.visitor import identify_variables
 
 from marginlab.errors import InputError, LimitError, suggestion
-from marginlab.files import match_names
+from marginlab.files import match_keys, match_names
 from marginlab.preferences.criteria import as_names
 
 MAX_OBJECTIVES = 50
@@ -55,9 +53,7 @@ def copy_with_objectives(
     minimized = match_names(as_names(minimize), named, "objective")
     if not isinstance(upper, Mapping | None):
         raise InputError("upper must give objectives' upper ends by name, as Pyomo expressions.")
-    ends = dict(
-        zip(match_names(upper or {}, named, "objective"), (upper or {}).values(), strict=True)
-    )
+    ends = match_keys(upper or {}, named, "objective")
 
     memo: dict[Any, Any] = {}
     clone = model.clone(memo)

@@ -1,10 +1,9 @@
-"""Ceilings on a linear model's best value, from the duals of its LP relaxation.
+"""Lagrangian bounds from the duals of an LP relaxation, and reduced-cost fixing.
 
-Any duals y give a true ceiling under any weights: what y pays for the rows, plus the most that the
-reduced costs can earn within the variables' bounds. So one LP serves all the weights near its own.
+See Wolsey, Integer Programming (1998). Any duals y give a true upper bound under any weights: y·b,
+plus the maximum of the reduced objective within the variables' bounds. So one LP serves all the
+weights near its own.
 """
-
-from __future__ import annotations
 
 from collections import deque
 from copy import copy
@@ -20,21 +19,21 @@ _DUALS_KEPT = 6
 
 
 class Relaxation:
-    def __init__(self, program: Program, costs: Vector, offsets: Vector) -> None:
-        """The objectives are ``costs @ x + offsets``, maximised over ``program``'s feasible set."""
-        self.program, self.costs, self.offsets = program, costs, offsets
+    def __init__(self, program: Program, coefficients: Vector, offsets: Vector) -> None:
+        """The objectives are ``coefficients @ x + offsets``, maximised subject to ``program``."""
+        self.program, self.coefficients, self.offsets = program, coefficients, offsets
         self.continuous = replace(program, integer=np.zeros(program.columns, bool))
         self.transposed = program.matrix.csr(program.rows, program.columns).T
-        #: For each y: what it pays for the rows, and Aᵀy.
+        #: For each y: y·b, where b holds the limits of the rows; and Aᵀy.
         self.duals: deque[tuple[float, Vector]] = deque(maxlen=_DUALS_KEPT)
         self._last = b"", np.inf
 
     def solve(self, w: Vector, deadline: float) -> float:
         """The relaxation's value under w, or infinity if it ends short of optimal."""
         if self._last[0] != w.tobytes():
-            cost = w @ self.costs
-            size = np.abs(cost).max() or 1.0
-            solution = solve_program(self.continuous.with_objective(-cost / size), deadline)
+            weighted = w @ self.coefficients
+            size = np.abs(weighted).max() or 1.0
+            solution = solve_program(self.continuous.with_objective(-weighted / size), deadline)
             if solution.status != "optimal" or solution.point is None or solution.point.y is None:
                 return np.inf
             y, program = -size * solution.point.y, self.program
@@ -44,25 +43,28 @@ class Relaxation:
             self._last = w.tobytes(), float(w @ self.offsets - size * solution.bound)
         return self._last[1]
 
-    def ceilings(self, W: Vector) -> Vector:
-        """A ceiling for each row of weights, from the duals at hand."""
-        ceilings = np.full(len(W), np.inf)
+    def upper_bounds(self, W: Vector) -> Vector:
+        """An upper bound for each row of weights, from the duals at hand."""
+        upper_bounds = np.full(len(W), np.inf)
         step = max(1, 1_000_000 // self.program.columns)
         for start in range(0, len(W), step):
-            costs, part = W[start : start + step] @ self.costs, ceilings[start : start + step]
-            for paid, charged in self.duals:
-                np.minimum(part, paid + self._earned(costs - charged), out=part)
-        return ceilings + W @ self.offsets
+            coefficients, part = (
+                W[start : start + step] @ self.coefficients,
+                upper_bounds[start : start + step],
+            )
+            for dual_value, row_terms in self.duals:
+                np.minimum(part, dual_value + self._box_maximum(coefficients - row_terms), out=part)
+        return upper_bounds + W @ self.offsets
 
     def narrowed(self, w: Vector, reached: float) -> Program:
         """The program with those integers fixed that no action worth ``reached`` could move."""
         program = self.program
         if not self.duals:
             return program
-        paid, charged = self.duals[-1]
-        reduced = w @ self.costs - charged
-        ceiling = paid + self._earned(reduced) + w @ self.offsets
-        settled = program.integer & (np.abs(reduced) > ceiling - reached + 1e-6)
+        dual_value, row_terms = self.duals[-1]
+        reduced = w @ self.coefficients - row_terms
+        upper_bound = dual_value + self._box_maximum(reduced) + w @ self.offsets
+        settled = program.integer & (np.abs(reduced) > upper_bound - reached + 1e-6)
         # An integer next to a fractional bound is less than one step from it.
         settled &= (program.lower == np.floor(program.lower)) & (
             program.upper == np.floor(program.upper)
@@ -73,7 +75,7 @@ class Relaxation:
             upper=np.where(settled & (reduced < 0), program.lower, program.upper),
         )
 
-    def _earned(self, reduced: Vector) -> Vector:
+    def _box_maximum(self, reduced: Vector) -> Vector:
         bound = np.where(reduced > 0, self.program.upper, self.program.lower)
         return (reduced * np.where(reduced == 0, 0.0, bound)).sum(axis=-1)
 

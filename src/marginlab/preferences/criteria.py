@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError, LimitError
-from marginlab.files import fold, match_names
+from marginlab.files import match_names, name_key
 from marginlab.solving.program import Indices, Vector
 from marginlab_models.data import as_positive
 
@@ -59,7 +59,7 @@ class Criteria:
             zip(match_names(given, names, "criterion"), map(as_names, given.values()), strict=True)
         )
         for name, order in levels.items():
-            if len(order) < 2 or len(set(map(fold, order))) < len(order):
+            if len(order) < 2 or len(set(map(name_key, order))) < len(order):
                 raise InputError(f"{name!r} needs two or more different levels, not {order}.")
             if name in minimized:
                 raise InputError(
@@ -100,9 +100,9 @@ class Criteria:
         return scores
 
     def _level_codes(self, table: pd.DataFrame, name: Hashable, cells: Any) -> Vector:
-        code = {fold(level): k for k, level in enumerate(self.levels[name])}
+        code = {name_key(level): k for k, level in enumerate(self.levels[name])}
         index, found = pd.factorize(cells)
-        codes = np.array([*(code.get(fold(cell), -1) for cell in found), np.nan])[index]
+        codes = np.array([*(code.get(name_key(cell), -1) for cell in found), np.nan])[index]
         for i in np.flatnonzero(codes < 0).tolist():
             raise InputError(
                 f"{_cell(table, i, name)} is {cells[i]!r}, which is not one of its levels: "
@@ -126,9 +126,9 @@ class Criteria:
                 if name in self.levels:
                     raise InputError(f"{name!r} is ordinal, so it has no scale.")
                 size[self.names.index(name)] = as_positive(unit, f"The scale of {name!r}")
-        elif scale is None or fold(scale) == "none":
+        elif scale is None or name_key(scale) == "none":
             size[:], rescaled = 1.0, False
-        elif fold(scale) != "range":
+        elif name_key(scale) != "range":
             raise InputError(
                 f'scale must be "range", "none" or a number by criterion, not {scale!r}.'
             )

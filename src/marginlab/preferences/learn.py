@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from marginlab.errors import InputError, MarginlabError
-from marginlab.files import fold
+from marginlab.files import name_key
 from marginlab.reduction import Solving
 from marginlab.solving import TOLERANCE, Indices, NotOptimal, Status, Vector, deadline_after
 from marginlab_models import Lq, Norm, Rule, as_loss, as_norm
@@ -61,7 +61,7 @@ def learn_weights(
     """
     require_problem(problem)
     how, p = Solving(deadline_after(time_limit), solver, options), as_positive(p, "p", 1)
-    automatic = isinstance(C, str) and fold(C) == "auto"
+    automatic = isinstance(C, str) and name_key(C) == "auto"
     cost = None if C is None or automatic else as_positive(C, 'C (None, "auto" or a number)')
     as_loss(loss, p)
     if C is None and (p != 1 or (loss is not None and formulation is None)):

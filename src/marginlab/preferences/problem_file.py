@@ -29,13 +29,25 @@ _PASSED_ON = (
     "prefer_weights",
     "indifferent_weights",
 )
-_KEYS = (
-    *("format", "version", "table", "upper", "prefer", "indifferent", "ranking", "grades"),
-    *("rank_column", "grade_column", "grade_levels", "ignore", "value", "fit"),
-    *("sheet", "decimal", "encoding"),
-    *_PASSED_ON,
-)
-_FIT_KEYS = ("norm", "C", "p", "loss", "solver", "time_limit", "options")
+_Cell = str | float | bool
+_Names = _Cell | list[_Cell]
+#: The type of each key in a file. ``DecisionProblem`` checks the rest, as it does in Python.
+_KEYS = {
+    **dict.fromkeys(["format", "version", "value", "prefer_weights", "indifferent_weights"], Any),
+    **dict.fromkeys(["table", "upper"], str | dict[Any, _Names | dict[Any, _Cell]]),
+    **dict.fromkeys(["prefer", "indifferent"], str | list[Any]),
+    **dict.fromkeys(["ranking", "grades"], str | list[Any] | dict[Any, Any]),
+    **dict.fromkeys(["rank_column", "grade_column", "sheet"], str | int),
+    **dict.fromkeys(["grade_levels", "ignore", "minimize"], _Names),
+    "restrictions": str | list[str],
+    **dict.fromkeys(["decimal", "encoding"], str),
+    "ordinal": dict[Any, list[Any]],
+    "scale": str | dict[Any, Any],
+    "fit": dict[str, Any],
+}
+_FIT_KEYS = dict.fromkeys(["norm", "C", "p", "loss", "time_limit", "options"], Any) | {
+    "solver": str
+}
 
 
 @dataclass
@@ -57,19 +69,16 @@ def read_problem(path: str | PathLike[str], **overrides: Any) -> ProblemFile:
     document = files.read_toml(path)
     with files.reading(path):
         files.check_version(path, document, "problem", FORMAT_VERSION, required=False)
-        spec = _with_known_keys(document, _KEYS)
+        spec = files.match_keys(document, _KEYS, "key")
         loaded = _Loader(spec | overrides, path.parent).load()
     loaded.inputs.append(path)
     return loaded
 
 
-def _with_known_keys(table: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
-    return dict(zip(files.match_names(table, known, "key"), table.values(), strict=True))
-
-
 class _Loader:
     def __init__(self, spec: dict[str, Any], folder: Path) -> None:
-        self.spec, self.folder = _with_known_keys(spec, _KEYS), folder
+        self.spec, self.folder = files.match_keys(spec, _KEYS, "key"), folder
+        files.check_types(self.spec, _KEYS)
         self.inputs: list[Path] = []
         self.remarks: list[str] = []
         self.labels: list[tuple[Path, pd.DataFrame]] = []
@@ -100,7 +109,7 @@ class _Loader:
         if "upper" in spec:
             upper = self._read_table(spec["upper"], text=())
             extra = {
-                files.fold(n)
+                files.name_key(n)
                 for n in (
                     *as_names(spec.get("ignore")),
                     spec.get("rank_column"),
@@ -108,7 +117,7 @@ class _Loader:
                 )
                 if n
             }
-            given["upper"] = upper[[name for name in upper if files.fold(name) not in extra]]
+            given["upper"] = upper[[name for name in upper if files.name_key(name) not in extra]]
 
         try:
             problem = DecisionProblem(
@@ -119,7 +128,8 @@ class _Loader:
                 with files.reading(source):
                     positions(labels.to_numpy().ravel(), table.index)
             raise
-        settings = _with_known_keys(spec.get("fit", {}), _FIT_KEYS)
+        settings = files.match_keys(spec.get("fit", {}), _FIT_KEYS, "key")
+        files.check_types(settings, _FIT_KEYS)
         if isinstance(settings.get("options"), Mapping):
             if "solver" not in settings:
                 raise InputError("[fit] has options, so it must name their solver.")
@@ -135,6 +145,10 @@ class _Loader:
 
     def _read_table(self, source: Any, **how: Any) -> pd.DataFrame:
         if isinstance(source, Mapping):
+            if len({(isinstance(row, dict), np.ndim(row)) for row in source.values()}) > 1:
+                raise InputError(
+                    "Write all the rows of a table alike: a = { price = 1, size = 2 }."
+                )
             return pd.DataFrame.from_dict(dict(source), orient="index")
         reading: dict[str, Any] = {"missing": True}
         reading |= {key: self.spec[key] for key in ("decimal", "encoding") if key in self.spec}
@@ -186,7 +200,10 @@ class _Loader:
         first = rows.iloc[0].tolist()
         names_action = any(_is_among(name, self.actions) for name in first[: 1 + both])
         if not names_action and (both or not _is_number(first[1])):
-            worse_first = list(map(files.fold, first)) in (["worse", "better"], ["loser", "winner"])
+            worse_first = list(map(files.name_key, first)) in (
+                ["worse", "better"],
+                ["loser", "winner"],
+            )
             rows = rows.iloc[1:, :: -1 if worse_first else 1]
         if rows.empty:
             raise InputError(f"{source} has a header, but no rows below it.")
@@ -213,7 +230,7 @@ class _Loader:
 
 
 def _is_among(name: str, actions: pd.Index) -> bool:
-    return name in actions or files.fold(name) in map(files.fold, actions.tolist())
+    return name in actions or files.name_key(name) in map(files.name_key, actions.tolist())
 
 
 def _is_xmcda(path: Path) -> bool:

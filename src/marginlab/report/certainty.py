@@ -1,7 +1,5 @@
 """How sure a fit is: by robustness for a hard margin, and by the bootstrap for a soft one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -52,7 +50,7 @@ class Certainty:
             return None
 
 
-def judge(fit: WeightsFit, given: Iterable[Any], seed: int, seconds: float) -> Certainty:
+def assess_certainty(fit: WeightsFit, given: Iterable[Any], seed: int, seconds: float) -> Certainty:
     sure = Certainty()
     for analysis in [given] if isinstance(given, Robustness | Bootstrap) else given:
         if isinstance(analysis, Robustness) and analysis.problem is fit.problem:
@@ -112,7 +110,7 @@ def verdict(fit: WeightsFit, sure: Certainty, winners: np.ndarray) -> Verdict:
     leader = winners[first[winners].argmax()]
     others = np.where((features == features[leader]).all(axis=1), 0.0, first)
     # Draws alone never make it 100% of all the compatible weights.
-    share = min(float(first[leader]), 1 - 1e-6 * bool(sure.robust))
+    share = min(float(first[leader]), 1 - 1e-6 if sure.robust else 1.0)
     level = "firm" if share >= 0.95 else "likely" if share >= 0.75 else "open"
     # Refits that agree with each other mean little if they rest on next to nothing.
     if sure.refits and fit.problem.statements.size < _ENOUGH_JUDGEMENTS:

@@ -1,7 +1,5 @@
 """The report on a classifier: how often it is right on new records, and what it goes by."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -28,7 +26,9 @@ def classifier_page(result: Assessment, title: str | None, top: int) -> str:
         held_out=held_out,
         records=int(result.counts.sum()),
         **(_validated(result, held_out) if held_out else {}),
-        contests=[_contest(result, name, min(top, PLOTTED)) for name in measured[:_CONTESTS_SHOWN]],
+        contests=[
+            _binary_problem(result, name, min(top, PLOTTED)) for name in measured[:_CONTESTS_SHOWN]
+        ],
         levels={
             attribute
             for column in result.classifier.encoding_.columns
@@ -68,10 +68,10 @@ def _compared(ours: float, theirs: float, records: int) -> int:
     Models tend to err on the same records, so taking them as independent is on the safe side.
     """
     error = np.sqrt((ours * (1 - ours) + theirs * (1 - theirs)) / records)
-    return int(np.sign(ours - theirs) * (abs(ours - theirs) > 1.96 * error))
+    return int(np.sign(ours - theirs)) if abs(ours - theirs) > 1.96 * error else 0
 
 
-def _contest(result: Assessment, name: str, top: int) -> dict[str, Any]:
+def _binary_problem(result: Assessment, name: str, top: int) -> dict[str, Any]:
     values = result.shapley(name).dropna()
     strongest = values[values.abs() > 1e-9].sort_values(key=abs, ascending=False, kind="stable")
     interacts = len(result.strongest_interactions(name, 1))
@@ -89,10 +89,11 @@ def _details(result: Assessment) -> dict[str, str]:
         f"{name} = {f'{value:.3g}' if isinstance(value, float) else value}"
         for name, value in result.settings.items()
     )
+    if hasattr(classifier, "best_params_"):
+        settings += " (chosen by an inner cross-validation)"
     solvers = ", ".join(sorted({solution.solver for solution in result.solutions.values()}))
     details = {
-        "Model": settings
-        + " (chosen by an inner cross-validation)" * hasattr(classifier, "best_params_"),
+        "Model": settings,
         "Classes": figures_by_name(result.counts, "{:,}"),
         "Missing values filled in": figures_by_name(result.imputed, "{:,}"),
         "Training accuracy": percent(result.training_accuracy, 1),

@@ -1,7 +1,5 @@
 """The report on a dialogue: the action to choose, and the most that it could lose."""
 
-from __future__ import annotations
-
 import math
 
 import pandas as pd
@@ -51,7 +49,7 @@ def _objectives(dialogue: Elicitation) -> pd.DataFrame:
     for name, score in best.items():
         reached = [action.objectives[name] for action in (*dialogue.space.optima, dialogue.best)]
         extreme = "" if name in levels else (min if name in minimized else max)(reached)
-        heading = f"{name}{' (less is better)' * (name in minimized)}"
+        heading = f"{name} (less is better)" if name in minimized else str(name)
         size = "" if name in levels else dialogue.ranges[name]
         rows.append((heading, *(amount(v, 6) for v in (score, extreme, size))))
     return pd.DataFrame(rows, columns=["objective", "recommended", "best on its own", "range"])

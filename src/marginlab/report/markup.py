@@ -1,7 +1,5 @@
 """What the reports share on top of ``page``: the wording of names and numbers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

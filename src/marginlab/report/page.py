@@ -78,16 +78,21 @@ def _table(frame: Any, index: bool = True, most: int | None = None) -> Markup:
     return html.format(head, body) + note
 
 
-def _figure(figure: Figure, caption: str) -> Markup:
-    image = io.BytesIO()
+def figure_bytes(figure: Figure, kind: str, **how: Any) -> bytes:
+    """Made in memory, since matplotlib's PDF writer turns a full disk into a stray error."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(image, format="png", dpi=_DOTS_AN_INCH, metadata={"Software": None})
+        figure.savefig(image := io.BytesIO(), format=kind, **how)
+    return image.getvalue()
+
+
+def _figure(figure: Figure, caption: str) -> Markup:
+    image = figure_bytes(figure, "png", dpi=_DOTS_AN_INCH, metadata={"Software": None})
     return Markup(
         '<figure><img src="data:image/png;base64,{0}" width="{1}" alt="{2}">'
         "<figcaption>{2}</figcaption></figure>"
     ).format(
-        base64.b64encode(image.getvalue()).decode(),
+        base64.b64encode(image).decode(),
         round(96 * figure.get_figwidth()),
         caption,
     )

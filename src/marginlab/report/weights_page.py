@@ -1,7 +1,5 @@
 """The report on weights and a ranking, and the one on statements that conflict."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -92,17 +90,20 @@ def _pictures(fit: WeightsFit, sure: Certainty, top: int) -> dict[str, Any]:
 def _ranking_table(fit: WeightsFit, sure: Certainty, rows: np.ndarray) -> pd.DataFrame:
     problem, ranks = fit.problem, fit.ranking.to_numpy()[rows]
     tied = np.bincount(fit.ranking)[ranks] > 1
-    spread = float(np.ptp(fit.scores.iloc[rows]) or np.ptp(fit.scores))
+    extent = float(np.ptp(fit.scores.iloc[rows]) or np.ptp(fit.scores))
     columns = [
         (problem.actions.name or "action", list(map(str, problem.actions[rows]))),
-        ("rank", [f"{'tied ' * bool(tie)}{rank}" for rank, tie in zip(ranks, tied, strict=True)]),
-        ("score", aligned(fit.scores.iloc[rows].tolist(), spread)),
+        (
+            "rank",
+            [f"tied {rank}" if tie else str(rank) for rank, tie in zip(ranks, tied, strict=True)],
+        ),
+        ("score", aligned(fit.scores.iloc[rows].tolist(), extent)),
     ]
     if sure.first is not None:
         columns.append(("comes first", list(map(percent, sure.first.iloc[rows]))))
     if problem.upper is not None:
         ends = (
-            aligned(end.tolist(), spread) for end in fit.score_intervals.iloc[rows].to_numpy().T
+            aligned(end.tolist(), extent) for end in fit.score_intervals.iloc[rows].to_numpy().T
         )
         columns.append(("score's interval", list(map("{} to {}".format, *ends))))
     elif len(problem.criteria.names) < _ROOM:
@@ -146,7 +147,8 @@ def _details(fit: WeightsFit, sure: Certainty) -> dict[str, str]:
         "Restrictions": listed(problem.restrictions, "; "),
         "Objective": f"{fit.objective:.6g}; {display.margin_words(fit)}",
         "Optimum": "not unique: these are the optimal weights of least Euclidean norm"
-        * (fit.unique is False),
+        if fit.unique is False
+        else "",
         "Pairs": ", ".join(f"{count:,} {state}" for state, count in fit.counts.items() if count),
         "Solver": f"{solution.solver}; its answer was checked. The model was {fit.route}",
     }

@@ -24,9 +24,9 @@ def amount(value: object, digits: int = 3) -> str:
     return f"{number:z,.{digits}g}"
 
 
-def aligned(values: list[float], spread: float) -> list[str]:
-    """Numbers with the same decimals, enough to show ``spread`` to three digits."""
-    decimals = 2 - math.floor(math.log10(spread)) if spread > 0 else 3
+def aligned(values: list[float], extent: float) -> list[str]:
+    """Numbers with the same decimals, enough to show ``extent`` to three digits."""
+    decimals = 2 - math.floor(math.log10(extent)) if extent > 0 else 3
     form = f"z,.{max(decimals, 0)}f" if decimals < 9 else ".4g"
     return [format(value, form).replace("-", "−") for value in values]
 

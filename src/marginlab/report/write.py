@@ -1,7 +1,5 @@
 """``write_report``: one self-contained page on a result, for somebody who must act on it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 
@@ -52,10 +50,10 @@ def write_report(
 
     # Each page is imported when it is needed, so that weights never pay for scikit-learn.
     if isinstance(result, WeightsFit):
-        from .certainty import judge
+        from .certainty import assess_certainty
         from .weights_page import weights_page
 
-        page = weights_page(result, judge(result, analyses, seed, seconds), title, top)
+        page = weights_page(result, assess_certainty(result, analyses, seed, seconds), title, top)
     elif isinstance(result, Conflicts):
         from .weights_page import conflicts_page
 
@@ -69,7 +67,11 @@ def write_report(
 
         page = classifier_page(result, title, top)
     else:
-        advice = " For a classifier, pass ml.assess(classifier, X, y)." * hasattr(result, "predict")
+        advice = (
+            " For a classifier, pass ml.assess(classifier, X, y)."
+            if hasattr(result, "predict")
+            else ""
+        )
         raise InputError(
             "A report is on the result of learn_weights, conflicts or assess, or on an "
             f"Elicitation; not on a {type(result).__name__}.{advice}"

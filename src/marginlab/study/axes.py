@@ -1,7 +1,5 @@
 """The entries of a study, in which every list is an axis of the grid."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -10,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from marginlab.errors import InputError, LimitError
-from marginlab.files import fold
+from marginlab.files import name_key
 
 #: The most runs in a study.
 MAX_RUNS = 200_000
@@ -22,14 +20,14 @@ def as_axis(value: Any) -> Any:
 
 def with_keys(entry: Mapping[str, Any], *known: str) -> dict[str, Any]:
     """A copy in which these keys are found in any letter case. Settings keep theirs."""
-    return {fold(key) if fold(key) in known else key: value for key, value in entry.items()}
+    return {name_key(key) if name_key(key) in known else key: value for key, value in entry.items()}
 
 
 def expand(entry: Mapping[str, Any]) -> list[dict[str, Any]]:
     """One entry for each combination of the values in its lists."""
     axes = {key: as_axis(value) for key, value in entry.items()}
-    for key in (key for key, values in axes.items() if not len(values)):
-        raise InputError(f"The list of {key!r} is empty.")
+    if empty := [key for key, values in axes.items() if not len(values)]:
+        raise InputError(f"The list of {empty[0]!r} is empty.")
     check_count(math.prod(map(len, axes.values())))
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
 

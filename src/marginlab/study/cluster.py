@@ -1,7 +1,5 @@
 """Runs on a Dask cluster. Each thread of a Dask worker watches a process of its own."""
 
-from __future__ import annotations
-
 import threading
 import uuid
 from collections.abc import Collection, Generator, Sequence
@@ -12,8 +10,9 @@ from typing import Any
 from marginlab.errors import MarginlabError
 
 from .isolation import Worker
-from .machine import circumstances
-from .run import Row, Task
+from .machine import environment
+from .run import Task
+from .store import Row
 
 _CONNECT_SECONDS = 15
 _FIRST_WORKER_SECONDS = 600
@@ -45,7 +44,7 @@ class Cluster:
         """For each machine that may get a run, what it would run each solver with."""
         try:
             self.client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
-            return list(self.client.run(circumstances, list(solvers)).values())
+            return list(self.client.run(environment, list(solvers)).values())
         except Exception as error:
             raise MarginlabError(
                 f"The cluster needs workers with marginlab installed: {error!r}"
@@ -90,7 +89,7 @@ class Cluster:
 
 def _run(study: str, task: Task) -> Row:
     worker = _workers.setdefault((study, threading.get_ident()), Worker())
-    return worker.run(task) | circumstances([task.solver])[task.solver]
+    return worker.run(task) | environment([task.config.solver])[task.config.solver]
 
 
 def _close_workers(study: str) -> None:

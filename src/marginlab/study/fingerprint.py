@@ -1,21 +1,22 @@
 """What a run depends on, as a digest that is the same in every process until that changes.
 
-A pickle will not do: it holds line numbers, temporary file names and sets in hash order.
+It covers what cloudpickle sends to a worker. The pickle itself will not do as a digest: it holds
+line numbers, temporary file names and sets in hash order.
 """
 
 from __future__ import annotations
 
-import dis
 import hashlib
 import inspect
+import io
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from modulefinder import ModuleFinder
 from pathlib import Path
-from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -28,20 +29,16 @@ _BOOKKEEPING = {"__dict__", "__weakref__", "_abc_impl", "__slotnames__", "__firs
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Pickled:
     """A value for a worker, which may not be able to import the user's code by itself."""
 
     digest: str
     content: bytes
 
     @classmethod
-    def of(cls, value: Any, what: str) -> Parcel:
-        walk = _Walk()
-        fingerprint = walk.digest(value)
+    def of(cls, value: Any, what: str) -> Pickled:
         with ExitStack() as registered:
-            for name in walk.modules - cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(sys.modules[name])
-                registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+            fingerprint = _Digester(registered).digest(value)
             try:
                 return cls(fingerprint, cloudpickle.dumps(value))
             except Exception as error:
@@ -57,12 +54,14 @@ def digest(parts: Iterable[str | bytes]) -> str:
     return result.hexdigest()[:20]
 
 
-class _Walk:
-    """Follows a user's code to all that it names. Installed code is followed no further."""
+class _Digester:
+    """Follows a user's code to all that it names. Installed code is followed no further.
 
-    def __init__(self) -> None:
-        #: The user's own modules that were met.
-        self.modules: set[str] = set()
+    Until ``registered`` closes, cloudpickle sends the user's modules that were met by value.
+    """
+
+    def __init__(self, registered: ExitStack) -> None:
+        self.registered, self.pickler = registered, cloudpickle.Pickler(io.BytesIO())
         # Keeping each object keeps its id from being used again.
         self.seen: dict[int, tuple[Any, str]] = {}
 
@@ -83,18 +82,15 @@ class _Walk:
     def _parts(self, value: Any) -> Iterable[Any]:
         if type(value) in (list, tuple):
             return value
-        if type(value) in (dict, MappingProxyType):
+        if type(value) is dict:
             return value.items()
         if isinstance(value, CodeType):
             return value.co_code, value.co_consts, value.co_names, value.co_varnames
-        if isinstance(value, staticmethod | classmethod):
-            return [value.__func__]
-        if isinstance(value, property | cached_property):
-            return [value.fget if isinstance(value, property) else value.func]
         if isinstance(value, ModuleType | FunctionType | type):
             return self._definition(value)
+        reduce = self.pickler.dispatch_table.get(type(value))
         try:
-            state = value.__reduce_ex__(4)
+            state = reduce(value) if reduce else value.__reduce_ex__(4)
         except Exception:  # a lock or an open file has no content to compare
             return [type(value)]
         if isinstance(state, str):
@@ -113,22 +109,10 @@ class _Walk:
         if isinstance(value, type):
             members = sorted(item for item in vars(value).items() if item[0] not in _BOOKKEEPING)
             return value.__bases__, members
-        return self._function(value)
-
-    def _function(self, function: FunctionType) -> Iterator[Any]:
-        yield function.__code__, function.__defaults__, function.__kwdefaults__
-        yield _source(function)
-        for cell in function.__closure__ or ():
-            with suppress(ValueError):  # not yet assigned
-                yield cell.cell_contents
-        steps = [s for s in _instructions(function.__code__) if s.opname != "EXTENDED_ARG"]
-        for k, step in enumerate(steps):
-            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-                yield function.__globals__.get(step.argval)
-            elif step.opname == "IMPORT_NAME":
-                level, names = steps[k - 2].argval, steps[k - 1].argval
-                with suppress(ImportError):  # the run will say so, if it gets that far
-                    yield __import__(step.argval, function.__globals__, {}, names, level)
+        attributes, slots = self.pickler.reducer_override(value)[2]
+        used = slots["__globals__"], slots["__defaults__"], slots["__kwdefaults__"]
+        imported = list(_imported(value.__code__, value.__globals__))
+        return value.__code__, _source(value), attributes, used, slots["__closure__"], imported
 
     def _is_users(self, name: str | None) -> bool:
         module = sys.modules.get(name or "")
@@ -141,7 +125,9 @@ class _Walk:
             or {"site-packages", "dist-packages"} & set(file.parts)
         ):
             return False
-        self.modules.add(name)
+        if name not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(module)
+            self.registered.callback(cloudpickle.unregister_pickle_by_value, module)
         return True
 
 
@@ -152,8 +138,15 @@ def _source(function: FunctionType) -> str:
         return ""
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
+def _imported(code: CodeType, namespace: dict[str, Any]) -> Iterator[ModuleType]:
+    """The modules that are imported inside a function, which cloudpickle does not look for."""
+    found: Iterable[tuple[str, Any]] = ModuleFinder().scan_opcodes(code)
+    for kind, details in found:
+        if kind.endswith("import"):
+            names, module = details[-2:]
+            level = details[0] if kind == "relative_import" else 0
+            with suppress(ImportError):  # the run will say so, if it gets that far
+                yield __import__(module, namespace, {}, names, level)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _instructions(constant)
+            yield from _imported(constant, namespace)

@@ -1,7 +1,5 @@
 """Seeded instances. Each generator returns a builder's inputs under the builders' own names."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any

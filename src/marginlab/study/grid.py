@@ -1,7 +1,5 @@
 """From a study's entries to its list of runs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +8,7 @@ from typing import Any
 
 from marginlab.catalog import find_builder
 from marginlab.errors import InputError
-from marginlab.files import fold, match_names
+from marginlab.files import match_keys, match_names, name_key
 from marginlab.reduction import Builder
 from marginlab.solving import SOLVERS, find_solver
 from marginlab_models import Lq, as_norm
@@ -27,10 +25,10 @@ from .axes import (
     label,
     with_keys,
 )
-from .fingerprint import Parcel, digest
+from .fingerprint import Pickled, digest
 from .instances import Instance, mismatch
 from .machine import AUTO
-from .run import Task
+from .run import SolverConfig, Task
 
 
 @dataclass(frozen=True)
@@ -44,19 +42,8 @@ class Variant:
     instances: Sequence[Instance]
 
     @cached_property
-    def recipe(self) -> Parcel:
-        return Parcel.of((self.builder, self.settings), f"The formulation {self.name}")
-
-
-@dataclass(frozen=True)
-class Contender:
-    """A solver with one value for each of its options."""
-
-    name: str
-    solver: str
-    options: Mapping[str, Any]
-    raw: bool
-    reduce: bool
+    def recipe(self) -> Pickled:
+        return Pickled.of((self.builder, self.settings), f"The formulation {self.name}")
 
 
 def read_variants(
@@ -70,8 +57,7 @@ def read_variants(
     if groups is not None:
         wanted = match_names(as_axis(groups), {i.group: None for i in instances}, "instance")
         instances = [instance for instance in instances if instance.group in wanted]
-    stated_norm = [spec.pop("norm")] if "norm" in spec else []
-
+    stated, norms = list(spec), as_axis(spec.pop("norm", norms))
     variants = []
     for choice in as_axis(given):
         builder = find_builder(choice, own)
@@ -80,8 +66,8 @@ def read_variants(
         if not suited:
             raise InputError(mismatch(stem, builder, spec, instances))
         for held in {tuple(instance.holds) for instance in suited}:
-            inputs.check_settings(builder, held, [*spec, *["norm"] * len(stated_norm)])
-        axis = _named_norms(as_axis(stated_norm[0]) if stated_norm else norms)
+            inputs.check_settings(builder, held, stated)
+        axis = _named_norms(norms)
         for chosen in expand(spec):
             for word, norm in axis.items() if inputs.takes(builder, "norm") else [("", None)]:
                 settings = chosen if norm is None else chosen | {"norm": norm}
@@ -103,34 +89,34 @@ def _named_norms(norms: Sequence[Any]) -> dict[str, Any]:
     return named
 
 
-def read_contenders(entry: Any, raw: bool, reduce: bool) -> list[Contender]:
+def read_solver_configs(entry: Any, raw: bool, reduce: bool) -> list[SolverConfig]:
     spec = dict(entry) if isinstance(entry, Mapping) else {"solver": entry}
     known = ("solver", "name", "options", "raw", "reduce")
-    spec = dict(zip(match_names(spec, known, "key of a solver,"), spec.values(), strict=True))
+    spec = match_keys(spec, known, "key of a solver,")
     name, options = spec.pop("name", None), spec.pop("options", {})
     if "solver" not in spec or not isinstance(options, Mapping):
         raise InputError(
             'Write a solver as "highs", or as {solver = "highs", options = {presolve = "off"}}.'
         )
-    contenders = []
+    configs = []
     for how, chosen in product(expand(spec), expand(options)):
         given = how["solver"]
-        solver = AUTO if given is None or fold(given) == AUTO else find_solver(given).name
+        solver = AUTO if given is None or name_key(given) == AUTO else find_solver(given).name
         if solver == AUTO and chosen:
             raise InputError(f"Options belong to one solver, and not to {AUTO}.")
         reduced = check_flag(how.get("reduce", reduce), "reduce")
-        helped = reduced or solver == AUTO
-        if helped and how.get("raw"):
+        automatic = reduced or solver == AUTO
+        if automatic and how.get("raw"):
             raise InputError(
                 f"raw needs a named solver and the whole model, unlike {given}'s entry."
             )
-        is_raw = not helped and check_flag(how.get("raw", raw), "raw")
+        is_raw = not automatic and check_flag(how.get("raw", raw), "raw")
         flags = {key: value for key, value in how.items() if key != "solver"}
         # A name for several solvers has to say which.
         stem = name if name is None or len(as_axis(spec["solver"])) == 1 else f"{solver} {name}"
         title = label(solver, stem, {**spec, **options}, flags | chosen)
-        contenders.append(Contender(title, solver, chosen, is_raw, reduced))
-    return contenders
+        configs.append(SolverConfig(title, solver, chosen, is_raw, reduced))
+    return configs
 
 
 def installed_solvers() -> list[str]:
@@ -140,52 +126,41 @@ def installed_solvers() -> list[str]:
 def list_tasks(
     instances: list[Instance],
     variants: list[Variant],
-    contenders: list[Contender],
+    configs: list[SolverConfig],
     repeats: int,
     limits: Mapping[str, float],
 ) -> list[Task]:
     """The runs. Solvers take turns, so that a slow spell of the machine falls on all alike."""
-    check_count(sum(len(v.instances) for v in variants) * len(contenders) * repeats)
+    check_count(sum(len(v.instances) for v in variants) * len(configs) * repeats)
     check_distinct((instance.name for instance in instances), "instances")
     check_distinct((f"{v.name} {v.norm}".strip() for v in variants), "formulations")
-    check_distinct((contender.name for contender in contenders), "solvers")
+    check_distinct((config.name for config in configs), "solvers")
     used: dict[str, list[Variant]] = {instance.name: [] for instance in instances}
     for variant in variants:
         for instance in variant.instances:
             used[instance.name].append(variant)
-    ways = [Parcel.of((c, limits), f"The options of {c.name}").digest for c in contenders]
+    ways = [Pickled.of((c, limits), f"The options of {c.name}").digest for c in configs]
 
     tasks = []
     for instance in instances:
         if not used[instance.name]:
             raise InputError(f"No formulation of the study takes the instance {instance.name}.")
-        data = Parcel.of(instance.make, f"The instance {instance.name}")
+        data = Pickled.of(instance.make, f"The instance {instance.name}")
         for variant, repeat in product(used[instance.name], range(1, repeats + 1)):
             settings = {k: as_cell(v) for k, v in variant.settings.items() if k != "norm"}
             problem = {"instance": instance.name, "formulation": variant.name, "norm": variant.norm}
-            for contender, way in zip(contenders, ways, strict=True):
+            for config, way in zip(configs, ways, strict=True):
                 labels = {
                     **problem,
-                    "solver": contender.name,
+                    "solver": config.name,
                     "repeat": repeat,
-                    "raw": contender.raw,
-                    "reduce": contender.reduce,
+                    "raw": config.raw,
+                    "reduce": config.reduce,
                     **limits,
                     "settings": {**instance.settings, **settings},
                 }
                 key = digest(
                     [*problem.values(), str(repeat), data.digest, variant.recipe.digest, way]
                 )
-                how = contender.solver, contender.options, contender.raw, contender.reduce
-                tasks.append(
-                    Task(
-                        key,
-                        labels,
-                        data,
-                        variant.recipe,
-                        *how,
-                        limits["time_limit"],
-                        limits["memory_limit"],
-                    )
-                )
+                tasks.append(Task(key, labels, data, variant.recipe, config, **limits))
     return tasks

@@ -1,7 +1,5 @@
 """How a builder is called on an instance: by the names of its parameters."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Collection, Mapping
 from typing import Any

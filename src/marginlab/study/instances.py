@@ -15,9 +15,8 @@ import pandas as pd
 
 from marginlab.catalog import find_builder
 from marginlab.errors import InputError
-from marginlab.files import TABLE_SUFFIXES, match_names, reading
+from marginlab.files import TABLE_SUFFIXES, as_path, check_types, match_keys, match_names, reading
 from marginlab.preferences import DecisionProblem, read_problem
-from marginlab.solving import paused_collector
 from marginlab_models import Matrix
 
 from . import inputs
@@ -26,17 +25,12 @@ from .generators import GENERATORS, KINDS, Data, check_generator_settings
 
 _ENTRY_KEYS = ("name", "generator", "file", "data", "kind")
 _PREFERENCE_FILES = ("prefer", "indifferent", "ranking", "grades", "upper")
-_RECORD_KEYS = (
-    "label",
-    "positive",
-    "id",
-    "ignore",
-    "text",
-    "scale",
-    "sheet",
-    "decimal",
-    "encoding",
-)
+_RECORD_KEYS = {
+    **dict.fromkeys(["label", "id", "sheet"], str | int),
+    **dict.fromkeys(["ignore", "text"], str | int | list[str | int]),
+    **dict.fromkeys(["scale", "decimal", "encoding"], str),
+    "positive": str | float | bool,
+}
 
 
 @dataclass(frozen=True)
@@ -67,8 +61,7 @@ def build_instance(instance: Any, formulation: Any = None, **settings: Any) -> A
     if not inputs.fits(builder, chosen.holds, settings):
         raise InputError(mismatch(builder.__name__, builder, settings, [chosen]))
     inputs.check_settings(builder, chosen.holds, settings)
-    with paused_collector():
-        return inputs.built(builder, *inputs.arguments_for(builder, chosen.make(), settings))
+    return inputs.built(builder, *inputs.arguments_for(builder, chosen.make(), settings))
 
 
 def _usual(instance: Instance, settings: Collection[str]) -> str:
@@ -115,7 +108,7 @@ def read_instances(entry: Any, folder: Path = Path(), number: int = 1) -> list[I
 def _generated(kind: Any, name: Any, spec: dict[str, Any]) -> list[Instance]:
     kind = match_names([kind], GENERATORS, "generator")[0]
     known = inspect.signature(GENERATORS[kind]).parameters
-    spec = dict(zip(match_names(spec, known, f"setting of {kind},"), spec.values(), strict=True))
+    spec = match_keys(spec, known, f"setting of {kind},")
     instances = []
     for chosen in expand(spec):
         check_generator_settings(chosen)
@@ -135,15 +128,16 @@ def kind_of_file(path: Path, keys: Collection[str]) -> str:
 
 
 def _from_file(file: Any, name: Any, spec: dict[str, Any], folder: Path) -> Instance:
-    path, name = folder / file, name or str(file)
+    path, name = folder / as_path(file), name or str(file)
     kind = spec.pop("kind", None) or kind_of_file(path, spec)
     kind = match_names([kind], ["preferences", "records", "knapsack"], "kind of file")[0]
     if kind == "preferences":
         spec |= {k: folder / spec[k] for k in _PREFERENCE_FILES if isinstance(spec.get(k), str)}
         loaded = read_problem(path, **spec)
         return Instance.of(name, problem_data(loaded.problem), loaded.inputs)
-    known = _RECORD_KEYS if kind == "records" else ["importance"]
-    spec = dict(zip(match_names(spec, known, f"key for {kind},"), spec.values(), strict=True))
+    known = _RECORD_KEYS if kind == "records" else {"importance": list[float]}
+    spec = match_keys(spec, known, f"key for {kind},")
+    check_types(spec, known)
     return Instance.of(name, (_records if kind == "records" else _knapsack)(path, **spec), [path])
 
 

@@ -1,4 +1,4 @@
-"""A warm worker process under watch. Whatever happens in it becomes a row."""
+"""A reusable worker process, with limits on time and memory. Any outcome becomes a row."""
 
 from __future__ import annotations
 
@@ -21,7 +21,8 @@ import psutil
 
 from marginlab.errors import MarginlabError
 
-from .run import Row, Task
+from .run import Task
+from .store import Row
 from .worker import PREPARATION_SECONDS, hard_limit
 
 # multiprocessing would import the user's script again, and so need a main guard in it.
@@ -32,7 +33,7 @@ _POLL_SECONDS = 0.01
 
 
 class Worker:
-    """Runs one task at a time in a process that is replaced when it dies, hangs or has swollen."""
+    """Runs one task at a time in a process that is replaced when it dies, hangs or has grown."""
 
     def __init__(self) -> None:
         self._process: _Process | None = None
@@ -79,7 +80,7 @@ class _Process:
                 env={**os.environ, **_ONE_THREAD, "TMPDIR": self.folder.name},
                 start_new_session=True,  # Ctrl-C stops the study, and is no crash of a run
             )
-        self.family = [psutil.Process(self.popen.pid)]
+        self.processes = [psutil.Process(self.popen.pid)]
         self.first_mb: float | None = None
         self.replies: queue.SimpleQueue[Row | None] = queue.SimpleQueue()
         threading.Thread(target=self._listen, args=(self.popen.stdout,), daemon=True).start()
@@ -99,7 +100,7 @@ class _Process:
             except queue.Empty:
                 found = {}
             if found is None:
-                return row | {"status": "crash", "message": self._last_words()}, False
+                return row | {"status": "crash", "message": self._exit_message()}, False
             now = time.monotonic()
             if found.get("stage") == "preparing":
                 deadline = now + max(PREPARATION_SECONDS, task.time_limit)
@@ -110,7 +111,7 @@ class _Process:
             if now > searched + 0.2:  # for solver programs; this looks at every process there is
                 searched = now
                 with suppress(psutil.Error):
-                    self.family[1:] = self.family[0].children(recursive=True)
+                    self.processes[1:] = self.processes[0].children(recursive=True)
 
             stage, limit = row.get("stage", "starting"), task.memory_limit
             peak = max(peak, self._megabytes())
@@ -130,7 +131,7 @@ class _Process:
         with suppress(OSError):
             if hasattr(os, "killpg"):
                 os.killpg(self.popen.pid, signal.SIGKILL)
-        for process in self.family:
+        for process in self.processes:
             with suppress(psutil.Error):
                 process.kill()
         self.popen.wait()
@@ -147,12 +148,12 @@ class _Process:
 
     def _megabytes(self) -> float:
         total = 0
-        for process in self.family:
+        for process in self.processes:
             with suppress(psutil.Error):
                 total += process.memory_info().rss
         return total / 1e6
 
-    def _last_words(self) -> str:
+    def _exit_message(self) -> str:
         code, lines = None, []
         with suppress(subprocess.TimeoutExpired):
             code = self.popen.wait(5)

@@ -1,7 +1,5 @@
 """Runs on this machine's cores."""
 
-from __future__ import annotations
-
 import queue
 from collections.abc import Collection, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -9,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import psutil
 
 from .isolation import Worker
-from .machine import circumstances, usable_cores
-from .run import Row, Task
+from .machine import environment, usable_cores
+from .run import Task
+from .store import Row
 
 
 class Local:
@@ -19,13 +18,13 @@ class Local:
 
     def machines(self, solvers: Collection[str]) -> list[dict[str, Row]]:
         """For each machine that may get a run, what it would run each solver with."""
-        return [circumstances(solvers)]
+        return [environment(solvers)]
 
     def rows(self, tasks: Sequence[Task]) -> Generator[tuple[Task, Row]]:
         """Each task with its row, as it ends. Closing this stops the runs under way."""
         room = psutil.virtual_memory().available / 1e6 // tasks[0].memory_limit
         count = min(self.workers or max(min(usable_cores(), int(room)), 1), len(tasks))
-        here = circumstances({task.solver for task in tasks})
+        here = environment({task.config.solver for task in tasks})
         workers = [Worker() for _ in range(count)]
         idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
         for worker in workers:
@@ -34,7 +33,7 @@ class Local:
         def run(task: Task) -> tuple[Task, Row]:
             worker = idle.get()
             try:
-                return task, worker.run(task) | here[task.solver]
+                return task, worker.run(task) | here[task.config.solver]
             finally:
                 idle.put(worker)
 

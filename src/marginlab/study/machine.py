@@ -1,7 +1,5 @@
 """The software and hardware of a run. A row is reused only where both are still the same."""
 
-from __future__ import annotations
-
 import os
 import platform
 import re
@@ -13,7 +11,7 @@ from pathlib import Path
 import psutil
 
 import marginlab_models
-from marginlab import __version__, solving
+from marginlab import __version__, reduction, solving
 
 from .fingerprint import digest
 
@@ -21,7 +19,7 @@ from .fingerprint import digest
 AUTO = "auto"
 
 
-def circumstances(solvers: Iterable[str]) -> dict[str, dict[str, str | None]]:
+def environment(solvers: Iterable[str]) -> dict[str, dict[str, str | None]]:
     """By solver, the columns that say what a run on this machine is made with."""
     libraries = (f"{name} {metadata.version(name)}" for name in ("pyomo", "numpy", "scipy"))
     ours = f"marginlab {__version__} ({_code_digest()})"
@@ -47,8 +45,8 @@ def _version(solver: str) -> str | None:
 def _code_digest() -> str:
     """People edit the formulations in place, which no version number shows."""
     here = Path(__file__).parent
-    files = [here / name for name in ("generators.py", "inputs.py", "measure.py")]
-    for package in (marginlab_models, solving):
+    files = [here / name for name in ("generators.py", "inputs.py", "run.py")]
+    for package in (marginlab_models, solving, reduction):
         files += sorted(Path(package.__path__[0]).rglob("*.py"))
     return digest(file.read_bytes() for file in files)[:8]
 

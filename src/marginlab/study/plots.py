@@ -1,7 +1,5 @@
 """Performance profiles and scaling plots. A solver looks the same in every panel."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any
@@ -92,7 +90,9 @@ def _panels(results: Runs, ax: Any, draw: Callable[[Runs, Any, Styles], None]) -
         part, axes = results.select(problem_class=name), figure.add_subplot(down, across, k + 1)
         draw(part, axes, styles)
         count = len(part.table.drop_duplicates(PROBLEM))
-        axes.set_title(plot_text(f"{name} ({count} problem{'s' * (count != 1)})"), fontsize=11)
+        axes.set_title(
+            plot_text(f"{name} ({count} problem{'' if count == 1 else 's'})"), fontsize=11
+        )
         axes.grid(alpha=0.25)
         lines |= {
             label: line for line, label in zip(*axes.get_legend_handles_labels(), strict=True)

@@ -1,9 +1,5 @@
 """A study's results for people: as a page, a LaTeX table, and a folder of files."""
 
-from __future__ import annotations
-
-import io
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +8,8 @@ from matplotlib.figure import Figure
 
 from marginlab import files
 from marginlab.catalog import escape_latex
-from marginlab.errors import InputError
 from marginlab.files import Inputs
-from marginlab.report import cell, render_page
+from marginlab.report import cell, figure_bytes, render_page
 from marginlab.solving import TOLERANCE
 
 from .comparison import SHIFT, Runs, for_people, headline
@@ -60,10 +55,7 @@ def as_html(results: Runs, by: Any, time: str, **figures: Figure) -> str:
 
 
 def write_all(results: Runs, folder: Path, by: Any, time: str, inputs: Inputs) -> list[Path]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    files.make_folder(folder)
     written, summary = [], results.summary(by, time)
 
     def path(name: str) -> Path:
@@ -80,14 +72,8 @@ def write_all(results: Runs, folder: Path, by: Any, time: str, inputs: Inputs) -
         "scaling": plot_scaling(results, None, time),
     }
     for name, figure in figures.items():
-        with (
-            files.atomic_path(path(f"{name}.pdf"), inputs=inputs) as draft,
-            warnings.catch_warnings(),
-        ):
-            warnings.filterwarnings("ignore", "Glyph .* missing from")
-            # Made in memory, since matplotlib's PDF writer turns a full disk into a stray error.
-            figure.savefig(pdf := io.BytesIO(), format="pdf")
-            draft.write_bytes(pdf.getbuffer())
+        with files.atomic_path(path(f"{name}.pdf"), inputs=inputs) as draft:
+            draft.write_bytes(figure_bytes(figure, "pdf"))
         figure.set_layout_engine("none")  # laid out once, it is drawn again in half the time
     files.write_text(path("report.html"), as_html(results, by, time, **figures), inputs=inputs)
     return written

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from marginlab import files
 from marginlab.errors import InputError
+from marginlab.files import FilePath
 
 from .comparison import SHIFT, Runs, for_people, headline
 from .store import STORE_NAME, Store
@@ -28,9 +27,7 @@ class StudyResults(Runs):
 
     @classmethod
     def of(cls, store: Store, **more: Any) -> StudyResults:
-        with files.reading(store.path):
-            table = tidy_table(store.current)
-        return cls(table, store.name, store.planned, store.path.parent, **more)
+        return cls(tidy_table(store.current), store.name, store.planned, store.path.parent, **more)
 
     def plot_profile(self, ax: Any = None, time: str = "seconds") -> Figure:
         """Performance profiles: a panel for each problem class, or all problems in ``ax``."""
@@ -60,7 +57,7 @@ class StudyResults(Runs):
 
     def write(
         self,
-        folder: str | PathLike[str] | None = None,
+        folder: FilePath | None = None,
         by: Any = "problem_class",
         time: str = "seconds",
     ) -> list[Path]:
@@ -73,7 +70,7 @@ class StudyResults(Runs):
         return f"{headline(self)}\n{for_people(self.summary()).to_string(index=False)}"
 
 
-def read_results(path: str | PathLike[str]) -> StudyResults:
+def read_results(path: FilePath) -> StudyResults:
     """The results in a study's folder or its runs.jsonl, finished or not. Nothing is run."""
     path = Path(path)
     store = Store(path / STORE_NAME if path.is_dir() else path)

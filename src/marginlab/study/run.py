@@ -1,7 +1,5 @@
 """One run, as a worker process makes it: build, hand over, solve and check."""
 
-from __future__ import annotations
-
 import pickle
 import time
 from collections.abc import Callable, Mapping
@@ -21,18 +19,27 @@ from marginlab.solving import (
     classify,
     compile_model,
     find_solver,
-    paused_collector,
     solve,
     solve_program,
 )
 from marginlab.solving.solvers import named_solver
 from marginlab_models import hard_margin
 
-from .fingerprint import Parcel
+from .fingerprint import Pickled
 from .inputs import arguments_for, built
 from .machine import AUTO
+from .store import Row
 
-Row = dict[str, Any]
+
+@dataclass(frozen=True)
+class SolverConfig:
+    """A solver with one value for each of its options."""
+
+    name: str
+    solver: str
+    options: Mapping[str, Any]
+    raw: bool
+    reduce: bool
 
 
 @dataclass(frozen=True)
@@ -41,20 +48,17 @@ class Task:
     #: The columns that say which run this is.
     labels: Mapping[str, Any]
     #: A function that returns the data; and the builder with its settings.
-    instance: Parcel
-    recipe: Parcel
-    solver: str
-    options: Mapping[str, Any]
-    raw: bool
-    reduce: bool
+    instance: Pickled
+    recipe: Pickled
+    config: SolverConfig
     time_limit: float
     memory_limit: float
 
 
-def measure(task: Task, tell: Callable[[Row], None]) -> Row:
-    """The run's outcome. What is known earlier goes to ``tell``, so that a kill cannot lose it."""
+def run_task(task: Task, send: Callable[[Row], None]) -> Row:
+    """The run's outcome. What is known earlier goes to ``send``, so that a kill cannot lose it."""
     try:
-        return _measure(task, tell)
+        return _run(task, send)
     except MemoryError as error:
         return {"status": "memory", "message": f"out of memory: {error}"}
     except MarginlabError as error:
@@ -72,49 +76,53 @@ def model_size(program: Program) -> Row:
     }
 
 
-def _measure(task: Task, tell: Callable[[Row], None]) -> Row:
-    if task.solver != AUTO and (named := find_solver(task.solver)).version is None:
+def _run(task: Task, send: Callable[[Row], None]) -> Row:
+    if task.config.solver != AUTO and (named := find_solver(task.config.solver)).version is None:
         return {
             "status": "unsuitable",
             "message": f"{named.name} is not installed ({named.advice})",
         }
-    _warm_up(task.solver, task.reduce)
+    _warm_up(task.config.solver, task.config.reduce)
     # Unpacked afresh each time, so that a builder which changes its data harms no other run.
     builder, settings = pickle.loads(task.recipe.content)
     positional, keywords = arguments_for(builder, pickle.loads(task.instance.content)(), settings)
-    solver = None if task.solver == AUTO else task.solver
+    solver = None if task.config.solver == AUTO else task.config.solver
 
-    tell({"stage": "solving" if task.reduce else "building"})
+    send({"stage": "solving" if task.config.reduce else "building"})
     start = time.monotonic()
-    if task.reduce:
+    if task.config.reduce:
         return _reduced(task, solver, builder, positional, keywords)
-    with paused_collector():
-        model = built(builder, positional, keywords)
-        build_seconds = time.monotonic() - start
-        tell({"build_seconds": build_seconds})
+    model = built(builder, positional, keywords)
+    build_seconds = time.monotonic() - start
+    send({"build_seconds": build_seconds})
 
-        before = time.monotonic()
-        compiled = compile_model(model)
-        compile_seconds = time.monotonic() - before
-        tell({"stage": "solving", **model_size(compiled.program)})
-        try:
-            if solver is not None:
-                named_solver(solver, classify(compiled.program))
-        except SolverError as error:
-            return {"status": "unsuitable", "message": str(error)}
+    before = time.monotonic()
+    compiled = compile_model(model)
+    compile_seconds = time.monotonic() - before
+    send({"stage": "solving", **model_size(compiled.program)})
+    try:
+        if solver is not None:
+            named_solver(solver, classify(compiled.program))
+    except SolverError as error:
+        return {"status": "unsuitable", "message": str(error)}
 
-        before = time.monotonic()
-        deadline = before + task.time_limit - build_seconds - compile_seconds
-        solution = solve_program(
-            compiled.program, deadline, solver, Settings(0.0, task.options), task.raw, compiled
-        )
-        seconds = compile_seconds + time.monotonic() - before
+    before = time.monotonic()
+    deadline = before + task.time_limit - build_seconds - compile_seconds
+    solution = solve_program(
+        compiled.program,
+        deadline,
+        solver,
+        Settings(0.0, task.config.options),
+        task.config.raw,
+        compiled,
+    )
+    seconds = compile_seconds + time.monotonic() - before
     return _outcome(task, solution, seconds, build_seconds)
 
 
 def _reduced(task: Task, solver: str | None, builder: Any, data: list[Any], keywords: Row) -> Row:
     start = time.monotonic()
-    how: Row = {"solver": solver, "time_limit": task.time_limit, "options": task.options}
+    how: Row = {"solver": solver, "time_limit": task.time_limit, "options": task.config.options}
     try:
         reduced = solve_reduced(builder, *data, **how, **keywords)
     except SolverError as error:

@@ -11,15 +11,36 @@ import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
+
+import msgspec
 
 from marginlab.errors import InputError
-from marginlab.files import check_version, reading, write_text
+from marginlab.files import check_version, make_folder, validated, write_text
+
+from .table import COUNTS, NUMBERS, PROBLEM, WORDS
 
 STORE_VERSION = 1
 STORE_NAME = "runs.jsonl"
-
+#: One run, by column.
 Row = dict[str, Any]
+
+
+class _Plan(TypedDict):
+    plan: list[str]
+    name: str
+    reused: list[int]
+
+
+#: The type of each column that is computed with. A run that failed lacks most of them.
+_RUN_FIELDS: list[Any] = [
+    *((name, str) for name in ("key", *PROBLEM, "solver", "status")),
+    *((name, float | None, None) for name in NUMBERS),
+    *((name, int | None, None) for name in COUNTS),
+    *((name, str | None, None) for name in WORDS),
+    ("settings", dict[str, float | str], {}),
+]
+_Run = msgspec.defstruct("Run", _RUN_FIELDS)
 
 
 class Store:
@@ -37,17 +58,18 @@ class Store:
         *lines, self._torn = content.split(b"\n")
         self._size = len(content)
         check_version(path, self._parse(1, lines[0]) if lines else {}, "runs", STORE_VERSION)
-        with reading(path):
-            for self._count, line in enumerate(lines, 1):
-                self._take(self._parse(self._count, line))
+        self._count = 1
+        for self._count, line in enumerate(lines[1:], 2):
+            entry, lead = self._parse(self._count, line), f"{path} is damaged in line {self._count}"
+            validated(entry, _Plan if isinstance(entry, dict) and "plan" in entry else _Run, lead)
+            if "plan" in entry and (unknown := set(entry["reused"]) - self.rows.keys()):
+                raise InputError(f"{lead}: it reuses line {min(unknown)}, which holds no run.")
+            self._take(entry)
 
     @classmethod
     def create(cls, folder: Path) -> Store:
         """The store in this folder, which is made if need be."""
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+        make_folder(folder)
         if not (path := folder / STORE_NAME).exists():
             write_text(
                 path, json.dumps({"format": "marginlab-runs", "version": STORE_VERSION}) + "\n"
@@ -98,9 +120,9 @@ class Store:
 
     def _take(self, entry: Row) -> None:
         if "plan" in entry:
-            self.name, self._planned = str(entry["name"]), dict.fromkeys(entry["plan"])
+            self.name, self._planned = entry["name"], dict.fromkeys(entry["plan"])
             self._planned |= {self.rows[n]["key"]: self.rows[n] for n in entry["reused"]}
-        elif self._count > 1:
+        else:
             self.rows[self._count] = entry
             if entry["key"] in self._planned:
                 self._planned[entry["key"]] = entry

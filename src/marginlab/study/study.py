@@ -1,17 +1,15 @@
 """``Study``: a grid of runs that is stored as it goes, and resumes."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Callable, Mapping
 from contextlib import closing
-from numbers import Integral
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from marginlab.errors import InputError
+from marginlab.files import FilePath
+from marginlab.preferences.value import as_count
 from marginlab.reduction import Builder
 from marginlab_models.data import as_positive
 
@@ -21,14 +19,13 @@ from .cluster import Cluster
 from .instances import read_instances
 from .local import Local
 from .results import StudyResults
-from .run import Row
-from .store import Store
+from .store import Row, Store
 
 log = logging.getLogger("marginlab")
 
 #: A worker with its libraries takes most of this before it has done anything.
 _LEAST_MEGABYTES = 300
-_MISHAPS = ("crash", "timeout", "memory", "error")
+_FAILURES = ("crash", "timeout", "memory", "error")
 
 
 class Study:
@@ -63,7 +60,7 @@ class Study:
         reduce: bool = False,
         name: str = "study",
         builders: Mapping[str, Builder] | None = None,
-        base: str | PathLike[str] = ".",
+        base: FilePath = ".",
     ) -> None:
         self.name = str(name)
         self.folder = Path(base, re.sub(r"[^\w-]+", "-", self.name)[:100].strip("-") + "-results")
@@ -79,12 +76,12 @@ class Study:
         for entry in _entries(formulations, "formulations"):
             variants += grid.read_variants(entry, _entries(norms, "norms"), loaded, builders or {})
             check_count(len(variants))
-        self.contenders: list[grid.Contender] = []
+        self.configs: list[grid.SolverConfig] = []
         for entry in _entries(grid.installed_solvers() if solvers is None else solvers, "solvers"):
-            self.contenders += grid.read_contenders(entry, check_flag(raw, "raw"), reduce)
-            check_count(len(self.contenders))
+            self.configs += grid.read_solver_configs(entry, check_flag(raw, "raw"), reduce)
+            check_count(len(self.configs))
         self.tasks = grid.list_tasks(
-            loaded, variants, self.contenders, _count(repeats, "repeats"), limits
+            loaded, variants, self.configs, as_count(repeats, "repeats"), limits
         )
         #: Every file that was read, so that no output replaces one.
         self.inputs = [file for instance in loaded for file in instance.files]
@@ -97,7 +94,7 @@ class Study:
 
     def run(
         self,
-        folder: str | PathLike[str] | None = None,
+        folder: FilePath | None = None,
         *,
         workers: int | None = None,
         scheduler: Any = None,
@@ -117,14 +114,14 @@ class Study:
         """
         if scheduler is not None and workers is not None:
             raise InputError("A cluster has its own workers, so give workers or scheduler.")
-        workers = None if workers is None else _count(workers, "workers")
+        workers = None if workers is None else as_count(workers, "workers")
         store = Store.create(self.folder if folder is None else Path(folder))
         with closing(Local(workers) if scheduler is None else Cluster(scheduler)) as place:
-            machines = place.machines({task.solver for task in self.tasks})
+            machines = place.machines({task.config.solver for task in self.tasks})
             reused = {} if fresh else self._still_valid(store, machines)
             if retry:
                 reused = {
-                    k: n for k, n in reused.items() if store.rows[n]["status"] not in _MISHAPS
+                    k: n for k, n in reused.items() if store.rows[n]["status"] not in _FAILURES
                 }
             store.begin(self.name, (task.key for task in self.tasks), reused.values())
             if waiting := [task for task in self.tasks if task.key not in reused]:
@@ -138,7 +135,7 @@ class Study:
 
     def _still_valid(self, store: Store, machines: list[dict[str, Row]]) -> dict[str, int]:
         """By key, the line of the latest row that one of these machines could have made."""
-        solver = {task.key: task.solver for task in self.tasks}
+        solver = {task.key: task.config.solver for task in self.tasks}
         return {
             key: line
             for line, row in store.rows.items()
@@ -152,9 +149,3 @@ def _entries(given: Any, what: str) -> list[Any]:
     if not entries:
         raise InputError(f"The list of {what} is empty.")
     return entries
-
-
-def _count(value: Any, what: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
-        raise InputError(f"{what} must be a whole number from 1, not {value!r}.")
-    return int(value)

@@ -1,14 +1,12 @@
 """Studies from TOML files. Such a file names builders and solvers, and never brings any."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from marginlab import files
 from marginlab.errors import InputError
+from marginlab.files import FilePath
 from marginlab.reduction import Builder
 from marginlab.solving.file_options import check_option
 
@@ -18,14 +16,17 @@ from .study import Study
 FORMAT_VERSION = 1
 READY = Path(__file__).with_name("ready.toml")
 
-_KEYS = (
-    *("format", "version", "name", "instances", "formulations", "norms", "solvers", "repeats"),
-    *("time_limit", "memory_limit", "raw", "reduce"),
-)
+_Entry = str | dict[str, Any]
+#: The type of each key. ``Study`` checks those that are Any, as it does for callers in Python.
+_KEYS = {
+    **dict.fromkeys(["instances", "formulations", "solvers"], _Entry | list[_Entry]),
+    **dict.fromkeys(["format", "version", "name", "norms", "repeats", "raw", "reduce"], Any),
+    **dict.fromkeys(["time_limit", "memory_limit"], Any),
+}
 
 
 def read_study(
-    path: str | PathLike[str], *, builders: Mapping[str, Builder] | None = None, **overrides: Any
+    path: FilePath, *, builders: Mapping[str, Builder] | None = None, **overrides: Any
 ) -> Study:
     """Read a study file. ``builders`` supplies your own by name, and keywords replace its keys."""
     path = Path(path)
@@ -33,18 +34,19 @@ def read_study(
     with files.reading(path):
         # A newer file may have keys that we do not know, and should be refused for being newer.
         files.check_version(path, document, "study", FORMAT_VERSION, required=False)
-        spec = dict(zip(files.match_names(document, _KEYS, "key"), document.values(), strict=True))
+        spec = files.match_keys(document, _KEYS, "key")
         files.check_version(path, spec, "study", FORMAT_VERSION, required=False)
+        files.check_types(spec, _KEYS)
         spec = {key: value for key, value in spec.items() if key not in ("format", "version")}
-        for key in {"instances", "formulations"} - spec.keys() - overrides.keys():
-            raise InputError(f"The study lists no {key}.")
+        if lacking := {"instances", "formulations"} - spec.keys() - overrides.keys():
+            raise InputError(f"The study lists no {max(lacking)}.")
         study = Study(
             **{"name": path.stem, "base": path.parent, **spec, **overrides}, builders=builders
         )
         if "solvers" not in overrides:
-            for contender in study.contenders:
-                for name, value in contender.options.items():
-                    check_option(contender.solver, name, value)
+            for config in study.configs:
+                for name, value in config.options.items():
+                    check_option(config.solver, name, value)
     if "base" not in overrides:  # by the file, since a copy of it keeps the study's name
         study.folder = path.with_name(f"{path.stem}-results")
     study.inputs.append(path)

@@ -1,7 +1,5 @@
 """Stored rows as a tidy table, in which solvers' answers are also held against each other."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,20 +12,14 @@ from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE
 PROBLEM = ["instance", "formulation", "norm"]
 TIMES = ["build_seconds", "handover_seconds", "solve_seconds", "seconds", "total_seconds"]
 SIZES = ["variables", "constraints", "nonzeros"]
-_NUMBERS = [
-    "objective",
-    "violation",
-    "gap",
-    "objective_error",
-    *TIMES,
-    "iterations",
-    *SIZES,
-    "memory_mb",
-]
+COUNTS = ["iterations", *SIZES, "memory_mb"]
+WORDS = ["problem_class", "sense", "proof", "message"]
+_FIGURES = ["objective", "violation", "gap", "objective_error", *TIMES]
 _LIMITS = ["time_limit", "memory_limit"]
+NUMBERS = _FIGURES + _LIMITS
 COLUMNS = [
-    *(*PROBLEM, "solver", "repeat", "status", "solved", *_NUMBERS, "problem_class", "sense"),
-    *("proof", "message", "answered_by", "raw", "reduce", *_LIMITS),
+    *(*PROBLEM, "solver", "repeat", "status", "solved", *_FIGURES, *COUNTS, *WORDS),
+    *("answered_by", "raw", "reduce", *_LIMITS),
     *("solver_version", "versions", "hardware", "finished", "key"),
 ]
 #: Two answers may each be a tolerance off, so a contradiction has to be clearly more.
@@ -36,9 +28,8 @@ _APART = 10 * TOLERANCE
 
 def tidy_table(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
     """A row for each run, with a further column for each setting of a generator or builder."""
-    table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(_NUMBERS + _LIMITS, float))
-    for name in ("problem_class", "sense", "proof", "message"):
-        table[name] = table[name].astype(object)
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    table = table.astype(dict.fromkeys(NUMBERS + COUNTS, float) | dict.fromkeys(WORDS, object))
     # A run that was killed while building has the class that the other solvers found.
     same_model = table.groupby(PROBLEM, sort=False)
     table["problem_class"] = same_model["problem_class"].transform("first").fillna("unknown")
@@ -46,9 +37,8 @@ def tidy_table(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
     table["solved"] = table["status"].isin(["optimal", "infeasible", "unbounded"])
     table["message"] = table["message"].fillna("")
     settings = pd.DataFrame([row.get("settings", {}) for row in rows], table.index)
-    counts = dict.fromkeys(["iterations", *SIZES, "memory_mb"], "Int64")
     settings = settings.rename(columns={name: f"{name}_setting" for name in COLUMNS})
-    return table.astype(counts).join(settings)
+    return table.astype(dict.fromkeys(COUNTS, "Int64")).join(settings)
 
 
 def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
@@ -59,10 +49,12 @@ def as_records(table: pd.DataFrame) -> list[dict[str, Any]]:
 def _mark_contradictions(table: pd.DataFrame, model: pd.Series) -> None:
     """A solver without duals passes on its own bound, which another's answer can refute."""
     sign = np.where(table["sense"] == "max", -1.0, 1.0)
-    cost = (sign * table["objective"]).where(table["violation"] <= TOLERANCE)
+    minimized = (sign * table["objective"]).where(table["violation"] <= TOLERANCE)
     optimal = table["status"] == "optimal"
-    proved = cost.where(optimal & (table["proof"] == "duals")).groupby(model).transform("median")
-    best = cost.groupby(model).transform("min")
+    proved = (
+        minimized.where(optimal & (table["proof"] == "duals")).groupby(model).transform("median")
+    )
+    best = minimized.groupby(model).transform("min")
     reference = proved.fillna(best)
     size = np.maximum(reference.abs(), SMALL_OBJECTIVE)
     table["objective_error"] = (sign * table["objective"] - reference).abs() / size

@@ -1,7 +1,5 @@
 """The process in which runs happen: tasks come in on stdin, and findings go out as JSON lines."""
 
-from __future__ import annotations
-
 import faulthandler
 import gc
 import json
@@ -14,7 +12,8 @@ import threading
 from contextlib import suppress
 from typing import IO, Any
 
-from .run import Row, Task, measure
+from .run import Task, run_task
+from .store import Row
 
 #: Seconds to make an instance's data and features, at the least. They are not part of the run.
 PREPARATION_SECONDS = 60.0
@@ -37,7 +36,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
     gc.freeze()  # the imported modules, which each collection would otherwise walk
 
-    def tell(found: Row) -> None:
+    def send(found: Row) -> None:
         print(json.dumps(found, default=float), file=replies, flush=True)
 
     with suppress(queue.Empty):
@@ -45,13 +44,13 @@ def main() -> None:
             # This timer needs no interpreter lock, so it ends even native code left with no parent.
             longest = PREPARATION_SECONDS + 2 * hard_limit(task.time_limit) + 10
             faulthandler.dump_traceback_later(longest, exit=True)
-            tell({"stage": "preparing"})
-            row = measure(task, tell)
+            send({"stage": "preparing"})
+            row = run_task(task, send)
             sys.stdout.flush()
-            tell(row)
+            send(row)
             faulthandler.cancel_dump_traceback_later()
             gc.collect()
-    _leave()
+    _exit()
 
 
 def _listen(requests: IO[bytes], tasks: Any) -> None:
@@ -59,10 +58,10 @@ def _listen(requests: IO[bytes], tasks: Any) -> None:
         while True:
             tasks.put(pickle.load(requests))
     finally:  # the study has ended, or was killed
-        _leave()
+        _exit()
 
 
-def _leave() -> None:
+def _exit() -> None:
     if hasattr(os, "killpg") and os.getpgrp() == os.getpid():
         os.killpg(0, signal.SIGKILL)  # with any solver program that was started from here
     os._exit(0)

@@ -1,7 +1,5 @@
 """The CPLEX LP format."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The free MPS format. It always minimises: CBC ignores OBJSENSE, and GLPK refuses it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from math import inf
 

@@ -4,8 +4,6 @@ Readers differ on ranges, on an objective's constant, on empty rows and on fract
 integers. None of these is left here.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Names that every reader of solver files takes, and in which users' text stays text."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping

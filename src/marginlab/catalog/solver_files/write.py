@@ -1,10 +1,7 @@
 """``export``: choose the format by the suffix, and write all of its files or none."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +12,8 @@ from pyomo.core.base.matrix_constraint import MatrixConstraint
 from pyomo.repn.plugins.nl_writer import NLWriter
 
 from marginlab.errors import InputError
-from marginlab.files import Inputs, atomic_path
-from marginlab.solving import classify, compile_model, paused_collector
+from marginlab.files import FilePath, Inputs, atomic_path
+from marginlab.solving import classify, compile_model
 
 from .lp import lp_lines
 from .mps import mps_lines
@@ -26,7 +23,7 @@ from .names import Names, plain
 
 def export(
     model: Any,
-    path: str | PathLike[str],
+    path: FilePath,
     *,
     labels: Mapping[Any, str] | None = None,
     inputs: Inputs = (),
@@ -46,7 +43,7 @@ def export(
     kind = path.suffix.lower()
     if kind not in (".lp", ".mps", ".nl"):
         raise InputError(f"Cannot write {path}: its name must end in .lp, .mps or .nl.")
-    with paused_collector(), _ordinary_constraints(model) as originals:
+    with _ordinary_constraints(model) as originals:
         compiled = compile_model(model)
         program, names = compiled.program, Names(ComponentMap(labels or {}))
 

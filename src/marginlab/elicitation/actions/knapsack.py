@@ -4,8 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from marginlab.multiobjective import Knapsack, knapsack_set, upper_profits
-from marginlab.reduction import Solving
+from marginlab.multiobjective import Knapsack, SolverSettings, knapsack_set, upper_profits
 
 from .model import ModelSpace
 from .space import Action
@@ -15,10 +14,16 @@ class KnapsackSpace(ModelSpace):
     kind = "knapsack"
 
     def __init__(
-        self, data: Knapsack, minimize: Any, upper: Any, solving: Solving, ranges: Any, scale: Any
+        self,
+        data: Knapsack,
+        minimize: Any,
+        upper: Any,
+        settings: SolverSettings,
+        ranges: Any,
+        scale: Any,
     ) -> None:
         self.data, self.upper = data, None if upper is None else upper_profits(data, upper)
-        super().__init__(knapsack_set(data, minimize, self.upper, solving), ranges, scale)
+        super().__init__(knapsack_set(data, minimize, self.upper, settings), ranges, scale)
         self.labels = data.profits.columns
 
     def decision_of(self, action: Action) -> pd.Series:

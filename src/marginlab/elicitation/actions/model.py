@@ -1,7 +1,5 @@
 """The feasible points of a Pyomo model as actions. They are met one solve at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping
 from itertools import count
 from typing import Any
@@ -11,7 +9,7 @@ import pandas as pd
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError
-from marginlab.files import fold, match_names
+from marginlab.files import match_keys, match_names, name_key
 from marginlab.multiobjective import FeasibleSet, check_objective_count
 from marginlab.preferences import DecisionProblem
 from marginlab.solving import NotOptimal, Status, Vector
@@ -33,18 +31,18 @@ class ModelSpace(ActionSpace):
         self.variables, self.columns = feasible.declared()
         self.labels = pd.Index([variable.name for variable in self.variables])
 
-        leaders = [self._leader(k) for k in range(len(self.names))]
-        rough = _spread(np.array([feasible.gain(x) for x in leaders]))
-        leaders = [
-            self._improved(x, z, rough) for x, z in zip(leaders, np.eye(len(rough)), strict=True)
+        optima = [self._single_optimum(k) for k in range(len(self.names))]
+        rough = _default_ranges(np.array([feasible.gain(x) for x in optima]))
+        optima = [
+            self._improved(x, z, rough) for x, z in zip(optima, np.eye(len(rough)), strict=True)
         ]
-        gains = np.array([feasible.gain(x) for x in leaders])
-        self.ranges = chosen_ranges(pd.Series(_spread(gains), self.names), ranges)
+        gains = np.array([feasible.gain(x) for x in optima])
+        self.ranges = chosen_ranges(pd.Series(_default_ranges(gains), self.names), ranges)
         self._sizes = self.ranges.to_numpy()
 
         if isinstance(scale, Mapping | pd.Series):
             scale = chosen_ranges(self.ranges, scale)
-        elif fold(scale) == "range":
+        elif name_key(scale) == "range":
             scale = self.ranges
         minimize = [objective.name for objective in feasible.objectives if objective.minimize]
         payoff = pd.DataFrame(gains * feasible.sign, columns=self.names)
@@ -56,10 +54,10 @@ class ModelSpace(ActionSpace):
         self._by_x: dict[bytes, Action] = {}
         self._names: dict[Action, str] = {}
         self._found_at: dict[Action, Vector] = {}
-        self.optima = [self.at(x) for x in leaders]
+        self.optima = [self.at(x) for x in optima]
         self._undominated = {action: action for action in self.optima}
 
-    def _leader(self, k: int) -> Vector:
+    def _single_optimum(self, k: int) -> Vector:
         try:
             x = self.feasible.maximise(np.eye(len(self.names))[k])[0]
         except NotOptimal as error:
@@ -82,8 +80,9 @@ class ModelSpace(ActionSpace):
         """The action with these values of the variables."""
         x = x + 0.0
         if (key := x.tobytes()) not in self._by_x:
-            low, high = self.feasible.measure(x)
-            for k in np.flatnonzero(low - high > NOISE * self._sizes):
+            low, high = self.feasible.ends(x)
+            if (reversed_ := low - high > NOISE * self._sizes).any():
+                k = int(reversed_.argmax())
                 raise InputError(
                     f"The interval of {self.names[k]!r} is reversed for some action: its lower end "
                     f"{low[k]:g} is above its upper end {high[k]:g}."
@@ -95,7 +94,7 @@ class ModelSpace(ActionSpace):
     def optimum(self, z: Vector) -> tuple[Action, float]:
         values, shift = self.points @ z, z @ self._origin
         action = self.actions[int(values.argmax())]
-        x, ceiling = self.feasible.maximise(z / self._sizes, values.max() + shift)
+        x, upper_bound = self.feasible.maximise(z / self._sizes, values.max() + shift)
         value = float(values.max())
         # An action that merely ties with a known one would only lengthen the pool.
         if (
@@ -104,14 +103,16 @@ class ModelSpace(ActionSpace):
         ):
             action, value = self.at(x), float(found)
         self._found_at.setdefault(action, z)
-        if z.min() > _POSITIVE and ceiling < np.inf:
+        if z.min() > _POSITIVE and upper_bound < np.inf:
             self._undominated[action] = action
-        return action, value if ceiling - shift < value + 10 * NOISE else float(ceiling - shift)
+        return action, value if upper_bound - shift < value + 10 * NOISE else float(
+            upper_bound - shift
+        )
 
-    def ceilings(self, Z: Vector) -> Vector:
+    def upper_bounds(self, Z: Vector) -> Vector:
         if self.feasible.relaxation is None:
             return np.full(len(Z), np.inf)
-        return self.feasible.relaxation.ceilings(Z / self._sizes) - Z @ self._origin
+        return self.feasible.relaxation.upper_bounds(Z / self._sizes) - Z @ self._origin
 
     def relaxed(self, z: Vector) -> float:
         return self.feasible.relaxed(z / self._sizes) - float(z @ self._origin)
@@ -137,7 +138,7 @@ class ModelSpace(ActionSpace):
                 or (error.solution and error.solution.status is Status.LIMIT)
             ):
                 raise
-            # On a curved frontier the floors leave no interior, which solvers need. Positive
+            # On a curved frontier the lower limits leave no interior, which solvers need. Positive
             # weights next to those that found x serve as well.
             nudged = feasible.maximise((z + _POSITIVE / 10) / sizes)[0]
             return x if nudged is None else nudged
@@ -156,7 +157,7 @@ class ModelSpace(ActionSpace):
         self._names[action] = name
 
     def objectives_of(self, action: Action) -> pd.Series:
-        return pd.Series(sum(self.feasible.measure(action.key)) / 2, self.names, name=action.name)
+        return pd.Series(sum(self.feasible.ends(action.key)) / 2, self.names, name=action.name)
 
     def decision_of(self, action: Action) -> pd.Series:
         values = [
@@ -175,10 +176,9 @@ class ModelSpace(ActionSpace):
             given = {name: now[name] for name in self.labels if name in now}
         try:
             if isinstance(given, Mapping | pd.Series):
-                names = match_names(
-                    given.keys(), self.labels, "item" if self.kind == "knapsack" else "variable"
+                stated = match_keys(
+                    given, self.labels, "item" if self.kind == "knapsack" else "variable"
                 )
-                stated = dict(zip(names, (value for _, value in given.items()), strict=True))
                 rest = (v.value if v.fixed else 0.0 for v in self.variables)
                 given = [stated.get(*entry) for entry in zip(self.labels, rest, strict=True)]
             values = np.array(given, dtype=float).reshape(len(self.labels))
@@ -197,7 +197,7 @@ class ModelSpace(ActionSpace):
         return self.at(self.feasible.require_feasible(x, "This action"))
 
 
-def _spread(gains: Vector) -> Vector:
-    """Each objective's spread over these actions. Where there is none, its size, and then 1."""
-    spread, size = np.ptp(gains, axis=0), np.abs(gains).max(axis=0)
-    return np.where(spread > 1e-12 * size, spread, np.where(size > 0, size, 1.0))
+def _default_ranges(gains: Vector) -> Vector:
+    """Each objective's range over these actions. Where there is none, its size, and then 1."""
+    extent, size = np.ptp(gains, axis=0), np.abs(gains).max(axis=0)
+    return np.where(extent > 1e-12 * size, extent, np.where(size > 0, size, 1.0))

@@ -1,14 +1,12 @@
 """From what the user hands over to a set of actions."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError
-from marginlab.multiobjective import FeasibleSet, Knapsack, Solving, copy_with_objectives
+from marginlab.multiobjective import FeasibleSet, Knapsack, SolverSettings, copy_with_objectives
 from marginlab.preferences import DecisionProblem
 from marginlab.preferences.criteria import as_names
 
@@ -18,23 +16,25 @@ from .space import ActionSpace
 from .table import TableSpace
 
 
-def action_space(source: Any, ranges: Any, solving: Solving, **described: Any) -> ActionSpace:
+def action_space(
+    source: Any, ranges: Any, settings: SolverSettings, **described: Any
+) -> ActionSpace:
     """``described`` holds the arguments that suit only some sources, None where not given."""
     given = {key: value for key, value in described.items() if value is not None}
     minimize, upper = as_names(given.get("minimize")), given.get("upper")
     scale = given.get("scale", "range")
 
     def only(what: str, *keys: str) -> None:
-        for key in sorted(given.keys() - set(keys)):
-            raise InputError(f"{key}= does not go with {what}.")
+        if others := given.keys() - set(keys):
+            raise InputError(f"{min(others)}= does not go with {what}.")
 
     if isinstance(source, Knapsack):
         only("a knapsack", "minimize", "upper", "scale")
-        return KnapsackSpace(source, minimize, upper, solving, ranges, scale)
+        return KnapsackSpace(source, minimize, upper, settings, ranges, scale)
     if isinstance(source, pyo.Block):
         only("a Pyomo model", "objectives", "minimize", "upper", "scale")
         model, objectives = copy_with_objectives(source, given.get("objectives"), minimize, upper)
-        return ModelSpace(FeasibleSet(model, objectives, solving), ranges, scale)
+        return ModelSpace(FeasibleSet(model, objectives, settings), ranges, scale)
     if isinstance(source, DecisionProblem):
         only("a DecisionProblem, which has its own")
         return TableSpace(source, ranges)

@@ -13,7 +13,7 @@ import pandas as pd
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError
-from marginlab.files import match_names
+from marginlab.files import match_keys
 from marginlab.preferences import DecisionProblem, Linear
 from marginlab.solving import Vector
 from marginlab_models.data import as_positive
@@ -142,14 +142,14 @@ class ActionSpace(ABC):
 
     @abstractmethod
     def optimum(self, z: Vector) -> tuple[Action, float]:
-        """The best action under z, and a proved ceiling on the value of every action."""
+        """The best action under z, and a proved upper bound on the value of every action."""
 
     @abstractmethod
-    def ceilings(self, Z: Vector) -> Vector:
-        """For each row of weights, a ceiling that needs no solver; infinite if there is none."""
+    def upper_bounds(self, Z: Vector) -> Vector:
+        """For each row of weights, an upper bound that needs no solver, or infinity."""
 
     def relaxed(self, z: Vector) -> float:
-        """A ceiling that costs less than ``optimum``, and that may lower later ``ceilings``."""
+        """An upper bound that is quicker than ``optimum``, and may lower later ``upper_bounds``."""
         return np.inf
 
     @abstractmethod
@@ -179,9 +179,7 @@ def chosen_ranges(default: pd.Series, given: Any) -> pd.Series:
         if np.array(given, dtype=object).ndim != 1 or len(given) != len(ranges):
             raise InputError(f"ranges needs a number for each of {ranges.index.tolist()}.")
         given = dict(zip(ranges.index, given, strict=True))
-    for name, (_, size) in zip(
-        match_names(given.keys(), ranges.index, "objective"), given.items(), strict=True
-    ):
+    for name, size in match_keys(given, ranges.index, "objective").items():
         ranges.at[name] = as_positive(size, f"The range of {name!r}")
     return ranges
 

@@ -1,7 +1,5 @@
 """The rows of a table as actions, under any value model."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
@@ -33,11 +31,11 @@ class TableSpace(ActionSpace):
         curved = high is not low and not isinstance(problem.value, Linear)
         #: A row that is no lower in any of these columns is at least as good under all weights.
         self.compared = np.hstack([low, high]) if curved else self.values
-        leaders = [self._undominated_row(int(row)) for row in self.values.argmax(axis=0)]
+        optima = [self._undominated_row(int(row)) for row in self.values.argmax(axis=0)]
 
         bottom, top = self.values.min(axis=0), self.values.max(axis=0)
         if isinstance(problem.value, Linear):
-            nadir = self.values[leaders].min(axis=0)
+            nadir = self.values[optima].min(axis=0)
             bottom = np.where(top - nadir > 1e-12 * (top - bottom), nadir, bottom)
         else:  # every piece of a curve has to count, or its weight would be unbounded
             bottom, top = np.minimum(bottom, 0.0), np.maximum(top, criteria.top)
@@ -59,7 +57,7 @@ class TableSpace(ActionSpace):
         self.has_intervals = problem.upper is not None
         self._by_row: dict[int, Action] = {}
         self._undominated: dict[int, int] = {}
-        self.optima = [self.row(row) for row in leaders]
+        self.optima = [self.row(row) for row in optima]
 
     @cached_property
     def all_points(self) -> Vector:
@@ -78,21 +76,21 @@ class TableSpace(ActionSpace):
         values = self.all_points @ z
         return self.row(int(values.argmax())), float(values.max())
 
-    def ceilings(self, Z: Vector) -> Vector:
+    def upper_bounds(self, Z: Vector) -> Vector:
         """Exact, and every winner joins the pool."""
-        ceilings = np.empty(len(Z))
+        upper_bounds = np.empty(len(Z))
         step = max(1, _BLOCK // len(self.values))
         for start in range(0, len(Z), step):
             check_time("scoring the table")
             values = Z[start : start + step] @ self.all_points.T
             winners = values.argmax(axis=1)
-            ceilings[start : start + step] = values[np.arange(len(values)), winners]
+            upper_bounds[start : start + step] = values[np.arange(len(values)), winners]
             for row in np.unique(winners).tolist():
                 self.row(row)
-        return ceilings
+        return upper_bounds
 
     def explore(self, Z: Vector) -> None:
-        self.ceilings(Z[: max(20, 10 * _BLOCK // len(self.values))])
+        self.upper_bounds(Z[: max(20, 10 * _BLOCK // len(self.values))])
 
     def undominated(self, action: Action) -> Action:
         if action.key not in self._undominated:

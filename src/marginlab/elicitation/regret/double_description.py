@@ -1,6 +1,7 @@
-"""The vertices of a polytope of weights, kept up to date as rows cut it (double description)."""
+"""The double description method (Motzkin, Raiffa, Thompson and Thrall 1953).
 
-from __future__ import annotations
+It keeps the vertices of a polytope of weights up to date as rows cut it.
+"""
 
 import numpy as np
 
@@ -10,11 +11,11 @@ from marginlab.solving import Indices, Vector
 _ON_ROW = 1e-12
 
 
-class Corners:
-    """A simplex to start with. Each vertex carries a ceiling on the best value under its weights.
+class Vertices:
+    """A simplex to start with. Each vertex has an upper bound on the best value under its weights.
 
-    The best value is convex in the weights, so a new vertex gets a true ceiling from the ends of
-    its edge, and a vertex that survives a cut keeps what was found out about it.
+    The best value is convex in the weights, so a new vertex gets a true bound from the ends of its
+    edge, and a vertex that survives a cut keeps its own.
     """
 
     def __init__(self, simplex: Vector) -> None:
@@ -22,8 +23,8 @@ class Corners:
         self.dimension = len(simplex) - 1
         #: Which rows each vertex lies on.
         self.tight = ~np.eye(len(simplex), dtype=bool)
-        self.ceiling = np.full(len(simplex), np.inf)
-        #: How much has been spent on each ceiling; 0 for a new vertex.
+        self.upper_bound = np.full(len(simplex), np.inf)
+        #: How much has been spent on each upper bound; 0 for a new vertex.
         self.effort = np.zeros(len(simplex), np.int8)
 
     def __len__(self) -> int:
@@ -41,8 +42,8 @@ class Corners:
         t = side[a] / (side[a] - side[b])
         between = self.points[a] + t[:, None] * (self.points[b] - self.points[a])
         self.points = np.vstack([self.points[kept], between])
-        self.ceiling = np.append(
-            self.ceiling[kept], (1 - t) * self.ceiling[a] + t * self.ceiling[b]
+        self.upper_bound = np.append(
+            self.upper_bound[kept], (1 - t) * self.upper_bound[a] + t * self.upper_bound[b]
         )
         self.effort = np.append(self.effort[kept], np.zeros(len(a), np.int8))
         tight = np.vstack([self.tight[kept], self.tight[a] & self.tight[b]])
@@ -59,8 +60,8 @@ class Corners:
         a, b = above[i], below[j]
         # Where both ends lie on more rows than they need, sharing enough of them proves nothing.
         # They are neighbours only if no third vertex lies on all that they share.
-        crowded = tight.sum(axis=1) > self.dimension
-        doubtful = np.flatnonzero(crowded[a] & crowded[b])
+        degenerate = tight.sum(axis=1) > self.dimension
+        doubtful = np.flatnonzero(degenerate[a] & degenerate[b])
         edge = np.ones(len(a), bool)
         for part in np.array_split(doubtful, 1 + len(doubtful) // 2000):
             shared = tight[a[part]] * tight[b[part]]

@@ -1,6 +1,9 @@
-"""From the statements so far to a recommendation, a bound on its regret, and the next question."""
+"""Elicitation by minimax regret (Boutilier, Patrascu, Poupart and Schuurmans 2006).
 
-from __future__ import annotations
+The statements leave a ``region`` of weights. The recommendation is the action whose maximum regret
+over it is least. ``vertex_bound`` or ``pairwise_bound`` bounds that, and ``questions`` chooses what
+to ask next.
+"""
 
 import logging
 import time
@@ -17,8 +20,8 @@ from marginlab.solving import NotOptimal, Vector, one_blas_thread
 from ..actions.space import NOISE, Action, ActionSpace, Question
 from ..actions.table import TableSpace
 from ..statements import Comparison, Statement
-from .double_description import Corners
-from .pairwise_bound import RivalBound
+from .double_description import Vertices
+from .pairwise_bound import PairwiseBound
 from .questions import choose_question
 from .region import Region
 from .vertex_bound import VertexBound
@@ -32,14 +35,14 @@ _DRAWN, _USED, _TOO_FEW = 4000, 500, 200
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Recommendation:
     best: Action
     #: No weights that fit the statements give ``best`` a larger regret.
     bound: float
     question: Question | None = None
 
 
-class Guide:
+class MinimaxRegret:
     def __init__(self, space: ActionSpace, tolerance: float, seed: int) -> None:
         self.space, self.tolerance, self.seed = space, tolerance, seed
         self._start()
@@ -47,8 +50,8 @@ class Guide:
     def _start(self) -> None:
         self.region = Region(self.space)
         self._samples = np.zeros((0, len(self.space.unit)))
-        self._vertices: VertexBound | None = None
-        self._rivals: RivalBound | None = None
+        self._vertex_bound: VertexBound | None = None
+        self._pairwise_bound: PairwiseBound | None = None
 
     def _move_to(self, statements: Sequence[Statement]) -> None:
         known = self.region.statements
@@ -59,8 +62,8 @@ class Guide:
             self._samples = self._samples[self.region.holds(self._samples)]
 
     def _sample(self) -> Vector:
-        if len(self._samples) < _TOO_FEW and (corners := self._listed()) is not None:
-            self._samples = self.region.sample_between(corners.points, self.seed)
+        if len(self._samples) < _TOO_FEW and (vertices := self._vertices()) is not None:
+            self._samples = self.region.sample_between(vertices.points, self.seed)
         if len(self._samples) < _TOO_FEW:
             self._samples = self.region.sample(_DRAWN, self.seed)
         return self._samples[:_USED]
@@ -70,7 +73,7 @@ class Guide:
         self._move_to(statements)
         return self._sample().mean(axis=0)
 
-    def has_room(self, statements: Sequence[Statement]) -> bool:
+    def has_interior(self, statements: Sequence[Statement]) -> bool:
         """Whether some weights honour every preference strictly."""
         try:
             z = self.centre(statements)
@@ -83,8 +86,8 @@ class Guide:
         return all(values[s.first.index] > values[s.second.index] + 1e-14 for s in strict)
 
     def assess(
-        self, statements: Sequence[Statement], about: Action | None, known: Sequence[Outlook]
-    ) -> Outlook:
+        self, statements: Sequence[Statement], about: Action | None, known: Sequence[Recommendation]
+    ) -> Recommendation:
         """Bound the regret of ``about``, or else choose the recommendation and the question too."""
         if (width := len(self.space.unit)) > MAX_GUIDED_WEIGHTS:
             raise LimitError(
@@ -95,7 +98,7 @@ class Guide:
         # A bound between questions may be loose, so it leaves half of the time for the rest.
         until = (time.monotonic() + current_deadline()) / 2
         self._move_to(statements)
-        candidates = [Outlook(o.best, o.bound) for o in known if about in (None, o.best)]
+        candidates = [Recommendation(o.best, o.bound) for o in known if about in (None, o.best)]
         if settled := [o for o in candidates if o.bound <= self.tolerance]:
             return settled[0]
         with one_blas_thread():
@@ -104,30 +107,30 @@ class Guide:
                 self.space.explore(samples)
             # Only when no question is left is a proof worth any effort that it takes.
             for thorough in (False, True):
-                best, bound, witnesses = bounds.assess(
+                best, bound, extremes = bounds.assess(
                     self.region, samples, self.tolerance + NOISE, about, thorough, until
                 )
                 candidates.append(
-                    Outlook(self.space.undominated(best), bound * (bound > NOISE) + 0.0)
+                    Recommendation(self.space.undominated(best), bound if bound > NOISE else 0.0)
                 )
-                outlook = min(reversed(candidates), key=lambda candidate: candidate.bound)
-                if about is not None or outlook.bound <= self.tolerance:
+                chosen = min(reversed(candidates), key=lambda candidate: candidate.bound)
+                if about is not None or chosen.bound <= self.tolerance:
                     break
-                if question := choose_question(self.space, samples, witnesses, best):
-                    return Outlook(outlook.best, outlook.bound, question)
-        return outlook
+                if question := choose_question(self.space, samples, extremes, best):
+                    return Recommendation(chosen.best, chosen.bound, question)
+        return chosen
 
-    def _listed(self) -> Corners | None:
+    def _vertices(self) -> Vertices | None:
         """The region's vertices, if they are few enough. A capacity's cone has too many."""
         cone = self.space.problem.encoding.cone
         if cone.all_free or cone.free_names or cone.helpers:
             return None
-        self._vertices = self._vertices or VertexBound(self.space)
-        return self._vertices.follow(self.region)
+        self._vertex_bound = self._vertex_bound or VertexBound(self.space)
+        return self._vertex_bound.follow(self.region)
 
-    def _bounds(self) -> VertexBound | RivalBound:
-        if self._listed() is None and isinstance(self.space, TableSpace):
-            self._rivals = self._rivals or RivalBound(self.space)
-            return self._rivals
-        assert self._vertices is not None
-        return self._vertices
+    def _bounds(self) -> VertexBound | PairwiseBound:
+        if self._vertices() is None and isinstance(self.space, TableSpace):
+            self._pairwise_bound = self._pairwise_bound or PairwiseBound(self.space)
+            return self._pairwise_bound
+        assert self._vertex_bound is not None
+        return self._vertex_bound

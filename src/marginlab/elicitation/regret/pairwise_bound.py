@@ -1,9 +1,7 @@
-"""A bound on regret in a table, from one LP for each rival that could matter.
+"""Maximum regret in a table as the largest pairwise regret: one LP for each rival that matters.
 
 It lists no vertices, so it suits many weights, and the lifted cone of a capacity.
 """
-
-from __future__ import annotations
 
 import time
 
@@ -21,10 +19,10 @@ _EFFORT = 100
 _TIGHT_ENOUGH = 1.25
 
 
-class RivalBound:
+class PairwiseBound:
     def __init__(self, space: TableSpace) -> None:
         self.space = space
-        #: For recent recommendations, a ceiling on each row's lead. Answers only lower the leads.
+        #: By recent recommendation, an upper bound on each row's lead. Answers only lower those.
         self._leads: dict[Action, Vector] = {}
         self._extremes = np.zeros((0, len(space.unit)))
 
@@ -48,7 +46,7 @@ class RivalBound:
             if len(space.all_points) > 4 * len(centre)
             else None
         )
-        space.ceilings(np.array([centre, *extremes]))
+        space.upper_bounds(np.array([centre, *extremes]))
         best, effort = None, _EFFORT
         while True:
             if time.monotonic() > until:
@@ -66,8 +64,8 @@ class RivalBound:
             leads[rival], z = region.highest(space.all_points[rival] - space.points[best.index])
             if leads[rival] > seen:
                 extremes.append(z)
-                space.ceilings(z[None])
-                # Another action may now look better, but changing horses costs the LPs so far.
+                space.upper_bounds(z[None])
+                # Another action may now look better, but a change discards the LPs so far.
                 other, least = least_regret(
                     space, np.vstack([samples[:50], *extremes]), centre, about
                 )

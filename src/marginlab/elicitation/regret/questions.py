@@ -1,6 +1,4 @@
-"""Which action to recommend, and which two to ask about."""
-
-from __future__ import annotations
+"""The action of minimax regret, and the next question by expected information gain."""
 
 import numpy as np
 from scipy.special import entr

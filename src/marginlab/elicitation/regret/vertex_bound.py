@@ -1,12 +1,10 @@
-"""A bound on regret from the vertices of the remaining weights.
+"""Maximum regret by vertex enumeration, with an outer approximation where vertices are many.
 
-An action's regret is convex in the weights, so it is largest at a vertex. Each vertex has a ceiling
-on the best value there, and only those ceilings are lowered that decide the bound: first by the LP
+An action's regret is convex in the weights, so it is largest at a vertex. Each vertex has an upper
+bound on the best value there, and only those are lowered that decide the regret: first by the LP
 relaxation, then by the model itself. Where the vertices are too many to list, those of a simpler
 polytope around the weights take their place. That bound is looser, and as true.
 """
-
-from __future__ import annotations
 
 import time
 
@@ -17,7 +15,7 @@ from marginlab.preferences.analysis.time_limit import check_time
 from marginlab.solving import Vector
 
 from ..actions.space import NOISE, Action, ActionSpace
-from .double_description import Corners
+from .double_description import Vertices
 from .questions import least_regret
 from .region import Region
 
@@ -27,7 +25,7 @@ _LISTED, _AROUND, _AROUND_AT_LAST = 3000, 600, 8000
 #: Between questions a bound within this factor of the regret seen so far is tight enough,
 _TIGHT_ENOUGH = 1.5
 #: and this is all that may be spent on it, where a relaxation costs 1 and the model 5.
-_EFFORT, _EFFORT_AROUND, _EFFORT_PROVING = 12, 400, 750
+_EFFORT, _EFFORT_OUTER, _EFFORT_PROVING = 12, 400, 750
 _RELAXED, _SOLVED = 1, 2
 
 
@@ -35,19 +33,19 @@ class VertexBound:
     def __init__(self, space: ActionSpace) -> None:
         self.space = space
         encoding = space.problem.encoding
-        corners = Corners(np.eye(len(space.unit)))
+        vertices = Vertices(np.eye(len(space.unit)))
         for q, row in zip(
             encoding.cone.matrix(encoding.names) / space.unit, encoding.cone.rows, strict=True
         ):
-            corners.cut(q / np.linalg.norm(q), row.equality)
+            vertices.cut(q / np.linalg.norm(q), row.equality)
         for name in encoding.cone.zero_names:
-            corners.cut(np.eye(len(space.unit))[encoding.names.index(name)], equality=True)
-        corners.points /= (corners.points @ space.normal)[:, None]
+            vertices.cut(np.eye(len(space.unit))[encoding.names.index(name)], equality=True)
+        vertices.points /= (vertices.points @ space.normal)[:, None]
         #: The vertices of the region itself, until they are too many.
-        self.listed: Corners | None = corners
+        self.listed: Vertices | None = vertices
         self._rows_taken = 0
 
-    def follow(self, region: Region) -> Corners | None:
+    def follow(self, region: Region) -> Vertices | None:
         """Take in the region's new rows, and return its vertices until they are too many."""
         while self.listed is not None and self._rows_taken < len(region.rows):
             check_time("bounding the regret")
@@ -72,98 +70,98 @@ class VertexBound:
         """
         space = self.space
         if self.listed is not None:
-            corners, inside, effort = self.listed, self.listed.points, _EFFORT
+            vertices, inside, effort = self.listed, self.listed.points, _EFFORT
         else:
-            corners, inside = self._around(region, samples, tolerance, about, thorough)
-            effort = _EFFORT_AROUND
-        self._lower_ceilings(corners)
+            vertices, inside = self._outer_polytope(region, samples, tolerance, about, thorough)
+            effort = _EFFORT_OUTER
+        self._update_bounds(vertices)
         if about is not None:
             effort += 25 * len(space.unit)
         # Another answer shortens a long proof of a tolerance, but not one that this is the best.
         exact = tolerance <= NOISE
-        patience = 0 if corners is not self.listed else -np.inf if exact else -_EFFORT_PROVING
+        least_effort = 0 if vertices is not self.listed else -np.inf if exact else -_EFFORT_PROVING
         centre, pooled = samples.mean(axis=0), 0
         while True:
             check_time("bounding the regret")
             if time.monotonic() > until:
-                effort = patience = 0
+                effort = least_effort = 0
             if pooled < len(space.actions):
                 pooled = len(space.actions)
                 best, seen = least_regret(space, np.vstack([inside, samples[:50]]), centre, about)
-                value = corners.points @ space.points[best.index]
-            gaps = corners.ceiling - value
+                value = vertices.points @ space.points[best.index]
+            gaps = vertices.upper_bound - value
             worst = int(gaps.argmax())
             # While nothing at hand shows a regret above the tolerance, this may be the proof.
-            proving = seen <= tolerance and (thorough or effort > patience)
-            done = gaps[worst] <= max(tolerance, seen + NOISE) or corners.effort[worst] == _SOLVED
+            proving = seen <= tolerance and (thorough or effort > least_effort)
+            done = gaps[worst] <= max(tolerance, seen + NOISE) or vertices.effort[worst] == _SOLVED
             enough = gaps[worst] <= _TIGHT_ENOUGH * seen or (effort <= 0 and gaps[worst] < np.inf)
             if done or (enough and not proving):
                 break
-            effort -= self._tighten(corners, worst, at_once=proving and exact)
+            effort -= self._tighten(vertices, worst, at_once=proving and exact)
 
         if gaps[worst] == np.inf:
             raise SolverError(
                 "The model is not known to be convex, and its solver finds only local optima, "
                 'which bound no regret. Use a global solver, such as solver="scip".'
             )
-        if gaps[worst] > tolerance and corners is not self.listed:
+        if gaps[worst] > tolerance and vertices is not self.listed:
             # The worst vertex may lie outside, so look inside for weights that favour its winner.
-            rival = space.points[(space.points @ corners.points[worst]).argmax()]
+            rival = space.points[(space.points @ vertices.points[worst]).argmax()]
             inside = np.vstack([inside, region.highest(rival - space.points[best.index])[1]])
-        bounds = (corners.ceiling[:, None] - corners.points @ space.points.T).max(axis=0)
+        bounds = (vertices.upper_bound[:, None] - vertices.points @ space.points.T).max(axis=0)
         if about is None and gaps[worst] > tolerance:
             best = space.actions[int(bounds.argmin())]
         return best, float(bounds[best.index]), inside
 
-    def _lower_ceilings(self, corners: Corners) -> None:
-        reached = (corners.points @ self.space.points.T).max(axis=1)
-        fresh = np.flatnonzero(corners.ceiling > reached + NOISE / 10)
-        corners.ceiling[fresh] = np.fmin(
-            corners.ceiling[fresh], self.space.ceilings(corners.points[fresh])
+    def _update_bounds(self, vertices: Vertices) -> None:
+        reached = (vertices.points @ self.space.points.T).max(axis=1)
+        fresh = np.flatnonzero(vertices.upper_bound > reached + NOISE / 10)
+        vertices.upper_bound[fresh] = np.fmin(
+            vertices.upper_bound[fresh], self.space.upper_bounds(vertices.points[fresh])
         )
 
-    def _tighten(self, corners: Corners, k: int, at_once: bool) -> int:
-        """Lower one ceiling, and return what that cost."""
-        z = corners.points[k]
-        if corners.effort[k] < _RELAXED and not at_once:
-            corners.effort[k] = _RELAXED
-            if (ceiling := self.space.relaxed(z)) < np.inf:
-                corners.ceiling[k] = min(corners.ceiling[k], ceiling)
-                self._lower_ceilings(corners)
+    def _tighten(self, vertices: Vertices, k: int, at_once: bool) -> int:
+        """Lower one upper bound, and return what that cost."""
+        z = vertices.points[k]
+        if vertices.effort[k] < _RELAXED and not at_once:
+            vertices.effort[k] = _RELAXED
+            if (upper_bound := self.space.relaxed(z)) < np.inf:
+                vertices.upper_bound[k] = min(vertices.upper_bound[k], upper_bound)
+                self._update_bounds(vertices)
                 return 1
-        corners.ceiling[k] = min(corners.ceiling[k], self.space.optimum(z)[1])
-        corners.effort[k] = _SOLVED
+        vertices.upper_bound[k] = min(vertices.upper_bound[k], self.space.optimum(z)[1])
+        vertices.effort[k] = _SOLVED
         return 5
 
-    def _around(
+    def _outer_polytope(
         self,
         region: Region,
         samples: Vector,
         tolerance: float,
         about: Action | None,
         thorough: bool,
-    ) -> tuple[Corners, Vector]:
+    ) -> tuple[Vertices, Vector]:
         """The simplex of each weight's least value, cut where the bound is worst.
 
         Also the points of the region at which each weight is least.
         """
         space, axes = self.space, np.eye(len(self.space.unit))
         least, inside = map(np.array, zip(*(region.highest(-axis) for axis in axes), strict=True))
-        floor = np.maximum(-least - NOISE / 100, 0.0)
-        corners = Corners(floor + (1 - floor.sum()) * axes)
-        for k in range(len(corners)):
-            self._tighten(corners, k, at_once=True)
+        lowest = np.maximum(-least - NOISE / 100, 0.0)
+        vertices = Vertices(lowest + (1 - lowest.sum()) * axes)
+        for k in range(len(vertices)):
+            self._tighten(vertices, k, at_once=True)
         # The simplex moves slowly, so its vertices alone would soon leave nothing new to ask about.
         for z in inside[len(region.rows) % 3 :: 3]:
             space.optimum(z)
         best = least_regret(space, np.vstack([inside, samples]), samples.mean(axis=0), about)[0]
-        while len(corners) < (_AROUND_AT_LAST if thorough else _AROUND) and len(region.rows):
+        while len(vertices) < (_AROUND_AT_LAST if thorough else _AROUND) and len(region.rows):
             check_time("bounding the regret")
-            gaps = corners.ceiling - corners.points @ space.points[best.index]
-            slack = region.slack(corners.points)
+            gaps = vertices.upper_bound - vertices.points @ space.points[best.index]
+            slack = region.slack(vertices.points)
             gaps[slack.min(axis=1) > -NOISE / 100] = -np.inf
             if gaps[worst := gaps.argmax()] <= tolerance:
                 break
             row = slack[worst].argmin()
-            corners.cut(region.rows[row], region.equal[row])
-        return corners, inside
+            vertices.cut(region.rows[row], region.equal[row])
+        return vertices, inside

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from defusedxml import ElementTree
 
 from marginlab.errors import InputError
-from marginlab.files.names import fold, quoted
+from marginlab.files.names import name_key, quoted
 from marginlab.files.source import FilePath, as_path, read_bytes, xmcda_files
 
 MAX_XML_BYTES = 200_000_000
@@ -49,7 +49,7 @@ def read_root(path: Path) -> Element:
 
 def concept(part: Element) -> str:
     """What a part says that it is. XMCDA leaves the wording to each program."""
-    return fold(" ".join(part.get(key, "") for key in ("mcdaConcept", "name", "id")))
+    return name_key(" ".join(part.get(key, "") for key in ("mcdaConcept", "name", "id")))
 
 
 def title(part: Element) -> str:
@@ -58,7 +58,7 @@ def title(part: Element) -> str:
 
 def relation_of(part: Element) -> str | None:
     """How the first of each pair stands to the second: ">", "<", "=", or None if unknown."""
-    stated = fold(part.findtext("comparisonType", ""))
+    stated = name_key(part.findtext("comparisonType", ""))
     if stated in _RELATIONS:
         return _RELATIONS[stated]
     said = f"{stated} {concept(part)}".strip()

@@ -9,7 +9,7 @@ import pandas as pd
 from marginlab.errors import InputError
 from marginlab.files.cells import MAX_SHEET_CELLS, check_size
 from marginlab.files.documents import reading
-from marginlab.files.names import fold, quoted
+from marginlab.files.names import name_key, quoted
 from marginlab.files.source import FilePath
 from marginlab.files.xmcda.content import Comparison, Interval, Xmcda
 from marginlab.files.xmcda.elements import (
@@ -214,7 +214,7 @@ def _read_parameters(part: Element, found: Xmcda) -> list[str]:
     left = []
     for parameter in part.iter("parameter"):
         name = parameter.get("name") or parameter.get("id") or ""
-        if fold(name) == "kadditivity":
+        if name_key(name) == "kadditivity":
             order = number_of(parameter.find("value"))
             if order < 1 or not order.is_integer():
                 raise InputError(f"kAdditivity is {order:g}, not a whole number from 1.")

@@ -5,9 +5,8 @@ pyplot is never used, so they need no screen, and can be drawn from several thre
 
 from .bars import accuracy, ranking, shapley, weights
 from .grids import interactions, rank_acceptability
-from .lines import regret, value_curves
+from .lines import regret, value_curves, weight_path
 from .necessary import hasse
-from .path import weight_path
 from .stated import preference_graph
 
 __all__ = [

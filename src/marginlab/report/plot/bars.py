@@ -1,7 +1,5 @@
 """Plots with a row for each name: weights, scores, Shapley values and accuracies."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -108,7 +106,9 @@ def ranking(fit: Any, *, top: int | None = 15, ax: Axes | None = None) -> Figure
     colours = [ORANGE if rank == 1 else BLUE for rank in ranks]
     ax.scatter(scores, range(len(rows)), 70, colours, zorder=3)
     tied = np.bincount(fit.ranking)[ranks] > 1
-    row_figures(ax, [f"rank {r}{' (tie)' * bool(t)}" for r, t in zip(ranks, tied, strict=True)])
+    row_figures(
+        ax, [f"rank {r} (tie)" if t else f"rank {r}" for r, t in zip(ranks, tied, strict=True)]
+    )
     ax.set_xlabel("score (higher is better)")
     ax.ticklabel_format(axis="x", useOffset=False)
     ax.locator_params(axis="x", nbins=6)
@@ -137,7 +137,7 @@ def shapley(
         texts = [f"a high value favours {label(side, 36, 1)}" for side in sides]
         keys = [Patch(color=c, label=text) for c, text in zip((BLUE, ORANGE), texts, strict=True)]
         legend_below(ax, keys, columns=1)
-    unknown = f"; the data leaves {len(every) - len(known)} open" * (len(known) < len(every))
+    unknown = f"; the data leaves {len(every) - len(known)} open" if len(known) < len(every) else ""
     say_part(ax, count, len(every), "The {} largest of {}" + unknown)
     return figure_of(ax)
 

@@ -1,8 +1,5 @@
 """What all the plots share: the figure, the colours, and users' names as plain, legible text."""
 
-from __future__ import annotations
-
-import io
 import textwrap
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -20,7 +17,7 @@ from rich.cells import cell_len
 from marginlab.errors import InputError, LimitError
 from marginlab.preferences.value import as_count
 
-from ..page import plot_text
+from ..page import figure_bytes, plot_text
 
 #: The most names in one plot.
 MAX_PLOTTED = 200
@@ -45,9 +42,7 @@ class Picture(Figure):
     """A Figure that a notebook shows even though pyplot does not know of it."""
 
     def _repr_png_(self) -> bytes:
-        image = io.BytesIO()
-        self.savefig(image, format="png")
-        return image.getvalue()
+        return figure_bytes(self, "png")
 
 
 def picture(height: float, width: float = WIDTH) -> Picture:

@@ -1,7 +1,5 @@
 """Plots that are coloured tables: rank acceptability and interactions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

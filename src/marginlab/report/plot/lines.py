@@ -1,8 +1,7 @@
-"""Plots of lines: value curves, and the regret bound by question."""
-
-from __future__ import annotations
+"""Plots of lines: value curves, the regret bound by question, and the weights over C."""
 
 import math
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from marginlab import elicitation
 from marginlab.errors import InputError
 from marginlab.files import match_names
+from marginlab.preferences import WeightPath
 
 from ..words import amount
 from . import sources
@@ -31,6 +32,10 @@ from .canvas import (
     shown_count,
     tidy,
 )
+
+#: With the first two, Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", GREY)
+_DASHES = ("-", "--", ":")
 
 
 def value_curves(fit: Any, criteria: Any = None, *, top: int | None = 12, ax: Any = None) -> Figure:
@@ -94,9 +99,7 @@ def _curve(ax: Axes, curve: pd.Series, ordinal: bool) -> None:
 
 def regret(dialogue: Any, *, ax: Axes | None = None) -> Figure:
     """The most that the recommendation could lose, after each step of a dialogue."""
-    from marginlab.elicitation import Elicitation
-
-    history = sources.expect(dialogue, Elicitation, "ml.Elicitation").history
+    history = sources.expect(dialogue, elicitation.Elicitation, "ml.Elicitation").history
     steps = np.arange(1, len(history) + 1) if history else np.zeros(1, int)
     bounds = np.array([step.max_regret for step in history[:-1]] + [dialogue.max_regret])
     lost = np.isinf(bounds)
@@ -108,17 +111,38 @@ def regret(dialogue: Any, *, ax: Axes | None = None) -> Figure:
     keys = ax.plot(steps, known, "o-", color=BLUE, ms=5, clip_on=False, label="regret bound")
     if dialogue.tolerance:
         keys.append(ax.axhline(dialogue.tolerance, color=GREY, linestyle="--", label="tolerance"))
-    ceiling = 1.08 * np.nanmax([*known, dialogue.tolerance]) or 0.01
+    y_max = 1.08 * np.nanmax([*known, dialogue.tolerance]) or 0.01
     if lost.any():
         conflict = "no bound: the statements conflict"
-        heights = np.full(lost.sum(), ceiling)
+        heights = np.full(lost.sum(), y_max)
         keys += ax.plot(steps[lost], heights, "x", color=ORANGE, clip_on=False, label=conflict)
     if len(keys) > 1:
         legend_below(ax, keys)
     asked = all(step.kind == "answer" for step in history)
     ax.set_xlabel("questions answered" if asked else "steps")
     ax.set_ylabel("most that could be lost,\nas a share of the ranges")
-    ax.set(xlim=(steps[0] - 0.5, steps[-1] + 0.5), ylim=(0, ceiling))
+    ax.set(xlim=(steps[0] - 0.5, steps[-1] + 0.5), ylim=(0, y_max))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    as_percent(ax.yaxis)
+    return figure_of(ax)
+
+
+def weight_path(path: WeightPath, *, top: int | None = 12, ax: Axes | None = None) -> Figure:
+    """Each criterion's importance as C rises, for the ``top`` that get the most."""
+    table = sources.expect(path, WeightPath, "ml.weight_path").importance
+    names = table.max().sort_values(ascending=False, kind="stable").index
+    ax = axes_for(ax, 3.8)
+    tidy(ax, "y")
+    ax.tick_params(axis="y", length=0)
+    styles, keys = cycle([(colour, dash) for dash in _DASHES for colour in _COLOURS]), []
+    for name, (colour, dash) in zip(names[: shown_count(top, len(names))], styles, strict=False):
+        line = ax.plot(table.index, table[name], color=colour, linestyle=dash, marker="o", ms=3)[0]
+        line.set_label(label(name, 22, 1))
+        keys.append(line)
+    legend_below(ax, keys)
+    ax.set_xscale("log")
+    ax.set_xlabel("C, the price of falling short")
+    ax.set_ylabel("importance")
+    ax.set_ylim(bottom=0)
     as_percent(ax.yaxis)
     return figure_of(ax)

@@ -1,6 +1,4 @@
-"""The Hasse diagram of the necessary relation."""
-
-from __future__ import annotations
+"""The Hasse diagram of the necessary relation, in layers (Sugiyama, Tagawa and Toda 1981)."""
 
 from itertools import pairwise
 from typing import Any
@@ -63,7 +61,7 @@ def hasse(
     ax.set(xlim=(xs.min() - 0.5, xs.max() + 0.5), ylim=(ys.max() + 0.5, ys.min() - 0.5))
     ax.set_axis_off()
     reading = f"Along a line, the better action is {'on the left' if sideways else 'above'}"
-    none = "No comparison among these is certain" * (len(groups) > 1)
+    none = "No comparison among these is certain" if len(groups) > 1 else ""
     ax.set_title(reading if paths else none, loc="right", fontsize=10, color=GREY)
     say_part(ax, len(rows), total, "{} of {} actions")
     return figure_of(ax)
@@ -110,11 +108,11 @@ def _layout(covers: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[list[int]]
         own, other = (upper, lower) if sweep % 2 else (lower, upper)
         for layer in range(depth.max() + 1)[:: -1 if sweep % 2 else 1]:
             nodes = np.flatnonzero(depth == layer)
-            pull, count = (np.bincount(own, w, len(depth))[nodes] for w in (across[other], None))
-            wanted = np.where(count > 0, pull / np.maximum(count, 1), across[nodes])
+            total, count = (np.bincount(own, w, len(depth))[nodes] for w in (across[other], None))
+            wanted = np.where(count > 0, total / np.maximum(count, 1), across[nodes])
             order = np.argsort(wanted, kind="stable")
             nodes, wanted = nodes[order], wanted[order]
-            # Side by side, then as near to their wishes as keeps them in order and in view.
+            # Side by side, then as near to those means as keeps them in order and in view.
             packed = np.cumsum(room[nodes]) - room[nodes] / 2 - room[nodes].sum() / 2
             slack = (widest - room[nodes].sum()) / 2
             across[nodes] = packed + isotonic_regression(wanted - packed).x.clip(-slack, slack)
@@ -133,4 +131,6 @@ def _box_text(names: Any, letters: int) -> str:
         return label(names[0], letters, 2 if letters > 20 else 3)
     kept = len(names) if len(names) <= _NAMES_IN_A_BOX else _NAMES_IN_A_BOX - 1
     lines = [label(name, letters - 2, 1) for name in names[:kept]]
-    return "\n= ".join(lines + [f"{len(names) - kept} more"] * (kept < len(names)))
+    if kept < len(names):
+        lines.append(f"{len(names) - kept} more")
+    return "\n= ".join(lines)

@@ -1,7 +1,5 @@
 """The tables that plots draw, from each kind of result that has them."""
 
-from __future__ import annotations
-
 from typing import Any, TypeVar
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The preference graph: what was stated, and what the weights add (Carrizosa's Figures 1, 2)."""
 
-from __future__ import annotations
-
 from itertools import combinations, pairwise, permutations, product
 from typing import Any
 
