@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -34,6 +35,32 @@ def test_json_is_what_python_gives(marginlab, flats):
     assert printed["weights"] == pytest.approx(flats.weights.to_dict())
     assert printed["ranking"] == flats.ranking.to_dict()
     assert printed["objective"] == pytest.approx(flats.objective)
+
+
+def test_a_noisy_survey_has_the_optimum_of_cvxpy(marginlab):
+    cp = pytest.importorskip("cvxpy")
+    random = np.random.default_rng(0)
+    trips = pd.DataFrame(random.random((4000, 3)), columns=["price", "time", "changes"])
+    pairs = np.arange(4000).reshape(-1, 2)
+    felt = trips.to_numpy() @ [3, 2, 1] + random.normal(size=4000)
+    pairs = np.take_along_axis(pairs, felt[pairs].argsort(axis=1), axis=1)
+    trips.to_csv("trips.csv")
+    pd.DataFrame(pairs, columns=["better", "worse"]).to_csv("pairs.csv", index=False)
+    printed = result(
+        marginlab,
+        "trips.csv",
+        "--prefer",
+        "pairs.csv",
+        "--minimize",
+        "price,time,changes",
+        "--C",
+        1,
+    )
+    scaled, w = (trips / np.ptp(trips, axis=0)).to_numpy(), cp.Variable(3, nonneg=True)
+    leads = (scaled[pairs[:, 1]] - scaled[pairs[:, 0]]) @ w
+    optimum = cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(cp.pos(1 - leads)))).solve()
+    assert printed["objective"] == pytest.approx(optimum)
+    assert list(printed["weights"].values()) == pytest.approx(w.value / w.value.sum(), abs=1e-4)
 
 
 def test_the_dutch_survey(marginlab, shared_data):

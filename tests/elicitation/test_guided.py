@@ -131,3 +131,20 @@ def test_vertices_are_those_of_qhull_also_where_rows_meet_in_one_face(seed):
     expected = HalfspaceIntersection(walls[walls[:, :-1].any(axis=1)], inner[:-1]).intersections
     found = sorted(map(tuple, vertices.points[:, :-1].round(8)))
     assert found == sorted(set(map(tuple, expected.round(8))))
+
+
+def test_the_best_of_a_front_from_dynamic_programming_is_proved(tmp_path):
+    items = np.random.default_rng(0).integers(1, 40, (40, 3))  # a weight, and two profits
+    capacity = items[:, 0].sum() // 2
+    # By load and first profit, the most of the second profit.
+    most = np.full((capacity + 1, items[:, 1].sum() + 1), -np.inf)
+    most[0, 0] = 0
+    for weight, first, second in items:
+        most[weight:, first:] = np.maximum(most[weight:, first:], most[:-weight, :-first] + second)
+    second = most.max(axis=0)
+    points = np.c_[np.arange(len(second)), second][second >= 0]
+    np.savetxt(tmp_path / "k.in", items, "%d", header=f"40 2\n{capacity}", comments="")
+    for weights in np.random.default_rng(3).dirichlet(np.ones(2), 2):
+        dialogue = Elicitation(read_knapsack(tmp_path / "k.in"))
+        assert play(dialogue, weights, points) < 1e-12
+        assert dialogue.max_regret == 0 and not is_dominated(scores(dialogue.best), points)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from sklearn import datasets
 
 from marginlab.errors import InputError, LimitError
 from marginlab.files import delimited, read_table, tables
@@ -207,6 +208,16 @@ def test_public_data_reads_as_in_pandas(shared_data):
         index = path.stem == "thierry_cars"
         expected = pd.read_csv(path, index_col=0 if index else None)
         assert_frame_equal(read_table(path, index=index), expected, check_dtype=False, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "load", [datasets.load_iris, datasets.load_breast_cancer, datasets.load_diabetes]
+)
+def test_packaged_data_reads_as_it_was_written(read, load):
+    table = load(as_frame=True).frame
+    assert_frame_equal(
+        read(table.to_csv(index=False), index=False), table.astype(float), check_exact=True
+    )
 
 
 def test_formatted_numbers_are_exact(read):

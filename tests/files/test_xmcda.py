@@ -2,6 +2,7 @@ import pytest
 
 from marginlab.errors import InputError
 from marginlab.files import read_table, read_xmcda
+from marginlab.measures import Measure
 
 
 def performances(name, **values):
@@ -99,3 +100,38 @@ def test_the_stored_masses_give_the_stored_shapley_values(shared_data):
         for name in found.criteria
     }
     assert len(shares) == 3 and shares == pytest.approx(found.shapley)
+
+
+def criteria(*names):
+    return "".join(f"<criterionID>{name}</criterionID>" for name in names)
+
+
+def test_statements_about_a_capacity(saved):
+    def pair(first, second):
+        ends = f"<initial>{criteria(*first)}</initial><terminal>{criteria(*second)}</terminal>"
+        return f"<pair>{ends}<value><real>0.05</real></value></pair>"
+
+    def value(members, content):
+        return f"<criterionValue>{criteria(*members)}<value>{content}</value></criterionValue>"
+
+    ends = "<lowerBound><real>0</real></lowerBound><upperBound><real>0.5</real></upperBound>"
+    masses = {"a": 0.2, "b": 0.5, "ab": 0.3}
+    found = read_xmcda(
+        saved(
+            f"<criteriaComparisons><pairs>{pair('a', 'b')}{pair('ab', 'bc')}</pairs>",
+            "</criteriaComparisons><criteriaValues>",
+            *(value(members, f"<interval>{ends}</interval>") for members in ("a", "ab")),
+            '</criteriaValues><criteriaValues mcdaConcept="mobiusValues">',
+            *(value(members, f"<real>{mass}</real>") for members, mass in masses.items()),
+            '</criteriaValues><criteriaValues mcdaConcept="shapleyValues">',
+            value("a", "<real>0.35</real>"),
+            '</criteriaValues><methodParameters><parameter name="kAdditivity">',
+            "<value><integer>2</integer></value></parameter></methodParameters>",
+        )
+    )
+    assert found.shapley_preorder == [("a", "b", 0.05, False)]
+    assert found.interaction_preorder == [(("a", "b"), ("b", "c"), 0.05, False)]
+    assert found.shapley_intervals == [("a", 0, 0.5)]
+    assert found.interaction_intervals == [(("a", "b"), 0, 0.5)]
+    assert (found.k_additivity, found.unread, found.shapley) == (2, [], {"a": 0.35})
+    assert Measure.from_mobius(found.capacity).shapley()["a"] == pytest.approx(0.35)

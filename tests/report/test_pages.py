@@ -94,9 +94,22 @@ def test_a_time_limit_costs_the_analysis_and_not_the_page(made, said):
     assert "Left out: the bootstrap." in said(made("soft"), time_limit=1e-9)
 
 
-def test_the_dutch_survey_has_bootstrap_ranges_and_a_held_out_share(shared_data, said):
-    trips = ml.read_table(shared_data / "preferences" / "dutch_train_trips.csv")
-    pairs = pd.read_csv(shared_data / "preferences" / "dutch_train_pairs.csv")
+@pytest.fixture(params=["dutch", "generated"])
+def survey(request):
+    """5,858 trips, on whose criteria less is better, and a choice within each pair of them."""
+    if request.param == "dutch":
+        folder = request.getfixturevalue("shared_data") / "preferences"
+        return ml.read_table(folder / "dutch_train_trips.csv"), pd.read_csv(
+            folder / "dutch_train_pairs.csv"
+        )
+    random, pairs = np.random.default_rng(0), np.arange(5858).reshape(-1, 2)
+    trips = pd.DataFrame(random.random((5858, 3)), columns=["price", "time", "changes"])
+    felt = trips.to_numpy() @ [4, 2, 1] + random.normal(size=5858)
+    return trips, np.take_along_axis(pairs, felt[pairs].argsort(axis=1), axis=1)
+
+
+def test_a_survey_has_bootstrap_ranges_and_a_held_out_share(survey, said):
+    trips, pairs = survey
     fit = fitted(trips, pairs, C=1, minimize=list(trips))
     refits = ml.bootstrap(fit, resamples=20)
     text = said(fit, analyses=[refits])

@@ -153,3 +153,27 @@ def test_a_module_that_a_builder_imports_counts_too(tmp_path, monkeypatch):
     before = keys(formulations=build)
     sys.modules["study_test_prices"].PRICE = 2
     assert before.isdisjoint(keys(formulations=build))
+
+
+LOSS = """
+def steepness():
+    return 10
+def rule(row, lead, cap=20):
+    def cost():
+        return steepness() * lead**2 + cap + rule.offset + later()
+    return cost()
+rule.offset = 30
+def closing(value):
+    return lambda: value
+later = closing(40)
+"""
+
+
+def test_a_loss_rule_counts_with_all_that_it_uses():
+    def of(source):
+        exec(source, namespace := {"__name__": "__main__"})
+        return keys(formulations={"builder": "soft_margin", "loss": namespace["rule"]})
+
+    assert of(LOSS) == of(LOSS)
+    for old, new in [("10", "7"), ("20", "7"), ("30", "7"), ("40", "7"), ("**2", "**4")]:
+        assert of(LOSS).isdisjoint(of(LOSS.replace(old, new)))

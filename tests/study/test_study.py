@@ -10,6 +10,9 @@ import pandas as pd
 import psutil
 import pyomo.environ as pyo
 import pytest
+from sklearn.datasets import load_breast_cancer
+from sklearn.preprocessing import minmax_scale
+from sklearn.svm import SVC
 
 import marginlab_models as models
 from marginlab.catalog import formulations
@@ -181,6 +184,17 @@ def test_records_from_a_file_give_the_known_optimum(shared_data):
     file = next((shared_data / "classification").glob("pima*.csv"))
     assert solve(build_instance(file, "m2", C=1)).objective == pytest.approx(445.660825)
     assert set(read_instances(file)[0].make()["y"]) == {1, -1}
+
+
+def test_records_from_a_file_give_the_optimum_of_libsvm(tmp_path):
+    table = load_breast_cancer(as_frame=True).frame
+    table.to_csv(file := tmp_path / "tumours.csv", index=False)
+    X, y = minmax_scale(table.iloc[:, :-1], (-1, 1)), 2 * table["target"] - 1
+    svm = SVC(kernel="linear", C=1, tol=1e-8).fit(X, y)
+    optimum = (svm.coef_**2).sum() / 2 + np.maximum(1 - y * svm.decision_function(X), 0).sum()
+    assert solve(build_instance(file, "m2", C=1, order=1)).objective == pytest.approx(
+        optimum, rel=1e-5
+    )
 
 
 def test_the_ready_study_has_every_formulation():

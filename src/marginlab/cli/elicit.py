@@ -98,10 +98,7 @@ def _open(arguments: argparse.Namespace) -> ml.Elicitation:
     if earlier is None:
         return ml.Elicitation(source, autosave=save, **settings)
     dialogue = ml.Elicitation.load(earlier, source, autosave=save, **settings)
-    print(
-        f"Resumed after step {len(dialogue.history)}, from {earlier}.",
-        file=sys.stderr,
-    )
+    print(f"Resumed after step {len(dialogue.history)}, from {earlier}.", file=sys.stderr)
     return dialogue
 
 

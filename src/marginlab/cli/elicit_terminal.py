@@ -14,7 +14,7 @@ from marginlab.elicitation import (
     SimulatedDecisionMaker,
     bound_sentence,
     history_table,
-    percent,
+    percent_up,
     side_by_side,
     weights_sentence,
 )
@@ -118,7 +118,7 @@ class Terminal:
         recent = [s.max_regret for s in dialogue.history[-5:] if s.has_figures]
         if len(recent) < 2 or not all(map(math.isfinite, recent)):
             return sentence
-        return f"{sentence} Lately: {' → '.join(map(percent, recent))}"
+        return f"{sentence} Lately: {' → '.join(map(percent_up, recent))}"
 
     def _save_figures(self) -> None:
         dialogue = self.dialogue

@@ -135,7 +135,7 @@ def _show_duals(arguments: argparse.Namespace) -> None:
 
 
 def _dual_table(fit: Any, everything: bool = False) -> Any:
-    """Pairs and binding restrictions, dearest first; by default only those with a dual."""
+    """Pairs and binding restrictions, the largest dual first; by default only those with a dual."""
     import pandas as pd
 
     binding = fit.binding.assign(state="binding")

@@ -88,9 +88,8 @@ def _run_study(arguments: argparse.Namespace) -> Any:
     )
     folder = arguments.output or plan.folder
     settings = {name for task in plan.tasks for name in task.labels["settings"]}
-    files.match_names(
-        name_list(arguments.by), [*study.COLUMNS, *settings], "column"
-    )  # now, not after hours
+    # A wrong --by is refused now, and not after hours of runs.
+    files.match_names(name_list(arguments.by), [*study.COLUMNS, *settings], "column")
     if arguments.dry_run:
         if arguments.json:
             print_json({"runs": [dict(task.labels) for task in plan.tasks]})

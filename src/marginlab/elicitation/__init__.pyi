@@ -7,7 +7,7 @@ from .steps import Contradiction as Contradiction
 from .steps import Step as Step
 from .summary import bound_sentence as bound_sentence
 from .summary import history_table as history_table
-from .summary import percent as percent
+from .summary import percent_up as percent_up
 from .summary import result_sections as result_sections
 from .summary import side_by_side as side_by_side
 from .summary import weights_sentence as weights_sentence

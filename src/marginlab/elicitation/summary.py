@@ -66,10 +66,10 @@ def bound_sentence(dialogue: Elicitation) -> str:
     if bound == 0:
         return f"{name} is proved best, under all the weights that fit what was said."
     within = ", which is within the tolerance" if dialogue.proved else ""
-    return f"Regret bound: {name} loses at most {percent(bound)} of the ranges{within}."
+    return f"Regret bound: {name} loses at most {percent_up(bound)} of the ranges{within}."
 
 
-def percent(bound: float, digits: int = 3) -> str:
+def percent_up(bound: float, digits: int = 3) -> str:
     """Rounded up, so that it is still a bound."""
     rounded = Context(digits, ROUND_CEILING).create_decimal(f"{100 * bound:.12g}")
     return f"{rounded.normalize():f}%"

@@ -1,4 +1,9 @@
-"""The cells of CSV, TSV and other delimited text."""
+"""The cells of CSV, TSV and other delimited text.
+
+The csv module defines what a file says: it gives each row's line, takes rows of any length, and
+finds stray quotation marks. pandas does none of that, but is ten times as fast. So it splits the
+body of a long file whose rows are even, and the tests hold it to the same result.
+"""
 
 import csv
 import io

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from marginlab.elicitation import Elicitation, percent
+from marginlab.elicitation import Elicitation, percent_up
 from marginlab.preferences import Linear
 
 from . import plot
@@ -38,7 +38,7 @@ def dialogue_page(dialogue: Elicitation, title: str | None, top: int) -> str:
 
 
 def _bound(regret: float) -> str:
-    return "no bound" if math.isinf(regret) else percent(regret, digits=2)
+    return "no bound" if math.isinf(regret) else percent_up(regret, digits=2)
 
 
 def _objectives(dialogue: Elicitation) -> pd.DataFrame:

@@ -91,11 +91,7 @@ def _figure(figure: Figure, caption: str) -> Markup:
     return Markup(
         '<figure><img src="data:image/png;base64,{0}" width="{1}" alt="{2}">'
         "<figcaption>{2}</figcaption></figure>"
-    ).format(
-        base64.b64encode(image).decode(),
-        round(96 * figure.get_figwidth()),
-        caption,
-    )
+    ).format(base64.b64encode(image).decode(), round(96 * figure.get_figwidth()), caption)
 
 
 @cache

@@ -56,10 +56,7 @@ class StudyResults(Runs):
         return as_html(self, by, time)
 
     def write(
-        self,
-        folder: FilePath | None = None,
-        by: Any = "problem_class",
-        time: str = "seconds",
+        self, folder: FilePath | None = None, by: Any = "problem_class", time: str = "seconds"
     ) -> list[Path]:
         """Write the tables, the plots and the report, by default beside the stored rows."""
         from .report import write_all

@@ -22,11 +22,7 @@ from .names import Names, plain
 
 
 def export(
-    model: Any,
-    path: FilePath,
-    *,
-    labels: Mapping[Any, str] | None = None,
-    inputs: Inputs = (),
+    model: Any, path: FilePath, *, labels: Mapping[Any, str] | None = None, inputs: Inputs = ()
 ) -> dict[str, Any]:
     """Write a Pyomo model in the format of the suffix: .lp, .mps or .nl.
 
