@@ -21,6 +21,7 @@ from marginlab.files import (
     reading,
     write_document,
 )
+from marginlab.files.documents import require
 from marginlab.measures import Measure
 from marginlab.solving import Solution
 from marginlab_models.choquet.sets import SetFamily, pack
@@ -97,10 +98,10 @@ def load_classifier(path: FilePath) -> Any:
             classifier.best_params_ = {k: _restored(v) for k, v in document["chosen"].items()}
 
         contests, attributes = document["contests"], classifier.encoding_.attributes
-        _require(contests and attributes, "it has no contests, or no attributes")
+        require(contests and attributes, "it has no contests, or no attributes")
         classes = len(classifier.classes_)
         signs = np.column_stack([_numbers(c["signs"], classes, "signs") for c in contests])
-        _require(all({1, -1} <= set(c) for c in signs.T), "signs must include 1 and -1")
+        require(all({1, -1} <= set(c) for c in signs.T), "signs must include 1 and -1")
         classifier.contests_ = Contests(signs.astype(int))
         rules = [_rule(contest, attributes) for contest in contests]
         classifier._adopt(
@@ -153,12 +154,12 @@ def _rule(stored: dict[str, Any], attributes: list[Any]) -> Rule:
         (_numbers(knots, len(knots) or 1, "a curve"), _numbers(values, len(knots), "a curve"))
         for knots, values in given["curves"]
     ]
-    _require(len(curves) in (0, n), "curves needs one for each attribute")
+    require(len(curves) in (0, n), "curves needs one for each attribute")
     centre, spread = (_numbers(given[key], n, key) for key in ("centre", "spread"))
     shift, b = _numbers([given.get("shift", 0.0), stored["b"]], 2, "shift or b").tolist()
     scaling = Scaling(centre, spread, curves, given["both"], shift)
     attributes = scaled_names(attributes, scaling.both, shift)
-    _require(spread.all(), "a spread is 0")
+    require(spread.all(), "a spread is 0")
     score: KernelScore | MeasureScore
     if kernel := stored.get("kernel"):
         support = np.array([_numbers(z, len(attributes), "support") for z in kernel["support"]])
@@ -166,7 +167,7 @@ def _rule(stored: dict[str, Any], attributes: list[Any]) -> Rule:
         support = support.reshape(-1, len(attributes))
         score = KernelScore(attributes, support, coefficients, kernel["order"], kernel["kernel"])
     else:
-        _require("measure" in stored, "a contest has neither a measure nor a kernel")
+        require("measure" in stored, "a contest has neither a measure nor a kernel")
         score = MeasureScore(_measure(attributes, **stored["measure"]))
     if shift:
         measure = score.measure if isinstance(score, MeasureScore) else None
@@ -177,11 +178,11 @@ def _rule(stored: dict[str, Any], attributes: list[Any]) -> Rule:
 def _measure(
     attributes: list[Any], mobius: Any, sets: Any, numbers: Any, undetermined: Any
 ) -> Measure:
-    _require(
+    require(
         sets and all(re.fullmatch("[0-9a-f]+", S) for S in sets), "sets needs hexadecimal masks"
     )
     width, masks = pack(np.ones((1, len(attributes)), bool)).size, [int(mask, 16) for mask in sets]
-    _require(min(masks) and not max(masks) >> len(attributes), "a set is empty, or too large")
+    require(min(masks) and not max(masks) >> len(attributes), "a set is empty, or too large")
     bits = np.frombuffer(b"".join(mask.to_bytes(width, "little") for mask in masks), np.uint8)
     determined = ~np.isin(np.arange(len(masks)), undetermined) if undetermined else None
     family = SetFamily(attributes, bits.reshape(-1, width))
@@ -189,11 +190,6 @@ def _measure(
 
 
 def _numbers(values: Any, count: int, what: str) -> Vector:
-    _require(len(values) == count, f"{what} has {len(values)} numbers, not {count}")
-    _require(np.isfinite(values).all(), f"{what} holds a number that is not finite")
+    require(len(values) == count, f"{what} has {len(values)} numbers, not {count}")
+    require(np.isfinite(values).all(), f"{what} holds a number that is not finite")
     return np.array(values, dtype=float)
-
-
-def _require(holds: Any, fault: str) -> None:
-    if not holds:
-        raise InputError(f"it is damaged: {fault}.")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from marginlab import files
 from marginlab.errors import InputError
-from marginlab.files import FilePath, as_path
+from marginlab.files import FilePath, as_path, require
 from marginlab.multiobjective import Knapsack
 from marginlab.preferences import DecisionProblem
 from marginlab.preferences.restrictions import parse_restrictions
@@ -143,7 +143,7 @@ def _figures(
         return {}
     names = list(space.problem.encoding.names)
     weights = [entry["weights"].get(str(name)) for name in names]
-    _require(None not in weights, "a weight is missing")
+    require(None not in weights, "a weight is missing")
     return {
         "weights": pd.Series(weights, names, float, "weight"),
         "best": _named([entry["best"]], actions)[0],
@@ -168,7 +168,7 @@ def arguments(
         raise InputError(
             f"the dialogue has a {missing[0]} of your own, so give it again with {missing[0]}=."
         )
-    _require(len(problem["scale"]) == len(names), "problem.scale does not match the objectives")
+    require(len(problem["scale"]) == len(names), "problem.scale does not match the objectives")
     settings["ranges"] = problem["ranges"]
     if source is None:
         if "knapsack" not in document:
@@ -177,7 +177,7 @@ def arguments(
             )
         data = document["knapsack"]
         shape = [len(data["items"])] * len(names)
-        _require(
+        require(
             list(map(len, data["profits"])) == shape, "knapsack.profits is not objectives × items"
         )
         profits = pd.DataFrame(data["profits"], names, data["items"])
@@ -195,11 +195,6 @@ def arguments(
         if problem["unscaled"]:
             settings["scale"] = "none"
     return source, settings
-
-
-def _require(holds: bool, fault: str) -> None:
-    if not holds:
-        raise InputError(f"it is damaged: {fault}.")
 
 
 def _require_same(saved: dict[str, Any], now: dict[str, Any]) -> None:
@@ -252,7 +247,7 @@ def _change(action: Action, saved: dict[str, Any]) -> str | None:
 def _step(space: ActionSpace, entry: dict[str, Any], actions: dict[str, Action]) -> Step:
     [kind] = files.match_names([entry["kind"]], ("answer", "restrict", *_ORDERINGS), "kind of step")
     needed = {"restrict": {"text"}, "answer": {"question", "answer"}}.get(kind, {"order"})
-    _require(needed <= entry.keys(), f"it needs {' and '.join(sorted(needed))}")
+    require(needed <= entry.keys(), f"it needs {' and '.join(sorted(needed))}")
     if kind == "restrict":
         return Step(kind, tuple(parse_restrictions([entry["text"]], space.problem.encoding)))
     if kind == "answer":

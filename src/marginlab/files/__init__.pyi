@@ -3,6 +3,7 @@ from .documents import check_version as check_version
 from .documents import read_document as read_document
 from .documents import read_toml as read_toml
 from .documents import reading as reading
+from .documents import require as require
 from .documents import validated as validated
 from .documents import write_document as write_document
 from .names import fold as fold

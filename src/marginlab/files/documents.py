@@ -52,6 +52,12 @@ def validated(value: Any, schema: Any, lead: str) -> Any:
         raise InputError(f"{lead}: {error}.") from None
 
 
+def require(holds: Any, fault: str) -> None:
+    """For what a schema cannot say about a document, such as that two lengths agree."""
+    if not holds:
+        raise InputError(f"it is damaged: {fault}.")
+
+
 def check_types(table: Mapping[str, Any], types: Mapping[str, Any]) -> None:
     """Check a TOML table's values against the type of each key. Objects given in Python pass."""
     for key, value in table.items():

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResults(Runs):
     folder: Path
-    #: How many runs the last sitting found stored.
+    #: How many runs the last call of ``Study.run`` found stored.
     reused: int = 0
     inputs: Sequence[Path] = ()
 

@@ -1,6 +1,6 @@
 """The rows of a study on disk: JSON lines that are only ever added to.
 
-The first line names the format. A line with "plan" opens each sitting: it lists the study's runs,
+The first line names the format. Each ``Study.run`` adds a line with "plan": the study's runs,
 and the earlier lines that still count. Every other line is one run.
 """
 

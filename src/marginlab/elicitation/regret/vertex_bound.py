@@ -24,7 +24,7 @@ from .region import Region
 _LISTED, _AROUND, _AROUND_AT_LAST = 3000, 600, 8000
 #: Between questions a bound within this factor of the regret seen so far is tight enough,
 _TIGHT_ENOUGH = 1.5
-#: and this is all that may be spent on it, where a relaxation costs 1 and the model 5.
+#: and this is the most effort for it, where a relaxation counts 1 and the model 5.
 _EFFORT, _EFFORT_OUTER, _EFFORT_PROVING = 12, 400, 750
 _RELAXED, _SOLVED = 1, 2
 
@@ -121,7 +121,7 @@ class VertexBound:
         )
 
     def _tighten(self, vertices: Vertices, k: int, at_once: bool) -> int:
-        """Lower one upper bound, and return what that cost."""
+        """Lower one upper bound, and return the effort that it took."""
         z = vertices.points[k]
         if vertices.effort[k] < _RELAXED and not at_once:
             vertices.effort[k] = _RELAXED
