@@ -168,6 +168,8 @@ def test_a_weight_of_three_is_a_statement_made_three_times(count):
     )
     expected = ml.learn_weights(repeated, C=1)
 
+    assert solved(ml.build_instance(weighted, C=1)).objective == pytest.approx(expected.objective)
+
     def reads_rows(differences, **settings):
         model = mm.soft_margin(differences, **settings)
         assert len(model.slack) == len(pairs)

@@ -82,13 +82,16 @@ def arguments_for(
     elif "ties" in data:
         chain = data["tie_chain"].tolist()
         said["cone"] = said["cone"].extend(ConeRow(row, equality=True) for row in chain)
+    for held, name in (("pair_weights", "row_weights"), ("tie_weights", "indifferent_weights")):
+        if held in data and "C" in keywords:
+            said[name] = data[held]
     if "cone" not in data or said["cone"] == Cone():
         del said["cone"]
     for name in said:
         if not takes(builder, name) or name in settings:
             raise InputError(
-                "The instance has restrictions, ordinal levels or indifferences, so the builder "
-                f"needs a parameter {name!r} that is left for them."
+                "The instance has restrictions, ordinal levels, indifferences or weights, so the "
+                f"builder needs a parameter {name!r} that is left for them."
             )
     return [data[name] for name in names], keywords | said
 

@@ -163,6 +163,11 @@ def problem_data(problem: DecisionProblem) -> Data:
             "tie_chain": np.vstack(chain),
             "ties": pd.DataFrame(np.vstack(ties), columns=list(names)),
         }
+    if problem.statements.is_weighted:
+        weighted = problem.families(soft=True, weighted=True)
+        for key, tied in (("pair_weights", False), ("tie_weights", True)):
+            if weights := [f.weights(f.all_ids()) for f in weighted if f.two_sided == tied]:
+                data[key] = np.concatenate(weights)
     return data
 
 

@@ -22,7 +22,6 @@ from marginlab.solving import (
     solve,
     solve_program,
 )
-from marginlab.solving.solvers import named_solver
 from marginlab_models import hard_margin
 
 from .fingerprint import Pickled
@@ -100,24 +99,18 @@ def _run(task: Task, send: Callable[[Row], None]) -> Row:
     compiled = compile_model(model)
     compile_seconds = time.monotonic() - before
     send({"stage": "solving", **model_size(compiled.program)})
-    try:
-        if solver is not None:
-            named_solver(solver, classify(compiled.program))
-    except SolverError as error:
-        return {"status": "unsuitable", "message": str(error)}
 
-    before = time.monotonic()
+    before, settings = time.monotonic(), Settings(0.0, task.config.options)
     deadline = before + task.time_limit - build_seconds - compile_seconds
-    solution = solve_program(
-        compiled.program,
-        deadline,
-        solver,
-        Settings(0.0, task.config.options),
-        task.config.raw,
-        compiled,
-    )
-    seconds = compile_seconds + time.monotonic() - before
-    return _outcome(task, solution, seconds, build_seconds)
+    try:
+        solution = solve_program(
+            compiled.program, deadline, solver, settings, task.config.raw, compiled
+        )
+    except SolverError as error:
+        return {"status": "error" if solver is None else "unsuitable", "message": str(error)}
+    row = _outcome(task, solution, compile_seconds + time.monotonic() - before, build_seconds)
+    # Helper variables may have shown it to be of an easier class than it looked.
+    return row | ({"problem_class": str(solution.problem_class)} if solution.problem_class else {})
 
 
 def _reduced(task: Task, solver: str | None, builder: Any, data: list[Any], keywords: Row) -> Row:
