@@ -232,6 +232,19 @@ def test_a_limit_on_the_criteria_equals_enumeration(loss):
     assert fit.solution.problem_class == "MILP" and fit.binding["dual"].isna().all()
 
 
+def test_a_rule_that_uses_the_total_of_other_rows_is_solved_whole():
+    def builder(D):
+        model = mm.soft_margin(D, C=1)
+        again = mm.add_rows(model, D[:2], model.w, lambda row, lead: model.loss - lead)
+        model.objective.expr += again
+        return model
+
+    D = simulated_differences(0, 500, noise=0.3)
+    reduced = ml.solve_reduced(builder, D)
+    assert reduced.route.kind == "whole"
+    assert reduced.solution.objective == pytest.approx(solved(builder(D)).objective)
+
+
 def test_a_rule_is_called_once_so_it_cannot_treat_rows_differently():
     calls = []
 

@@ -24,7 +24,7 @@ def matching_rows(
     changed = [
         p for p, s in zip(row_sets, sources, strict=True) if s is not table and s is not other
     ]
-    found = [(part, _positions(part, table)) for part in changed]
+    found = [(part, _positions(part, table)) for part in changed if table.was_listed]
     matches = [(part, positions) for part, positions in found if positions is not None]
     if table.count == other.count and not any(source is other for source in sources):
         matches = (

@@ -174,7 +174,6 @@ class Reading:
             base.compiled,
             Assembly(base.compiled.program),
         )
-        self._stand_ins = {id(v) for part in parts for v in part.placeholders}
         self._column = {id(v): j for j, v in enumerate(self.compiled.variables)}
         #: Variables that the base never mentions, and unbuilt weights, with their columns.
         self._further: list[tuple[Any, int]] = []
@@ -182,6 +181,8 @@ class Reading:
         for unbuilt in (p for p in parts if isinstance(p, Weights) and not p.built):
             self._add_weights(unbuilt, base.prices[id(unbuilt)])
         self.rows = [self._read(part, base.prices[id(part)]) for part in row_sets]
+        if any(part.built and id(part) in base.prices for part in parts):
+            raise NotReducible("a rule or an offset uses the norm or the total of other rows")
 
     @cached_property
     def families(self) -> list[list[Family]]:
@@ -234,8 +235,6 @@ class Reading:
 
     def _include(self, variables: Sequence[Any]) -> None:
         new = list({id(v): v for v in variables if not (id(v) in self._column or v.fixed)}.values())
-        if any(id(v) in self._stand_ins for v in new):
-            raise NotReducible("one set of rows uses the total of another")
         if new:
             lower, upper = np.array([v.bounds for v in new], dtype=float).T
             columns = self._assembly.add_columns(
@@ -246,7 +245,7 @@ class Reading:
 
     def _read(self, part: RowSet, prices: list[float]) -> ReadRows:
         def is_shared(variable: Any) -> bool:
-            return variable.model() is self.model or id(variable) in self._stand_ins
+            return variable.model() is self.model
 
         rule = compile_rule(part, prices, is_shared)
         offset = generate_standard_repn(part.offset, quadratic=False)

@@ -91,9 +91,13 @@ def compile_rule(
     cost = sum(c / price * cost for c, cost in zip(prices, rows.costs, strict=True) if c)
     compiled = compile_model(rows.row, cost)
     # Smooth terms in the lead stay apart. Any others, such as abs and max, get helper variables.
-    terms = [(t, read_function(t.expression, rows.lead)) for t in compiled.program.symbolic]
-    smooth = [f for t, f in terms if f and f.convex and t.row == compiled.program.rows]
-    others = [term for term, function in terms if function not in smooth]
+    smooth, others = [], []
+    for term in compiled.program.symbolic:
+        function = read_function(term.expression, rows.lead)
+        if function and function.convex and term.row == compiled.program.rows:
+            smooth.append(function)
+        else:
+            others.append(term)
     compiled = replace(compiled, program=replace(compiled.program, symbolic=others))
     if others and (found := reformulate(compiled.program, disjunctions=False)):
         compiled = compiled.reformulated(found)

@@ -14,11 +14,13 @@ from marginlab_models import LazyMatrix, check_model_size
 from .rows import Rows
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Table:
     """Several sources of rows, one after the other."""
 
     parts: Sequence[Rows]
+    #: Whether anything has had its rows, and could have made another table from them.
+    was_listed: bool = False
 
     @property
     def count(self) -> int:
@@ -30,6 +32,7 @@ class Table:
 
     def listed(self) -> Any:
         check_model_size(self.count, self.terms_a_row, to_solve=False)
+        self.was_listed = True
         parts = [rows.take(rows.all_ids()) for rows in self.parts]
         return parts[0] if len(parts) == 1 else np.vstack(parts)
 
