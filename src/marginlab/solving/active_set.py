@@ -1,8 +1,8 @@
 """The shortest point of a polyhedron with many columns, by a primal-dual active-set method.
 
-Source: Hintermüller, Ito and Kunisch (2002). Each step factorises the Gram matrix of the active
-rows alone, where an interior-point step needs that of all rows. The method can cycle, so it is
-only a first try, and its answer is checked like any solver's.
+Each step factorises the Gram matrix of the active rows alone, where an interior-point step needs
+that of all rows. The method can cycle, so it is only a first try, and its answer is checked like
+any solver's.
 """
 
 import numpy as np

@@ -122,7 +122,7 @@ class _Search:
         yield from self._shortest_on_face()
         # The face can be empty by rounding, or too large where duals are near 0. A small multiple
         # of the norm in the objective needs neither duals nor equations, and for an LP it is exact
-        # once small enough (Mangasarian and Meyer, 1979).
+        # once small enough.
         size = objective_size(self.first.objective, self.units)
         for penalty in _PENALTIES:
             penalised = _plus_squares(self.program, self.columns, x, penalty * size)
