@@ -17,6 +17,8 @@ from typing import Any
 import pyomo.environ as pyo
 from pyomo.common.modeling import unique_component_name
 
+from .data import paused_collector
+
 _PARTS: ContextVar[list[Part] | None] = ContextVar("parts", default=None)
 
 #: The state of a component that says only what it is called and where it is. To get any other is a
@@ -75,6 +77,7 @@ class Part:
         self._expressions.append((named, make))
         return named
 
+    @paused_collector()
     def build(self) -> None:
         if self.built:
             return

@@ -1,5 +1,8 @@
 """Losses, builders and their parameters in the estimators."""
 
+import gc
+import weakref
+
 import numpy as np
 import pyomo.environ as pyo
 import pytest
@@ -9,6 +12,8 @@ from sklearn.svm import LinearSVC
 
 import marginlab as ml
 import marginlab_models as mm
+from marginlab.classifiers import learners
+from marginlab.reduction import memory
 
 
 def records(count, width):
@@ -105,3 +110,23 @@ def test_a_builder_may_change_its_gram_matrix_in_place():
         ml.ChoquetClassifier(ridge).fit(X, y),
     )
     assert dual.objective_ == pytest.approx(primal.objective_, rel=1e-6)
+
+
+def test_gram_matrices_do_not_pile_up_in_a_loop_of_fits(monkeypatch):
+    X = np.random.default_rng(0).random((100, 3))
+    made = []
+
+    def gram_matrix(*arguments, **kernel):
+        K = mm.gram_matrix(*arguments, **kernel)
+        made.append(weakref.ref(K))
+        return K
+
+    monkeypatch.setattr(learners, "gram_matrix", gram_matrix)
+    monkeypatch.setattr(memory, "_MOST_WAITING", 50_000)
+    gc.disable()
+    try:
+        for _ in range(3):
+            ml.ChoquetClassifier("m3", kernel="rbf").fit(X, X[:, 0] > X[:, 1])
+        assert [K() for K in made] == [None] * 3
+    finally:
+        gc.enable()

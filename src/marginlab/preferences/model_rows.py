@@ -15,6 +15,8 @@ from .matching import matching_rows
 
 #: Statements whose required leads agree this closely, relative to the leads, have one margin.
 _SAME = 1e-7
+#: With more rows than this, listing them to match each with its statement takes too much memory.
+_MOST_LISTED = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def _table_rows(result: Result, tables: Sequence[Table], side: int) -> list[Mode
     ]
     if len(matches) == 1 and (solved := matches[0][2]) and result.is_unlisted(matches[0][0]):
         return [ModelRows(rows, mine) for rows, mine in zip(table.parts, solved, strict=True)]
-    if result.reading is not None and not any(part.data.shape[0] < 5e6 for part, *_ in matches):
+    if result.reading is not None and all(len(part.data) > _MOST_LISTED for part, *_ in matches):
         return [ModelRows(rows) for rows in table.parts]
 
     # A statement with several rows falls short by the most of any, and has the sum of their duals.
@@ -91,13 +93,11 @@ def _written(result: Result, constraint: Any, count: int) -> tuple[Any, Any]:
 
 def _required_lead(families: list[ModelRows], w: Vector) -> float:
     if (solved := families[0].solved) is not None:
+        rows, target = solved.batch.family.rows, solved.batch.family.loss.target
+        if len(solved.x) == len(w):
+            return target
         # The engine's lead is ω·d plus a shift that is the same in all rows, such as −t.
-        shift = solved.batch.family.rows.take(solved.batch.family.rows.sample(1))[0, len(w) :]
-        return (
-            float(solved.batch.family.loss.target - shift @ solved.x[len(w) :])
-            if len(solved.x) > len(w)
-            else solved.batch.family.loss.target
-        )
+        return float(target - rows.take(rows.sample(1))[0, len(w) :] @ solved.x[len(w) :])
     if families[0].shortfalls is None:
         return np.nan
     leads = np.concatenate([f.rows.at(w).leads(f.rows.all_ids()) for f in families])

@@ -31,7 +31,7 @@ def rank_actions(
         margin: The lead that these weights were to give a preference. Half of it is never a tie.
     """
     scores = features @ weights
-    order = np.argsort(-scores, kind="stable")
+    order = np.argsort(-scores)
     # A weight near 0 is in doubt by as much as would move a typical score by ``precision``.
     whole = float(np.abs(weights) @ spans)
     some = features[:: 1 + len(features) // _SAMPLED]
@@ -41,8 +41,13 @@ def rank_actions(
     error = np.maximum(precision * np.abs(weights), least / spans)
     leads = _Leads(features, weights, error, margin / 2 if margin else np.inf)
 
-    starts = np.append(True, leads.apart(order[:-1], order[1:]))
-    _split_chains(leads, order, -np.diff(scores[order]), starts)
+    # No tie is wider than the errors of two whole scores, which settles nearly all neighbours.
+    doubt = (np.abs(features) @ (error + 2 * len(weights) * _ROUNDING * np.abs(weights)))[order]
+    gaps = -np.diff(scores[order])
+    close = np.flatnonzero(gaps <= doubt[:-1] + doubt[1:])
+    starts = np.ones(len(order), bool)
+    starts[close + 1] = leads.apart(order[close], order[close + 1])
+    _split_chains(leads, order, gaps, starts)
     ranks = np.empty(len(order), np.intp)
     ranks[order] = np.maximum.accumulate(starts * np.arange(1, len(order) + 1))
     return ranks

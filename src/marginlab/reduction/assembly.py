@@ -110,6 +110,8 @@ class Assembly:
 
     def program(self) -> Program:
         base, added = self.base, self.columns - self.base.columns
+        if not added and self.rows == base.rows and all(len(t) == 1 for t in self._terms.values()):
+            return replace(base, constant=float(self.constant))
         lower, upper, integer = map(np.concatenate, zip(*self._bounds, strict=True))
         row_lower, row_upper = map(np.concatenate, zip(*self._limits, strict=True))
         linear, products, powers = (

@@ -37,6 +37,7 @@ from marginlab_models.quadratic import QuadraticForm
 from .engine import solve_rows
 from .family import RowProgram
 from .kernel import KernelProgram, solve_kernel
+from .memory import dropped
 from .outer_approximation import solve_with_integers
 from .parametric import NotReducible
 from .reading import Base, Reading, large_parts, resting_value
@@ -70,6 +71,13 @@ class Result:
     answer: Answer | None = None
     #: For a quadratic over a box, whose variables stand for rows: their reduced costs.
     reduced_costs: Vector | None = None
+    #: About how many bytes of arrays the model holds.
+    nbytes: int = 0
+
+    def __del__(self, dropped: Callable[[int], None] = dropped) -> None:
+        if size := self.nbytes:
+            vars(self).clear()
+            dropped(size)
 
     @property
     def is_from_arrays(self) -> bool:
@@ -91,9 +99,8 @@ class Result:
         return self.reading is not None and self.reading.rows[self.row_sets.index(part)].is_unlisted
 
     def whole_model(self) -> Any:
-        with paused_collector():
-            for part in self.parts:
-                part.build()
+        for part in self.parts:
+            part.build()
         return self.model
 
     def detached(self) -> Result:
@@ -101,14 +108,14 @@ class Result:
         point = self.solution.point
         answer = replace(self.answer, program=None) if self.answer else None
         answer = answer or Answer(self.solution, (), np.zeros(0) if point is None else point.x)
-        return replace(self, model=None, parts=(), reading=None, answer=answer)
+        return replace(self, model=None, parts=(), reading=None, answer=answer, nbytes=0)
 
 
 def restore_model(build: Callable[[list[Part]], Any], detached: Result) -> Any:
     """The whole model of a detached result, built again and with its values."""
     answer = detached.answer
     assert answer is not None
-    with paused_collector(), deferring() as collected:
+    with deferring() as collected:
         model = build(collected)
         parts = [part for part in collected if part.block.model() is model]
         if answer.families:
@@ -219,6 +226,7 @@ def _in_arrays(
     result = Result(
         solution, model, _route(problem, answer), values * np.nan, None, parts, reading, answer
     )
+    result.nbytes = sum(family.rows.nbytes for family in problem.families)
     if answer.is_optimal:
         reading.load(answer.z, answer.families, solution)
         result.x = np.where(columns >= 0, answer.z[columns], values)
@@ -297,4 +305,4 @@ def _by_decomposition(
     if used == len(columns):
         route = replace(route, kind="whole", reason="its solver took every multiplier at once")
     solution = _in_sense(replace(solution, compiled=compiled, point=point))
-    return Result(solution, model, route, x, None, parts, reduced_costs=reduced)
+    return Result(solution, model, route, x, None, parts, reduced_costs=reduced, nbytes=K.nbytes)

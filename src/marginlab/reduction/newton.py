@@ -38,6 +38,10 @@ _STALLED = 0.75
 #: The line search stops where the slope, as a share of the first, is between these.
 _SLOPE_LEFT, _SLOPE_PAST = 0.4, -0.1
 _SEARCH_TRIALS = 25
+#: The slope that stands for an overflow.
+_STEEPEST = 1e300
+#: A step that is cut to less than this is a bad sign, and takes more of the budget.
+_SHORT_STEP = 0.3
 #: Levenberg–Marquardt damping, in units of one row's curvature: least, first and most.
 _DAMPING = 1e-6, 1e-3, 10.0
 
@@ -150,10 +154,8 @@ class _Newton:
             if step is None:
                 break
             length, state = self._search(state, step, feasible)
-            feasible, budget = (
-                True,
-                budget - (1 if length > 0.3 else 3),
-            )  # a short step is a bad sign
+            feasible = True
+            budget -= 1 if length > _SHORT_STEP else 3
             damping *= 0.1 if length == 1 else 0.5 / (length or 1)
             damping = min(max(damping, _DAMPING[0]), _DAMPING[2])
 
@@ -221,7 +223,7 @@ class _Newton:
         low, high, low_slope, high_slope, length = 0.0, 1.0, first, 0.0, 1.0
         for _ in range(_SEARCH_TRIALS):
             trial = self._state(state.z + length * step, state.smoothing)
-            slope = float(np.nan_to_num(trial.gradient @ step, nan=np.inf))
+            slope = float(np.fmin(trial.gradient @ step, _STEEPEST))
             flat = slope <= _SLOPE_PAST * first and (length == 1 or slope > _SLOPE_LEFT * first)
             if flat or not feasible:
                 break

@@ -55,6 +55,18 @@ class OrderedRows(Rows):
         in_group, at_level = (np.unique_counts(key).counts for key in (group, self.code))
         self.count = int(in_group @ in_group - at_level @ at_level) // 2
 
+    @property
+    def nbytes(self) -> int:
+        return self.scores.lower.nbytes + self.depth * self.code.nbytes
+
+    @cached_property
+    def levels(self) -> tuple[Indices, Indices, Indices]:
+        """Each action's level, numbered through all groups; those with one below, and one above."""
+        codes, level = np.unique(self.code, return_inverse=True)
+        joined = np.diff(codes >> self.depth) == 0
+        has_below, has_above = np.append(False, joined)[level], np.append(joined, False)[level]
+        return level, np.flatnonzero(has_below), np.flatnonzero(has_above)
+
     @cached_property
     def column_sizes(self) -> Vector:
         some = self.actions[evenly_spaced(self.size, _EXAMPLES)]
@@ -319,17 +331,19 @@ class _OrderedView(View):
 
     def _extremes(self) -> Indices:
         """Each action against the closest rival of the next level down, and of the next up."""
-        rows = self.rows
-        codes, level = np.unique(rows.code, return_inverse=True)
-        best, worst = np.empty((2, len(codes)), np.intp)
-        best[level[self._order]] = self._order
-        falling = np.argsort(-self.as_better)
-        worst[level[falling]] = falling
-        joined = np.diff(codes >> rows.depth) == 0
-        uppers = np.flatnonzero(np.append(False, joined)[level])
-        lowers = np.flatnonzero(np.append(joined, False)[level])
+        rows, (level, uppers, lowers) = self.rows, self.rows.levels
+        best, worst = _highest(level, self.as_worse), _highest(level, -self.as_better)
         downwards = uppers * rows.size + best[level[uppers] - 1]
         return np.concatenate([downwards, worst[level[lowers] + 1] * rows.size + lowers])
+
+
+def _highest(level: Indices, scores: Vector) -> Indices:
+    """For each level, an action with its highest score."""
+    tops = np.full(level.max() + 1, -np.inf)
+    np.maximum.at(tops, level, scores)
+    highest, found = np.zeros(len(tops), np.intp), np.flatnonzero(scores == tops[level])
+    highest[level[found]] = found
+    return highest
 
 
 def _covering(start: Indices, stop: Indices, size: int, value: Indices | None = None) -> Indices:

@@ -258,7 +258,7 @@ class Reading:
         beside = list({id(v): v for v in (*offset.linear_vars, *rule.shared)}.values())
         self._include(beside)
         columns, values = self.columns_of(beside)
-        if np.isin(columns, data_columns).any():
+        if len(columns) and np.isin(columns, data_columns).any():
             raise NotReducible("a weight appears in the rule or the offset, beside the lead")
         factors = np.zeros((2, len(beside) + 1))
         place = {id(v): j for j, v in enumerate(beside)}

@@ -47,6 +47,11 @@ class Rows(ABC):
     two_sided: bool = False
     is_sparse: bool = False
 
+    @property
+    @abstractmethod
+    def nbytes(self) -> int:
+        """About how much memory its arrays take."""
+
     @abstractmethod
     def at(self, x: Vector) -> View:
         """The rows as they stand at x."""
@@ -326,6 +331,10 @@ class MatrixRows(ListedRows):
     def terms_a_row(self) -> float:
         return self.terms + self.width - self.own
 
+    @property
+    def nbytes(self) -> int:
+        return int(8 * self.count * self.terms_a_row)
+
 
 @dataclass(frozen=True)
 class Scores:
@@ -378,6 +387,10 @@ class PairRows(ListedRows):
     def times(self, x: Vector) -> Vector:
         low, high = self.scores.times(x)
         return low.take(self.better) - high.take(self.worse)
+
+    @property
+    def nbytes(self) -> int:
+        return self.scores.lower.nbytes + self.better.nbytes + self.worse.nbytes
 
     def _sides(self, factors: Vector) -> tuple[Vector, Vector]:
         actions = len(self.scores.lower)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from marginlab_models import Matrix, gram_matrix
-from marginlab_models.deadline import is_late
+from marginlab_models.deadline import check_time
 
 from .polish import active_limits
 from .program import Program
@@ -19,6 +19,8 @@ from .verify import Check, check
 #: With fewer rows an interior-point solver is quick enough. More would take over 0.5 GB.
 _FEWEST_ROWS, _MOST_ROWS = 500, 6000
 _MOST_STEPS = 25
+#: A Cholesky factorisation cannot be interrupted, so one that would end late is not begun.
+_CUBED_ROWS_A_SECOND = 1e11
 #: The curvature lent to a column that has none, such as an offset, relative to the largest.
 _PROXIMAL = 1e-5
 #: Added to the Gram matrix's diagonal, relative to it, since rows may repeat.
@@ -46,10 +48,11 @@ def shortest_by_active_set(program: Program) -> Check | None:
     target = active_limits(A @ x, lower, upper, y)
     for _ in range(_MOST_STEPS):
         active = np.flatnonzero(~np.isnan(target))
+        check_time(len(active) ** 3 / _CUBED_ROWS_A_SECOND)
         K = gram[np.ix_(active, active)]
         K[np.diag_indices(len(active))] *= 1 + _DAMPING
         factor, failed = linalg.lapack.dpotrf(K.T, overwrite_a=True, clean=False)
-        if failed or is_late() or not len(active):
+        if failed or not len(active):
             return None
         y[np.isnan(target)] = 0.0
         for _ in range(_REFINEMENTS):

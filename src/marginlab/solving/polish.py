@@ -106,7 +106,7 @@ def _newton_step(
     if free.sum() + active.sum() > largest:
         return None
 
-    shortfall = np.nan_to_num(target - program.evaluate(x)[:-1])
+    shortfall = np.where(np.isnan(target), 0.0, target - program.evaluate(x)[:-1])
     right = np.concatenate([-reduced_costs(program, x, y)[0][free], shortfall[active]])
     solution = _solve_kkt(H, J, free, active, right)
     step = np.zeros(n)
