@@ -27,7 +27,7 @@ def necessary_relation(statements, sampled=3000):
     ours, necessary = timed(lambda: ml.robustness(ml.DecisionProblem(table, pairs)).necessary, 2)
 
     problem = ml.DecisionProblem(table, pairs)
-    features, D = problem.middle.lower, problem.differences().to_numpy()
+    features, D = problem.midpoints, problem.differences().to_numpy()
     every = np.argwhere(~np.eye(len(table), dtype=bool))
     some = np.random.default_rng(0).permutation(every)[:sampled]
     start = time.perf_counter()

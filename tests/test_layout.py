@@ -18,6 +18,7 @@ ORDER = [
     "files",
     "measures",
     "preferences",
+    "analysis",
     "classifiers",
     "multiobjective",
     "elicitation",
@@ -26,11 +27,8 @@ ORDER = [
     "study",
     "cli",
 ]
-#: TEMPORARY: folders that are not yet held to the rules on circles and on ``__init__``.
-NOT_YET = {
-    "marginlab_models",
-    *(f"marginlab.{name}" for name in ("solving", "reduction", "preferences", "classifiers")),
-}
+#: TEMPORARY: folders that still reach past the ``__init__`` of ``marginlab_models``.
+NOT_YET = {"marginlab.solving", "marginlab.reduction"}
 
 
 def imports(path, source):
@@ -56,7 +54,9 @@ def import_graph():
 
 
 def module_of(name, graph):
-    return name if name in graph else name.rpartition(".")[0]
+    parent, _, last = name.rpartition(".")
+    # A folder's ``solve`` is the function, if it takes one of that name from its module ``solve``.
+    return name if name in graph and f"{name}.{last}" not in graph.get(parent, ()) else parent
 
 
 def folder_of(module):
@@ -65,11 +65,7 @@ def folder_of(module):
 
 def test_no_files_import_each_other_in_a_circle():
     graph = import_graph()
-    edges = {
-        module: {module_of(name, graph) for name in names}
-        for module, names in graph.items()
-        if folder_of(module) not in NOT_YET
-    }
+    edges = {module: {module_of(name, graph) for name in names} for module, names in graph.items()}
     assert "marginlab.elicitation.stage" in edges["marginlab.elicitation.dialogue"]
     TopologicalSorter(edges).prepare()  # a CycleError lists the circle
 
@@ -81,8 +77,8 @@ def test_a_folder_is_imported_only_through_its_init():
         for module, names in graph.items()
         for name in names
         for target in [module_of(name, graph)]
-        if NOT_YET.isdisjoint([folder_of(module), folder := folder_of(target)])
-        if folder != folder_of(module) and target != folder
+        if folder_of(module) not in NOT_YET
+        if (folder := folder_of(target)) != folder_of(module) and target != folder
         # A folder may offer a module of its own, as report offers plot.
         if not (name == target and name in graph[folder])
     ]

@@ -39,6 +39,37 @@ from .weights.interval_margin import interval_margin, worst_differences
 from .weights.max_margin import max_margin
 from .weights.soft_margin import soft_margin
 
+# isort: split
+# What only the driver needs is importable from here, but stays out of `__all__`.
+from .choquet.features import RESOLUTION as RESOLUTION
+from .choquet.features import ROUNDING as ROUNDING
+from .choquet.features import chains as chains
+from .choquet.features import check_feature_size as check_feature_size
+from .choquet.features import count_sets as count_sets
+from .choquet.features import merge_close as merge_close
+from .choquet.features import mobius_features as mobius_features
+from .choquet.features import mobius_sets as mobius_sets
+from .choquet.features import without_rounding as without_rounding
+from .choquet.kernels import Gram as Gram
+from .choquet.kernels import as_gram as as_gram
+from .choquet.monotone import check_monotone_size as check_monotone_size
+from .choquet.sets import Flags as Flags
+from .choquet.sets import Positions as Positions
+from .choquet.sets import pack as pack
+from .choquet.sets import singletons as singletons
+from .data import Vector as Vector
+from .data import as_positive as as_positive
+from .data import same_columns as same_columns
+from .deadline import TIME_IS_UP as TIME_IS_UP
+from .deadline import TimeUp as TimeUp
+from .deadline import check_time as check_time
+from .deadline import enforced as enforced
+from .deferred import unbuilt_part as unbuilt_part
+from .errors import suggestion as suggestion
+from .knapsack import knapsack_data as knapsack_data
+from .separation.constants import as_critical_value as as_critical_value
+from .separation.constants import as_nonnegative as as_nonnegative
+
 __all__ = [
     "AttributeSet",
     "Cone",

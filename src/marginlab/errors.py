@@ -1,6 +1,6 @@
 """The errors that every folder raises."""
 
-from marginlab_models.errors import InputError, LimitError, MarginlabError, suggestion
+from marginlab_models import InputError, LimitError, MarginlabError, suggestion
 
 __all__ = ["InputError", "LimitError", "MarginlabError", "SolverError", "suggestion"]
 

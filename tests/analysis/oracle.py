@@ -57,9 +57,9 @@ class Oracle:
     def __init__(self, problem, statements):
         self.problem, names = problem, list(problem.encoding.names)
         self.width = len(names)
-        self.middle = pd.DataFrame(problem.middle.lower, problem.actions)
-        lower = pd.DataFrame(problem.scores.lower, problem.actions)
-        upper = pd.DataFrame(problem.scores.upper, problem.actions)
+        self.middle = pd.DataFrame(problem.midpoints, problem.actions)
+        lower = pd.DataFrame(problem.features.lower, problem.actions)
+        upper = pd.DataFrame(problem.features.upper, problem.actions)
         strict, (weak, equal) = [], self._cone(names)
         for s in statements:
             if isinstance(s, ml.Preference):

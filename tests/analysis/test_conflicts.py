@@ -8,7 +8,7 @@ import pytest
 
 import marginlab as ml
 from analysis.oracle import VALUES, consistent, mixed_problem, simulated, without
-from marginlab.preferences.analysis import repair
+from marginlab.analysis import implicit_hitting_set
 from marginlab_models.analysis.conflict_certificate import conflict_certificate
 from marginlab_models.analysis.hitting_set import hitting_set
 
@@ -98,7 +98,7 @@ def test_unlisted_families_give_the_same_repairs(monkeypatch):
     table, worth, pairs = simulated(12, 3, 10, noise=0.06)
     problem = ml.DecisionProblem(table, pairs, ranking=-worth.round(2))
     merged = ml.conflicts(problem).smallest_repair
-    monkeypatch.setattr(repair, "_MERGED_TERMS", 0)
+    monkeypatch.setattr(implicit_hitting_set, "_MERGED_TERMS", 0)
     assert len(ml.conflicts(problem).smallest_repair) == len(merged) > 2
 
 

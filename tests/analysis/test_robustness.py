@@ -7,8 +7,8 @@ import pytest
 
 import marginlab as ml
 from analysis.oracle import VALUES, Oracle, listed_statements, mixed_problem, simulated
-from marginlab.preferences.analysis import robust_result
-from marginlab.preferences.analysis.polytope import Polytope
+from marginlab.analysis import robust_result
+from marginlab.analysis.polytope import Polytope
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -9,9 +9,10 @@ import pytest
 import marginlab as ml
 from analysis.oracle import simulated
 from elicitation.oracles import outcomes, random_knapsack
+from marginlab.analysis import acceptability, hit_and_run, polytope, sampling
 from marginlab.elicitation import SimulatedDecisionMaker
 from marginlab.multiobjective import feasible_set, relaxation
-from marginlab.preferences.analysis import acceptability, evidence, polytope, sampling, walk
+from marginlab.preferences import feasibility
 from marginlab.study.worker import hard_limit
 
 
@@ -31,7 +32,7 @@ class Clock:
 
         self.monkeypatch.setattr(owner, name, slow)
 
-    def charge_solves(self, seconds, modules=(evidence, polytope)):
+    def charge_solves(self, seconds, modules=(feasibility, polytope)):
         """Each solve takes so long, and one that has less time left stops at its limit."""
         for module in modules:
 
@@ -66,7 +67,7 @@ def problem(actions, criteria, pairs, noise=0.0, **settings):
 @pytest.mark.parametrize("result", ["rank_acceptability", "best_share", "next_question"])
 def test_the_limit_covers_drawing_and_ranking_together(clock, monkeypatch, result):
     monkeypatch.setattr(acceptability, "BLOCK", 1000)
-    clock.charge(walk.Walk, "_sweep", 0.01)
+    clock.charge(hit_and_run.HitAndRun, "_sweep", 0.01)
     blocks = acceptability.SampledScores._blocks
 
     def slow_blocks(self, draws):
@@ -119,7 +120,7 @@ def test_a_dialogue_goes_on_after_hours(clock, value):
 
 def test_a_dialogue_stops_sampling_at_its_limit(clock):
     dialogue = ml.Elicitation(simulated(60, 4, 0)[0], value=ml.Choquet(), time_limit=5)
-    clock.charge(walk.Walk, "_sweep", 0.1)
+    clock.charge(hit_and_run.HitAndRun, "_sweep", 0.1)
     assert clock.seconds_to_fail(dialogue.next_question) <= 5.2
 
 

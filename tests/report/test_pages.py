@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import marginlab as ml
+from marginlab.analysis import robust_result
 from marginlab.classifiers import assess
-from marginlab.preferences.analysis import robust_result
 from marginlab.report import weights_page, write_report
 from marginlab.report.words import percent
 

@@ -3,9 +3,11 @@
 from .assessment import Assessment, Validation, assess
 from .choquet import ChoquetClassifier
 from .choquet_cv import ChoquetClassifierCV
+from .decision_rule import NoMeasureError
 from .deviation import DeviationClassifier
-from .encoding import UnseenLevelWarning
-from .rules import NoMeasureError
+from .encoding import TableEncoding, UnseenLevelWarning
+from .records import Records
+from .scaling import fit_scaling
 from .storage import load_classifier, save_classifier
 from .tables import read_new_table, read_training_table
 
@@ -15,9 +17,12 @@ __all__ = [
     "ChoquetClassifierCV",
     "DeviationClassifier",
     "NoMeasureError",
+    "Records",
+    "TableEncoding",
     "UnseenLevelWarning",
     "Validation",
     "assess",
+    "fit_scaling",
     "load_classifier",
     "read_new_table",
     "read_training_table",

@@ -1,7 +1,5 @@
 """A classifier fitted to a table, with its cross-validated score beside a linear baseline."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,12 +16,12 @@ from sklearn.preprocessing import StandardScaler
 from marginlab.errors import InputError
 from marginlab.measures import Measure
 from marginlab.solving import Solution, one_blas_thread
-from marginlab_models.choquet.features import choquet_features
+from marginlab_models import choquet_features
 
 from .base import MarginClassifier
+from .decision_rule import MeasureScore
 from .encoding import UnseenLevelWarning
 from .labels import read_classes, record_weights
-from .rules import MeasureScore
 from .selection import stratified_splits
 
 
@@ -82,28 +80,30 @@ class Assessment:
         return settings | {name: given[name] for name in extras if given.get(name)}
 
     @property
-    def contests(self) -> list[str]:
+    def binary_problems(self) -> list[str]:
         """Such as "good vs bad": a positive Shapley value favours the first."""
-        return self.classifier.contests_.names(self.classifier.classes_)
+        return self.classifier.binary_problems_.names(self.classifier.classes_)
 
     @property
     def measures(self) -> dict[str, Measure]:
-        """By contest. Empty for a nonlinear kernel."""
-        scores = zip(self.contests, (rule.score for rule in self.classifier.rules_), strict=True)
+        """By binary problem. Empty for a nonlinear kernel."""
+        scores = zip(
+            self.binary_problems, (rule.score for rule in self.classifier.rules_), strict=True
+        )
         return {name: score.measure for name, score in scores if isinstance(score, MeasureScore)}
 
     @property
     def solutions(self) -> dict[str, Solution]:
         found = self.classifier.solution_
-        return found if isinstance(found, dict) else {self.contests[0]: found}
+        return found if isinstance(found, dict) else {self.binary_problems[0]: found}
 
-    def shapley(self, contest: str) -> pd.Series:
+    def shapley(self, problem: str) -> pd.Series:
         """By attribute, with NaN where the data does not support a value."""
-        return self.classifier.rules_[self.contests.index(contest)].shapley("nan")
+        return self.classifier.rules_[self.binary_problems.index(problem)].shapley("nan")
 
-    def strongest_interactions(self, contest: str, count: int = 10) -> pd.Series:
+    def strongest_interactions(self, problem: str, count: int = 10) -> pd.Series:
         """The largest interaction indices that the data supports, by pair of attributes."""
-        table = self.classifier.rules_[self.contests.index(contest)].interaction("nan")
+        table = self.classifier.rules_[self.binary_problems.index(problem)].interaction("nan")
         first, second = np.triu_indices(len(table), 1)
         values = np.nan_to_num(table.to_numpy()[first, second])
         best = np.argsort(-np.abs(values), kind="stable")[:count]
@@ -168,20 +168,14 @@ def _validate(
         sets += _sets_met(fitted, F, labels, train, test)
         on_step()
     confusion = pd.DataFrame(confusion_matrix(labels, predicted), classes, classes)
-    return Validation(
-        ours,
-        theirs,
-        float(np.bincount(labels).max() / len(X)),
-        confusion,
-        int(sets[1]),
-        int(sets[0]),
-    )
+    majority, (seen, met) = float(np.bincount(labels).max() / len(X)), sets.tolist()
+    return Validation(ours, theirs, majority, confusion, met, seen)
 
 
 def _sets_met(fitted: Any, F: Any, labels: Any, train: Any, test: Any) -> np.ndarray:
     """How many of the held-out records' sets training had seen, and how many they touch."""
     counts = np.zeros(2, int)
-    for rule, sign in zip(fitted.rules_, fitted.contests_, strict=True):
+    for rule, sign in zip(fitted.rules_, fitted.binary_problems_, strict=True):
         known, unseen = (rule.scaling(F[rows[sign[labels[rows]] != 0]]) for rows in (train, test))
         if isinstance(rule.score, MeasureScore):
             measure = rule.score.measure

@@ -1,6 +1,4 @@
-"""What the estimators share: reading their input, a rule for each contest, and predicting."""
-
-from __future__ import annotations
+"""What the estimators share: reading input, a rule for each binary problem, and predicting."""
 
 import inspect
 from collections.abc import Callable, Iterable
@@ -16,24 +14,23 @@ from marginlab.errors import InputError
 from marginlab.measures import UndeterminedError
 from marginlab.reduction import Route
 from marginlab.solving import NotOptimal, Solution, deadline_after, one_blas_thread
-from marginlab_models.data import Vector
-from marginlab_models.deadline import TIME_IS_UP, TimeUp, enforced
+from marginlab_models import TIME_IS_UP, TimeUp, Vector, enforced
 
-from .contests import Contests
-from .encoding import Encoding
+from .binary_problems import BinaryProblems
+from .decision_rule import DecisionRule, NoMeasureError
+from .encoding import TableEncoding
 from .labels import as_input_errors, class_ranks, read_classes, record_weights
 from .records import Records
-from .rules import NoMeasureError, Rule
 from .scaling import scaled_names
 
-#: Fits one contest.
-Learner = Callable[[Records], tuple[Rule, Solution, Route]]
+#: Fits one binary problem.
+Learner = Callable[[Records], tuple[DecisionRule, Solution, Route]]
 _OWN = "parameters__"
 
 
 class MarginClassifier(ClassifierMixin, BaseEstimator):
-    """With two classes there is one contest, and each fitted attribute holds one result. With
-    more, each is a dict by contest, such as "virginica vs setosa".
+    """With two classes there is one binary problem, and each fitted attribute holds one result.
+    With more, each is a dict by problem, such as "virginica vs setosa".
     """
 
     class_weight: Any
@@ -41,7 +38,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     parameters: Any
     time_limit: float | None
 
-    def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
+    def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
         """Check the parameters. ``records`` are as the user gave them."""
         raise NotImplementedError
 
@@ -57,7 +54,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
             self.parameters = {**(self.parameters or {}), **own}
         return self
 
-    def _refuse_idle(self, names: Iterable[str], where: str) -> None:
+    def _refuse_unused(self, names: Iterable[str], where: str) -> None:
         """Refuse a parameter that was set, but would be ignored."""
         defaults = inspect.signature(type(self)).parameters
         for name in names:
@@ -70,34 +67,33 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from a table with a row for each record. A weight of 2 is a repeated record."""
-        self.__dict__.pop(
-            "rules_", None
-        )  # a fit that fails must not leave the old one half in place
+        # A fit that fails must not leave the old one half in place.
+        self.__dict__.pop("rules_", None)
         deadline = deadline_after(self.time_limit)
         if self.missing not in ("error", "impute"):
             raise InputError(f"missing must be 'error' or 'impute', not {self.missing!r}.")
         table = self._table(X, reset=True)
         self.classes_, labels = read_classes(y, len(table))
         weights = record_weights(sample_weight, self.class_weight, self.classes_, labels)
-        self.encoding_ = Encoding.fit(table, weights, impute=self.missing == "impute")
+        self.encoding_ = TableEncoding.fit(table, weights, impute=self.missing == "impute")
         present = np.bincount(labels, weights) > 0
         ranks = class_ranks(y, self.classes_) if self._is_monotone() else None
-        self.contests_ = Contests.between(present, ranks)
+        self.binary_problems_ = BinaryProblems.between(present, ranks)
 
         records = Records(self.encoding_.apply(table), labels, weights)
         try:
             with one_blas_thread(), enforced(deadline):
                 learn = self._learner(self.encoding_, records, deadline)
                 records = records[weights > 0] if self._is_custom() else records.merged()
-                fits = [learn(records.sides(sign)) for sign in self.contests_]
+                fits = [learn(records.sides(sign)) for sign in self.binary_problems_]
         except TimeUp:
             raise NotOptimal(f"No checked optimum: {TIME_IS_UP}.") from None
-        self.route_ = self._by_contest([route for *_, route in fits])
-        self._adopt([(rule, solution) for rule, solution, _ in fits])
+        self.route_ = self._by_problem([route for *_, route in fits])
+        self._set_fitted([(rule, solution) for rule, solution, _ in fits])
         return self
 
-    def _adopt(self, fits: list[tuple[Rule, Solution]]) -> None:
-        self.solution_ = self._by_contest([solution for _, solution in fits])
+    def _set_fitted(self, fits: list[tuple[DecisionRule, Solution]]) -> None:
+        self.solution_ = self._by_problem([solution for _, solution in fits])
         self.objective_ = sum(solution.objective or 0.0 for _, solution in fits)
         self.rules_ = [rule for rule, _ in fits]
 
@@ -105,12 +101,12 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         """With two classes, the score for ``classes_[1]``. With more, each class's votes."""
         scores = self._scores(self._attributes(X))
         if len(self.classes_) == 2:
-            return scores[:, 0] * self.contests_.signs[1, 0]
-        return self.contests_.votes(scores)
+            return scores[:, 0] * self.binary_problems_.signs[1, 0]
+        return self.binary_problems_.votes(scores)
 
     def predict(self, X: Any) -> np.ndarray:
         scores = self._scores(self._attributes(X))
-        return self.classes_[self.contests_.votes(scores).argmax(axis=1)]
+        return self.classes_[self.binary_problems_.votes(scores).argmax(axis=1)]
 
     def explain(self, X: Any, by: str = "attribute") -> pd.DataFrame:
         """What each attribute, or with ``by="set"`` each set, contributed to each prediction.
@@ -123,14 +119,14 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         F = self._attributes(X)
         index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(F))
         if len(self.classes_) == 2:
-            return self.rules_[0].explain(F, by).set_axis(index) * self.contests_.signs[1, 0]
-        winner, contest, rival = self.contests_.deciding(self._scores(F))
-        groups = {c: np.flatnonzero(contest == c) for c in np.unique(contest)}
+            return self.rules_[0].explain(F, by).set_axis(index) * self.binary_problems_.signs[1, 0]
+        winner, problem, rival = self.binary_problems_.deciding(self._scores(F))
+        groups = {c: np.flatnonzero(problem == c) for c in np.unique(problem)}
         parts = [self.rules_[c].explain(F[rows], by).set_axis(rows) for c, rows in groups.items()]
         table = pd.concat(parts, sort=False).sort_index().fillna(0.0)
         levels = [index.to_flat_index(), self.classes_[winner], self.classes_[rival]]
         named = pd.MultiIndex.from_arrays(levels, names=[index.name, "predicted", "rival"])
-        return table.mul(self.contests_.signs[winner, contest], axis=0).set_axis(named)
+        return table.mul(self.binary_problems_.signs[winner, problem], axis=0).set_axis(named)
 
     def scaled(self, X: Any) -> Any:
         """The attributes as ``measure_`` sees them: encoded, scaled and perhaps turned round."""
@@ -158,14 +154,14 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     def shapley_(self) -> Any:
         """Above 0 where a higher value favours the later class, on average.
 
-        A Series by attribute or, with several contests, a DataFrame with a row for each.
+        A Series by attribute or, with more classes, a DataFrame with a row for each problem.
         """
-        values = self._each(Rule.shapley)
+        values = self._each(DecisionRule.shapley)
         return pd.DataFrame(values).T if isinstance(values, dict) else values
 
     @property
     def interaction_(self) -> Any:
-        return self._each(Rule.interaction)
+        return self._each(DecisionRule.interaction)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "rules_" in vars(self)
@@ -175,17 +171,17 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = self.missing == "impute"
         return tags
 
-    def _each(self, result: Callable[[Rule], Any]) -> Any:
+    def _each(self, result: Callable[[DecisionRule], Any]) -> Any:
         check_is_fitted(self)
         try:
-            return self._by_contest([result(rule) for rule in self.rules_])
+            return self._by_problem([result(rule) for rule in self.rules_])
         except UndeterminedError as error:
             raise _UndeterminedIndex(*error.args) from None
 
-    def _by_contest(self, results: list[Any]) -> Any:
+    def _by_problem(self, results: list[Any]) -> Any:
         if len(results) == 1:
             return results[0]
-        return dict(zip(self.contests_.names(self.classes_), results, strict=True))
+        return dict(zip(self.binary_problems_.names(self.classes_), results, strict=True))
 
     def _scores(self, F: Vector) -> Vector:
         return np.column_stack([rule(F) for rule in self.rules_])

@@ -1,14 +1,11 @@
 """The models that ``ChoquetClassifierCV`` chooses among, for a table of a given size."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from marginlab_models.choquet.features import check_feature_size, count_sets
-from marginlab_models.data import Vector
+from marginlab_models import Vector, check_feature_size, count_sets
 
 from .choquet import check_orient, read_shift
 from .scaling import MAX_LEARNED_ATTRIBUTES, Scaling, scaled_names
@@ -19,8 +16,8 @@ _SHIFT = 1.5
 _MOST_SETS, _MOST_FEATURES = 50_000, 2e7
 #: The same where libsvm cannot make the trials, so that each is an exact solve.
 _MOST_EXACT_SETS = 1_000
-#: The orders at which each scale earns the time that trying it takes.
-_USUAL = {"range": (1, 2, 3), "zscore": (1, 2), "learned": (1, 2), "blend": (2, 3)}
+#: The orders at which each scale is worth trying.
+_DEFAULT_ORDERS = {"range": (1, 2, 3), "zscore": (1, 2), "learned": (1, 2), "blend": (2, 3)}
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,9 @@ class Candidate:
             return True
         most = min(_MOST_EXACT_SETS if exact else _MOST_SETS, _MOST_FEATURES / m)
         if self.order > 2 and self.scale != "blend":
-            most = min(most, 400, m / 3)  # with fewer records a set, it could only win by luck
+            most = min(
+                most, 400, m / 3
+            )  # with fewer records a set, it could only win by overfitting
         width = self.width(n)
         return self.order <= width and count_sets(width, self.order) <= most
 
@@ -69,9 +68,9 @@ def candidates(
     left_out = {"learned": n > MAX_LEARNED_ATTRIBUTES, "blend": monotone}
     for order in orders:
         check_feature_size(0, n, order)
-    usual = [scale for scale in _USUAL if not left_out.get(scale)]
-    for order, scale in product(orders or [1, 2, 3][: 3 - monotone], scales or usual):
-        if not (orders or scales or order in _USUAL[scale]):
+    usual = [scale for scale in _DEFAULT_ORDERS if not left_out.get(scale)]
+    for order, scale in product(orders or ([1, 2] if monotone else [1, 2, 3]), scales or usual):
+        if not (orders or scales or order in _DEFAULT_ORDERS[scale]):
             continue
         forms = _forms(order, scale, monotone, orient, shift)
         check_orient(forms[0].orient, directions)

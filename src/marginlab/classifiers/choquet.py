@@ -1,7 +1,5 @@
 """``ChoquetClassifier``: the models M1, M2 and M3 as a scikit-learn estimator."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import compress, cycle
@@ -12,23 +10,27 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files.names import match_names
+from marginlab.files import match_names
 from marginlab.reduction import SMO, Builder, Route, keywords
 from marginlab.solving import Solution
-from marginlab_models.choquet.features import check_feature_size
-from marginlab_models.choquet.m1 import m1
-from marginlab_models.choquet.m2 import m2
-from marginlab_models.choquet.m3 import m3
-from marginlab_models.data import Vector, as_positive
-from marginlab_models.losses import as_loss
-from marginlab_models.norms import Norm, as_norm
+from marginlab_models import (
+    Norm,
+    Vector,
+    as_loss,
+    as_norm,
+    as_positive,
+    check_feature_size,
+    m1,
+    m2,
+    m3,
+)
 
 from .base import Learner, MarginClassifier
+from .decision_rule import DecisionRule
 from .effects import MAX_SHIFTED_ORDER
-from .encoding import Encoding
+from .encoding import TableEncoding
 from .learners import Dual, Primal
 from .records import Records
-from .rules import Rule
 from .scaling import fit_scaling, scaled_names
 from .trainer import Trainer
 
@@ -115,18 +117,18 @@ class ChoquetClassifier(MarginClassifier):
         self.loss = loss
         self.parameters = parameters
 
-    def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
+    def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
         fit, directions = self._fitter(encoding, deadline), read_directions(self.monotone, encoding)
 
-        def learn(sides: Records) -> tuple[Rule, Solution, Route]:
+        def learn(sides: Records) -> tuple[DecisionRule, Solution, Route]:
             scaling = fit_scaling(self.scale, sides, directions, self.orient, float(self.shift))
             part = sides.taking_part
             score, b, solution, route = fit(replace(part, F=scaling(part.F)))
-            return Rule(scaling, score, b, sides.larger_side), solution, route
+            return DecisionRule(scaling, score, b, sides.larger_side), solution, route
 
         return learn
 
-    def _fitter(self, encoding: Encoding, deadline: float) -> Primal | Dual:
+    def _fitter(self, encoding: TableEncoding, deadline: float) -> Primal | Dual:
         """Check the parameters, and return what fits scaled records."""
         trainer = Trainer.of(self, FORMULATIONS, deadline)
         directions = read_directions(self.monotone, encoding)
@@ -143,14 +145,14 @@ class ChoquetClassifier(MarginClassifier):
             raise InputError(f"A kernel needs formulation='m3'; {name} takes none.")
         if trainer.how.solver == SMO:
             raise InputError(f"solver='smo' solves only formulation='m3', and not {name}.")
-        self._refuse_idle(("gamma", "degree", "coef0"), f"{name}, which has no kernel")
+        self._refuse_unused(("gamma", "degree", "coef0"), f"{name}, which has no kernel")
         given = {
             "C": as_positive(self.C, "C"),
             "norm": as_norm(self.norm),
             "loss": as_loss(self.loss),
         }
         taken = [key for key in given if trainer.takes(key)]
-        self._refuse_idle([key for key in given if key not in taken], name)
+        self._refuse_unused([key for key in given if key not in taken], name)
         if directions.any() and not trainer.takes("cone"):
             raise InputError(f"monotone needs a parameter cone, which {name} lacks.")
         arguments = {key: v for key, v in given.items() if key in taken and v is not None}
@@ -160,9 +162,11 @@ class ChoquetClassifier(MarginClassifier):
     def _dual(self, trainer: Trainer, attributes: list[Any], directions: Vector) -> Dual:
         if directions.any():
             raise InputError(f"monotone means nothing with {trainer.name}. Use formulation='m2'.")
-        self._refuse_idle(["norm", "loss"], f"{trainer.name}, which is the dual of the paper's M2")
+        self._refuse_unused(
+            ["norm", "loss"], f"{trainer.name}, which is the dual of the paper's M2"
+        )
         if self.kernel != "linear":
-            self._refuse_idle(["shift"], "a nonlinear kernel, which bends the boundary itself")
+            self._refuse_unused(["shift"], "a nonlinear kernel, which bends the boundary itself")
         kernel = {name: getattr(self, name) for name in ("kernel", "gamma", "degree", "coef0")}
         return Dual(trainer, attributes, self.order, as_positive(self.C, "C"), kernel)
 
@@ -182,7 +186,7 @@ def read_shift(shift: Any, order: Any) -> float:
     return float(shift)
 
 
-def read_directions(monotone: Any, encoding: Encoding) -> Vector:
+def read_directions(monotone: Any, encoding: TableEncoding) -> Vector:
     """+1, −1 or 0 for each attribute, from the ``monotone`` parameter."""
     columns = encoding.columns
     if monotone is None or isinstance(monotone, bool | np.bool_):

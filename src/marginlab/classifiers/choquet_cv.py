@@ -1,7 +1,5 @@
 """``ChoquetClassifierCV``: a model's order, C, scaling and shift, chosen by cross-validation."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cache, partial
@@ -15,20 +13,19 @@ from sklearn.utils import check_random_state
 
 from marginlab.errors import InputError
 from marginlab.reduction import parameter_grid
-from marginlab_models import Norm
-from marginlab_models.data import Vector, as_positive
+from marginlab_models import Norm, Vector, as_positive
 
 from . import selection
 from .base import Learner, MarginClassifier
 from .candidates import Candidate, candidates
 from .choquet import ChoquetClassifier, read_directions
-from .encoding import Encoding
+from .encoding import TableEncoding
 from .labels import as_input_errors
 from .records import Records
 from .selection import Fold, Group
 
 #: A shifted model is the best guess on an unknown table, so another has to beat it by this factor.
-_HEAD_START = 0.97
+_SHIFT_DISCOUNT = 0.97
 #: The parameters that every candidate gets as they are.
 _SHARED = ("formulation", "norm", "loss", "edit", "parameters", "monotone", "solver", "options")
 
@@ -96,7 +93,7 @@ class ChoquetClassifierCV(MarginClassifier):
         self.parameters = parameters
         self.grid = grid
 
-    def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
+    def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
         distinct = records.merged()
         orders, scales, given = (_listed(self, name) for name in ("orders", "scales", "Cs"))
         directions = read_directions(self.monotone, encoding)
@@ -104,23 +101,23 @@ class ChoquetClassifierCV(MarginClassifier):
         points = [
             {"parameters": {**(self.parameters or {}), **p}} for p in parameter_grid(self.grid)
         ]
-        sides = distinct.sides(self.contests_.signs[:, 0])
+        sides = distinct.sides(self.binary_problems_.signs[:, 0])
         linear = self._model(order=1, **points[0])._fitter(encoding, deadline)
         if not linear.trainer.takes("C"):
-            self._refuse_idle(["Cs"], linear.trainer.name)
+            self._refuse_unused(["Cs"], linear.trainer.name)
             Cs = [1.0]
-        exact = linear.svm_costs(sides.taking_part)(1.0) is None
+        exact = linear.to_libsvm_C(sides.taking_part)(1.0) is None
         settings = orders, scales, self.orient, self.shift, exact
         models = list(candidates(len(distinct), directions, *settings))
         points = points if self.grid else [{}]
-        if contests := self._folds(records):
+        if problems := self._folds(records):
             # Every order takes the same scalings, and a learned one is slow to fit.
-            groups = cache(partial(selection.scaled_groups, contests, sides, directions))
+            groups = cache(partial(selection.scaled_groups, problems, sides, directions))
             tried: list[dict[str, Any]] = [
-                asdict(model) | point | rung
+                asdict(model) | point | row
                 for model in models
                 for point in points
-                for rung in self._try(
+                for row in self._evaluate(
                     model, point, Cs, encoding, groups(model.scale, model.turned), deadline
                 )
             ]
@@ -132,41 +129,39 @@ class ChoquetClassifierCV(MarginClassifier):
         self.best_params_ = {name: tried[0][name] for name in chosen}
         return self._model(**self.best_params_)._learner(encoding, records, deadline)
 
-    def _try(
+    def _evaluate(
         self,
         model: Candidate,
         point: dict[str, Any],
         Cs: list[float],
-        encoding: Encoding,
+        encoding: TableEncoding,
         groups: list[Group],
         deadline: float,
     ) -> list[dict[str, float]]:
         groups = [(folds, model.with_copies(scaling)) for folds, scaling in groups]
-        folds, first = [fold for sharing, _ in groups for fold in sharing], groups[0][0][0].fitted
+        folds = [fold for sharing, _ in groups for fold in sharing]
+        first, scaling = folds[0].train, groups[0][1]
         estimator = partial(self._model, **asdict(model), **point)
-        svm_cost = (
-            estimator()
-            ._fitter(encoding, deadline)
-            .svm_costs(replace(first, F=groups[0][1](first.F)))
-        )
+        scaled = replace(first, F=scaling(first.F))
+        libsvm_C = estimator()._fitter(encoding, deadline).to_libsvm_C(scaled)
 
         @cache
-        def rough() -> list[selection.Trial]:
-            return [t for group in groups for t in selection.rough_trials(*group, model.order)]
+        def approximate() -> list[selection.Trial]:
+            return [
+                t for group in groups for t in selection.approximate_trials(*group, model.order)
+            ]
 
         def scores(C: float) -> Vector:
-            if (cost := svm_cost(C)) is not None:
-                return np.concatenate([trial(cost) for trial in rough()])
+            if (equivalent := libsvm_C(C)) is not None:
+                return np.concatenate([trial(equivalent) for trial in approximate()])
             learn = estimator(C=C)._learner(encoding, first, deadline)
-            return np.concatenate([learn(fold.fitted)[0](fold.judged.F) for fold in folds])
+            return np.concatenate([learn(fold.train)[0](fold.test.F) for fold in folds])
 
-        ladder = Cs or selection.default_Cs(first, groups[0][1], model.order)
-        rungs = list(selection.climb(folds, scores, ladder, bool(Cs), deadline))
-        factor = _HEAD_START if model.shift else 1.0
-        return [
-            rung | {"loss": factor * rung["loss"]}
-            for rung in (rungs if Cs else selection.steadied(rungs))
-        ]
+        tried = Cs or selection.default_Cs(first, scaling, model.order)
+        rows = list(selection.search_C(folds, scores, tried, bool(Cs), deadline))
+        rows = rows if Cs else selection.smoothed(rows)
+        factor = _SHIFT_DISCOUNT if model.shift else 1.0
+        return [row | {"loss": factor * row["loss"]} for row in rows]
 
     def _model(self, **chosen: Any) -> ChoquetClassifier:
         return ChoquetClassifier(**{name: getattr(self, name) for name in _SHARED} | chosen)
@@ -185,10 +180,9 @@ class ChoquetClassifierCV(MarginClassifier):
             ]
         else:
             with as_input_errors():
-                splits = list(
-                    check_cv(self.cv, records.y, classifier=True).split(records.F, records.y)
-                )
-        return selection.make_folds(records, splits, self.contests_.signs)
+                splitter = check_cv(self.cv, records.y, classifier=True)
+                splits = list(splitter.split(records.F, records.y))
+        return selection.make_folds(records, splits, self.binary_problems_.signs)
 
 
 def _listed(estimator: ChoquetClassifierCV, what: str) -> list[Any]:

@@ -1,7 +1,5 @@
 """``DeviationClassifier``: the linear baselines MMD, MSD, MCLP and MCQP."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -12,18 +10,12 @@ from marginlab.errors import InputError
 from marginlab.measures import Measure
 from marginlab.reduction import Builder, Result, Route
 from marginlab.solving import TOLERANCE, NotOptimal, Solution, Status
-from marginlab_models.choquet.features import mobius_sets
-from marginlab_models.data import Matrix
-from marginlab_models.separation.constants import as_critical_value
-from marginlab_models.separation.mclp import mclp
-from marginlab_models.separation.mcqp import mcqp
-from marginlab_models.separation.mmd import mmd
-from marginlab_models.separation.msd import msd
+from marginlab_models import Matrix, as_critical_value, mclp, mcqp, mmd, mobius_sets, msd
 
 from .base import Learner, MarginClassifier
-from .encoding import Encoding
+from .decision_rule import DecisionRule, MeasureScore
+from .encoding import TableEncoding
 from .records import Records
-from .rules import MeasureScore, Rule
 from .scaling import Scaling, fit_scaling
 from .trainer import Trainer
 
@@ -87,17 +79,17 @@ class DeviationClassifier(MarginClassifier):
         tags.classifier_tags.poor_score = self.formulation in ("mclp", "mcqp")
         return tags
 
-    def _learner(self, encoding: Encoding, records: Records, deadline: float) -> Learner:
+    def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
         trainer, size = Trainer.of(self, FORMULATIONS, deadline), abs(as_critical_value(self.b))
-        self._refuse_idle([name for name in _PARAMETERS if not trainer.takes(name)], trainer.name)
+        self._refuse_unused([name for name in _PARAMETERS if not trainer.takes(name)], trainer.name)
         if not trainer.takes("b"):
             raise InputError(f"{trainer.name} must take the critical value as a parameter b.")
         parameters = {name: getattr(self, name) for name in _PARAMETERS if trainer.takes(name)}
         names = encoding.attributes
 
-        def learn(sides: Records) -> tuple[Rule, Solution, Route]:
+        def learn(sides: Records) -> tuple[DecisionRule, Solution, Route]:
             part = sides.taking_part
-            scaling = _off_the_plane(
+            scaling = _centred_if_degenerate(
                 fit_scaling(self.scale, sides, np.zeros(len(names)), False), part
             )
             X = Matrix(scaling(part.F), names)
@@ -106,28 +98,28 @@ class DeviationClassifier(MarginClassifier):
                 b: trainer.solve(X, part, "w", shortest=True, b=b, **parameters)
                 for b in (-size * sides.larger_side, size * sides.larger_side)
             }
-            b = _better(optima, trainer)
+            b = _better_sign(optima, trainer)
             measure = Measure(mobius_sets(names, 1), optima[b].x, mobius=True)
-            rule = Rule(scaling, MeasureScore(measure), b, sides.larger_side)
+            rule = DecisionRule(scaling, MeasureScore(measure), b, sides.larger_side)
             return rule, trainer.kept(optima[b].solution), optima[b].route
 
         return learn
 
 
-def _off_the_plane(scaling: Scaling, records: Records) -> Scaling:
+def _centred_if_degenerate(scaling: Scaling, records: Records) -> Scaling:
     """Move the origin to the mean if some w has w·f = b on every record.
 
     A constant column does that, and so do a text column's 0/1 attributes. Every record would then
-    lie on the boundary, at no cost and to no use.
+    lie on the boundary, with no deviation and no meaning.
     """
     F, ones = scaling(records.F), np.ones(len(records))
     if not np.allclose(F @ np.linalg.lstsq(F, ones)[0], 1.0, atol=1e-6):
         return scaling
     mean = np.average(F, axis=0, weights=records.weights)
-    return replace(scaling, centre=scaling.centre + mean * scaling.spread)
+    return replace(scaling, centre=scaling.centre + mean * scaling.divisor)
 
 
-def _better(optima: dict[float, Result], trainer: Trainer) -> float:
+def _better_sign(optima: dict[float, Result], trainer: Trainer) -> float:
     """The b with the better objective or, where they are equal, with the shorter weights."""
     feasible = {b: o for b, o in optima.items() if o.solution.status is not Status.INFEASIBLE}
     if not feasible:
@@ -135,15 +127,15 @@ def _better(optima: dict[float, Result], trainer: Trainer) -> float:
         solution = next(iter(optima.values())).solution
         raise NotOptimal(f"{trainer.name} is infeasible with either sign of b.{hint}", solution)
 
-    def merits(optimum: Result) -> tuple[float, float]:
+    def sort_key(optimum: Result) -> tuple[float, float]:
         solution = optimum.solution.require_optimal(trainer.name)
         sense = solution.compiled.sense if solution.compiled else 1
         return sense * (solution.objective or 0.0), float(optimum.x @ optimum.x)
 
     first, *others = feasible
-    ours = merits(feasible[first])
+    ours = sort_key(feasible[first])
     for other in others:
-        for mine, theirs in zip(ours, merits(feasible[other]), strict=True):
+        for mine, theirs in zip(ours, sort_key(feasible[other]), strict=True):
             if not np.isclose(mine, theirs, rtol=TOLERANCE, atol=1e-9):
                 return first if mine < theirs else other
     return first

@@ -5,8 +5,6 @@ as a set of attributes moves from one point to another does not depend on which 
 Those gains form a measure on the attributes, of the same order.
 """
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -16,10 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from marginlab.measures import Measure
-from marginlab.measures.integral import in_blocks
-from marginlab_models.choquet.sets import Positions, SetFamily, singletons
-from marginlab_models.data import Vector
+from marginlab.measures import Measure, in_blocks
+from marginlab_models import Positions, SetFamily, Vector, singletons
 
 from .scaling import Scaling
 
@@ -35,7 +31,7 @@ class Effects:
 
     @property
     def attributes(self) -> list[Hashable]:
-        return self.measure.attributes[: len(self.scaling.spread)]
+        return self.measure.attributes[: len(self.scaling.divisor)]
 
     def overall(self) -> Measure:
         """Half the gain from −1 to 1. For a measure without copies, that is the measure itself."""

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError, LimitError
-from marginlab.files.names import name_key, quoted
-from marginlab_models.data import Vector
+from marginlab.files import name_key, quoted
+from marginlab_models import Vector
 
 from .records import weighted_quantiles
 
@@ -37,7 +37,8 @@ class Column:
     def attributes(self) -> list[Hashable]:
         if self.levels is None or self.ordered:
             return [self.name]
-        return [f"{self.name}={level}" for level in self.levels[len(self.levels) == 2 :]]
+        indicated = self.levels[1:] if len(self.levels) == 2 else self.levels
+        return [f"{self.name}={level}" for level in indicated]
 
     def read(self, cells: pd.Series) -> Vector:
         """A row for each cell and a column for each attribute, NaN where the cell is missing."""
@@ -54,7 +55,7 @@ class Column:
         rank = ranks[codes][:, None]
         if self.ordered:
             return rank
-        indicators = rank == np.arange(len(self.levels) == 2, len(self.levels))
+        indicators = rank == np.arange(1 if len(self.levels) == 2 else 0, len(self.levels))
         return np.where(np.isnan(rank), np.nan, indicators)
 
 
@@ -63,18 +64,22 @@ class UnseenLevelWarning(UserWarning):
 
 
 @dataclass(frozen=True)
-class Encoding:
+class TableEncoding:
     columns: list[Column]
     impute: bool
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, weights: Vector, impute: bool) -> Encoding:
+    def fit(cls, table: pd.DataFrame, weights: Vector, impute: bool) -> TableEncoding:
         if _all_numbers(table) and not impute:
-            return cls([Column(_plain(name)) for name in table.columns], impute)._checked()
-        columns = [
-            _fit_column(cells[weights > 0], weights[weights > 0]) for _, cells in table.items()
-        ]
-        return cls(columns, impute)._checked()
+            columns = [Column(_plain(name)) for name in table.columns]
+        else:
+            used = weights > 0
+            columns = [_fit_column(cells[used], weights[used]) for _, cells in table.items()]
+        encoding = cls(columns, impute)
+        names = pd.Index(encoding.attributes, dtype=object)
+        if names.has_duplicates:
+            raise InputError(f"Two attributes are named {names[names.duplicated()][0]!r}.")
+        return encoding
 
     @property
     def attributes(self) -> list[Hashable]:
@@ -95,12 +100,6 @@ class Encoding:
                 _refuse(cells, cells.isna().to_numpy(), f"is missing (NaN). {advice}")
             blocks.append(np.where(np.isnan(block), column.fill or 0.0, block))
         return np.hstack(blocks)
-
-    def _checked(self) -> Encoding:
-        names = pd.Index(self.attributes, dtype=object)
-        if names.has_duplicates:
-            raise InputError(f"Two attributes are named {names[names.duplicated()][0]!r}.")
-        return self
 
 
 def _fit_column(cells: pd.Series, weights: Vector) -> Column:

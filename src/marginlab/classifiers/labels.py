@@ -9,8 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from marginlab.errors import InputError, MarginlabError, suggestion
-from marginlab_models.data import Vector, as_row_weights
-from marginlab_models.separation.constants import as_nonnegative
+from marginlab_models import Vector, as_nonnegative, as_row_weights
 
 
 @contextmanager
@@ -66,15 +65,11 @@ def class_ranks(y: Any, classes: np.ndarray) -> np.ndarray:
 def record_weights(
     given: Any, class_weight: Any, classes: np.ndarray, labels: np.ndarray
 ) -> Vector:
-    with as_input_errors():
-        try:
-            weights = (
-                np.ones(len(labels))
-                if given is None
-                else np.array(as_row_weights(given, len(labels)))
-            )
-        except InputError as error:
-            raise InputError(str(error).replace("row_weights", "sample_weight")) from None
+    try:
+        weights = np.ones(len(labels)) if given is None else as_row_weights(given, len(labels))
+    except ValueError as error:
+        raise InputError(str(error).replace("row_weights", "sample_weight")) from None
+    weights = np.array(weights)
     if isinstance(class_weight, Mapping):
         known = classes.tolist()
         # A training fold may lack a class, so extra names are a mistake only beside absent ones.
@@ -89,11 +84,8 @@ def record_weights(
         weights = weights * np.array(factors)[labels]
     elif isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(labels, weights)
-        weights = (
-            weights
-            * totals.sum()
-            / np.where(totals > 0, totals * np.count_nonzero(totals), 1)[labels]
-        )
+        divisors = np.where(totals > 0, totals * np.count_nonzero(totals), 1)
+        weights = weights * totals.sum() / divisors[labels]
     elif class_weight is not None:
         raise InputError(f"class_weight must be a dict, 'balanced' or None, not {class_weight!r}.")
     if not weights.any():

@@ -1,6 +1,4 @@
-"""M1, M2 and M3 on one contest's scaled records: the model to solve, and what its optimum means."""
-
-from __future__ import annotations
+"""M1, M2 and M3 on scaled records of two sides: the model to solve, and what its optimum means."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -9,22 +7,27 @@ from typing import Any
 import numpy as np
 
 from marginlab.errors import InputError
-from marginlab.measures import Measure
-from marginlab.measures.integral import features_on
+from marginlab.measures import Measure, features_on
 from marginlab.reduction import SMO, Result, Route
 from marginlab.solving import NotOptimal, Solution, Status
-from marginlab_models.choquet.features import choquet_features
-from marginlab_models.choquet.kernels import Gram, as_gram, gram_matrix
-from marginlab_models.choquet.monotone import check_monotone_size, monotone_cone
-from marginlab_models.choquet.sets import SetFamily
-from marginlab_models.data import Matrix, Vector
+from marginlab_models import (
+    Gram,
+    Matrix,
+    SetFamily,
+    Vector,
+    as_gram,
+    check_monotone_size,
+    choquet_features,
+    gram_matrix,
+    monotone_cone,
+)
 
+from .decision_rule import KernelScore, MeasureScore
 from .records import Records
-from .rules import KernelScore, MeasureScore
 from .threshold import hinge_threshold
 from .trainer import Trainer
 
-#: A contest's score, its critical value b, and the solution behind them.
+#: A binary problem's score, its critical value b, and the solution behind them.
 Fit = tuple[MeasureScore | KernelScore, float, Solution, Route]
 
 
@@ -54,19 +57,15 @@ class Primal:
             if abs(b.value - central) > 1e-7 * max(abs(central), 1):
                 trainer.move_b(result, central)
         measure = Measure(Z.columns, result.x, mobius=mobius, determined=touched)
-        return (
-            MeasureScore(measure),
-            float(b.value or 0.0),
-            trainer.kept(result.solution),
-            result.route,
-        )
+        solution = trainer.kept(result.solution)
+        return MeasureScore(measure), float(b.value or 0.0), solution, result.route
 
-    def svm_costs(self, records: Records) -> Callable[[float], float | None]:
+    def to_libsvm_C(self, records: Records) -> Callable[[float], float | None]:
         """From C to the C with which libsvm solves this model; None where it would not."""
         if self.rising or "C" not in self.arguments:
             return lambda _: None
         Z = self._features(records.F)[0]
-        return lambda C: self.trainer.svm_cost(Z, records, **self.arguments | {"C": C})
+        return lambda C: self.trainer.libsvm_C(Z, records, **self.arguments | {"C": C})
 
     def _features(self, F: Vector) -> tuple[Matrix, Any]:
         """The features and, if some columns are not touched by the data, which ones are."""
@@ -105,19 +104,16 @@ class Dual:
         )
         return score, b, solution, result.route
 
-    def svm_costs(self, records: Records) -> Callable[[float], float | None]:
+    def to_libsvm_C(self, records: Records) -> Callable[[float], float | None]:
         return lambda _: None
 
     def _solve(self, K: Vector, records: Records) -> Result:
         trainer, kernel = self.trainer, self.kernel["kernel"]
-        doubtful = callable(kernel) or (kernel == "poly" and self.kernel["coef0"] < 0)
+        maybe_indefinite = callable(kernel) or (kernel == "poly" and self.kernel["coef0"] < 0)
         C = {"C": self.C} if trainer.takes("C") else {}
         try:
-            gram = (
-                as_gram(K, overwrite=K.flags.owndata and K.flags.writeable)
-                if doubtful
-                else Gram.of(K)
-            )
+            in_place = K.flags.owndata and K.flags.writeable
+            gram = as_gram(K, overwrite=in_place) if maybe_indefinite else Gram.of(K)
             result = trainer.solve(gram, records, "multiplier", shortest=False, **C)
         except ValueError as error:
             if "read-only" not in str(error):

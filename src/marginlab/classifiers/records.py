@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marginlab_models.data import Vector
+from marginlab_models import Vector
 
 
 @dataclass(frozen=True)

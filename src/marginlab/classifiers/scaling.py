@@ -1,7 +1,5 @@
 """Scales on which attributes can be compared. The integral takes minima, so the scale matters."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,8 +10,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
 from marginlab.errors import InputError, LimitError, suggestion
-from marginlab_models.choquet.features import RESOLUTION, ROUNDING, merge_close
-from marginlab_models.data import Vector
+from marginlab_models import RESOLUTION, ROUNDING, Vector, merge_close
 
 from .records import Records, weighted_quantiles
 
@@ -35,10 +32,10 @@ Curve = tuple[Vector, Vector]
 
 @dataclass(frozen=True)
 class Scaling:
-    """f ↦ (curve(f) − centre) / spread for each attribute. A negative spread turns it round."""
+    """f ↦ (curve(f) − centre) / divisor for each attribute. A negative divisor turns it round."""
 
     centre: Vector
-    spread: Vector
+    divisor: Vector
     curves: list[Curve] = field(default_factory=list)
     #: Whether the scaled attributes are followed by their negatives.
     both: bool = False
@@ -52,7 +49,7 @@ class Scaling:
         """One column for each attribute. Values that differ only by rounding come out equal."""
         if self.curves:
             F = np.column_stack([np.interp(f, *c) for f, c in zip(F.T, self.curves, strict=True)])
-        scaled, error = (F - self.centre) / self.spread, self._rounding
+        scaled, error = (F - self.centre) / self.divisor, self._rounding
         if not self.curves and (error > _COARSE).any():
             scaled = _with_exact_dependence(scaled, error)
         return merge_close(scaled, error, error + ROUNDING)
@@ -65,7 +62,7 @@ class Scaling:
             sizes = np.maximum(np.abs(knots[:-1]), np.abs(knots[1:]))
             slopes = np.abs(np.diff(values) / np.diff(knots))
             error[j] += ROUNDING * (sizes * slopes).max(initial=0.0) + RESOLUTION * np.ptp(values)
-        return np.minimum(error / np.abs(self.spread), _MOST_ROUNDING)
+        return np.minimum(error / np.abs(self.divisor), _MOST_ROUNDING)
 
     def copies(self, scaled: Vector) -> Vector:
         scaled = np.hstack([scaled, -scaled]) if self.both else scaled
@@ -111,15 +108,17 @@ def fit_scaling(
     towards = 1 if directions.any() else -records.larger_side
     if scale == "learned":
         scaling = _learned(records.taking_part[:_SAMPLE], directions)
-        return replace(scaling, spread=towards * scaling.spread, both=orient == "both", shift=shift)
+        return replace(
+            scaling, divisor=towards * scaling.divisor, both=orient == "both", shift=shift
+        )
     scaling = _unsupervised(scale, records.F, records.weights)
     if orient and orient != "both":
         part = records.taking_part
-        pull = towards * part.weights * (part.y - np.average(part.y, weights=part.weights))
-        falls = pull @ scaling(part.F) < -1e-9 * part.weights.sum()
+        centred_y = towards * part.weights * (part.y - np.average(part.y, weights=part.weights))
+        falls = centred_y @ scaling(part.F) < -1e-9 * part.weights.sum()
         directions = np.where(directions == 0, np.where(falls, -1, 1), directions)
-    spread = np.where(directions < 0, -scaling.spread, scaling.spread)
-    return replace(scaling, spread=spread, both=orient == "both", shift=shift)
+    divisor = np.where(directions < 0, -scaling.divisor, scaling.divisor)
+    return replace(scaling, divisor=divisor, both=orient == "both", shift=shift)
 
 
 def _unsupervised(scale: str, F: Vector, weights: Vector) -> Scaling:
@@ -130,11 +129,11 @@ def _unsupervised(scale: str, F: Vector, weights: Vector) -> Scaling:
         return Scaling(zeros, ones, [_rank_curve(f, weights) for f in F.T])
     if scale == "blend":
         zscore, ranks = (_unsupervised(part, F, weights) for part in ("zscore", "quantile"))
-        # Evenly spread ranks have the variance 1/3.
+        # Uniform ranks have the variance 1/3.
         curves = [
-            (knots, ((knots - centre) / spread + 3**0.5 * rank) / 2)
-            for (knots, rank), centre, spread in zip(
-                ranks.curves, zscore.centre, zscore.spread, strict=True
+            (knots, ((knots - centre) / divisor + 3**0.5 * rank) / 2)
+            for (knots, rank), centre, divisor in zip(
+                ranks.curves, zscore.centre, zscore.divisor, strict=True
             )
         ]
         return Scaling(zeros, ones, curves)
@@ -159,7 +158,7 @@ def _rank_curve(f: Vector, weights: Vector) -> Curve:
 
 
 def _learned(records: Records, directions: Vector) -> Scaling:
-    """Each attribute's curve in an additive logistic model, so that all measure evidence."""
+    """Each attribute's curve in an additive logistic model, so that all are in log-odds."""
     F, weights = records.F, records.weights
     if F.shape[1] > MAX_LEARNED_ATTRIBUTES:
         raise LimitError(
@@ -171,7 +170,7 @@ def _learned(records: Records, directions: Vector) -> Scaling:
     ]
     sizes = [len(k) - 1 for k in knots]
     penalty = block_diag(*map(_roughness, sizes), 1e-6)
-    rises = _logistic(np.hstack([*ramps, np.ones((len(F), 1))]), records, penalty)
+    rises = _penalised_logistic(np.hstack([*ramps, np.ones((len(F), 1))]), records, penalty)
 
     curves = []
     for k, rise, way in zip(
@@ -181,16 +180,16 @@ def _learned(records: Records, directions: Vector) -> Scaling:
         if way:
             values = isotonic_regression(values, increasing=way > 0).x
         curves.append((k, values if np.ptp(values) > 1e-6 else np.zeros(len(k))))
-    evidence = Scaling(np.zeros(len(knots)), np.ones(len(knots)), curves)(F)
-    mean = np.clip(np.average(evidence, axis=0, weights=weights), evidence.min(0), evidence.max(0))
-    deviation = np.sqrt(np.average((evidence - mean) ** 2, axis=0, weights=weights))
-    # Halfway between equal spreads and the fitted ones: a weak attribute stays weak, but can
+    log_odds = Scaling(np.zeros(len(knots)), np.ones(len(knots)), curves)(F)
+    mean = np.clip(np.average(log_odds, axis=0, weights=weights), log_odds.min(0), log_odds.max(0))
+    deviation = np.sqrt(np.average((log_odds - mean) ** 2, axis=0, weights=weights))
+    # Halfway between equal deviations and the fitted ones: a weak attribute stays weak, but can
     # still be the minimum of a set.
-    spread = 2 * np.sqrt(deviation * deviation.max())
+    divisor = 2 * np.sqrt(deviation * deviation.max())
     # A falling curve is kept as a rising one that is turned round, so that indices get its sign.
-    way = np.where(weights @ ((evidence - mean) * (F - F.mean(axis=0))) < 0, -1.0, 1.0)
+    way = np.where(weights @ ((log_odds - mean) * (F - F.mean(axis=0))) < 0, -1.0, 1.0)
     rising = [(k, sign * values) for (k, values), sign in zip(curves, way, strict=True)]
-    return Scaling(way * mean, way * np.where(deviation > 1e-9, spread, 1.0), rising)
+    return Scaling(way * mean, way * np.where(deviation > 1e-9, divisor, 1.0), rising)
 
 
 def _roughness(segments: int) -> Vector:
@@ -199,8 +198,11 @@ def _roughness(segments: int) -> Vector:
     return bends.T @ bends + 0.1 * np.eye(segments)
 
 
-def _logistic(A: Vector, records: Records, penalty: Vector) -> Vector:
-    """Logistic regression under a quadratic penalty, which scikit-learn's cannot take."""
+def _penalised_logistic(A: Vector, records: Records, penalty: Vector) -> Vector:
+    """Logistic regression under a quadratic penalty, by Newton's method.
+
+    scikit-learn's takes no penalty matrix.
+    """
     y, w = records.y, np.zeros(len(penalty))
     weights = records.weights / min(records.weights.mean(), 1.0)  # weights may sum to 1
 

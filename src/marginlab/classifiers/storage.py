@@ -1,7 +1,5 @@
 """A fitted classifier as versioned JSON. Nothing in such a file is ever evaluated."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -19,28 +17,26 @@ from marginlab.files import (
     match_names,
     read_document,
     reading,
+    require,
     write_document,
 )
-from marginlab.files.documents import require
 from marginlab.measures import Measure
 from marginlab.solving import Solution
-from marginlab_models.choquet.sets import SetFamily, pack
-from marginlab_models.data import Vector
+from marginlab_models import SetFamily, Vector, pack
 
 from .base import MarginClassifier
+from .binary_problems import BinaryProblems
 from .choquet import ChoquetClassifier, read_shift
 from .choquet_cv import ChoquetClassifierCV
-from .contests import Contests
+from .decision_rule import DecisionRule, KernelScore, MeasureScore
 from .deviation import DeviationClassifier
-from .encoding import Column, Encoding
-from .rules import KernelScore, MeasureScore, Rule
+from .encoding import Column, TableEncoding
 from .scaling import Scaling, scaled_names
-from .storage_schema import Document
+from .storage_schema import Document, SavedSolution
 
 KIND, VERSION = "classifier", 3
 
 _ESTIMATORS = {c.__name__: c for c in (ChoquetClassifier, ChoquetClassifierCV, DeviationClassifier)}
-_FIGURES = ("message", "objective", "bound", "violation", "gap", "iterations", "seconds")
 
 
 def save_classifier(classifier: MarginClassifier, path: FilePath, *, inputs: Inputs = ()) -> None:
@@ -57,10 +53,8 @@ def save_classifier(classifier: MarginClassifier, path: FilePath, *, inputs: Inp
         raise InputError("Only labels that are text, numbers or booleans can be saved.")
     solutions = classifier.solution_
     solutions = solutions.values() if isinstance(solutions, dict) else [solutions]
-    parameters, chosen = (
-        classifier.get_params(deep=False),
-        getattr(classifier, "best_params_", None),
-    )
+    parameters = classifier.get_params(deep=False)
+    chosen = getattr(classifier, "best_params_", None)
     content = {
         "estimator": kinds[0],
         "parameters": {name: _stored(value) for name, value in parameters.items()},
@@ -72,7 +66,7 @@ def save_classifier(classifier: MarginClassifier, path: FilePath, *, inputs: Inp
         "contests": [
             {"signs": signs, **_stored_rule(rule), "solution": _stored_solution(solution)}
             for signs, rule, solution in zip(
-                classifier.contests_, classifier.rules_, solutions, strict=True
+                classifier.binary_problems_, classifier.rules_, solutions, strict=True
             )
         ],
     }
@@ -89,7 +83,7 @@ def load_classifier(path: FilePath) -> Any:
         columns = [Column(**column) for column in document["columns"]]
         for column in columns:
             _numbers(column.fill, len(column.attributes) if column.fill else 0, "a column's fill")
-        classifier.encoding_ = Encoding(columns, document["impute"])
+        classifier.encoding_ = TableEncoding(columns, document["impute"])
         classifier.n_features_in_ = len(columns)
         if document["named"]:
             classifier.feature_names_in_ = np.array([c.name for c in columns], dtype=object)
@@ -97,17 +91,16 @@ def load_classifier(path: FilePath) -> Any:
         if document["chosen"] is not None:
             classifier.best_params_ = {k: _restored(v) for k, v in document["chosen"].items()}
 
-        contests, attributes = document["contests"], classifier.encoding_.attributes
-        require(contests and attributes, "it has no contests, or no attributes")
+        problems, attributes = document["contests"], classifier.encoding_.attributes
+        require(problems and attributes, "it has no contests, or no attributes")
         classes = len(classifier.classes_)
-        signs = np.column_stack([_numbers(c["signs"], classes, "signs") for c in contests])
+        signs = np.column_stack([_numbers(c["signs"], classes, "signs") for c in problems])
         require(all({1, -1} <= set(c) for c in signs.T), "signs must include 1 and -1")
-        classifier.contests_ = Contests(signs.astype(int))
-        rules = [_rule(contest, attributes) for contest in contests]
-        classifier._adopt(
-            list(zip(rules, (Solution(**c["solution"]) for c in contests), strict=True))
+        classifier.binary_problems_ = BinaryProblems(signs.astype(int))
+        classifier._set_fitted(
+            [(_rule(c, attributes), Solution(**c["solution"])) for c in problems]
         )
-        for rule in rules:  # so that damage shows here, with the file's name
+        for rule in classifier.rules_:  # so that damage shows here, with the file's name
             rule(np.zeros((1, len(attributes))))
     return classifier
 
@@ -130,12 +123,13 @@ def _restored(value: Any) -> Any:
 
 
 def _stored_solution(solution: Solution) -> dict[str, Any]:
-    names = ("status", "solver", "problem_class", *_FIGURES)
-    return {name: getattr(solution, name) for name in names}
+    return {name: getattr(solution, name) for name in SavedSolution.__annotations__}
 
 
-def _stored_rule(rule: Rule) -> dict[str, Any]:
-    stored, score = {"b": rule.b, "tie": rule.tie, "scaling": asdict(rule.scaling)}, rule.score
+def _stored_rule(rule: DecisionRule) -> dict[str, Any]:
+    # The file's key for the divisor is "spread".
+    scaling = {"spread" if k == "divisor" else k: v for k, v in asdict(rule.scaling).items()}
+    stored, score = {"b": rule.b, "tie": rule.tie, "scaling": scaling}, rule.score
     if isinstance(score, KernelScore):
         if callable(score.kernel["kernel"]):
             raise InputError("A kernel of your own is code, which a saved model never holds.")
@@ -148,18 +142,18 @@ def _stored_rule(rule: Rule) -> dict[str, Any]:
     return stored | {"measure": form | {"undetermined": untouched}}
 
 
-def _rule(stored: dict[str, Any], attributes: list[Any]) -> Rule:
+def _rule(stored: dict[str, Any], attributes: list[Any]) -> DecisionRule:
     n, given = len(attributes), stored["scaling"]
     curves = [
         (_numbers(knots, len(knots) or 1, "a curve"), _numbers(values, len(knots), "a curve"))
         for knots, values in given["curves"]
     ]
     require(len(curves) in (0, n), "curves needs one for each attribute")
-    centre, spread = (_numbers(given[key], n, key) for key in ("centre", "spread"))
+    centre, divisor = (_numbers(given[key], n, key) for key in ("centre", "spread"))
     shift, b = _numbers([given.get("shift", 0.0), stored["b"]], 2, "shift or b").tolist()
-    scaling = Scaling(centre, spread, curves, given["both"], shift)
+    scaling = Scaling(centre, divisor, curves, given["both"], shift)
     attributes = scaled_names(attributes, scaling.both, shift)
-    require(spread.all(), "a spread is 0")
+    require(divisor.all(), "a spread is 0")
     score: KernelScore | MeasureScore
     if kernel := stored.get("kernel"):
         support = np.array([_numbers(z, len(attributes), "support") for z in kernel["support"]])
@@ -167,12 +161,12 @@ def _rule(stored: dict[str, Any], attributes: list[Any]) -> Rule:
         support = support.reshape(-1, len(attributes))
         score = KernelScore(attributes, support, coefficients, kernel["order"], kernel["kernel"])
     else:
-        require("measure" in stored, "a contest has neither a measure nor a kernel")
+        require("measure" in stored, "an entry of contests has neither a measure nor a kernel")
         score = MeasureScore(_measure(attributes, **stored["measure"]))
     if shift:
         measure = score.measure if isinstance(score, MeasureScore) else None
         read_shift(shift, int(measure.sets.sizes.max()) if measure and measure.mobius else None)
-    return Rule(scaling, score, b, stored["tie"])
+    return DecisionRule(scaling, score, b, stored["tie"])
 
 
 def _measure(

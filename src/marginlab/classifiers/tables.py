@@ -1,7 +1,5 @@
 """Records from a user's file, for training and for a saved classifier."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files import match_names, name_key, parse_number, read_table, reading
-from marginlab.files.source import FilePath
+from marginlab.files import FilePath, match_names, name_key, parse_number, read_table, reading
 
 
 def read_training_table(

@@ -1,10 +1,8 @@
 """A central critical value b, for fits whose own b is missing or one of many."""
 
-from __future__ import annotations
-
 import numpy as np
 
-from marginlab_models.data import Vector
+from marginlab_models import Vector
 
 from .records import Records
 

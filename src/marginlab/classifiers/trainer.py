@@ -1,4 +1,4 @@
-"""From a builder and one contest's data to a checked optimum. Every solve passes here."""
+"""From a builder and records of two sides to a checked optimum. Every solve passes here."""
 
 from __future__ import annotations
 
@@ -24,13 +24,12 @@ from marginlab.reduction import (
     takes,
 )
 from marginlab.solving import TOLERANCE, Solution, Status, apply_edit, seconds_until, solve
-from marginlab_models import LazyMatrix, Matrix, RowSet
-from marginlab_models.deferred import unbuilt_part
+from marginlab_models import LazyMatrix, Matrix, RowSet, unbuilt_part
 
 from .records import Records
 
 #: The arguments that an estimator itself gives to a builder.
-_ESTIMATORS = ("C", "norm", "loss", "cone", "row_weights", "b")
+_SET_BY_ESTIMATOR = ("C", "norm", "loss", "cone", "row_weights", "b")
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Trainer:
         if not (edit is None or callable(edit)):
             raise InputError(f"edit must be a function that takes the model, not {edit!r}.")
         parameters = {} if estimator.parameters is None else estimator.parameters
-        check_parameters(builder, parameters, _ESTIMATORS)
+        check_parameters(builder, parameters, _SET_BY_ESTIMATOR)
         solver = SMO if str(solver).lower() in (SMO, "libsvm") else solver
         how = Solving(deadline, solver, estimator.options)
         return cls(builder, parameters, edit, how, estimator._is_custom())
@@ -87,7 +86,7 @@ class Trainer:
         build = partial(self._build, data, records, arguments)
         return solve_model(build, variable, self.how, shortest=shortest, central="b")
 
-    def svm_cost(self, Z: Matrix, records: Records, **arguments: Any) -> float | None:
+    def libsvm_C(self, Z: Matrix, records: Records, **arguments: Any) -> float | None:
         """The C with which libsvm solves this very model, or None if it would solve another."""
         found = svm_form(partial(self._build, Z, records, arguments))
         if found is None:
@@ -121,7 +120,7 @@ class Trainer:
         return solution if self.custom else replace(solution, compiled=None, point=None)
 
     def move_b(self, result: Result, b: float) -> None:
-        """Put a solved Pyomo model's ``model.b`` at b, if the model allows that at no cost."""
+        """Put a solved Pyomo model's ``model.b`` at b, if the model has an optimum there."""
         model, solution = result.model, result.solution
         if model.b.fixed or not _within_bounds(model.b, b):
             return

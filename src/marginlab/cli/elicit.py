@@ -148,7 +148,7 @@ def _numbers(text: str) -> Any:
 
 
 def _finish(dialogue: ml.Elicitation, arguments: argparse.Namespace) -> None:
-    from marginlab.preferences.display import text_of
+    from marginlab.preferences import display
 
     with ml.progress():
         result = dialogue.to_dict() if arguments.json else elicitation.result_sections(dialogue)
@@ -158,7 +158,7 @@ def _finish(dialogue: ml.Elicitation, arguments: argparse.Namespace) -> None:
     if isinstance(result, dict):
         print_json(result)
     else:
-        print(text_of(result))
+        print(display.text_of(result))
     if arguments.report and arguments.simulate:
         title = arguments.title or "The recommended action"
         arguments.title = f"{title} (for a simulated decision maker)"

@@ -20,7 +20,7 @@ from marginlab.elicitation import (
 )
 from marginlab.errors import InputError
 from marginlab.files import name_key
-from marginlab.preferences.display import Section, text_of
+from marginlab.preferences import display
 from marginlab.solving import progress
 
 from .words import name_list
@@ -91,7 +91,10 @@ class Terminal:
         dialogue = self.dialogue
         with progress():
             question = None if self.paper else dialogue.next_question()
-            parts: list[Section] = [(weights_sentence(dialogue), None), (self._bound(), None)]
+            parts: list[display.Section] = [
+                (weights_sentence(dialogue), None),
+                (self._bound(), None),
+            ]
             self._save_figures()
         if question is not None:
             number = len(dialogue.history) + 1
@@ -109,7 +112,7 @@ class Terminal:
         else:
             parts.append(("Proposal", side_by_side([dialogue.proposal])))
             prompt = "accept, better ACTION, restrict TEXT, u (undo), ? (more)"
-        print(f"\n{text_of(parts)}\n", file=sys.stderr)
+        print(f"\n{display.text_of(parts)}\n", file=sys.stderr)
         return prompt
 
     def _bound(self) -> str:
@@ -155,9 +158,9 @@ class Terminal:
             _say(f"Taken back: {dialogue.undo(int(rest[:9]) if rest else None)}")
         elif word == "show":
             actions = list(map(self._action, name_list(rest))) or [dialogue.best]
-            print(text_of([("Actions", side_by_side(actions))]), file=sys.stderr)
+            print(display.text_of([("Actions", side_by_side(actions))]), file=sys.stderr)
         elif word == "history" and dialogue.history:
-            print(text_of([("History", history_table(dialogue))]), file=sys.stderr)
+            print(display.text_of([("History", history_table(dialogue))]), file=sys.stderr)
         elif word in ("guide", "paper"):
             self.paper = word == "paper"
         elif word == "help":
@@ -211,12 +214,12 @@ class Terminal:
 
 
 def _say(text: str) -> None:
-    print(text_of([(line, None) for line in text.splitlines()]), file=sys.stderr)
+    print(display.text_of([(line, None) for line in text.splitlines()]), file=sys.stderr)
 
 
 def _ask(prompt: str) -> str | None:
     """One line, or None at the end of the input."""
-    print(text_of([(prompt, None)]), "\n> ", sep="", end="", file=sys.stderr, flush=True)
+    print(display.text_of([(prompt, None)]), "\n> ", sep="", end="", file=sys.stderr, flush=True)
     line = sys.stdin.readline()
     if not line or not sys.stdin.isatty():
         print(file=sys.stderr)

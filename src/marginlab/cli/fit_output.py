@@ -9,7 +9,7 @@ from marginlab.classifiers import Assessment, Validation
 
 from .output import console, print_table
 
-_SHOWN_ATTRIBUTES, _SHOWN_CONTESTS = 20, 6
+_SHOWN_ATTRIBUTES, _SHOWN_PROBLEMS = 20, 6
 
 
 def print_assessment(result: Assessment) -> None:
@@ -32,9 +32,9 @@ def print_assessment(result: Assessment) -> None:
         say("A nonlinear kernel has no measure, and so no Shapley values.")
     elif result.settings["scale"] == "learned":
         say("Below, each attribute is measured on its learned curve, which may rise and fall.")
-    for contest in list(result.measures)[:_SHOWN_CONTESTS]:
-        _print_measure(result, contest)
-    if (hidden := len(result.measures) - _SHOWN_CONTESTS) > 0:
+    for problem in list(result.measures)[:_SHOWN_PROBLEMS]:
+        _print_measure(result, problem)
+    if (hidden := len(result.measures) - _SHOWN_PROBLEMS) > 0:
         say(f"--json lists {hidden} more pairs of classes.")
 
 
@@ -67,23 +67,23 @@ def _print_validation(held_out: Validation) -> None:
     )
 
 
-def _print_measure(result: Assessment, contest: str) -> None:
-    say, values = console().print, result.shapley(contest)
+def _print_measure(result: Assessment, problem: str) -> None:
+    say, values = console().print, result.shapley(problem)
     known = values.dropna().sort_values(key=abs, ascending=False, kind="stable")
 
     if len(known):
         rows = [(str(name), value) for name, value in known[:_SHOWN_ATTRIBUTES].items()]
-        title = f"Shapley values, {contest} (positive: a high value favours the first)"
+        title = f"Shapley values, {problem} (positive: a high value favours the first)"
         print_table(("attribute", "Shapley value"), rows, title)
     if len(known) > _SHOWN_ATTRIBUTES:
         say(f"--json lists {len(known) - _SHOWN_ATTRIBUTES} smaller ones.")
     if len(known) < len(values):
         say(
             f"No Shapley value for {len(values) - len(known)} of {len(values)} attributes "
-            f"({contest}): it would rest mostly on sets that the data left undetermined."
+            f"({problem}): it would rest mostly on sets that the data left undetermined."
         )
     say()
-    if len(pairs := result.strongest_interactions(contest, 5)):
+    if len(pairs := result.strongest_interactions(problem, 5)):
         rows = [(f"{a} and {b}", value) for (a, b), value in pairs.items()]
         print_table(("pair", "interaction"), rows, "Strongest interactions")
         say()
@@ -113,14 +113,14 @@ def as_document(result: Assessment) -> dict[str, Any]:
             "sets_seen": held_out.sets_seen,
         },
         "measures": {
-            contest: {
-                "shapley": _by_name(result.shapley(contest)),
+            problem: {
+                "shapley": _by_name(result.shapley(problem)),
                 "interactions": [
                     {"pair": pair, "index": value}
-                    for pair, value in result.strongest_interactions(contest, 100).items()
+                    for pair, value in result.strongest_interactions(problem, 100).items()
                 ],
             }
-            for contest in result.measures
+            for problem in result.measures
         },
     }
 

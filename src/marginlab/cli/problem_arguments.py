@@ -13,7 +13,7 @@ from marginlab import files
 from .words import assignment, given_options, name_list
 
 if TYPE_CHECKING:
-    from marginlab.preferences.problem_file import ProblemFile
+    from marginlab.preferences import ProblemFile
 
 
 #: Options that mean something only for a table of actions.

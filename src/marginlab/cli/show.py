@@ -85,8 +85,13 @@ def _show_formulations(chosen: list[Any], arguments: argparse.Namespace) -> None
 
 
 def _show_instance(arguments: argparse.Namespace) -> None:
-    from marginlab.solving import classify, compile_model, suitable_solvers
-    from marginlab.solving.solvers import preferred_solvers, what_would_work
+    from marginlab.solving import (
+        classify,
+        compile_model,
+        preferred_solvers,
+        suitable_solvers,
+        what_would_work,
+    )
 
     model = load_instance(arguments.source, arguments).model()
     program = compile_model(model).program

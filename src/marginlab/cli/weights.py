@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
             document = fit.to_dict() if fit else {}
             document |= {name: result.to_dict() for name, result in analyses.items()}
         else:
-            texts = [display.as_text(fit, shown)] if fit else []
+            texts = [display.text_of(fit.sections(shown))] if fit else []
             texts += [display.text_of(result.sections(shown)) for result in analyses.values()]
 
     if arguments.json:
@@ -106,10 +106,8 @@ def _results(
 
 
 def _tables(fit: Any, analyses: dict[str, Any]) -> dict[str, Any]:
-    from marginlab.preferences import display
-
-    tables = {"ranking": display.ranking_table(fit), "weights": display.weights_table(fit)}
-    tables |= {title.lower(): table for title, table in display.value_tables(fit).items()}
+    tables = {"ranking": fit.ranking_table(), "weights": fit.weights_table()}
+    tables |= {title.lower(): table for title, table in fit.value_tables().items()}
     tables["weights"] = tables["weights"].rename(index=str)
     if result := analyses.get("robustness") or analyses.get("bootstrap"):
         tables["weight ranges"] = result.weight_ranges.rename(index=str).rename_axis("weight")

@@ -13,13 +13,16 @@ import pandas as pd
 from marginlab.errors import InputError
 from marginlab.files import FilePath, match_names, name_key, reading
 from marginlab.multiobjective import SolverSettings
-from marginlab.preferences import InconsistentPreferences, Linear
-from marginlab.preferences.analysis.robust_result import as_seed
-from marginlab.preferences.analysis.time_limit import limited_to, within_time_limit
-from marginlab.preferences.restrictions import parse_restrictions
-from marginlab.preferences.value import ValueModel
-from marginlab_models import Norm, Rule, as_loss, as_norm
-from marginlab_models.data import as_positive
+from marginlab.preferences import (
+    InconsistentPreferences,
+    Linear,
+    ValueModel,
+    as_seed,
+    limited_to,
+    parse_restrictions,
+    within_time_limit,
+)
+from marginlab_models import Norm, Rule, as_loss, as_norm, as_positive
 
 from . import dialogue_file
 from .actions.sources import action_space

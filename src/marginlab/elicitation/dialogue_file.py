@@ -11,8 +11,7 @@ from marginlab import files
 from marginlab.errors import InputError
 from marginlab.files import FilePath, as_path, require
 from marginlab.multiobjective import Knapsack
-from marginlab.preferences import DecisionProblem
-from marginlab.preferences.restrictions import parse_restrictions
+from marginlab.preferences import DecisionProblem, parse_restrictions
 from marginlab_models import Lq
 
 from .actions.knapsack import KnapsackSpace

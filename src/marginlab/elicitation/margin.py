@@ -9,15 +9,16 @@ import numpy as np
 import pandas as pd
 
 from marginlab.preferences import (
+    Criteria,
     DecisionProblem,
+    Encoding,
     InconsistentPreferences,
     Indifference,
     Preference,
+    ValueModel,
     WeightsFit,
     learn_weights,
 )
-from marginlab.preferences.criteria import Criteria
-from marginlab.preferences.value import Encoding, ValueModel
 from marginlab_models import Norm, Rule
 
 from .actions.space import Action, ActionSpace

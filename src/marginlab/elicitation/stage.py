@@ -11,8 +11,10 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from marginlab.preferences import InconsistentPreferences, WeightsFit, ZeroWeights
-from marginlab.preferences.analysis.time_limit import (
+from marginlab.preferences import (
+    InconsistentPreferences,
+    WeightsFit,
+    ZeroWeights,
     current_deadline,
     is_time_limit,
     within_time_limit,

@@ -6,7 +6,7 @@ from itertools import pairwise, product
 import numpy as np
 
 from marginlab.errors import LimitError
-from marginlab.preferences.restrictions import Restriction
+from marginlab.preferences import Restriction
 
 from .actions.space import Action, ActionSpace
 from .actions.table import TableSpace

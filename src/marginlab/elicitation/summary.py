@@ -7,8 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from marginlab.preferences import Linear
-from marginlab.preferences.display import Section, printable
+from marginlab.preferences import Linear, display
 
 from .actions.space import Action
 from .dialogue import Elicitation
@@ -39,7 +38,7 @@ def side_by_side(actions: Sequence[Action], numbered: bool = False) -> pd.DataFr
                     ("–", "in")[int(v)] if space.kind == "knapsack" else _number(v) for v in values
                 ]
     titles = [
-        (f"({k}) " if numbered else "") + printable(action.name)
+        (f"({k}) " if numbered else "") + display.printable(action.name)
         for k, action in enumerate(actions, 1)
     ]
     return pd.DataFrame(zip(*columns, strict=True), names, [f"  {title}" for title in titles])
@@ -80,10 +79,12 @@ def history_table(dialogue: Elicitation) -> pd.DataFrame:
     return pd.DataFrame(rows, range(1, len(rows) + 1), ["said", "recommended", "regret bound"])
 
 
-def result_sections(dialogue: Elicitation) -> list[Section]:
+def result_sections(dialogue: Elicitation) -> list[display.Section]:
     """The result, in the form of ``display.sections``."""
     space, best = dialogue.space, dialogue.best
-    parts: list[Section] = [("Recommendation", side_by_side([best]).iloc[: len(space.ranges)])]
+    parts: list[display.Section] = [
+        ("Recommendation", side_by_side([best]).iloc[: len(space.ranges)])
+    ]
     if best.decision is not None:
         chosen = best.decision[best.decision != 0]
         if space.kind == "knapsack":

@@ -11,8 +11,7 @@ import numpy as np
 from scipy.special import beta
 
 from marginlab.errors import MarginlabError
-from marginlab_models import SetFamily
-from marginlab_models.data import Vector
+from marginlab_models import SetFamily, Vector
 
 
 class UndeterminedError(MarginlabError):

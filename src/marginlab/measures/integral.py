@@ -5,10 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from marginlab_models import SetFamily
-from marginlab_models.choquet.features import chains, mobius_features, without_rounding
-from marginlab_models.choquet.sets import Positions
-from marginlab_models.data import Vector
+from marginlab_models import Positions, SetFamily, Vector, chains, mobius_features, without_rounding
 
 
 def in_blocks(function: Callable[[Vector], Vector], F: Vector, width: int) -> Vector:

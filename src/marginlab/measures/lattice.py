@@ -5,9 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from marginlab.errors import LimitError
-from marginlab_models import SetFamily
-from marginlab_models.choquet.sets import Flags, pack, singletons
-from marginlab_models.data import Vector
+from marginlab_models import Flags, SetFamily, Vector, pack, singletons
 
 #: A table of all sets has 2ⁿ entries.
 MAX_LATTICE_ATTRIBUTES = 22

@@ -11,8 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from marginlab.errors import InputError, suggestion
-from marginlab_models import Matrix, SetFamily, as_matrix
-from marginlab_models.data import Vector, same_columns
+from marginlab_models import Matrix, SetFamily, Vector, as_matrix, same_columns
 
 from . import indices, lattice
 from .integral import attribute_weights, features_on, in_blocks, locate

@@ -8,7 +8,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError
-from marginlab.preferences.analysis.time_limit import current_deadline
+from marginlab.preferences import current_deadline
 from marginlab.solving import (
     NotOptimal,
     ProblemClass,
@@ -16,14 +16,14 @@ from marginlab.solving import (
     Solution,
     Status,
     Vector,
+    check,
     compile_model,
     find_solver,
+    natural_units,
     seconds_until,
     solve,
     solve_program,
 )
-from marginlab.solving.scaling import natural_units
-from marginlab.solving.verify import check
 from marginlab_models import best_action
 
 from .objectives import Objective

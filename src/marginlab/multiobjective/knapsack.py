@@ -8,11 +8,9 @@ import pandas as pd
 
 from marginlab.errors import InputError, LimitError
 from marginlab.files import match_names
-from marginlab.preferences.criteria import as_names
+from marginlab.preferences import as_names
 from marginlab.solving import find_solver
-from marginlab_models import Matrix, knapsack
-from marginlab_models.data import same_columns
-from marginlab_models.knapsack import knapsack_data
+from marginlab_models import Matrix, knapsack, knapsack_data, same_columns
 
 from .feasible_set import FeasibleSet, SolverSettings
 from .objectives import Objective, check_objective_count

@@ -11,7 +11,7 @@ import pandas as pd
 from marginlab import files
 from marginlab.errors import InputError
 from marginlab.files import FilePath, as_path, quoted
-from marginlab.preferences.criteria import as_names
+from marginlab.preferences import as_names
 
 from .knapsack import Knapsack, check_knapsack_size
 

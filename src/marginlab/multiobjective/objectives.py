@@ -10,7 +10,7 @@ from pyomo.core.expr.visitor import identify_variables
 
 from marginlab.errors import InputError, LimitError, suggestion
 from marginlab.files import match_keys, match_names
-from marginlab.preferences.criteria import as_names
+from marginlab.preferences import as_names
 
 MAX_OBJECTIVES = 50
 

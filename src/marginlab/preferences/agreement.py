@@ -1,7 +1,5 @@
 """How weights stand to the statements: which bind, which are held weakly, which are reversed."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -38,7 +36,7 @@ def lead_ranges(state: str, tied: bool, margin: float, unit: float) -> list[tupl
     return ranges.get(state, [])
 
 
-def agreement(families: Sequence[Rows], w: Vector) -> tuple[float, float]:
+def weight_right(families: Sequence[Rows], w: Vector) -> tuple[float, float]:
     """The weight of the strict preferences that w gets right, a tie counting half, and of all."""
     right, total, tie = 0.0, 0.0, 1e-9 * min(np.abs(w).max(), 1.0) or 1e-300
     for rows in (rows for rows in families if not rows.two_sided):
@@ -49,5 +47,5 @@ def agreement(families: Sequence[Rows], w: Vector) -> tuple[float, float]:
 
 
 def share_right(families: Sequence[Rows], w: Vector) -> float:
-    right, total = agreement(families, w)
+    right, total = weight_right(families, w)
     return right / (total or 1.0)

@@ -1,7 +1,5 @@
 """The Choquet integral as a value model: the weights are the Möbius masses of a capacity."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +8,12 @@ import numpy as np
 
 from marginlab.errors import InputError
 from marginlab.measures import Measure, indices
-from marginlab.solving.program import Vector
-from marginlab_models import Matrix, choquet_features, monotone_cone
-from marginlab_models.choquet.features import count_sets, mobius_sets
+from marginlab.solving import Vector
+from marginlab_models import Matrix, choquet_features, count_sets, mobius_sets, monotone_cone
 
+from .arguments import as_count
 from .criteria import Criteria
-from .value import Encoding, ValueModel, as_count, check_width
+from .value import Encoding, ValueModel, check_width
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class Choquet(ValueModel):
     """A monotone capacity in which at most ``order`` criteria interact. Masses may be negative.
 
     Restrictions name ``shapley(a)``, or just ``a``, and ``interaction(a, b)``. An ordinal
-    criterion's levels are spread evenly from 0 to 1.
+    criterion's levels are evenly spaced from 0 to 1.
     """
 
     order: int = 2
@@ -49,7 +47,7 @@ class ChoquetEncoding(Encoding):
         self.origin = np.where(as_given, criteria.origin, 0.0)
 
     def features(self, values: Vector) -> Vector:
-        # What all criteria share goes into `offset`, where it costs the differences no digits.
+        # What all criteria share goes into `offset`, so that the differences lose no digits.
         scores = values / self.divisor + (self.origin - self.origin.min())
         return choquet_features(Matrix(scores, self.criteria.names), self.order).values
 

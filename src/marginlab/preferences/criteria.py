@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,8 +11,10 @@ import pandas as pd
 
 from marginlab.errors import InputError, LimitError
 from marginlab.files import match_names, name_key
-from marginlab.solving.program import Indices, Vector
-from marginlab_models.data import as_positive
+from marginlab.solving import Indices, Vector
+from marginlab_models import as_positive
+
+from .arguments import as_names
 
 MAX_CRITERIA = 2_000
 MAX_SCORES = 200_000_000
@@ -54,10 +56,7 @@ class Criteria:
         minimized = match_names(as_names(minimize), names, "criterion")
         if not isinstance(ordinal, Mapping | None):
             raise InputError('ordinal must give each criterion its levels: {"size": ["S", "M"]}.')
-        given = ordinal or {}
-        levels = dict(
-            zip(match_names(given, names, "criterion"), map(as_names, given.values()), strict=True)
-        )
+        levels = {name: as_names(v) for name, v in by_criterion(ordinal or {}, names).items()}
         for name, order in levels.items():
             if len(order) < 2 or len(set(map(name_key, order))) < len(order):
                 raise InputError(f"{name!r} needs two or more different levels, not {order}.")
@@ -79,10 +78,11 @@ class Criteria:
             cells = table.to_numpy()
             numeric = cells.dtype.kind in "fiub"
             scores = np.array(cells, dtype=float) if numeric else self._mixed_scores(table)
-        if not np.isfinite(scores.sum()):
-            for i, j in np.argwhere(~np.isfinite(scores)):
-                fault = "missing" if np.isnan(scores[i, j]) else "infinite"
-                raise InputError(f"The score of {_cell(table, i, self.names[j])} is {fault}.")
+        # The sum is the quick test, but it can also overflow.
+        if not np.isfinite(scores.sum()) and not np.isfinite(scores).all():
+            i, j = np.argwhere(~np.isfinite(scores))[0]
+            fault = "missing" if np.isnan(scores[i, j]) else "infinite"
+            raise InputError(f"The score of {_cell(table, i, self.names[j])} is {fault}.")
         return scores
 
     def _mixed_scores(self, table: pd.DataFrame) -> Vector:
@@ -103,26 +103,24 @@ class Criteria:
         code = {name_key(level): k for k, level in enumerate(self.levels[name])}
         index, found = pd.factorize(cells)
         codes = np.array([*(code.get(name_key(cell), -1) for cell in found), np.nan])[index]
-        for i in np.flatnonzero(codes < 0).tolist():
+        if (codes < 0).any():
+            i = int((codes < 0).argmax())
             raise InputError(
                 f"{_cell(table, i, name)} is {cells[i]!r}, which is not one of its levels: "
                 f"{', '.join(map(str, self.levels[name]))}."
             )
         return codes
 
-    def fitted(self, lower: Vector, upper: Vector, named: Indices | None, scale: Any) -> Criteria:
-        """With ranges over the ``named`` actions (None for all), so that others change nothing."""
-        rows, rescaled = slice(None) if named is None else named, True
+    def fitted(self, lower: Vector, upper: Vector, rows: Indices | slice, scale: Any) -> Criteria:
+        """With ranges over the actions in ``rows``, so that the others change nothing."""
+        rescaled = True
         low, high = lower[rows].min(axis=0), upper[rows].max(axis=0)
         size = _span(low, high)
         if not size.all():
             size = np.where(size > 0, size, _span(lower.min(axis=0), upper.max(axis=0)))
             size[size == 0] = 1.0
         if isinstance(scale, Mapping | pd.Series):
-            given = dict(scale)
-            for name, unit in zip(
-                match_names(given, self.names, "criterion"), given.values(), strict=True
-            ):
+            for name, unit in by_criterion(dict(scale), self.names).items():
                 if name in self.levels:
                     raise InputError(f"{name!r} is ordinal, so it has no scale.")
                 size[self.names.index(name)] = as_positive(unit, f"The scale of {name!r}")
@@ -165,7 +163,8 @@ class Criteria:
         ):
             ends[name] = upper[column].to_numpy()[rows]
         high = self.scores(ends)
-        for i, j in np.argwhere(lower > high):
+        if (lower > high).any():
+            i, j = np.argwhere(lower > high)[0]
             raise InputError(
                 f"The interval of {_cell(table, i, self.names[j])} is reversed: its lower end "
                 f"{lower[i, j]:g} is above its upper end {high[i, j]:g}."
@@ -185,11 +184,9 @@ def as_table(table: Any) -> pd.DataFrame:
         ) from None
 
 
-def as_names(names: Any) -> list[Any]:
-    """A list of names, where a lone one need not be wrapped in a list."""
-    if names is None:
-        return []
-    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+def by_criterion(given: Mapping[Any, Any], names: list[Hashable]) -> dict[Hashable, Any]:
+    """The mapping, with its keys spelt as in ``names``."""
+    return dict(zip(match_names(given, names, "criterion"), given.values(), strict=True))
 
 
 def check_unique(names: pd.Index, what: str) -> None:

@@ -1,7 +1,5 @@
 """Leads, slacks and duals by statement, for the whole problem however it was solved."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,13 +14,13 @@ from marginlab.solving import Indices, Vector
 from .agreement import HELD, ROUNDING, STATES, lead_ranges
 from .model_rows import ModelRows
 from .problem import DecisionProblem
-from .statements import in_words
+from .statements import as_statements
 
 MAX_LISTED_PAIRS = 5_000_000
 
 
 @dataclass
-class _Family:
+class _FamilyStates:
     """Statements whose state follows from their lead or, where margins differ, from their rows."""
 
     source: ModelRows
@@ -84,34 +82,33 @@ class Explanation:
     dual_unit: float
 
     @cached_property
-    def _families(self) -> list[_Family]:
+    def _families(self) -> list[_FamilyStates]:
         unit = self.margin if self.margin > 0 else self.typical_lead
-        return [_Family(s, s.rows.at(self.w), self.margin, unit) for s in self.sources]
+        return [_FamilyStates(s, s.rows.at(self.w), self.margin, unit) for s in self.sources]
 
     def counts(self) -> dict[str, int]:
         counts = {state: sum(f.count(state) for f in self._families) for state in (*STATES, HELD)}
         return {state: count for state, count in counts.items() if count or state != HELD}
 
-    def _ids(self, state: str, most: int | None = None) -> list[tuple[_Family, Indices]]:
+    def _ids(self, state: str, most: int | None = None) -> list[tuple[_FamilyStates, Indices]]:
         if most is None:
             _check_listable(sum(family.count(state) for family in self._families))
         return [(f, f.ids(state, most or MAX_LISTED_PAIRS)) for f in self._families]
 
-    def _words(self, family: _Family, ids: Indices) -> list[Any]:
-        return in_words(self.problem.actions, family.source.rows, ids)
+    def _statements(self, family: _FamilyStates, ids: Indices) -> list[Any]:
+        return as_statements(self.problem.actions, family.source.rows, ids)
 
-    def _duals(self, family: _Family, ids: Indices) -> Vector:
+    def _duals(self, family: _FamilyStates, ids: Indices) -> Vector:
         return family.source.duals(ids) * self.dual_unit + 0.0
 
     def in_state(self, state: str, most: int | None = None) -> list[Any]:
-        return [s for family, ids in self._ids(state, most) for s in self._words(family, ids)][
-            :most
-        ]
+        found = (self._statements(family, ids) for family, ids in self._ids(state, most))
+        return [statement for part in found for statement in part][:most]
 
     def binding(self) -> pd.DataFrame:
         statements, duals = [], []
         for family, ids in self._ids("binding"):
-            statements += self._words(family, ids)
+            statements += self._statements(family, ids)
             duals += self._duals(family, ids).tolist()
 
         names, first = self.problem.encoding.names, len(self.problem.encoding.cone.rows)
@@ -132,7 +129,7 @@ class Explanation:
             ids = family.source.rows.all_ids()
             states = family.states(leads := family.view.leads(ids))
             columns = {
-                "statement": _objects(self._words(family, ids)),
+                "statement": _objects(self._statements(family, ids)),
                 "lead": leads,
                 "slack": np.where(states == "binding", 0.0, family.slacks(leads)),
                 "dual": self._duals(family, ids),

@@ -1,6 +1,4 @@
-"""A set of statements that cannot all hold, and from which none can be left out."""
-
-from __future__ import annotations
+"""An irreducible infeasible subsystem (IIS): statements that conflict, with none to spare."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,11 +8,11 @@ from marginlab.reduction import Result, Rows, Solving, worth_reducing
 from marginlab.solving import Status
 from marginlab_models import as_norm
 
-from .analysis.evidence import Evidence
-from .analysis.plain_conflicts import dominated_pair, short_cycle
-from .assemble import Instance, Recipe
+from .feasibility import FeasibilityOracle
+from .instance import ModelInstance, ModelSpec
 from .problem import DecisionProblem
 from .restrictions import Restriction
+from .simple_conflicts import dominated_pair, short_cycle
 
 
 class InconsistentPreferences(MarginlabError):
@@ -43,7 +41,7 @@ def any_conflict(problem: DecisionProblem, deadline: float) -> list[Any]:
     if not (worth_reducing(count, width, hard=True) and problem.has_preference):
         return irreducible_conflict(problem, families, deadline)
     # The widest margin finds the rows that matter in fewer rounds than any vertex does.
-    instance = Instance(problem, Recipe(as_norm(2)))
+    instance = ModelInstance(problem, ModelSpec(as_norm(2)))
     result = instance.solve(Solving(deadline))
     if result.solution.status is Status.OPTIMAL:
         return []
@@ -58,22 +56,22 @@ def irreducible_conflict(
     The kinds that people grasp at once come first: restrictions alone, a dominated pair, a cycle.
     The rows that a model was last ``tried`` on are a good start for any other.
     """
-    if problem.restrictions and (conflict := _conflict(Evidence(problem, [], deadline))):
+    if problem.restrictions and (conflict := _conflict(FeasibilityOracle(problem, [], deadline))):
         return conflict
     for search in (dominated_pair, short_cycle) if families else ():
         if (found := search(problem)) is not None:
             few = problem.with_statements(found).families(soft=False)
-            evidence = Evidence(problem, few, deadline)
+            oracle = FeasibilityOracle(problem, few, deadline)
             keys = [(k, i) for k, rows in enumerate(few) for i in range(rows.count)]
-            return evidence.words(evidence.irreducible(keys))
+            return oracle.statements(oracle.irreducible(keys))
     batches = tried.answer.batches if tried and tried.answer else ()
     if [batch.family.rows for batch in batches] == list(families):
         start = [batch.ids for batch in batches]
     else:
         start = [rows.sample(200 + 4 * rows.width) for rows in families]
-    return _conflict(Evidence(problem, families, deadline, start))
+    return _conflict(FeasibilityOracle(problem, families, deadline, start))
 
 
-def _conflict(evidence: Evidence) -> list[Any]:
-    verdict = evidence.judge()
-    return [] if verdict.w is not None else evidence.words(evidence.irreducible(verdict.conflict))
+def _conflict(oracle: FeasibilityOracle) -> list[Any]:
+    found = oracle.check()
+    return [] if found.w is not None else oracle.statements(oracle.irreducible(found.conflict))

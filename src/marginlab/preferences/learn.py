@@ -1,7 +1,5 @@
 """``learn_weights``: solve a decision problem's margin model, and refuse a doubtful answer."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,14 +9,14 @@ from marginlab.errors import InputError, MarginlabError
 from marginlab.files import name_key
 from marginlab.reduction import Solving
 from marginlab.solving import TOLERANCE, Indices, NotOptimal, Status, Vector, deadline_after
-from marginlab_models import Lq, Norm, Rule, as_loss, as_norm
-from marginlab_models.data import as_positive
+from marginlab_models import Lq, Norm, Rule, as_loss, as_norm, as_positive
 
-from .assemble import Instance, Recipe
 from .fit import WeightsFit
+from .instance import ModelInstance, ModelSpec
 from .irreducible import InconsistentPreferences, irreducible_conflict
-from .problem import DecisionProblem
-from .validation import choose
+from .matching import STRICT
+from .problem import DecisionProblem, check_problem
+from .validation import cross_validate
 
 
 class ZeroWeights(MarginlabError):
@@ -59,79 +57,76 @@ def learn_weights(
         parameters: Further keyword arguments of the builder.
         grid: A list of values for some of those. The best are chosen as ``C="auto"`` chooses C.
     """
-    require_problem(problem)
+    check_problem(problem)
     how, p = Solving(deadline_after(time_limit), solver, options), as_positive(p, "p", 1)
     automatic = isinstance(C, str) and name_key(C) == "auto"
-    cost = None if C is None or automatic else as_positive(C, 'C (None, "auto" or a number)')
-    as_loss(loss, p)
+    fixed_C = None if C is None or automatic else as_positive(C, 'C (None, "auto" or a number)')
+    as_loss(loss, p)  # refuses a wrong loss before any work
     if C is None and (p != 1 or (loss is not None and formulation is None)):
         raise InputError(
             f"{'p' if p != 1 else 'loss'} belongs to the soft margin, so give C as well."
         )
     own = {} if parameters is None else parameters
-    recipe = Recipe(as_norm(norm), cost, p, formulation, edit, edit_weights, loss, own)
+    spec = ModelSpec(as_norm(norm), fixed_C, p, formulation, edit, edit_weights, loss, own)
 
-    def weights_for(candidate: Recipe, chosen: Indices | None) -> Vector:
-        result = Instance(problem, candidate, chosen).solve(how)
+    def weights_for(candidate: ModelSpec, chosen: Indices | None) -> Vector:
+        result = ModelInstance(problem, candidate, chosen).solve(how)
         result.solution.require_optimal(f"the model ({candidate})")
         return result.x
 
     trials = None
     if automatic or grid:
-        recipe, trials = choose(problem, recipe, automatic, grid, weights_for)
-    instance = Instance(problem, recipe)
+        spec, trials = cross_validate(problem, spec, automatic, grid, weights_for)
+    instance = ModelInstance(problem, spec)
     fit = WeightsFit(instance, instance.solve(how), trials, automatic)
-    _require_sound(fit, how.deadline)
+    _check_nonzero_optimum(fit, how.deadline)
+    _check_own_norm(fit)
+    _check_relative_gap(fit)
     return fit
 
 
-def require_problem(problem: Any) -> None:
-    if not isinstance(problem, DecisionProblem):
-        raise InputError(f"Expected a DecisionProblem, not {type(problem).__name__}.")
-
-
-def _require_sound(fit: WeightsFit, deadline: float) -> None:
-    solution, result = fit.solution, fit.result
+def _check_nonzero_optimum(fit: WeightsFit, deadline: float) -> None:
+    solution = fit.solution
     if solution.status is not Status.INFEASIBLE:
         solution.require_optimal("the weights' model")
     if solution.status is Status.INFEASIBLE or fit.is_zero():
         # A soft margin can give way on every statement, but not on a restriction.
         families = fit.instance.families if fit.C is None else []
-        if conflict := irreducible_conflict(fit.problem, families, deadline, result):
+        if conflict := irreducible_conflict(fit.problem, families, deadline, fit.result):
             raise InconsistentPreferences(conflict)
         if solution.status is Status.INFEASIBLE:
-            cause = "Your edit or formulation makes" if not fit.recipe.plain else "Rounding makes"
+            cause = "Your edit or formulation makes" if not fit.spec.plain else "Rounding makes"
             raise NotOptimal(f"{cause} the model infeasible; the statements agree.", solution)
         raise ZeroWeights(_why_zero(fit))
 
-    norm = fit.recipe.norm
-    if not isinstance(norm, Lq) and fit.recipe.formulation is fit.recipe.edit is None:
-        modelled, called = result.model.penalty(), fit.norm_value**norm.degree
-        if abs(modelled - called) > 1e-4 * max(modelled, called) + TOLERANCE * abs(
-            solution.objective or 0
-        ):
+
+def _check_own_norm(fit: WeightsFit) -> None:
+    """A user's norm is written twice, as a model and as a function, and the two must agree."""
+    norm = fit.spec.norm
+    if not isinstance(norm, Lq) and fit.spec.formulation is fit.spec.edit is None:
+        modelled, called = fit.result.model.penalty(), fit.norm_value**norm.degree
+        tolerance = 1e-4 * max(modelled, called) + TOLERANCE * abs(fit.solution.objective or 0)
+        if abs(modelled - called) > tolerance:
             raise InputError(
                 f"{type(norm).__name__} disagrees with itself: at the optimum its penalty is "
                 f"{modelled:.6g}, but its value to the power `degree` is {called:.6g}."
             )
 
-    # Near 0 the solver layer measures gaps absolutely, but these objectives are never 0.
-    objective, bound = solution.objective, solution.bound
-    if (
-        fit.recipe.plain
-        and fit.recipe.loss is None
-        and objective
-        and objective - (bound or objective) > TOLERANCE * objective * 10
-    ):
+
+def _check_relative_gap(fit: WeightsFit) -> None:
+    """Near 0 the solver layer measures gaps absolutely, but our own objectives are never 0."""
+    objective, bound = fit.solution.objective, fit.solution.bound
+    ours = fit.spec.plain and fit.spec.loss is None
+    if ours and objective and objective - (bound or objective) > 10 * TOLERANCE * objective:
         raise NotOptimal(
             "The optimum is lost in rounding, because C or the scores' units are extreme. "
             'Use a smaller C, or scale="range".',
-            solution,
+            fit.solution,
         )
 
 
 def _why_zero(fit: WeightsFit) -> str:
-    total = sum(rows.total.rows for rows in fit.instance.tables[0].parts)
+    total = sum(rows.total.rows for rows in fit.instance.tables[STRICT].parts)
     against = [
         str(n) for n, t in zip(fit.problem.encoding.names, np.ravel(total), strict=True) if t < 0
     ]
@@ -144,7 +139,7 @@ def _why_zero(fit: WeightsFit) -> str:
         cause = "the preferences cancel out, or compare actions with equal scores"
     elif fit.C is None and fit.solution.compiled and fit.solution.compiled.sense < 0:
         cause = "no weights that your edit allows honour every statement"
-    elif fit.recipe.edit or fit.recipe.formulation or fit.C is None:
+    elif fit.spec.edit or fit.spec.formulation or fit.C is None:
         cause = "your edit or formulation gives them no reason to be anything else"
     else:
         cause = (

@@ -1,7 +1,5 @@
 """Which rows of a model stand for which statements."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +7,9 @@ import numpy as np
 from marginlab.reduction import Table
 from marginlab.solving import Indices
 from marginlab_models import RowSet
+
+#: The two sides, as positions in a list of tables: the preferences and the indifferences.
+STRICT, TIED = 0, 1
 
 
 def matching_rows(
@@ -27,9 +28,8 @@ def matching_rows(
     found = [(part, _positions(part, table)) for part in changed if table.was_listed]
     matches = [(part, positions) for part, positions in found if positions is not None]
     if table.count == other.count and not any(source is other for source in sources):
-        matches = (
-            matches[:1] if side == 0 else matches[1:][-1:]
-        )  # only their order tells them apart
+        # Only their order tells the two tables' rows apart.
+        matches = matches[:1] if side == STRICT else matches[1:][-1:]
     in_order = np.arange(table.count if matches else 0)
     return [
         *((part, None) for part in unread),

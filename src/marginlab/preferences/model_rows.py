@@ -1,17 +1,16 @@
 """What the model that was solved asks of each statement, read from its own rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyomo.environ as pyo
 
 from marginlab.reduction import Result, Rows, SolvedRows, Table, row_duals, row_shortfalls
 from marginlab.solving import Indices, Vector
 
-from .matching import matching_rows
+from .matching import STRICT, TIED, matching_rows
 
 #: Statements whose required leads agree this closely, relative to the leads, have one margin.
 _SAME = 1e-7
@@ -38,8 +37,8 @@ class ModelRows:
 
 def read_rows(result: Result, tables: Sequence[Table], w: Vector) -> tuple[list[ModelRows], float]:
     """Each family's rows, and the lead that every preference is asked for; NaN if there is none."""
-    found = [_table_rows(result, tables, side) for side in (0, 1) if tables[side].parts]
-    return [rows for side in found for rows in side], _required_lead(found[0], w)
+    found = [_table_rows(result, tables, side) for side in (STRICT, TIED) if tables[side].parts]
+    return [rows for side in found for rows in side], _required_lead(found[STRICT], w)
 
 
 def _table_rows(result: Result, tables: Sequence[Table], side: int) -> list[ModelRows]:
@@ -71,7 +70,7 @@ def _listed(result: Result, part: Any, solved: list[SolvedRows] | None) -> tuple
             np.concatenate([target - f.view.leads(ids) for f, target, ids in parts]),
             np.concatenate([f.duals(ids) for f, _, ids in parts]),
         )
-    written = [c for c in part.components if c.ctype.__name__ == "Constraint"]
+    written = [c for c in part.components if c.ctype is pyo.Constraint]
     named = [c for c in written if c.local_name in ("margin", "tie")] or written
     return _written(result, named[0] if len(named) == 1 else None, len(part.data))
 
@@ -82,7 +81,7 @@ def _named(result: Result, count: int, side: int) -> tuple[Any, Any]:
 
 
 def _written(result: Result, constraint: Any, count: int) -> tuple[Any, Any]:
-    size = len(constraint) if getattr(constraint, "ctype", type).__name__ == "Constraint" else 0
+    size = len(constraint) if getattr(constraint, "ctype", None) is pyo.Constraint else 0
     if size == 2 * count and constraint.dim() == 2:  # an indifference's two rows, +1 and −1
         return np.nan, row_duals(result.solution, constraint).reshape(-1, 2) @ [1.0, -1.0]
     if size != count:

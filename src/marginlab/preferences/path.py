@@ -1,6 +1,4 @@
-"""``weight_path``: how the weights move as the price C of a shortfall rises."""
-
-from __future__ import annotations
+"""``weight_path``: the regularization path, or how the weights move as C rises."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,15 +9,13 @@ import pandas as pd
 
 from marginlab.errors import InputError, LimitError
 from marginlab.solving import deadline_after, seconds_until
-from marginlab_models import as_norm
-from marginlab_models.data import as_positive
+from marginlab_models import as_norm, as_positive
 
 from . import display
 from .agreement import share_right
-from .assemble import Recipe
-from .learn import ZeroWeights, learn_weights, require_problem
-from .problem import DecisionProblem
-from .validation import cost_unit
+from .learn import ZeroWeights, learn_weights
+from .problem import DecisionProblem, check_problem
+from .validation import C_unit
 
 MAX_PATH_POINTS = 10_000
 #: By default, four values a decade over the range that C="auto" tries on many statements.
@@ -55,11 +51,11 @@ def weight_path(
 
     ``settings`` are the other arguments of ``learn_weights``. ``time_limit`` is for the whole path.
     """
-    require_problem(problem)
+    check_problem(problem)
     if "C" in settings:
         raise InputError("A path runs over C, so give its values as Cs.")
     if Cs is None:
-        Cs = cost_unit(problem, Recipe(as_norm(settings.get("norm", 2)))) * 10.0**_EXPONENTS
+        Cs = C_unit(problem, as_norm(settings.get("norm", 2))) * 10.0**_EXPONENTS
     if np.ndim(Cs := list(Cs) if isinstance(Cs, Iterable) else Cs) != 1 or not len(Cs):
         raise InputError(f"Cs must be a list of the values of C, not {Cs!r}.")
     if len(Cs) > MAX_PATH_POINTS:

@@ -1,6 +1,4 @@
-"""UTA-style value curves: a weight for each straight piece of each criterion's curve."""
-
-from __future__ import annotations
+"""Additive value curves as in UTA (Jacquet-Lagrèze and Siskos, 1982): a weight for each piece."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -10,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files import match_names
-from marginlab.solving.program import Vector
+from marginlab.solving import Vector
 from marginlab_models import Cone
 
-from .criteria import Criteria
-from .value import Encoding, ValueModel, as_count, check_width
+from .arguments import as_count
+from .criteria import Criteria, by_criterion
+from .value import Encoding, ValueModel, check_width
 
 
 @dataclass(frozen=True)
@@ -38,10 +36,11 @@ class Piecewise(ValueModel):
     def encode(self, criteria: Criteria) -> Encoding:
         counts = dict.fromkeys(criteria.names, 1)
         if isinstance(self.segments, Mapping):
-            names = match_names(self.segments, criteria.names, "criterion")
-            for name in criteria.levels.keys() & names:
+            given = by_criterion(self.segments, criteria.names)
+            if ordinal := [name for name in given if name in criteria.levels]:
+                name = ordinal[0]
                 raise InputError(f"{name!r} is ordinal, so it has a step a level and no segments.")
-            counts.update(zip(names, self.segments.values(), strict=True))
+            counts.update(given)
         else:
             counts = dict.fromkeys(criteria.names, self.segments)
         counts.update({name: len(levels) - 1 for name, levels in criteria.levels.items()})

@@ -65,7 +65,7 @@ class DecisionProblem:
         low, high = criteria.interval_scores(self.table, upper)
         said = Statements.read(self.actions, prefer, indifferent, ranking, grades)
         self.statements = said.with_weights(prefer_weights, indifferent_weights)
-        self.criteria = criteria.fitted(low, high, self.statements.named(len(low)), scale)
+        self.criteria = criteria.fitted(low, high, self.compared, scale)
         self.scale = dict(scale) if isinstance(scale, pd.Series) else scale
         self.value = value or Linear()
         if not isinstance(self.value, ValueModel):
@@ -75,7 +75,7 @@ class DecisionProblem:
         if len(set(self.encoding.names)) < len(self.encoding.names):
             check_unique(pd.Index(self.encoding.names), "weights")
         #: Every action's features, at the worst and at the best end of its intervals.
-        self.scores = self._encoded(low, high)
+        self.features = self._encoded(low, high)
         self.restrictions = parse_restrictions(restrictions, self.encoding)
 
     def __repr__(self) -> str:
@@ -91,13 +91,30 @@ class DecisionProblem:
         return self.encoding.cone.extend(row for text in self.restrictions for row in text.rows)
 
     @cached_property
-    def middle(self) -> Scores:
+    def midpoints(self) -> Vector:
         """Every action's features at the midpoints of its intervals."""
-        return midpoints(self.scores)
+        return midpoints(self.features)
 
     def families(self, soft: bool, weighted: bool = False) -> list[Family]:
         """The rows of the margin models: one for each pair that a statement implies."""
-        return self.statements.families(self.scores, self.middle, soft, weighted)
+        exact = self.features.upper is self.features.lower
+        middle = self.features if exact else Scores(self.midpoints, self.midpoints)
+        return self.statements.families(self.features, middle, soft, weighted)
+
+    @property
+    def compared(self) -> Indices | slice:
+        """The rows of the actions that statements name; all rows if they name none."""
+        said, named = self.statements, np.zeros(len(self.actions), bool)
+        for rows in (said.pairs, said.ties, *(order.actions for order in said.orders)):
+            named[rows] = True
+        return slice(None) if named.all() or not named.any() else np.flatnonzero(named)
+
+    def feature_spans(self) -> Vector:
+        """How far each feature varies over the compared actions. Never 0."""
+        rows = self.compared
+        spans = self.features.upper[rows].max(axis=0) - self.features.lower[rows].min(axis=0)
+        varies = spans > 1e-15 * spans.max()
+        return np.where(varies, spans, spans[varies].min() if varies.any() else 1.0)
 
     def differences(self) -> pd.DataFrame:
         """Ψ(a) − Ψ(a′) for every strict preference, as the builders take it."""
@@ -131,8 +148,10 @@ class DecisionProblem:
         return Scores(worst, worst if high is low else self.encoding.features(high))
 
 
-def midpoints(scores: Scores) -> Scores:
-    if scores.upper is scores.lower:
-        return scores
-    middle = (scores.lower + scores.upper) / 2
-    return Scores(middle, middle)
+def midpoints(ends: Scores) -> Vector:
+    return ends.lower if ends.upper is ends.lower else (ends.lower + ends.upper) / 2
+
+
+def check_problem(problem: Any) -> None:
+    if not isinstance(problem, DecisionProblem):
+        raise InputError(f"Expected a DecisionProblem, not {type(problem).__name__}.")

@@ -1,7 +1,5 @@
 """A decision problem from files: one TOML problem file, or the same settings one by one."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
@@ -13,11 +11,13 @@ import pandas as pd
 
 from marginlab import files
 from marginlab.errors import InputError
-from marginlab.solving.file_options import check_option
+from marginlab.solving import check_option
 
-from .criteria import as_names, positions
+from .arguments import as_names
+from .criteria import positions
 from .problem import DecisionProblem
 from .value_names import value_model
+from .xmcda import problem_settings
 
 FORMAT_VERSION = 1
 
@@ -84,8 +84,8 @@ class _Loader:
         self.labels: list[tuple[Path, pd.DataFrame]] = []
 
     def load(self) -> ProblemFile:
-        spec = self.spec
         table = self._table()
+        spec = self.spec  # an XMCDA source has added to it
         self.actions = table.index
         given = {key: spec[key] for key in _PASSED_ON if key in spec}
         for key, column in (("ranking", "rank_column"), ("grades", "grade_column")):
@@ -97,26 +97,21 @@ class _Loader:
             elif key in spec:
                 given[key] = self._by_action(spec[key])
         if "grade_levels" in spec and "grades" in given:
-            grades, levels = (
-                pd.Series(given["grades"]).replace("", None).dropna(),
-                as_names(spec["grade_levels"]),
-            )
+            grades = pd.Series(given["grades"]).replace("", None).dropna()
+            levels = as_names(spec["grade_levels"])
             given["grades"] = pd.Series(
                 map(levels.index, files.match_names(grades, levels, "grade")), grades.index
             )
         for key in ("prefer", "indifferent"):
-            given[key] = self._pairs(spec.get(key))
+            pairs = spec.get(key)
+            given[key] = self._rows(pairs, both=True) if isinstance(pairs, str | Path) else pairs
         if "upper" in spec:
             upper = self._read_table(spec["upper"], text=())
-            extra = {
-                files.name_key(n)
-                for n in (
-                    *as_names(spec.get("ignore")),
-                    spec.get("rank_column"),
-                    spec.get("grade_column"),
-                )
-                if n
-            }
+            others = [
+                *as_names(spec.get("ignore")),
+                *map(spec.get, ["rank_column", "grade_column"]),
+            ]
+            extra = {files.name_key(name) for name in others if name}
             given["upper"] = upper[[name for name in upper if files.name_key(name) not in extra]]
 
         try:
@@ -163,30 +158,21 @@ class _Loader:
         spec = self.spec
         if "table" not in spec:
             raise InputError('There is no table. Write table = "scores.csv".')
-        source = spec["table"]
+        source, ignored = spec["table"], as_names(spec.get("ignore"))
         if isinstance(source, str | Path) and _is_xmcda(
             source if isinstance(source, Path) else self.folder / source
         ):
             table = self._xmcda(self._path(source))
         else:
-            ignored = as_names(spec.get("ignore"))
             table = self._read_table(source, sheet=spec.get("sheet"), text=ignored)
-        return table.drop(
-            columns=files.match_names(as_names(spec.get("ignore")), table.columns, "column")
-        )
+        return table.drop(columns=files.match_names(ignored, table.columns, "column"))
 
     def _xmcda(self, path: Path) -> pd.DataFrame:
-        from .xmcda import problem_settings
-
         content = files.read_xmcda(path)
         settings, self.remarks = problem_settings(content, self.spec.get("value"))
         self.inputs += content.files
-        self.spec["restrictions"] = [
-            *settings.pop("restrictions"),
-            *as_names(self.spec.get("restrictions")),
-        ]
-        for key, value in settings.items():
-            self.spec.setdefault(key, value)
+        restrictions = [*settings["restrictions"], *as_names(self.spec.get("restrictions"))]
+        self.spec = settings | self.spec | {"restrictions": restrictions}
         return settings["table"]
 
     def _rows(self, source: str | Path, both: bool) -> pd.DataFrame:
@@ -200,20 +186,13 @@ class _Loader:
         first = rows.iloc[0].tolist()
         names_action = any(_is_among(name, self.actions) for name in first[: 1 + both])
         if not names_action and (both or not _is_number(first[1])):
-            worse_first = list(map(files.name_key, first)) in (
-                ["worse", "better"],
-                ["loser", "winner"],
-            )
+            header = list(map(files.name_key, first))
+            worse_first = header in (["worse", "better"], ["loser", "winner"])
             rows = rows.iloc[1:, :: -1 if worse_first else 1]
         if rows.empty:
             raise InputError(f"{source} has a header, but no rows below it.")
         self.labels.append((self.inputs[-1], rows.iloc[:, : 1 + both]))
         return rows
-
-    def _pairs(self, source: Any) -> Any:
-        if not isinstance(source, str | Path):
-            return source
-        return self._rows(source, both=True)
 
     def _by_action(self, source: Any) -> Any:
         if not isinstance(source, str | Path):

@@ -4,13 +4,11 @@ That error acts on what differs between the two. So an outlier elsewhere in the 
 and nearly equal actions are told apart.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
 
-from marginlab.solving.program import Indices, Mask, Vector
+from marginlab.solving import Indices, Mask, Vector
 
 #: The relative rounding in a feature or a weight that took a few operations to make.
 _ROUNDING = 4 * np.finfo(float).eps

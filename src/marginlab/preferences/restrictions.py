@@ -4,8 +4,6 @@ They are parsed, never evaluated. The weights as shown sum to 1, so a bare numbe
 their total, and every restriction is a homogeneous row of the cone.
 """
 
-from __future__ import annotations
-
 import math
 import re
 import unicodedata

@@ -104,13 +104,6 @@ class Statements:
     def is_weighted(self) -> bool:
         return self.pair_weights is not None or self.tie_weights is not None
 
-    def named(self, count: int) -> Indices | None:
-        """The rows that some statement names, or None if that is all of them (or none)."""
-        named = np.zeros(count, bool)
-        for rows in (self.pairs, self.ties, *(order.actions for order in self.orders)):
-            named[rows] = True
-        return None if named.all() or not named.any() else np.flatnonzero(named)
-
     @property
     def size(self) -> int:
         """How many separate judgements there are. A ranked or graded action is one."""
@@ -166,9 +159,8 @@ class Statements:
         Where indifference is exact, a chain through each tied group says all that its pairs do.
         """
         strict: list[tuple[int, Family]] = [(0, PairRows(scores, *self.pairs.T))]
-        tied: list[tuple[int, Family]] = [
-            (1, PairRows(middle, self.ties[:, 0], self.ties[:, 1], True))
-        ]
+        ties = PairRows(middle, self.ties[:, 0], self.ties[:, 1], tie=True)
+        tied: list[tuple[int, Family]] = [(1, ties)]
         for kind, order in enumerate(self.orders, 2):
             strict.append((kind, OrderedRows(scores, order.actions, order.level)))
             if not order.ties or len(order.level) == order.level.max(initial=-1) + 1:
@@ -200,7 +192,7 @@ def _weights(given: Any, count: int, what: str) -> Vector | None:
     return weights
 
 
-def in_words(actions: pd.Index, family: Any, ids: Indices) -> list[Any]:
+def as_statements(actions: pd.Index, family: Any, ids: Indices) -> list[Any]:
     """These rows of a family, as statements about the user's own labels."""
     first, second = (actions[rows].tolist() for rows in family.pairs(ids))
     return list(map(Indifference if family.two_sided else Preference, first, second))
@@ -223,7 +215,8 @@ def _pairs(actions: pd.Index, given: Any, what: str) -> Indices:
                         f'{what} must list pairs such as [("a", "b")], but holds {pair!r}.'
                     )
         rows = positions(list(chain.from_iterable(pairs)), actions).reshape(-1, 2)
-    for k in np.flatnonzero(rows[:, 0] == rows[:, 1]):
+    if (same := rows[:, 0] == rows[:, 1]).any():
+        k = same.argmax()
         name = actions[[rows[k, 0]]].tolist()[0]
         raise InputError(f"Pair {k + 1} of {what} compares {name!r} with itself.")
     return np.asfortranarray(rows)
@@ -244,11 +237,12 @@ def _order(actions: pd.Index, given: Any, what: str) -> Order:
 
     given = given.dropna()
     rows = positions(given.index, actions)
-    for row in np.flatnonzero(np.bincount(rows) > 1):
-        raise InputError(f"{actions[[row]].tolist()[0]!r} appears twice in the {what}.")
+    if (repeated := np.flatnonzero(np.bincount(rows) > 1)).size:
+        raise InputError(f"{actions[repeated[:1]].tolist()[0]!r} appears twice in the {what}.")
     ordered = isinstance(given.dtype, pd.CategoricalDtype) and given.cat.ordered
     values = pd.to_numeric(given.cat.codes if ordered else given, errors="coerce").to_numpy(float)
-    for k in np.flatnonzero(~np.isfinite(values)):
+    if not np.isfinite(values).all():
+        k = np.isfinite(values).argmin()
         raise InputError(
             f"{given.index[[k]].tolist()[0]!r} has {given.tolist()[k]!r} in the {what}, which must "
             "hold numbers (or be an ordered Categorical)."

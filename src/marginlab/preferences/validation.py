@@ -1,7 +1,5 @@
 """Choose C, and a builder's own parameters, by cross-validation on the statements."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,50 +9,50 @@ import pandas as pd
 
 from marginlab.reduction import parameter_grid
 from marginlab.solving import Indices, NotOptimal, Status, Vector
+from marginlab_models import Norm
 
 from .agreement import share_right
-from .assemble import Recipe
+from .instance import ModelSpec
 from .problem import DecisionProblem
 
 #: With fewer judgements than this, held-out ones say too little.
 _ENOUGH_TO_HOLD_OUT = 50
 _FOLDS = 5
 
-#: The weights under a recipe, learned from some of the judgements or from all.
-Fitter = Callable[[Recipe, Indices | None], Vector]
-#: The judgements to learn from, and the problem to be judged on.
+#: The weights under a spec, learned from some of the judgements or from all.
+Fitter = Callable[[ModelSpec, Indices | None], Vector]
+#: The judgements to learn from, and the problem to test on.
 Split = tuple[Indices | None, DecisionProblem]
 
 
-def cost_unit(problem: DecisionProblem, recipe: Recipe) -> float:
+def C_unit(problem: DecisionProblem, norm: Norm) -> float:
     """Scores k times as large need weights 1/k as large, so values of C follow the units."""
     if problem.scale == "range":
         return 1.0
-    named = problem.statements.named(len(problem.actions))
-    features = problem.middle.lower[slice(None) if named is None else named]
-    return float(np.ptp(features, axis=0).max() or 1.0) ** -recipe.norm.degree
+    features = problem.midpoints[problem.compared]
+    return float(np.ptp(features, axis=0).max() or 1.0) ** -norm.degree
 
 
-def choose(
+def cross_validate(
     problem: DecisionProblem,
-    recipe: Recipe,
+    spec: ModelSpec,
     choose_C: bool,
     grid: Mapping[str, Sequence[Any]] | None,
     fit: Fitter,
-) -> tuple[Recipe, pd.DataFrame]:
-    """The best recipe, and a row for each candidate with the share of preferences it got right."""
+) -> tuple[ModelSpec, pd.DataFrame]:
+    """The best spec, and a row for each candidate with the share of preferences it got right."""
     few = problem.statements.size < _ENOUGH_TO_HOLD_OUT
     powers = np.arange(0, 9) if few else np.arange(-2, 5)
-    costs = (cost_unit(problem, recipe) * 10.0**powers).tolist() if choose_C else [recipe.C]
-    splits = [(None, problem)] if few else folds(problem)
-    tried: list[tuple[Recipe, dict[str, Any], Vector]] = []
+    Cs = (C_unit(problem, spec.norm) * 10.0**powers).tolist() if choose_C else [spec.C]
+    splits = [(None, problem)] if few else _folds(problem)
+    tried: list[tuple[ModelSpec, dict[str, Any], Vector]] = []
     for point in parameter_grid(grid):
-        for C in costs:
-            candidate = replace(recipe, C=C, parameters={**recipe.parameters, **point})
+        for C in Cs:
+            candidate = replace(spec, C=C, parameters={**spec.parameters, **point})
             try:
                 score = np.mean([_score(test, fit(candidate, part)) for part, test in splits], 0)
             except NotOptimal as error:
-                # The largest prices can be past what the arithmetic bears; the others still count.
+                # The largest C can fail numerically; the others still count.
                 if not tried or (error.solution and error.solution.status is Status.LIMIT):
                     raise
                 continue
@@ -72,7 +70,7 @@ def choose(
     return tried[best.argmax()][0], table
 
 
-def folds(problem: DecisionProblem) -> list[Split]:
+def _folds(problem: DecisionProblem) -> list[Split]:
     """Seeded training and held-out parts. A ranked action is held out with all of its pairs."""
     fold = np.random.default_rng(0).permutation(problem.statements.size) % _FOLDS
     sides = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(_FOLDS)]

@@ -1,18 +1,14 @@
 """Value models: how criteria values become the features that the weights multiply."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
-from typing import Any
 
 import numpy as np
 
 from marginlab.errors import InputError, LimitError
-from marginlab.solving.program import Vector
+from marginlab.solving import Vector
 from marginlab_models import Cone
 
 from .criteria import Criteria
@@ -104,12 +100,6 @@ class _LinearEncoding(Encoding):
     @cached_property
     def offset(self) -> Vector:
         return (self.criteria.origin / self.criteria.unit)[[j for j, _ in self.source]]
-
-
-def as_count(value: Any, what: str) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{what} must be a whole number of at least 1, not {value!r}.")
-    return int(value)
 
 
 def check_width(weights: int, advice: str) -> None:

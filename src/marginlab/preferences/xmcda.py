@@ -39,7 +39,7 @@ def problem_settings(content: Xmcda, value: Any) -> tuple[dict[str, Any], list[s
         remarks.append(f"The constraint {text} is not used: {reason}.")
 
     if any(content.thresholds.values()) or content.parameters:
-        given = ["thresholds of the preferences"] * any(content.thresholds.values())
+        given = ["thresholds of the preferences"] if any(content.thresholds.values()) else []
         remarks.append(
             f"Not used, because the margin is made as wide as it can be: "
             f"{', '.join([*given, *(f'parameter {name}' for name in content.parameters)])}."
@@ -79,9 +79,10 @@ def _constraints(content: Xmcda, capacity: bool) -> Iterator[tuple[str, list[Any
     for subject, lower, upper in content.shapley_intervals + content.interaction_intervals:
         # No index of a capacity lies beyond these ends, so they restrict nothing.
         least = 0 if len(_members(subject)) == 1 else -1
-        ends = f"{lower:.15g} <= " * (lower > least), f" <= {upper:.15g}" * (upper < 1)
-        if any(ends):
-            yield term(subject).join(ends), [subject]
+        left = f"{lower:.15g} <= " if lower > least else ""
+        right = f" <= {upper:.15g}" if upper < 1 else ""
+        if left or right:
+            yield f"{left}{term(subject)}{right}", [subject]
 
 
 def _members(subject: Any) -> tuple[str, ...]:

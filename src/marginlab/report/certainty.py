@@ -7,10 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from marginlab.analysis import Bootstrap, Robustness, bootstrap, robustness
 from marginlab.errors import InputError, MarginlabError
-from marginlab.preferences import Bootstrap, Robustness, WeightsFit, bootstrap, robustness
-from marginlab.preferences.analysis.evidence import feature_spans
-from marginlab.preferences.ranking import rank_actions
+from marginlab.preferences import WeightsFit, rank_actions
 
 from .plot.necessary import necessary_among
 from .plot.sources import share_ranges
@@ -99,7 +98,7 @@ class Verdict(NamedTuple):
 
 def verdict(fit: WeightsFit, sure: Certainty, winners: np.ndarray) -> Verdict:
     """How sure it is that the actions in these rows are best."""
-    actions, features = fit.problem.actions.to_flat_index(), fit.problem.middle.lower
+    actions, features = fit.problem.actions.to_flat_index(), fit.problem.midpoints
     alike = bool((features[winners] == features[winners[0]]).all())
     first = None if sure.first is None else sure.first.to_numpy()
     provable = sure.robust and (first is None or first[winners].min() > 0.99)
@@ -127,7 +126,7 @@ def _always_first(sure: Certainty, winners: np.ndarray) -> bool:
         return False
     problem = sure.robust.problem
     rows = np.r_[winners, np.flatnonzero(problem.actions.isin(sure.contenders))]
-    distinct = np.unique(problem.middle.lower[rows], axis=0, return_index=True)[1]
+    distinct = np.unique(problem.midpoints[rows], axis=0, return_index=True)[1]
     if len(distinct) > _CHECKED:
         return False
     return bool(necessary_among(sure.robust, rows[distinct])[distinct < len(winners)].all())
@@ -136,7 +135,7 @@ def _always_first(sure: Certainty, winners: np.ndarray) -> bool:
 def first_places(refits: Bootstrap) -> pd.Series:
     """By action, the share of the refits that put it first, alone or tied."""
     problem = refits.fit.problem
-    features, spans = problem.middle.lower, feature_spans(problem)
+    features, spans = problem.midpoints, problem.feature_spans()
     wins = np.zeros(len(features))
     for weights in refits.weights.to_numpy():
         scores = features @ weights

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from rich.cells import cell_len
 
-from marginlab.preferences import Conflicts, Linear, WeightsFit, display
+from marginlab.analysis import Conflicts
+from marginlab.preferences import Linear, WeightsFit, display
 
 from . import plot
 from .certainty import Certainty, verdict
@@ -73,8 +74,7 @@ def _pictures(fit: WeightsFit, sure: Certainty, top: int) -> dict[str, Any]:
         pictures["curves"] = plot.value_curves(fit)
     if fit.measure is not None and fit.measure.sets.sizes.max() > 1:
         pictures["interactions"] = plot.interactions(fit)
-    named = problem.statements.named(len(problem.actions))
-    if len(problem.actions if named is None else named) <= _GRAPHED:
+    if len(problem.actions[problem.compared]) <= _GRAPHED:
         pictures["graph"] = plot.preference_graph(fit, top=_GRAPHED)
     if robust and sure.first is not None:
         pictures["ranks"] = sure.attempt(
@@ -138,14 +138,14 @@ def _binding(fit: WeightsFit, most: int) -> list[Any]:
 
 def _details(fit: WeightsFit, sure: Certainty) -> dict[str, str]:
     problem, solution = fit.problem, fit.solution
-    source = "Carrizosa (2006), " if fit.recipe.formulation is None else ""
+    source = "Carrizosa (2006), " if fit.spec.formulation is None else ""
     details = {
-        "Model": source + display.model_sentence(fit),
+        "Model": source + fit.model_sentence(),
         "Value model": repr(problem.value),
-        "Scaling": display.scaling_sentence(fit),
+        "Scaling": fit.scaling_sentence(),
         "Less is better": listed(problem.criteria.minimized),
         "Restrictions": listed(problem.restrictions, "; "),
-        "Objective": f"{fit.objective:.6g}; {display.margin_words(fit)}",
+        "Objective": f"{fit.objective:.6g}; {fit.margin_words()}",
         "Optimum": "not unique: these are the optimal weights of least Euclidean norm"
         if fit.unique is False
         else "",

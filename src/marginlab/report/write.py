@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
+from marginlab.analysis import Conflicts
 from marginlab.errors import InputError
 from marginlab.files import FilePath, Inputs, as_path, check_output, write_text
-from marginlab.preferences import Conflicts, WeightsFit
-from marginlab.preferences.analysis.robust_result import as_seed
-from marginlab.preferences.value import as_count
+from marginlab.preferences import WeightsFit, as_count, as_seed
 from marginlab.solving import deadline_after
 
 #: Seconds for each analysis that a report runs, unless it is told otherwise.

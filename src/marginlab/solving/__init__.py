@@ -6,6 +6,7 @@ from .adapters.base import Settings
 from .attempt import TIME_IS_UP
 from .compile import Compiled, compile_model
 from .editing import apply_edit
+from .file_options import check_option
 from .least_norm import least_norm, shortest_optimum
 from .problem_class import CONVEX, ProblemClass, classify
 from .program import (
@@ -23,7 +24,7 @@ from .program import (
 from .progress import progress
 from .reformulate import reformulate
 from .runtime import one_blas_thread
-from .scaling import Units
+from .scaling import Units, natural_units
 from .solution import NotOptimal, Solution, Status
 from .solve import (
     check_options,
@@ -34,8 +35,8 @@ from .solve import (
     solve_program,
     unchecked_point,
 )
-from .solvers import SOLVERS, find_solver, suitable_solvers
-from .verify import SMALL_OBJECTIVE, TOLERANCE, Check
+from .solvers import SOLVERS, find_solver, preferred_solvers, suitable_solvers, what_would_work
+from .verify import SMALL_OBJECTIVE, TOLERANCE, Check, check, reduced_costs
 
 __all__ = [
     "CONVEX",
@@ -59,6 +60,8 @@ __all__ = [
     "Units",
     "Vector",
     "apply_edit",
+    "check",
+    "check_option",
     "check_options",
     "check_solution",
     "classify",
@@ -67,9 +70,12 @@ __all__ = [
     "find_solver",
     "joined",
     "least_norm",
+    "natural_units",
     "one_blas_thread",
     "paused_collector",
+    "preferred_solvers",
     "progress",
+    "reduced_costs",
     "reformulate",
     "seconds_until",
     "shortest_optimum",
@@ -78,5 +84,6 @@ __all__ = [
     "suitable_solvers",
     "totals",
     "unchecked_point",
+    "what_would_work",
     "where",
 ]

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from marginlab import files
-from marginlab_models.data import as_positive
+from marginlab_models import as_positive
 
 from .table import PROBLEM, TIMES
 

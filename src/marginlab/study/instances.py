@@ -152,8 +152,8 @@ def problem_data(problem: DecisionProblem) -> Data:
     pairs = [np.transpose(f.pairs(f.all_ids())) for f in families if not f.two_sided]
     data = {
         "differences": differences,
-        "lower": Matrix(problem.scores.lower, names),
-        "upper": Matrix(problem.scores.upper, names),
+        "lower": Matrix(problem.features.lower, names),
+        "upper": Matrix(problem.features.upper, names),
         "pairs": np.vstack(pairs),
         "cone": problem.cone,
     }
@@ -173,10 +173,7 @@ def problem_data(problem: DecisionProblem) -> Data:
 
 def _records(path: Path, positive: Any = None, scale: str = "range", **how: Any) -> Data:
     """A table as the classifiers read and scale it."""
-    from marginlab.classifiers import read_training_table
-    from marginlab.classifiers.encoding import Encoding
-    from marginlab.classifiers.records import Records
-    from marginlab.classifiers.scaling import fit_scaling
+    from marginlab.classifiers import Records, TableEncoding, fit_scaling, read_training_table
 
     how |= {key: as_axis(how[key]) for key in ("ignore", "text") if key in how}
     table, labels = read_training_table(path, identifier=how.pop("id", None), **how)
@@ -189,7 +186,7 @@ def _records(path: Path, positive: Any = None, scale: str = "range", **how: Any)
             )
         chosen = classes[-1] if positive is None else match_names([positive], classes, "class")[0]
         y, ones = np.where(labels == chosen, 1, -1), np.ones(len(labels))
-        encoding = Encoding.fit(table, ones, impute=True)
+        encoding = TableEncoding.fit(table, ones, impute=True)
         F = encoding.apply(table)
         scaling = fit_scaling(scale, Records(F, y, ones), np.zeros(F.shape[1]), False)
     return {"X": pd.DataFrame(scaling(F), columns=encoding.attributes), "y": y}

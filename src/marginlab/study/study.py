@@ -9,9 +9,9 @@ from typing import Any
 
 from marginlab.errors import InputError
 from marginlab.files import FilePath
-from marginlab.preferences.value import as_count
+from marginlab.preferences import as_count
 from marginlab.reduction import Builder
-from marginlab_models.data import as_positive
+from marginlab_models import as_positive
 
 from . import grid
 from .axes import check_count, check_flag

@@ -8,7 +8,7 @@ from marginlab import files
 from marginlab.errors import InputError
 from marginlab.files import FilePath
 from marginlab.reduction import Builder
-from marginlab.solving.file_options import check_option
+from marginlab.solving import check_option
 
 from .grid import installed_solvers
 from .study import Study

@@ -7,8 +7,7 @@ import pyomo.environ as pyo
 
 from marginlab.errors import InputError
 from marginlab.multiobjective import FeasibleSet, Knapsack, SolverSettings, copy_with_objectives
-from marginlab.preferences import DecisionProblem
-from marginlab.preferences.criteria import as_names
+from marginlab.preferences import DecisionProblem, as_names
 
 from .knapsack import KnapsackSpace
 from .model import ModelSpace

@@ -16,7 +16,7 @@ from marginlab.errors import InputError
 from marginlab.files import match_keys
 from marginlab.preferences import DecisionProblem, Linear
 from marginlab.solving import Vector
-from marginlab_models.data import as_positive
+from marginlab_models import as_positive
 
 #: A regret or a lead below this share of the ranges is rounding, and counts as 0.
 NOISE = 1e-9

@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.preferences import DecisionProblem, Linear
-from marginlab.preferences.analysis.time_limit import check_time
-from marginlab.preferences.criteria import positions
+from marginlab.preferences import DecisionProblem, Linear, check_time, positions
 from marginlab.solving import Vector
 
 from .space import Action, ActionSpace, chosen_ranges
@@ -61,11 +59,11 @@ class TableSpace(ActionSpace):
 
     @cached_property
     def all_points(self) -> Vector:
-        return self.problem.middle.lower / self.unit
+        return self.problem.midpoints / self.unit
 
     def row(self, row: int) -> Action:
         if row not in self._by_row:
-            scores = self.problem.scores
+            scores = self.problem.features
             self._by_row[row] = self._add(row, scores.lower[row], scores.upper[row])
         return self._by_row[row]
 

@@ -14,7 +14,7 @@ from operator import is_
 import numpy as np
 
 from marginlab.errors import LimitError
-from marginlab.preferences.analysis.time_limit import current_deadline, is_time_limit
+from marginlab.preferences import current_deadline, is_time_limit
 from marginlab.solving import NotOptimal, Vector, one_blas_thread
 
 from ..actions.space import NOISE, Action, ActionSpace, Question

@@ -8,9 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from marginlab.preferences.analysis.polytope import Polytope
-from marginlab.preferences.analysis.sampling import sample_weights
-from marginlab.preferences.analysis.time_limit import is_time_limit
+from marginlab.analysis import Polytope, sample_weights
+from marginlab.preferences import is_time_limit
 from marginlab.reduction import PairRows, Scores
 from marginlab.solving import Mask, NotOptimal, Vector
 from marginlab_models import Cone, ConeRow
@@ -73,11 +72,11 @@ class Region:
     def highest(self, direction: Vector) -> tuple[float, Vector]:
         """The largest z·direction, and where it is. For a rival's lead, that is pairwise regret."""
         # The polytope has Σz = 1. Where that is not z·normal = 1, Dinkelbach's steps get the ratio.
-        value, z = -np.inf, self._polytope.lowest(-direction).w
+        value, z = -np.inf, self._polytope.minimize(-direction).w
         while (ratio := z @ direction / (z @ self.normal)) > value + 1e-13:
             value, found = float(ratio), z / (z @ self.normal)
             if (self.normal != 1).any():
-                z = self._polytope.lowest(value * self.normal - direction).w
+                z = self._polytope.minimize(value * self.normal - direction).w
         return value, found
 
     def sample(self, count: int, seed: int) -> Vector:

@@ -11,7 +11,7 @@ import time
 import numpy as np
 
 from marginlab.errors import SolverError
-from marginlab.preferences.analysis.time_limit import check_time
+from marginlab.preferences import check_time
 from marginlab.solving import Vector
 
 from ..actions.space import NOISE, Action, ActionSpace

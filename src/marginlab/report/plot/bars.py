@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from marginlab.analysis import Bootstrap, Robustness
 from marginlab.errors import InputError
-from marginlab.preferences import Bootstrap, Robustness
 
 from ..words import aligned, percent
 from . import sources

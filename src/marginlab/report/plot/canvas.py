@@ -15,7 +15,7 @@ from matplotlib.transforms import ScaledTranslation
 from rich.cells import cell_len
 
 from marginlab.errors import InputError, LimitError
-from marginlab.preferences.value import as_count
+from marginlab.preferences import as_count
 
 from ..page import figure_bytes, plot_text
 

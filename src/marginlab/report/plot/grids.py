@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from rich.cells import cell_len
 
+from marginlab.analysis import Robustness
 from marginlab.errors import InputError
-from marginlab.preferences import Robustness
 
 from ..words import aligned, percent
 from . import sources

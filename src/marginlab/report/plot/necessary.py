@@ -8,9 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.optimize import isotonic_regression
 
-from marginlab.preferences import Robustness
-from marginlab.preferences.analysis.polytope import Polytope
-from marginlab.preferences.analysis.relations import necessary_between
+from marginlab.analysis import Polytope, Robustness, necessary_between
 from marginlab.solving import deadline_after
 
 from . import sources
@@ -72,7 +70,7 @@ def necessary_among(robust: Robustness, rows: np.ndarray) -> np.ndarray:
     if len(rows) == len(robust.problem.actions):
         return robust.necessary.to_numpy()[np.ix_(rows, rows)]
     polytope = Polytope.of(robust.problem, deadline_after(robust.time_limit), balanced=True)
-    return necessary_between(polytope, robust.problem.middle.lower[rows])
+    return necessary_between(polytope, robust.problem.midpoints[rows])
 
 
 def covering(relation: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:

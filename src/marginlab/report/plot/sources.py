@@ -5,10 +5,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from marginlab.analysis import Bootstrap, Robustness
 from marginlab.errors import InputError, LimitError
 from marginlab.files import match_names
 from marginlab.measures import Measure
-from marginlab.preferences import Bootstrap, DecisionProblem, Linear, Robustness, WeightsFit
+from marginlab.preferences import DecisionProblem, Linear, WeightsFit
 
 from .canvas import shown_count
 
@@ -56,7 +57,7 @@ def likeliest_first(robust: Robustness) -> np.ndarray:
         mean = robust.sampled_weights.to_numpy().mean(axis=0)
     except LimitError:  # too many weights to sample
         mean = robust.weight_ranges.to_numpy().mean(axis=1)
-    return np.argsort(-robust.problem.middle.lower @ mean, kind="stable")
+    return np.argsort(-robust.problem.midpoints @ mean, kind="stable")
 
 
 def rows_of(problem: DecisionProblem, actions: Any) -> np.ndarray:
@@ -83,10 +84,10 @@ def measure_of(result: Any, contest: str | None) -> tuple[Any, list[str]]:
             "This plot draws a Measure, a Choquet fit or a fitted classifier, not "
             f"{'an unfitted' if hasattr(result, 'predict') else 'a'} {type(result).__name__}."
         )
-    names = classifier.contests_.names(classifier.classes_)
+    names = classifier.binary_problems_.names(classifier.classes_)
     if contest is None and len(names) > 1:
         raise InputError(f"With several classes, choose one with contest=, such as {names[0]!r}.")
     k = 0 if contest is None else names.index(match_names([contest], names, "contest")[0])
-    signs = classifier.contests_.signs[:, k]
+    signs = classifier.binary_problems_.signs[:, k]
     sides = [", ".join(map(str, classifier.classes_[signs == side])) for side in (1, -1)]
     return classifier.rules_[k], sides

@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
-from marginlab.preferences import DecisionProblem, WeightsFit
-from marginlab.preferences.agreement import ROUNDING
+from marginlab.preferences import ROUNDING, DecisionProblem, WeightsFit
 
 from . import sources
 from .canvas import (
@@ -82,11 +81,11 @@ def preference_graph(
 def _compared(problem: DecisionProblem, order: np.ndarray, count: int) -> list[int]:
     """Early actions of ``order`` that statements name, each with one that it was compared to."""
     said, place = problem.statements, np.argsort(order)
-    named = said.named(len(order))
+    compared = np.arange(len(order))[problem.compared]
     if count == len(order):
         return list(range(count))
     pairs, chosen = np.r_[said.pairs, said.ties], set[int]()
-    for row in order if named is None else named[np.argsort(place[named])]:
+    for row in compared[np.argsort(place[compared])]:
         partners = pairs[:, ::-1][pairs == row]
         for new in [row, *partners[np.argsort(place[partners])[:1]]]:
             if len(chosen) == count:

@@ -1,10 +1,9 @@
-"""The fewest statements to drop, by a hitting set over conflicts that are found as they are needed.
+"""The fewest statements to drop: the implicit hitting set method (Moreno-Centeno and Karp, 2013).
 
-The hitting set bounds every repair from below. Any weights bound it from above, since dropping what
-they fail is a repair. So whenever the search stops, it has a valid repair and a bound.
+A minimum hitting set of the conflicts found so far bounds every repair from below. Any weights
+bound it from above, since dropping what they violate is a repair. So whenever the search stops, it
+has a valid repair and a bound.
 """
-
-from __future__ import annotations
 
 import logging
 import math
@@ -16,17 +15,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from marginlab.errors import LimitError
+from marginlab.preferences import (
+    MAX_LISTED_PAIRS,
+    RESTRICTION,
+    DecisionProblem,
+    FeasibilityOracle,
+    Key,
+    ModelInstance,
+    ModelSpec,
+    as_statements,
+)
 from marginlab.reduction import MatrixRows, Rows, Solving
-from marginlab.solving import NotOptimal, Status, paused_collector, seconds_until, solve
-from marginlab.solving.program import Indices, Vector
-from marginlab_models import as_norm
-from marginlab_models.analysis.hitting_set import hitting_set
+from marginlab.solving import (
+    Indices,
+    NotOptimal,
+    Status,
+    Vector,
+    paused_collector,
+    seconds_until,
+    solve,
+)
+from marginlab_models import as_norm, hitting_set
 
-from ..assemble import Instance, Recipe
-from ..explanation import MAX_LISTED_PAIRS
-from ..problem import DecisionProblem
-from ..statements import in_words
-from .evidence import RESTRICTION, Evidence, Key, feature_spans
 from .polytope import Polytope
 
 log = logging.getLogger("marginlab")
@@ -44,7 +54,7 @@ class Repair(NamedTuple):
 
 
 class _MergedRows(MatrixRows):
-    """Each distinct row of a family once. Its statements stand or fall together."""
+    """Each distinct row of a family once. Its statements hold or fail together."""
 
     def __init__(self, family: Rows, spans: Vector) -> None:
         self.family, self.ids = family, family.all_ids()
@@ -63,10 +73,10 @@ def smallest_repair(problem: DecisionProblem, deadline: float) -> Repair:
     search, start = _Search(problem, deadline), time.monotonic()
     steps = search.steps()
     try:
-        # Most searches end at once. Those that do not need good weights to stop with.
+        # Most searches end at once. Those that do not need a good incumbent.
         for _ in steps:
             if time.monotonic() > start + min(0.5, (deadline - start) / 10):
-                search.look_for_good_weights(start + (deadline - start) / 3)
+                search.local_search(start + (deadline - start) / 3)
                 break
         search.check_listable()
         for _ in steps:
@@ -76,104 +86,105 @@ def smallest_repair(problem: DecisionProblem, deadline: float) -> Repair:
         if error.solution is None or error.solution.status is not Status.LIMIT:
             raise
     with paused_collector():
-        return Repair(search.in_words(), search.bound)
+        return Repair(search.as_statements(), search.bound)
 
 
 class _Search:
     def __init__(self, problem: DecisionProblem, deadline: float) -> None:
-        spans = feature_spans(problem)
+        spans = problem.feature_spans()
         families = [
             _MergedRows(rows, spans) if rows.count * rows.width <= _MERGED_TERMS else rows
             for rows in problem.families(soft=True)
         ]
-        self.problem, self.evidence = problem, Evidence(problem, families, deadline)
+        self.problem, self.oracle = problem, FeasibilityOracle(problem, families, deadline)
         self.conflicts: list[list[Key]] = []
         self.costs: dict[Key, float] = {}
         self.bound = 1
         # Equal importance for all criteria is admissible under every value model.
         self.w = problem.encoding.importance.sum(axis=0)
         #: The size of the best repair, and its statements unless they are those that w fails.
-        self.size = self._failures(self.w)
+        self.size = self._violations(self.w)
         self.dropped: set[Key] | None = None
 
     def steps(self) -> Iterator[None]:
         """Pause after each conflict, and end once the best repair is proved smallest."""
-        evidence, dropped = self.evidence, set[Key]()
+        oracle, dropped = self.oracle, set[Key]()
         while self.size > self.bound:
-            # Each conflict charges its members what the cheapest has left, and those with nothing
-            # left are dropped. From an empty start, the charges add up to a lower bound.
-            left, charged, from_empty = dict[Key, float](), 0.0, not dropped
-            while (verdict := evidence.judge(dropped)).w is None:
-                conflict = self._note(evidence.irreducible(verdict.conflict))
-                charge = min(left.setdefault(key, self.costs[key]) for key in conflict)
-                left.update({key: left[key] - charge for key in conflict})
-                dropped |= {key for key in conflict if not left[key]}
-                charged += charge * from_empty
-                self.bound = max(self.bound, round(charged))
-                recent = [key for key in evidence.working if key not in dropped]
-                evidence.working = recent[-(6 * len(self.w) + 30) :]
+            # The local-ratio step: a conflict's least residual cost is taken from all its members,
+            # and those at 0 are dropped. From an empty start, the total is a lower bound.
+            residual, total, from_empty = dict[Key, float](), 0.0, not dropped
+            while (found := oracle.check(dropped)).w is None:
+                conflict = self._add_conflict(oracle.irreducible(found.conflict))
+                least = min(residual.setdefault(key, self.costs[key]) for key in conflict)
+                residual.update({key: residual[key] - least for key in conflict})
+                dropped |= {key for key in conflict if not residual[key]}
+                total += least
+                if from_empty:
+                    self.bound = max(self.bound, round(total))
+                recent = [key for key in oracle.working if key not in dropped]
+                oracle.working = recent[-(6 * len(self.w) + 30) :]
                 log.info("The smallest repair has %d to %d statements", self.bound, self.size)
                 yield
-            self._offer(verdict.w)
+            self._update_incumbent(found.w)
             if (size := round(sum(map(self.costs.__getitem__, dropped)))) < self.size:
                 self.size, self.dropped = size, dropped
             if self.size > self.bound:
                 dropped = self._hitting_set()
             yield
 
-    def _note(self, conflict: list[Key]) -> list[Key]:
+    def _add_conflict(self, conflict: list[Key]) -> list[Key]:
         self.conflicts.append(conflict)
         for k, i in conflict:
-            repeats = [1] if k == RESTRICTION else self.evidence.families[k].weights(np.array([i]))
+            repeats = [1] if k == RESTRICTION else self.oracle.families[k].weights(np.array([i]))
             self.costs[k, i] = float(repeats[0])
         return conflict
 
     def _hitting_set(self) -> set[Key]:
         model = hitting_set(self.conflicts, costs=self.costs)
-        solution = solve(model, time_limit=seconds_until(self.evidence.deadline))
+        solution = solve(model, time_limit=seconds_until(self.oracle.deadline))
         if solution.bound is not None and solution.status in (Status.OPTIMAL, Status.LIMIT):
             self.bound = max(self.bound, math.ceil(solution.bound - 1e-6))
         solution.require_optimal("the hitting set")
         return {key for key, drop in model.drop.items() if drop.value > 0.5}
 
-    def look_for_good_weights(self, until: float) -> None:
+    def local_search(self, until: float) -> None:
         """The soft margin, then random steps that fail no more statements than before."""
         problem, width = self.problem, len(self.w)
         # These only speed the search up, so one that fails or runs out of time is no loss.
         with suppress(NotOptimal):
             if problem.has_preference:
-                soft = Instance(problem, Recipe(as_norm(2), C=100.0)).solve(Solving(until))
+                soft = ModelInstance(problem, ModelSpec(as_norm(2), C=100.0)).solve(Solving(until))
                 soft.solution.require_optimal()
-                if np.abs(soft.x) @ self.evidence.spans > 1e-6:
-                    self._offer(soft.x)
+                if np.abs(soft.x) @ self.oracle.spans > 1e-6:
+                    self._update_incumbent(soft.x)
 
             random = np.random.default_rng(0)
             polytope = Polytope(problem.encoding.names, problem.cone, deadline=until)
-            corners = [polytope.lowest(c).w for c in random.normal(size=(4 * width, width))]
-            w, size = self.w / self.w.sum(), self._failures(self.w)
+            vertices = [polytope.minimize(c).w for c in random.normal(size=(4 * width, width))]
+            w, size = self.w / self.w.sum(), self._violations(self.w)
             for _ in range(1000 * width):
                 if time.monotonic() > until:
                     break
                 share = 10 ** random.uniform(-3.5, 0)
-                trial = (1 - share) * w + share * corners[random.integers(len(corners))]
-                if (failures := self._failures(trial)) <= size:
-                    w, size = trial, failures
-            self._offer(w)
+                trial = (1 - share) * w + share * vertices[random.integers(len(vertices))]
+                if (violations := self._violations(trial)) <= size:
+                    w, size = trial, violations
+            self._update_incumbent(w)
 
-    def _failures(self, w: Vector) -> int:
+    def _violations(self, w: Vector) -> int:
         """How many statements w fails."""
-        count = float(len(self.evidence.broken_restrictions(w)))
-        for rows in self.evidence.families:
+        count = float(len(self.oracle.violated_restrictions(w)))
+        for rows in self.oracle.families:
             view = rows.at(w)
-            for ends in self.evidence.broken_ranges(rows, w):
+            for ends in self.oracle.violating_leads(rows, w):
                 if isinstance(rows, _MergedRows):
                     count += rows.weights(view.between(*ends, rows.count)[0]).sum()
                 else:
                     count += view.between(*ends, 1)[1]
         return round(count)
 
-    def _offer(self, w: Vector) -> None:
-        if (size := self._failures(w)) <= self.size:
+    def _update_incumbent(self, w: Vector) -> None:
+        if (size := self._violations(w)) <= self.size:
             self.w, self.size, self.dropped = w, size, None
 
     def check_listable(self) -> None:
@@ -183,17 +194,17 @@ class _Search:
                 f'{MAX_LISTED_PAIRS:,}. A soft margin (C="auto") suits so much disagreement.'
             )
 
-    def in_words(self) -> list[Any]:
+    def as_statements(self) -> list[Any]:
         self.check_listable()
-        evidence, dropped = self.evidence, self.dropped
-        keys = evidence.broken_restrictions(self.w) if dropped is None else sorted(dropped)
-        words = evidence.words(key for key in keys if key[0] == RESTRICTION)
-        for k, rows in enumerate(evidence.families):
+        oracle, dropped = self.oracle, self.dropped
+        keys = oracle.violated_restrictions(self.w) if dropped is None else sorted(dropped)
+        words = oracle.statements(key for key in keys if key[0] == RESTRICTION)
+        for k, rows in enumerate(oracle.families):
             if dropped is None:
-                view, ranges = rows.at(self.w), evidence.broken_ranges(rows, self.w)
+                view, ranges = rows.at(self.w), oracle.violating_leads(rows, self.w)
                 ids = np.concatenate([view.between(*ends, MAX_LISTED_PAIRS)[0] for ends in ranges])
             else:
                 ids = np.array([i for family, i in keys if family == k], dtype=np.intp)
             family, ids = rows.originals(ids) if isinstance(rows, _MergedRows) else (rows, ids)
-            words += in_words(self.problem.actions, family, np.sort(ids))
+            words += as_statements(self.problem.actions, family, np.sort(ids))
         return words

@@ -8,18 +8,37 @@ from functools import cached_property
 
 import numpy as np
 
+from marginlab.preferences import (
+    DecisionProblem,
+    current_deadline,
+    without_rounding,
+)
 from marginlab.reduction import Rows, generate_rows, tightest_rows, united, violated_rows
-from marginlab.solving import Indices, Mask, Program, Vector, compile_model, solve_program
-from marginlab.solving.verify import Check, reduced_costs
-from marginlab_models import Cone, Matrix
-from marginlab_models.analysis.weight_bound import weight_bound
+from marginlab.solving import (
+    Check,
+    Indices,
+    Mask,
+    Program,
+    Vector,
+    compile_model,
+    reduced_costs,
+    solve_program,
+)
+from marginlab_models import Cone, Matrix, weight_bound
 
-from ..problem import DecisionProblem
-from .evidence import feature_spans, usual_spans, without_rounding
-from .time_limit import current_deadline
-
-#: A lead below this share of the scores' spread is rounding.
+#: A lead below this share of the scores' range is rounding.
 _ROUNDING = 1e-10
+#: A score is an outlier if it lies this many usual deviations from the median.
+_OUTLYING = 1000
+
+
+def _usual_spans(problem: DecisionProblem) -> Vector:
+    """The features' spans without outliers, which would make the rest look like rounding."""
+    features = problem.midpoints[problem.compared]
+    features = features[:: 1 + len(features) // 1000]
+    spans = problem.feature_spans()
+    usual = np.quantile(np.abs(features - np.median(features, axis=0)), 0.6, axis=0, method="lower")
+    return np.where(usual > 1e-13 * spans, np.minimum(spans, _OUTLYING * usual), spans)
 
 
 class Polytope:
@@ -59,7 +78,7 @@ class Polytope:
             problem.cone,
             problem.families(soft=False),
             deadline=deadline,
-            spans=usual_spans(problem) if balanced else feature_spans(problem),
+            spans=_usual_spans(problem) if balanced else problem.feature_spans(),
             balanced=balanced,
         )
 
@@ -68,7 +87,7 @@ class Polytope:
         """Unless one was given, that of the call under way, so that a polytope can be kept."""
         return self._deadline or current_deadline()
 
-    def lowest(self, cost: Vector) -> Vertex:
+    def minimize(self, cost: Vector) -> Vertex:
         """Where cost·ω is least."""
         size = np.abs(cost / self.total).max() or 1.0
 
@@ -105,7 +124,7 @@ class Polytope:
     def ranges(self, combinations: Vector | None = None) -> Vector:
         """The least and the greatest value of each weight, or of each row of ``combinations``."""
         costs = np.eye(len(self.names)) if combinations is None else combinations
-        lows, highs = ([s * self.lowest(s * c).value for c in costs] for s in (1, -1))
+        lows, highs = ([s * self.minimize(s * c).value for c in costs] for s in (1, -1))
         return np.c_[lows, np.maximum(lows, highs)] + 0.0
 
     def listed(self, ids: Sequence[Indices], two_sided: bool) -> Vector:
@@ -169,8 +188,8 @@ class Vertex:
         assert y is not None
         program = model.program.with_objective(self._objective)
         equal, fixed = program.row_lower == program.row_upper, program.lower == program.upper
-        pressed = np.abs(reduced_costs(program, x, y)[0]) > 1e-12
-        used, bounds = equal | (y != 0), fixed | (pressed & (x == program.lower))
+        at_bound = np.abs(reduced_costs(program, x, y)[0]) > 1e-12
+        used, bounds = equal | (y != 0), fixed | (at_bound & (x == program.lower))
         matrix = program.matrix.dense(program.rows, program.columns)
         rows = np.vstack([matrix[used], np.eye(program.columns)[bounds]])
         rows[:, model.columns] /= model.total

@@ -1,6 +1,4 @@
-"""``bootstrap``: how far a soft fit would move with other judgements, and how well it predicts."""
-
-from __future__ import annotations
+"""``bootstrap``: percentile intervals for a soft fit (Efron, 1979), and its out-of-bag accuracy."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -11,16 +9,19 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError, LimitError, SolverError
+from marginlab.preferences import (
+    DecisionProblem,
+    Linear,
+    ModelInstance,
+    WeightsFit,
+    as_count,
+    as_seed,
+    display,
+    share_right,
+    weight_right,
+)
 from marginlab.reduction import Solving
 from marginlab.solving import Status, deadline_after
-
-from .. import display
-from ..agreement import agreement, share_right
-from ..assemble import Instance
-from ..fit import WeightsFit
-from ..problem import DecisionProblem
-from ..value import Linear, as_count
-from .robust_result import as_seed, ranges_table
 
 log = logging.getLogger("marginlab")
 
@@ -65,7 +66,7 @@ class Bootstrap(display.Shown):
 
     def _ranges(self, draws: np.ndarray, names: Any) -> pd.DataFrame:
         tail = (1 - self.level) / 2
-        return ranges_table(np.quantile(draws, [tail, 1 - tail], axis=0).T, names)
+        return display.ranges_table(np.quantile(draws, [tail, 1 - tail], axis=0).T, names)
 
     def sections(self, shown: int = display.SHOWN) -> list[display.Section]:
         """Headings with their tables, and sentences without."""
@@ -125,18 +126,17 @@ def bootstrap(
     in_halves = not fit.result.is_from_arrays
     for done in range(resamples):
         log.info("Resample %d of %d", done + 1, resamples)
-        drawn = (
-            random.permutation(size)[: (size + 1) // 2]
-            if in_halves
-            else random.integers(size, size=size)
-        )
-        chosen, recipe = np.sort(drawn), fit.recipe
+        if in_halves:
+            drawn = random.permutation(size)[: (size + 1) // 2]
+        else:
+            drawn = random.integers(size, size=size)
+        chosen, spec = np.sort(drawn), fit.spec
         if not (train := problem.subset(chosen)).has_preference:
             empty += 1
             continue
         if in_halves:
-            recipe = replace(recipe, C=fit.C * _total_weight(problem) / _total_weight(train))
-        instance = Instance(problem, recipe, chosen)
+            spec = replace(spec, C=fit.C * _total_weight(problem) / _total_weight(train))
+        instance = ModelInstance(problem, spec, chosen)
         result = instance.solve(Solving(deadline))
         if result.solution.status is Status.LIMIT:
             break
@@ -146,7 +146,7 @@ def bootstrap(
             continue
         draws.append(refit.weights.to_numpy())
         test = problem.subset(np.flatnonzero(np.bincount(chosen, minlength=size) == 0))
-        held_out += agreement(test.families(soft=True, weighted=True), draws[-1])
+        held_out += weight_right(test.families(soft=True, weighted=True), draws[-1])
 
     if len(draws) < min(_FEWEST, resamples // 2):
         cause = "the time limit was reached" if len(draws) + empty < resamples else "most were zero"

@@ -1,6 +1,7 @@
-"""What sampled weights say about the ranks (SMAA), and which question would say the most."""
+"""Rank acceptability indices from sampled weights: SMAA-2 (Lahdelma and Salminen, 2001).
 
-from __future__ import annotations
+The next question is the comparison that has the most mutual information with the winner.
+"""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -8,14 +9,12 @@ from itertools import combinations
 import numpy as np
 from scipy.special import entr
 
-from marginlab.solving.program import Indices, Vector
+from marginlab.preferences import TIE, check_time, rank_actions
+from marginlab.solving import Indices, Vector
 
-from ..ranking import rank_actions
-from .evidence import TIE
 from .sampling import BLOCK, Sample
-from .time_limit import check_time
 
-#: The chains are pooled in this many independent groups, whose spread gives the standard error.
+#: The chains are pooled in this many independent groups, whose variance gives the standard error.
 _GROUPS = 20
 #: How many of the leading actions are considered for the next question.
 _CONTENDERS = 30

@@ -1,30 +1,37 @@
-"""``robustness``: what holds for all the weights that are compatible with the statements."""
+"""``robustness``: what holds for all the weights that are compatible with the statements.
+
+This is robust ordinal regression (Greco, Mousseau and Słowiński, 2008), together with SMAA.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Hashable
 from functools import cached_property
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError, LimitError
-from marginlab.solving import deadline_after
-from marginlab.solving.program import Vector
+from marginlab.preferences import (
+    DecisionProblem,
+    FeasibilityOracle,
+    InconsistentPreferences,
+    Linear,
+    any_conflict,
+    as_count,
+    as_seed,
+    check_problem,
+    display,
+    within_time_limit,
+)
+from marginlab.solving import Vector, deadline_after
 
-from .. import display
-from ..irreducible import InconsistentPreferences, any_conflict
-from ..problem import DecisionProblem
-from ..value import Linear, as_count
 from .acceptability import SampledScores
-from .evidence import Evidence, feature_spans
 from .polytope import Polytope
+from .potential_optimality import can_be_best
 from .relations import Relations
 from .sampling import MAX_SAMPLED_WEIGHTS, Sample, check_sample_size, sample_weights
-from .time_limit import within_time_limit
-from .winners import can_be_best
 
 #: The most actions in the tables that have a column for each action or rank.
 MAX_COMPARED_ACTIONS = 3_000
@@ -63,22 +70,6 @@ def robustness(
     return Robustness(problem, int(samples), seed, time_limit)
 
 
-def check_problem(problem: Any) -> None:
-    if not isinstance(problem, DecisionProblem):
-        raise InputError(f"Expected a DecisionProblem, not {type(problem).__name__}.")
-
-
-def as_seed(seed: Any) -> int:
-    if not isinstance(seed, Integral) or int(seed) < 0:
-        raise InputError(f"seed must be a whole number of at least 0, not {seed!r}.")
-    return int(seed)
-
-
-def ranges_table(ends: Vector, names: Any) -> pd.DataFrame:
-    ends = np.where(np.abs(ends) < 1e-14, 0.0, ends)
-    return pd.DataFrame(ends, pd.Index(list(names), tupleize_cols=False), ["min", "max"])
-
-
 class Robustness(display.Shown):
     """Each result is worked out when it is first asked for. Tables keep the problem's order."""
 
@@ -110,7 +101,7 @@ class Robustness(display.Shown):
     @within_time_limit
     def weight_ranges(self) -> pd.DataFrame:
         """Each weight's ``min`` and ``max`` share. An end may be approached but never reached."""
-        return ranges_table(self._polytope().ranges(), self.problem.encoding.names)
+        return display.ranges_table(self._polytope().ranges(), self.problem.encoding.names)
 
     @cached_property
     @within_time_limit
@@ -118,15 +109,15 @@ class Robustness(display.Shown):
         """The same for each criterion's weight, the rise of its curve or its Shapley value."""
         importance, names = self.problem.encoding.importance, self.problem.criteria.names
         if isinstance(self.problem.value, Linear):
-            return ranges_table(importance @ self.weight_ranges.to_numpy(), names)
-        return ranges_table(self._polytope().ranges(importance), names)
+            return display.ranges_table(importance @ self.weight_ranges.to_numpy(), names)
+        return display.ranges_table(self._polytope().ranges(importance), names)
 
     @cached_property
     @within_time_limit
     def can_be_best(self) -> list[Hashable]:
         """The actions that some compatible weights put first, alone or tied. This is exact."""
         box = self.weight_ranges.to_numpy()
-        return self.problem.actions[can_be_best(self._evidence(), box)].tolist()
+        return self.problem.actions[can_be_best(self._oracle(), box)].tolist()
 
     @cached_property
     @within_time_limit
@@ -144,7 +135,7 @@ class Robustness(display.Shown):
     @cached_property
     @within_time_limit
     def acceptability_error(self) -> pd.DataFrame:
-        """The standard error of each acceptability, from the spread between independent chains."""
+        """The standard error of each acceptability, from the variance between the chains."""
         return self._by_rank(self._rank_shares[1])
 
     @cached_property
@@ -244,12 +235,12 @@ class Robustness(display.Shown):
     def _polytope(self) -> Polytope:
         return Polytope.of(self.problem)
 
-    def _evidence(self) -> Evidence:
-        return Evidence(self.problem, self.problem.families(soft=False))
+    def _oracle(self) -> FeasibilityOracle:
+        return FeasibilityOracle(self.problem, self.problem.families(soft=False))
 
     @cached_property
     def _relations(self) -> Relations:
-        return Relations(self._evidence())
+        return Relations(self._oracle())
 
     @cached_property
     def _sample(self) -> Sample:
@@ -257,7 +248,7 @@ class Robustness(display.Shown):
 
     @cached_property
     def _scores(self) -> SampledScores:
-        return SampledScores(self.problem.middle.lower, self._sample, feature_spans(self.problem))
+        return SampledScores(self.problem.midpoints, self._sample, self.problem.feature_spans())
 
     @cached_property
     def _first_places(self) -> tuple[Vector, np.ndarray]:

@@ -6,13 +6,10 @@ import time
 from functools import cached_property
 from typing import Any
 
+from marginlab.preferences import DecisionProblem, any_conflict, check_problem, display
 from marginlab.solving import deadline_after
 
-from .. import display
-from ..irreducible import any_conflict
-from ..problem import DecisionProblem
-from .repair import Repair, smallest_repair
-from .robust_result import check_problem
+from .implicit_hitting_set import Repair, smallest_repair
 
 #: Seconds that the search for a smallest repair takes at most, unless it is told otherwise.
 REPAIR_SECONDS = 30.0

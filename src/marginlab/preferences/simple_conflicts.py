@@ -1,6 +1,8 @@
-"""Conflicts that anybody can see, found without an LP: a dominated pair, and a cycle."""
+"""Conflicts that need no LP: a dominated pair, and a cycle.
 
-from __future__ import annotations
+Cycles lie in the strongly connected components of the preference graph, and Dijkstra's algorithm
+finds a short one.
+"""
 
 from itertools import pairwise
 
@@ -9,15 +11,15 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from marginlab.reduction import Scores, evenly_spaced
-from marginlab.solving.program import Indices
+from marginlab.solving import Indices
 
-from ..problem import DecisionProblem
-from ..statements import Statements
+from .problem import DecisionProblem
+from .statements import Statements
 
 #: How many of a family's suspect pairs are looked at. Beyond that, the LP finds some conflict.
 _PAIRS_SEARCHED = 2_000_000
-#: How many arcs all the searches for a short cycle may walk together.
-_ARCS_WALKED = 1_000_000
+#: How many arcs all the searches for a short cycle may visit together.
+_ARCS_VISITED = 1_000_000
 
 _NONE = np.zeros((0, 2), np.intp)
 
@@ -61,10 +63,9 @@ def short_cycle(problem: DecisionProblem) -> Statements | None:
     # An arc whose reverse was also stated closes a cycle that no search can beat.
     mutual = closing[graph[closing[:, 1], closing[:, 0]] > 0]
     tried = mutual[:1] if len(mutual) else closing
+    tried = tried[evenly_spaced(len(tried), min(200, 1 + _ARCS_VISITED // len(arcs)))]
     best, shortest = [], np.inf
-    for tail, head in tried[
-        evenly_spaced(len(tried), min(200, 1 + _ARCS_WALKED // len(arcs)))
-    ].tolist():
+    for tail, head in tried.tolist():
         length, before = csgraph.dijkstra(
             graph, indices=head, return_predecessors=True, limit=shortest
         )

@@ -1,6 +1,4 @@
-"""What a fit leaves behind for one contest: a score for each record, positive for the side +1."""
-
-from __future__ import annotations
+"""One binary problem's decision rule: a score for each record, positive for the side +1."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -11,11 +9,8 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import MarginlabError
-from marginlab.measures import Measure
-from marginlab.measures.integral import in_blocks
-from marginlab_models.choquet.features import choquet_features, count_sets
-from marginlab_models.choquet.kernels import gram_matrix
-from marginlab_models.data import Matrix, Vector
+from marginlab.measures import Measure, in_blocks
+from marginlab_models import Matrix, Vector, choquet_features, count_sets, gram_matrix
 
 from .effects import Effects
 from .scaling import Scaling
@@ -74,7 +69,7 @@ class KernelScore:
         return gram_matrix(new, known, **self.kernel) @ self.coefficients
 
     def contributions(self, F: Vector, by: Any) -> pd.DataFrame:
-        """Each attribute's mean effect on the score as they are raised from 0 one by one."""
+        """Shapley values from the origin, over all orders of the attributes or a sample of them."""
         if by != "attribute":
             return self.measure.contributions(F, by)
         n = F.shape[1]
@@ -91,7 +86,7 @@ class KernelScore:
 
 
 @dataclass(frozen=True)
-class Rule:
+class DecisionRule:
     """score(scaling(f)) − b."""
 
     scaling: Scaling
@@ -136,7 +131,7 @@ class Rule:
 
     def _unturned(self, values: Vector) -> Vector:
         """Indices are mean slopes, so an attribute's is minus that of its negative."""
-        n = len(self.scaling.spread)
+        n = len(self.scaling.divisor)
         if values.shape[-1] > n:
             values = values[..., :n] - values[..., n:]
-        return values * np.sign(self.scaling.spread) + 0.0
+        return values * np.sign(self.scaling.divisor) + 0.0

@@ -1,7 +1,5 @@
 """From a decision problem to a formulation's model, and its solution."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,7 +10,6 @@ import pyomo.environ as pyo
 
 from marginlab.errors import InputError
 from marginlab.reduction import (
-    Members,
     Result,
     Solving,
     Table,
@@ -35,15 +32,15 @@ from marginlab_models import (
     soft_margin,
 )
 
-from .matching import matching_rows
+from .matching import STRICT, TIED, matching_rows
 from .problem import DecisionProblem
 
 #: The arguments that the driver itself gives to a builder.
-_DRIVERS = ("cone", "norm", "C", "p", "loss", "indifferent")
+_SET_BY_DRIVER = ("cone", "norm", "C", "p", "loss", "indifferent")
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelSpec:
     """Which model to build for a problem, and how to change it."""
 
     norm: Norm
@@ -77,77 +74,79 @@ class Recipe:
 
     def arguments(self, cone: Cone) -> dict[str, Any]:
         """The builder's keywords. It need not take those that have their default."""
-        check_parameters(self.builder, self.parameters, _DRIVERS)
+        check_parameters(self.builder, self.parameters, _SET_BY_DRIVER)
         given = {"cone": (cone, Cone()), "norm": (self.norm, Lq(2))}
-        given |= {} if self.C is None else {"p": (self.p, 1)}
+        if self.C is not None:
+            given["p"] = (self.p, 1)
         arguments: dict[str, Any] = {
             name: value
             for name, (value, default) in given.items()
             if takes(self.builder, name) or value != default
         }
         optional = {"C": self.C, "loss": self.loss}
-        return (
-            arguments | {k: v for k, v in optional.items() if v is not None} | {**self.parameters}
-        )
+        arguments |= {name: value for name, value in optional.items() if value is not None}
+        return {**arguments, **self.parameters}
 
 
-class Instance:
-    """A problem under a recipe. ``chosen`` are the judgements of a fold or a resample.
+class ModelInstance:
+    """A ModelSpec with one problem's data. ``chosen`` are the judgements of a fold or a resample.
 
     The builder always gets every statement, in the order of ``problem.differences()``, so data of
     its own for each pair stays in line. A fold then says how often each row counts.
     """
 
     def __init__(
-        self, problem: DecisionProblem, recipe: Recipe, chosen: Indices | None = None
+        self, problem: DecisionProblem, spec: ModelSpec, chosen: Indices | None = None
     ) -> None:
-        self.problem, self.recipe, self.chosen = problem, recipe, chosen
-        self.soft, self.names = recipe.C is not None, problem.encoding.names
+        self.problem, self.spec, self.chosen = problem, spec, chosen
+        self.soft, self.names = spec.C is not None, problem.encoding.names
         self.families = problem.families(self.soft)
         #: The preferences and the indifferences.
         self.tables = _tables(self.families)
-        if not self.tables[0].parts:
+        if not self.tables[STRICT].parts:
             raise InputError(
                 "No action is said to be better than another, so there is nothing to learn from. "
                 "Give pairs, a ranking or grades."
             )
 
     def solve(self, how: Solving) -> Result:
-        return solve_model(self.build, self.weights, how, shortest=True)
-
-    def weights(self, model: Any, _: Any = None) -> Members:
-        return model.w, self.names
+        """Among several optima, the weights ``model.w`` of least Euclidean norm."""
+        return solve_model(self.build, lambda model, _: (model.w, self.names), how, shortest=True)
 
     def build(self, parts: list[Any]) -> Any:
-        model = self._call([table.frame(self.names) for table in self.tables])
+        """The builder's model, with edits. ``parts`` collects its unbuilt calls of add_rows."""
+        model = self._call(self._frames())
         weighted = self.soft and self.problem.statements.is_weighted
-        if (weighted or self.chosen is not None) and not self._recount(model, parts):
+        if (weighted or self.chosen is not None) and not self._set_row_counts(model, parts):
             model = self._call_on_counted_rows(model, weighted)
-        if not self.soft and self.tables[1].parts:
-            ties = self.tables[1].frame(self.names)
+        if not self.soft and self.tables[TIED].parts:
+            ties = self.tables[TIED].frame(self.names)
             add_rows(model, ties, model.w, indifference, index="indifferences")
             if self.chosen is not None:
-                self._count(parts[-1], 1, None)
+                self._set_counts(parts[-1], TIED, None)
 
-        if self.recipe.edit_weights is not None:
+        if self.spec.edit_weights is not None:
             model.edits = pyo.Block()
             model.edits.w = pyo.Reference(model.w)
-            apply_edit(self.recipe.edit_weights, model.edits)
-        if self.recipe.edit is not None:
-            apply_edit(self.recipe.edit, model)
+            apply_edit(self.spec.edit_weights, model.edits)
+        if self.spec.edit is not None:
+            apply_edit(self.spec.edit, model)
         return model
 
     @property
-    def _given(self) -> range:
-        """The tables that the builder gets. Exact indifferences are rows of the driver's."""
-        return range(2 if self.soft and self.tables[1].parts else 1)
+    def _given(self) -> list[int]:
+        """The sides that the builder gets. ``build`` itself adds a hard margin's indifferences."""
+        return [STRICT, TIED] if self.soft and self.tables[TIED].parts else [STRICT]
+
+    def _frames(self) -> list[Any]:
+        return [table.frame(self.names) for table in self.tables]
 
     def _call(self, frames: list[Any], **more: Any) -> Any:
-        arguments = self.recipe.arguments(self.problem.cone) | more
-        if 1 in self._given:
-            arguments["indifferent"] = frames[1]
+        arguments = self.spec.arguments(self.problem.cone) | more
+        if TIED in self._given:
+            arguments["indifferent"] = frames[TIED]
         try:
-            model = self.recipe.builder(frames[0], **arguments)
+            model = self.spec.builder(frames[STRICT], **arguments)
         except TypeError as error:
             if error.__traceback__ and error.__traceback__.tb_next:
                 raise
@@ -161,7 +160,7 @@ class Instance:
     @cached_property
     def _counts(self) -> list[Vector]:
         """For each table, how many times each row counts."""
-        counts = self.problem.statements.counts(self.problem.scores, self.soft, self.chosen)
+        counts = self.problem.statements.counts(self.problem.features, self.soft, self.chosen)
         sides = [
             [c for c, f in zip(counts, self.families, strict=True) if f.two_sided == tied]
             for tied in (False, True)
@@ -173,24 +172,26 @@ class Instance:
         drawn = self.problem if self.chosen is None else self.problem.subset(self.chosen)
         return _tables(drawn.families(self.soft, weighted=self.soft))
 
-    def _recount(self, model: Any, parts: list[Any]) -> bool:
+    def _set_row_counts(self, model: Any, parts: list[Any]) -> bool:
         """Say how often each row counts, if all are still unbuilt and can be told apart."""
         row_sets = [p for p in parts if isinstance(p, RowSet) and p.block.model() is model]
         if any(part.built for part in row_sets):
             return False
         found = [matching_rows(row_sets, self.tables, side) for side in self._given]
-        for side, matches in enumerate(found if all(found) else []):
+        if not all(found):
+            return False
+        for side, matches in enumerate(found):
             for part, positions in matches:
-                self._count(part, side, positions)
-        return all(found)
+                self._set_counts(part, side, positions)
+        return True
 
-    def _count(self, part: RowSet, side: int, positions: Indices | None) -> None:
+    def _set_counts(self, part: RowSet, side: int, positions: Indices | None) -> None:
         part.counts = lambda: self._counts[side][slice(None) if positions is None else positions]
         part.drawn = self._drawn[side]
 
     def _call_on_counted_rows(self, model: Any, weighted: bool) -> Any:
         """For a builder that writes its rows one by one."""
-        frames, counts = [table.frame(self.names) for table in self.tables], self._counts
+        frames, counts = self._frames(), self._counts
         if weighted:
             names = ("row_weights", "indifferent_weights")
             return self._call(frames, **{names[side]: counts[side] for side in self._given})

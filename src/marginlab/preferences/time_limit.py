@@ -4,8 +4,6 @@ Results and dialogues live long, and work things out when they are asked. So the
 never a deadline: each call starts its own, and all the work inside that call shares it.
 """
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable, Iterator

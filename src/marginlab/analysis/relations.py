@@ -1,10 +1,8 @@
-"""The necessary and the possible relation, with an LP for only a few of the pairs.
+"""The necessary and the possible relation (Greco, Mousseau and Słowiński, 2008).
 
-Most pairs are settled by what is known already: weights from an earlier LP that reverse the pair,
-the rows of an earlier LP's basis, dominance, or transitivity.
+Only a few pairs need an LP. Most are decided by what is known already: weights from an earlier LP
+that reverse the pair, the rows of an earlier LP's basis, dominance, or transitivity.
 """
-
-from __future__ import annotations
 
 import logging
 from collections.abc import Callable
@@ -13,31 +11,29 @@ from itertools import permutations
 
 import numpy as np
 
-from marginlab.solving.program import Indices, Mask, Vector
+from marginlab.preferences import FeasibilityOracle, check_time, criteria_values
+from marginlab.solving import Indices, Mask, Vector
 
-from .evidence import Evidence
-from .plain_conflicts import criteria_values
 from .polytope import Polytope, Vertex
-from .time_limit import check_time
 
 log = logging.getLogger("marginlab")
 
-#: With the scores' spread at about 1, a lead nearer to 0 than this is a tie.
+#: With the scores' range at about 1, a lead nearer to 0 than this is a tie.
 _TIE = 1e-9
 #: A pair whose lead can never pass this size gets a narrower tie in proportion, down to rounding.
 _SMALL_LEAD, _ROUNDING = 1e-2, 2e-15
 _CHUNK = 64
 
 
-def _spread_vertices(polytope: Polytope) -> list[Vertex]:
+def _random_vertices(polytope: Polytope) -> list[Vertex]:
     """Some vertices in random directions."""
     width = len(polytope.names)
     costs = np.random.default_rng(0).normal(size=(min(2 * width, 16), width))
-    return [polytope.lowest(cost * polytope.total) for cost in costs]
+    return [polytope.minimize(cost * polytope.total) for cost in costs]
 
 
-class _Ties:
-    """How near to 0 a pair's lead must be to be a tie. Nearly equal actions get less room."""
+class _TieTolerance:
+    """How near to 0 a pair's lead must be to be a tie. Nearly equal actions get a smaller one."""
 
     def __init__(self, features: Vector, vertices: list[Vertex]) -> None:
         self.largest = np.abs([vertex.w for vertex in vertices]).max(axis=0)
@@ -50,17 +46,17 @@ class _Ties:
 
 def necessary_between(polytope: Polytope, features: Vector) -> Mask:
     """The necessary relation among a few actions. The polytope must be balanced."""
-    tie = _Ties(features, _spread_vertices(polytope))
+    tie = _TieTolerance(features, _random_vertices(polytope))
     ties = np.array([tie(row - features) for row in features])
     holds = np.ones(ties.shape, bool)
     for a, b in permutations(range(len(features)), 2):
         if holds[a, b]:  # no weights so far have put b ahead
-            scores = features @ polytope.lowest(features[a] - features[b]).w
+            scores = features @ polytope.minimize(features[a] - features[b]).w
             holds &= scores[:, None] - scores >= -ties
     return holds
 
 
-class _Scores:
+class _ScoreTable:
     """Every action's score under each of a growing list of weights."""
 
     def __init__(self, features: Vector) -> None:
@@ -81,13 +77,13 @@ class _Scores:
 class Relations:
     """Row a, column b: a is at least as good as b. Intervals count at their midpoints."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence, self.problem = evidence, evidence.problem
-        self.features = self.problem.middle.lower
+    def __init__(self, oracle: FeasibilityOracle) -> None:
+        self.oracle, self.problem = oracle, oracle.problem
+        self.features = self.problem.midpoints
         self.polytope = Polytope.of(self.problem, balanced=True)
-        self.vertices = _spread_vertices(self.polytope)
-        self.tie = _Ties(self.features, self.vertices)
-        self.at_vertices, self.at_ties = _Scores(self.features), _Scores(self.features)
+        self.vertices = _random_vertices(self.polytope)
+        self.tie = _TieTolerance(self.features, self.vertices)
+        self.at_vertices, self.at_ties = _ScoreTable(self.features), _ScoreTable(self.features)
         for vertex in self.vertices:
             self.at_vertices.add(vertex.w)
         centre = np.mean([vertex.w for vertex in self.vertices], axis=0)
@@ -99,16 +95,16 @@ class Relations:
     def necessary(self) -> Mask:
         known = self.strict | self._dominance()
 
-        def settle(a: int, b: int) -> None:
+        def decide(a: int, b: int) -> None:
             if self._least_lead(a, b) >= -_TIE:
                 known[a, b] = True
                 known[a] |= known[b]
 
-        def survives(a: int, others: Indices, most: int | None) -> Mask:
+        def unrefuted(a: int, others: Indices, most: int | None) -> Mask:
             least = self.at_vertices.leads(a, others, most).min(axis=1)
             return least >= -max(_TIE, self.tie.rounding)
 
-        self._sweep(known, np.ones_like(known), known.copy(), survives, settle)
+        self._sweep(known, np.ones_like(known), known.copy(), unrefuted, decide)
         return known
 
     @cached_property
@@ -116,19 +112,19 @@ class Relations:
         """a can be as good as b unless b is better under all compatible weights."""
         necessary, strict = self.necessary, self.strict
 
-        def settle(a: int, b: int) -> None:
+        def decide(a: int, b: int) -> None:
             self._least_lead(a, b)
             if not strict[a, b]:
                 behind = self.features[b] - self.features[a]
-                if (w := self.evidence.judge(extra=behind[None]).w) is not None:
+                if (w := self.oracle.check(extra=behind[None]).w) is not None:
                     self.at_ties.add(w / (w @ self.polytope.total))
                     return
             strict[a] |= necessary[b]
 
-        def survives(a: int, others: Indices, most: int | None) -> Mask:
+        def unrefuted(a: int, others: Indices, most: int | None) -> Mask:
             return self.at_ties.leads(a, others, most).min(axis=1, initial=1.0) > 1e-13
 
-        self._sweep(strict, necessary & ~necessary.T, necessary, survives, settle)
+        self._sweep(strict, necessary & ~necessary.T, necessary, unrefuted, decide)
         return ~strict.T
 
     def _sweep(
@@ -136,8 +132,8 @@ class Relations:
         known: Mask,
         asked: Mask,
         as_good: Mask,
-        survives: Callable[[int, Indices, int | None], Mask],
-        settle: Callable[[int, int], None],
+        unrefuted: Callable[[int, Indices, int | None], Mask],
+        decide: Callable[[int, int], None],
     ) -> None:
         """Fill ``known`` from the worst action up, taking each one's nearest partners first.
 
@@ -150,12 +146,12 @@ class Relations:
                 log.info("Comparing action %d of %d with the others", done + 1, len(order))
             known[a] |= known[order[as_good[a, order]][:_CHUNK]].any(axis=0)
             others = order[(asked[a] & ~known[a])[order]]
-            others = others[survives(a, others, 16)]
+            others = others[unrefuted(a, others, 16)]
             while len(others):
                 nearest = others[:_CHUNK]
-                for b in nearest[survives(a, nearest, None)].tolist():
-                    if not known[a, b] and survives(a, np.array([b]), None)[0]:
-                        settle(a, b)
+                for b in nearest[unrefuted(a, nearest, None)].tolist():
+                    if not known[a, b] and unrefuted(a, np.array([b]), None)[0]:
+                        decide(a, b)
                 others = others[_CHUNK:][~known[a, others[_CHUNK:]]]
 
     def _least_lead(self, a: int, b: int) -> float:
@@ -180,7 +176,7 @@ class Relations:
         return vertex.value
 
     def _solve(self, cost: Vector) -> Vertex:
-        vertex = self.polytope.lowest(cost)
+        vertex = self.polytope.minimize(cost)
         self.vertices.append(vertex)
         self.at_vertices.add(vertex.w)
         return vertex

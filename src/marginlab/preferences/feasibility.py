@@ -1,4 +1,9 @@
-"""Statements as rows of ``conflict_certificate``: can they all hold, and if not, which cannot?"""
+"""A feasibility oracle for statements: can they all hold, and if not, which cannot?
+
+It solves the LP ``conflict_certificate`` by row generation. The duals of an infeasible set are a
+Farkas certificate, and the deletion filter (Chinneck and Dravnieks, 1991) shrinks their support to
+an irreducible infeasible subsystem.
+"""
 
 from __future__ import annotations
 
@@ -10,27 +15,23 @@ import numpy as np
 
 from marginlab.reduction import Rows, generate_rows, violated_rows
 from marginlab.solving import Indices, Mask, Program, Vector, compile_model, solve_program
-from marginlab_models import Cone, Matrix
-from marginlab_models.analysis.conflict_certificate import conflict_certificate
+from marginlab_models import Cone, Matrix, conflict_certificate
 
-from ..problem import DecisionProblem
-from ..statements import in_words
+from .problem import DecisionProblem
+from .statements import as_statements
 from .time_limit import current_deadline
 
 #: A statement: the number of its family of rows and its id there, or RESTRICTION and its position.
 Key = tuple[int, int]
 RESTRICTION = -1
 
-#: A lead below this share of the scores' spread is a tie.
+#: A lead below this share of the scores' range is a tie.
 TIE = 1e-10
-
-#: A score is an outlier if it lies this many usual deviations from the median.
-_OUTLYING = 1000
 
 _STRICT, _WEAK, _EQUAL = range(3)
 
 
-class Verdict(NamedTuple):
+class Feasibility(NamedTuple):
     #: Weights that honour everything that was asked, or None if there are none.
     w: Vector | None
     #: If there are none: statements that suffice to show it, and the duals of any extra rows.
@@ -38,31 +39,12 @@ class Verdict(NamedTuple):
     extra_duals: Vector
 
 
-def feature_spans(problem: DecisionProblem) -> Vector:
-    """How far each feature varies over the actions that statements name. Never 0."""
-    named = problem.statements.named(len(problem.actions))
-    rows = slice(None) if named is None else named
-    spans = problem.scores.upper[rows].max(axis=0) - problem.scores.lower[rows].min(axis=0)
-    felt = spans > 1e-15 * spans.max()
-    return np.where(felt, spans, spans[felt].min() if felt.any() else 1.0)
-
-
-def usual_spans(problem: DecisionProblem) -> Vector:
-    """The same without outliers, beside which all other differences would look like rounding."""
-    named = problem.statements.named(len(problem.actions))
-    features = problem.middle.lower[slice(None) if named is None else named]
-    features = features[:: 1 + len(features) // 1000]
-    spans = feature_spans(problem)
-    usual = np.quantile(np.abs(features - np.median(features, axis=0)), 0.6, axis=0, method="lower")
-    return np.where(usual > 1e-13 * spans, np.minimum(spans, _OUTLYING * usual), spans)
-
-
 def without_rounding(rows: Vector, spans: Vector) -> Vector:
     """Differences such as 0.1 + 0.2 − 0.3 become 0, since large weights could make them count."""
     return np.where(np.abs(rows) < 1e-13 * spans, 0.0, rows)
 
 
-class Evidence:
+class FeasibilityOracle:
     """A problem's restrictions, and families of rows that may be too many to list."""
 
     def __init__(
@@ -73,50 +55,50 @@ class Evidence:
         start: Sequence[Indices] = (),
     ) -> None:
         self.problem, self.families, self._deadline = problem, families, deadline
-        self.names, self.spans = problem.encoding.names, feature_spans(problem)
+        self.names, self.spans = problem.encoding.names, problem.feature_spans()
         self.restrictions = [Cone(text.rows).matrix(self.names) for text in problem.restrictions]
-        #: The rows that ``judge`` has needed so far, the latest last.
+        #: The rows that ``check`` has needed so far, the latest last.
         self.working = [(k, i) for k, ids in enumerate(start) for i in ids.tolist()]
 
     @property
     def deadline(self) -> float:
-        """Unless one was given, that of the call under way, so that evidence can be kept."""
+        """Unless one was given, that of the call under way, so that an oracle can be kept."""
         return self._deadline or current_deadline()
 
-    def words(self, keys: Iterable[Key]) -> list[Any]:
+    def statements(self, keys: Iterable[Key]) -> list[Any]:
         """The statements as the user made them, in the order of ``keys``."""
         return [
             self.problem.restrictions[i]
             if k == RESTRICTION
-            else in_words(self.problem.actions, self.families[k], np.array([i]))[0]
+            else as_statements(self.problem.actions, self.families[k], np.array([i]))[0]
             for k, i in keys
         ]
 
-    def judge(self, dropped: Collection[Key] = (), extra: Vector | None = None) -> Verdict:
+    def check(self, dropped: Collection[Key] = (), extra: Vector | None = None) -> Feasibility:
         """Whether all statements but the ``dropped`` can hold, along with ω·g ≥ 0 for ``extra``."""
         restrictions = [(RESTRICTION, i) for i in range(len(self.restrictions))]
 
-        def solve(working: list[Key]) -> Verdict:
+        def solve(working: list[Key]) -> Feasibility:
             keys = [key for key in restrictions + working if key not in dropped]
-            return _Trial.of(self, keys, extra).run()
+            return _CertificateLP.of(self, keys, extra).solve()
 
-        def separate(verdict: Verdict, working: list[Key]) -> list[Key] | None:
-            added = [] if verdict.w is None else self._violated(verdict.w, {*dropped, *working})
+        def separate(found: Feasibility, working: list[Key]) -> list[Key] | None:
+            added = [] if found.w is None else self._violated(found.w, {*dropped, *working})
             return working + added if added else None
 
-        verdict, self.working, _ = generate_rows(self.working, solve, separate)
-        return verdict
+        found, self.working, _ = generate_rows(self.working, solve, separate)
+        return found
 
     def irreducible(self, conflict: list[Key]) -> list[Key]:
-        """A part of a conflict from which nothing can be left out."""
-        trial = _Trial.of(self, conflict)
+        """The deletion filter: a part of a conflict from which nothing can be left out."""
+        lp = _CertificateLP.of(self, conflict)
         active = np.ones(len(conflict), bool)
         for position in reversed(range(len(conflict))):
             if not active[position] or active.sum() == 1:
                 continue
-            verdict = trial.run(active & (np.arange(len(active)) != position))
-            if verdict.w is None:
-                smaller = set(verdict.conflict)
+            found = lp.solve(active & (np.arange(len(active)) != position))
+            if found.w is None:
+                smaller = set(found.conflict)
                 active &= [key in smaller for key in conflict]
         return [key for key, kept in zip(conflict, active, strict=True) if kept]
 
@@ -125,20 +107,19 @@ class Evidence:
         tie = TIE * float(np.abs(w) @ self.spans)
         return (-tie, tie) if rows.two_sided else (tie, np.inf)
 
-    def broken_ranges(self, rows: Rows, w: Vector) -> list[tuple[float, float]]:
+    def violating_leads(self, rows: Rows, w: Vector) -> list[tuple[float, float]]:
         """The leads at which weights w fail a statement of this family."""
         lower, upper = self._limits(rows, w)
-        return [(-np.inf, lower), (upper, np.inf)][: 1 + rows.two_sided]
+        return [(-np.inf, lower), (upper, np.inf)] if rows.two_sided else [(-np.inf, lower)]
 
-    def broken_restrictions(self, w: Vector) -> list[Key]:
-        broken = []
-        for i, (text, Q) in enumerate(
-            zip(self.problem.restrictions, self.restrictions, strict=True)
-        ):
-            short = np.where([row.equality for row in text.rows], np.abs(Q @ w), -Q @ w)
+    def violated_restrictions(self, w: Vector) -> list[Key]:
+        violated = []
+        for i, Q in enumerate(self.restrictions):
+            equal = [row.equality for row in self.problem.restrictions[i].rows]
+            short = np.where(equal, np.abs(Q @ w), -Q @ w)
             if (short > TIE * np.abs(Q).max(axis=1) * np.abs(w).sum()).any():
-                broken.append((RESTRICTION, i))
-        return broken
+                violated.append((RESTRICTION, i))
+        return violated
 
     def _violated(self, w: Vector, known: set[Key]) -> list[Key]:
         """Some of the statements that w fails worst, other than the ``known``."""
@@ -151,10 +132,10 @@ class Evidence:
 
 
 @dataclass
-class _Trial:
+class _CertificateLP:
     """The certificate's model for some statements, compiled once. Each can be switched off."""
 
-    evidence: Evidence
+    oracle: FeasibilityOracle
     keys: list[Key]
     program: Program
     columns: Indices
@@ -164,28 +145,30 @@ class _Trial:
     owners: Indices
 
     @classmethod
-    def of(cls, evidence: Evidence, keys: list[Key], extra: Vector | None = None) -> _Trial:
-        problem, width = evidence.problem, len(evidence.names)
+    def of(
+        cls, oracle: FeasibilityOracle, keys: list[Key], extra: Vector | None = None
+    ) -> _CertificateLP:
+        problem, width = oracle.problem, len(oracle.names)
         family, ids = np.array(keys, dtype=np.intp).reshape(-1, 2).T
         blocks, kinds, owners = [np.zeros((0, width))], [], []
-        for k, rows in enumerate(evidence.families):
+        for k, rows in enumerate(oracle.families):
             mine = np.flatnonzero(family == k)
-            blocks.append(without_rounding(rows.take(ids[mine]), evidence.spans))
+            blocks.append(without_rounding(rows.take(ids[mine]), oracle.spans))
             kinds += [_EQUAL if rows.two_sided else _STRICT] * len(mine)
             owners += mine.tolist()
         for position in np.flatnonzero(family == RESTRICTION).tolist():
-            blocks.append(evidence.restrictions[ids[position]])
+            blocks.append(oracle.restrictions[ids[position]])
             written = problem.restrictions[ids[position]].rows
             kinds += [_EQUAL if row.equality else _WEAK for row in written]
             owners += [position] * len(written)
         if extra is not None:
-            blocks.append(without_rounding(extra, evidence.spans))
+            blocks.append(without_rounding(extra, oracle.spans))
             kinds += [_WEAK] * len(extra)
             owners += [-1] * len(extra)
 
         matrix, kind = np.vstack(blocks), np.array(kinds, dtype=np.intp)
         strict, weak, equal = (
-            Matrix(matrix[kind == k], evidence.names) for k in (_STRICT, _WEAK, _EQUAL)
+            Matrix(matrix[kind == k], oracle.names) for k in (_STRICT, _WEAK, _EQUAL)
         )
         model = conflict_certificate(
             strict, cone=problem.encoding.cone, weak=weak, indifferent=equal
@@ -196,20 +179,20 @@ class _Trial:
         for k, rows in enumerate((model.margin, model.at_least, model.tie)):
             places[kind == k] = [place[id(row)] for row in rows.values()]
         columns = compiled.columns_of(model.w.values())
-        return cls(evidence, keys, compiled.program, columns, places, np.array(owners, int))
+        return cls(oracle, keys, compiled.program, columns, places, np.array(owners, int))
 
-    def run(self, active: Mask | None = None) -> Verdict:
+    def solve(self, active: Mask | None = None) -> Feasibility:
         program = self.program
         if active is not None:
             lower, upper = program.row_lower.copy(), program.row_upper.copy()
             off = self.places[~active[self.owners]]
             lower[off], upper[off] = -np.inf, np.inf
             program = replace(program, row_lower=lower, row_upper=upper)
-        solution = solve_program(program, self.evidence.deadline)
+        solution = solve_program(program, self.oracle.deadline)
         point = solution.require_optimal("the search for conflicting statements").point
         assert point is not None and point.y is not None
         duals = point.y[self.places]
         if point.objective < 0.5:
-            return Verdict(point.x[self.columns], [], duals[:0])
+            return Feasibility(point.x[self.columns], [], duals[:0])
         used = np.unique(self.owners[(duals != 0) & (self.owners >= 0)])
-        return Verdict(None, [self.keys[k] for k in used], duals[self.owners < 0])
+        return Feasibility(None, [self.keys[k] for k in used], duals[self.owners < 0])

@@ -1,4 +1,8 @@
-"""Any number of classes as contests between two sides, and back."""
+"""Any number of classes as binary problems, and back by voting.
+
+Unordered classes go one against one. Ordered ones go by the cumulative splits of Frank and Hall
+(2001): each class and those above it against the rest.
+"""
 
 from __future__ import annotations
 
@@ -9,21 +13,21 @@ from typing import Any
 import numpy as np
 
 from marginlab.errors import InputError, LimitError
-from marginlab_models.data import Vector
+from marginlab_models import Vector
 
 MAX_CLASSES = 100
 
 
 @dataclass(frozen=True)
-class Contests:
-    """``signs[k, c]`` is the side of class k in contest c: +1, −1, or 0 if it takes no part."""
+class BinaryProblems:
+    """``signs[k, c]`` is the side of class k in problem c: +1, −1, or 0 if it is left out."""
 
     signs: np.ndarray
 
     @classmethod
-    def between(cls, present: np.ndarray, ranks: np.ndarray | None = None) -> Contests:
+    def between(cls, present: np.ndarray, ranks: np.ndarray | None = None) -> BinaryProblems:
         """Each pair of the classes that are ``present`` or, with ``ranks``, each class and those
-        above it against the rest. Then a prediction can only rise with the contests' scores.
+        above it against the rest. Then a prediction can only rise with the problems' scores.
         """
         classes = np.flatnonzero(present)
         if len(classes) < 2:
@@ -56,11 +60,11 @@ class Contests:
         return np.where(self.signs.any(axis=1), votes, -len(self.signs))
 
     def deciding(self, scores: Vector) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each record: the winner, the contest that it won most narrowly, and the rival."""
+        """For each record: the winner, the problem that it won most narrowly, and the rival."""
         votes = self.votes(scores)
         winner = votes.argmax(axis=1)
         side = self.signs[winner]
         lead = side * scores
-        contest = np.where(lead > 0, lead, np.where(side != 0, 1e300, np.inf)).argmin(axis=1)
-        opposed = self.signs.T[contest] == -self.signs[winner, contest][:, None]
-        return winner, contest, np.where(opposed, votes, -np.inf).argmax(axis=1)
+        problem = np.where(lead > 0, lead, np.where(side != 0, 1e300, np.inf)).argmin(axis=1)
+        opposed = self.signs.T[problem] == -self.signs[winner, problem][:, None]
+        return winner, problem, np.where(opposed, votes, -np.inf).argmax(axis=1)

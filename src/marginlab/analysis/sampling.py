@@ -1,6 +1,4 @@
-"""Weights drawn uniformly from a polytope: its affine hull, the rows that bound it, and a walk."""
-
-from __future__ import annotations
+"""Weights drawn uniformly from a polytope, by hit-and-run and then rejection."""
 
 import math
 from typing import NamedTuple
@@ -9,12 +7,11 @@ import numpy as np
 from scipy.linalg import null_space
 
 from marginlab.errors import InputError, LimitError
-from marginlab.solving import one_blas_thread
-from marginlab.solving.program import Indices, Vector
+from marginlab.preferences import check_time
+from marginlab.solving import Indices, Vector, one_blas_thread
 
+from .hit_and_run import CHAINS, FLAT, ConcaveRows, HitAndRun, worst_row
 from .polytope import Polytope
-from .time_limit import check_time
-from .walk import CHAINS, FLAT, Folds, Walk, worst_row
 
 MAX_SAMPLED_WEIGHTS = 300
 MAX_SAMPLES = 1_000_000
@@ -43,27 +40,27 @@ def check_sample_size(count: int, width: int = 1) -> None:
 def sample_weights(polytope: Polytope, count: int, seed: int = 0) -> Sample:
     """``count`` points of the polytope, uniform over its own dimension."""
     check_sample_size(count, len(polytope.names))
-    corners = _spanning_corners(polytope)
-    if len(corners) == 1:
-        return Sample(np.repeat(corners, count, axis=0), np.arange(count) % CHAINS)
+    vertices = _spanning_vertices(polytope)
+    if len(vertices) == 1:
+        return Sample(np.repeat(vertices, count, axis=0), np.arange(count) % CHAINS)
 
-    walls, folds = _cone_walls(polytope)
-    others = walls[:0]
+    inequalities, concave = _cone_rows(polytope)
+    others = inequalities[:0]
     if not polytope.whole:
         box = polytope.ranges()
         others = _rows_that_cut(polytope, box)
         # Σω = 1, so ωⱼ ≥ low is the homogeneous row ωⱼ − low · Σω ≥ 0.
         unit = np.eye(len(box))
-        walls = np.vstack([walls, unit - box[:, :1], box[:, 1:] - unit])
-    walls = np.vstack([walls, polytope.listed(polytope.kept, two_sided=False)])
+        inequalities = np.vstack([inequalities, unit - box[:, :1], box[:, 1:] - unit])
+    inequalities = np.vstack([inequalities, polytope.listed(polytope.kept, two_sided=False)])
 
     with one_blas_thread():
-        walk = Walk(corners, walls, folds, np.random.default_rng(seed))
-        walk.settle(others)
+        sampler = HitAndRun(vertices, inequalities, concave, np.random.default_rng(seed))
+        sampler.burn_in(others)
         width, found = len(polytope.names), 0
         sample = Sample(np.empty((count, width)), np.empty(count, np.intp))
         while found < count:
-            weights = walk.draw(math.ceil(min(count - found, BLOCK / width) / CHAINS))
+            weights = sampler.draw(math.ceil(min(count - found, BLOCK / width) / CHAINS))
             # Uniform in a larger polytope is uniform in this one, once the rest is thrown away.
             good = np.flatnonzero(worst_row(weights, others) < 0)[: count - found]
             new = slice(found, found + len(good))
@@ -72,22 +69,22 @@ def sample_weights(polytope: Polytope, count: int, seed: int = 0) -> Sample:
     return sample
 
 
-def _spanning_corners(polytope: Polytope) -> Vector:
+def _spanning_vertices(polytope: Polytope) -> Vector:
     """Affinely independent points that span the polytope: two LPs for each direction."""
     width = len(polytope.names)
-    corners, known = [polytope.lowest(np.zeros(width)).w], [np.ones(width)]
+    vertices, known = [polytope.minimize(np.zeros(width)).w], [np.ones(width)]
     for _ in range(width - 1):
         direction = null_space(np.array(known))[:, 0]
-        ends = (polytope.lowest(sign * direction).w - corners[0] for sign in (1, -1))
+        ends = (polytope.minimize(sign * direction).w - vertices[0] for sign in (1, -1))
         step = max(ends, key=lambda end: abs(end @ direction))
         if abs(step @ direction) > FLAT:
-            corners.append(corners[0] + step)
+            vertices.append(vertices[0] + step)
             direction = step / np.linalg.norm(step)
         known.append(direction)
-    return np.array(corners)
+    return np.array(vertices)
 
 
-def _cone_walls(polytope: Polytope) -> tuple[Vector, Folds | None]:
+def _cone_rows(polytope: Polytope) -> tuple[Vector, ConcaveRows | None]:
     """The cone's plain inequalities, and those that need helper variables.
 
     Uniform in the lifted space would not be uniform in ω. So each helper takes its least value.
@@ -96,16 +93,16 @@ def _cone_walls(polytope: Polytope) -> tuple[Vector, Folds | None]:
     Q = cone.matrix(polytope.names)
     lifted = Q[:, width:].any(axis=1)
     signed = [low is not None for low, _ in cone.bounds(polytope.names).values()]
-    walls = np.vstack([Q[~lifted, :width], np.eye(width)[signed]])
+    inequalities = np.vstack([Q[~lifted, :width], np.eye(width)[signed]])
     if not lifted.any():
-        return walls, None
+        return inequalities, None
 
-    raising = (Q[:, width:] > 0).any(axis=1)
-    floors, limits = Q[raising], Q[lifted & ~raising]
-    if not np.array_equal(floors[:, width:], np.eye(len(cone.helpers))):
+    defining = (Q[:, width:] > 0).any(axis=1)
+    hinges, linear = Q[defining], Q[lifted & ~defining]
+    if not np.array_equal(hinges[:, width:], np.eye(len(cone.helpers))):
         raise InputError("To sample, each helper of the cone needs one row q·ω + helper ≥ 0.")
 
-    return walls, Folds(floors[:, :width], limits[:, :width], limits[:, width:])
+    return inequalities, ConcaveRows(hinges[:, :width], linear[:, :width], linear[:, width:])
 
 
 def _rows_that_cut(polytope: Polytope, box: Vector) -> Vector:

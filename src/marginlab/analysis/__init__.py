@@ -1,0 +1,24 @@
+"""What the statements imply beyond one weight vector: conflicts, robustness and the bootstrap.
+
+``conflict_result``, ``robust_result`` and ``resampling`` hold what users get. ``polytope`` bounds
+linear functions over all compatible weights, and the relations and the sampling build on it.
+"""
+
+from .conflict_result import Conflicts, conflicts
+from .polytope import Polytope
+from .relations import necessary_between
+from .resampling import Bootstrap, bootstrap
+from .robust_result import Robustness, robustness
+from .sampling import sample_weights
+
+__all__ = [
+    "Bootstrap",
+    "Conflicts",
+    "Polytope",
+    "Robustness",
+    "bootstrap",
+    "conflicts",
+    "necessary_between",
+    "robustness",
+    "sample_weights",
+]
