@@ -102,14 +102,24 @@ def test_unlisted_families_give_the_same_repairs(monkeypatch):
     assert len(ml.conflicts(problem).smallest_repair) == len(merged) > 2
 
 
-@pytest.mark.parametrize("seconds", [1e-6, 2])
+@pytest.mark.parametrize("seconds", [1e-6, 1])
 def test_the_dutch_survey_stops_with_a_valid_repair_and_a_bound(shared_data, seconds):
     trips = pd.read_csv(shared_data / "preferences/dutch_train_trips.csv", index_col=0)
     pairs = pd.read_csv(shared_data / "preferences/dutch_train_pairs.csv")
     problem = ml.DecisionProblem(trips, pairs, minimize=trips.columns)
+    assert_stops_with_a_valid_repair(problem, pairs.to_numpy(), seconds)
+
+
+@pytest.mark.parametrize("seconds", [1e-6, 1])
+def test_a_noisy_survey_stops_with_a_valid_repair_and_a_bound(seconds):
+    table, _, pairs = simulated(3000, 4, 3000, noise=0.15)
+    assert_stops_with_a_valid_repair(ml.DecisionProblem(table, pairs), pairs, seconds)
+
+
+def assert_stops_with_a_valid_repair(problem, pairs, seconds):
     found = ml.conflicts(problem, time_limit=seconds)
     assert not found.proved and 1 <= found.lower_bound < len(found.smallest_repair) < len(pairs) / 2
-    statements = [ml.Preference(*pair) for pair in pairs.to_numpy()]
+    statements = [ml.Preference(*pair) for pair in pairs]
     assert consistent(problem, set(statements) - set(found.smallest_repair))
     assert f"between {found.lower_bound:,} and" in repr(found)
 

@@ -40,14 +40,30 @@ def test_public_rankings_are_restored_or_a_conflict_is_named(shared_data, name, 
     table = pd.read_csv(shared_data / f"preferences/{name}.csv", index_col=0)
     ranks = pd.read_csv(shared_data / "preferences/thierry_ranking.csv", index_col=0)
     ranking = (table if "rank" in table else ranks).pop("rank")
+    is_restored(table, ranking, minimize, value)
+
+
+@pytest.mark.parametrize("value", [ml.Linear(), ml.Piecewise(3), ml.Choquet(2), ml.Choquet(3)])
+def test_generated_rankings_are_restored_or_a_conflict_is_named(value):
+    restored = []
+    for noise in (0, 0.03, 1):
+        table, worth, _ = simulated(12, 3, 0, noise=noise)
+        table["c0"] = 900 * (1 - table["c0"])
+        restored.append(is_restored(table, worth.rank(ascending=False), ["c0"], value))
+    assert restored[0] and not restored[-1]
+
+
+def is_restored(table, ranking, minimize, value):
+    """Whether the ranking is consistent, after checking the fit or the conflict against an LP."""
     problem = ml.DecisionProblem(table, ranking=ranking, minimize=minimize, value=value)
     if consistent(problem, listed_statements({"ranking": ranking})):
         fitted = ml.learn_weights(problem).ranking[ranking.index]
         assert fitted.rank().equals(ranking.rank())
-    else:
-        with pytest.raises(ml.InconsistentPreferences) as caught:
-            ml.learn_weights(problem)
-        assert not consistent(problem, caught.value.conflict)
+        return True
+    with pytest.raises(ml.InconsistentPreferences) as caught:
+        ml.learn_weights(problem)
+    assert not consistent(problem, caught.value.conflict)
+    return False
 
 
 def test_scores_are_sums_of_the_curves_in_the_users_units():
@@ -148,6 +164,24 @@ def test_the_xmcda_case_keeps_its_order_and_its_constraints(shared_data, marginl
     assert fit["interaction"]["Con"]["Env"] >= fit["interaction"]["Con"]["Lon"] + 0.01 - 1e-9
     err = marginlab("weights", folder, "--value", "linear", "--C", "1")[2]
     assert "k-additivity of 2 is not used" in err and "do not interact" in err
+
+
+def test_xmcda_thresholds_hold_and_what_is_left_out_is_said():
+    content = Xmcda(
+        pd.DataFrame(np.eye(3), list("abc"), list("xyz")),
+        prefer=[("a", "b")],
+        k_additivity=2,
+        shapley_preorder=[Comparison("z", "x", 0.05), Comparison("g1", "g2")],
+        interaction_preorder=[Comparison(("y", "z"), ("x", "y"), 0.01)],
+    )
+    settings, remarks = problem_settings(content, None)
+    fit = ml.learn_weights(ml.DecisionProblem(**settings))
+    index = fit.measure.interaction()
+    assert fit.scores["a"] > fit.scores["b"] and "no criterion g1 or g2" in remarks[0]
+    assert fit.importance["z"] >= fit.importance["x"] + 0.05 - 1e-9
+    assert index.loc["y", "z"] >= index.loc["x", "y"] + 0.01 - 1e-9
+    remarks = " ".join(problem_settings(content, "linear")[1])
+    assert "k-additivity of 2 is not used" in remarks and "do not interact" in remarks
 
 
 def test_xmcda_constraints_take_any_name():

@@ -90,6 +90,16 @@ def test_german_credit_with_its_text_codes(fit, shared_data):
     assert report["cross_validation"]["accuracy"] > 0.72
 
 
+def test_text_codes_become_attributes_that_predict(fit, tmp_path):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"A1": rng.choice(["A11", "A12", "A14"], 200), "A2": rng.random(200)})
+    table["class"] = np.where(table["A1"] == "A14", 1, 2)
+    table.to_csv(tmp_path / "coded.csv", index=False)
+    report = fit(tmp_path / "coded.csv", "--C", 1, "--folds", 2)
+    assert report["attributes"] == ["A1=A11", "A1=A12", "A1=A14", "A2"]
+    assert report["classes"] == [1, 2] and report["cross_validation"]["accuracy"] == 1
+
+
 def test_a_monotone_model_follows_the_stated_orders(fit, examples):
     report = fit(
         *(examples / "loans.csv", "--id", "applicant", "--order", 2, "--folds", 0, "--monotone"),

@@ -1,11 +1,15 @@
 """The estimators' optima against reference values, each other, and other libraries."""
 
 import tracemalloc
+from itertools import combinations
 
 import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import linprog
+from sklearn.datasets import load_breast_cancer, load_diabetes, make_classification
+from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 
@@ -40,18 +44,78 @@ def read(folder, name):
 def test_reference_objectives(shared_data, name):
     X, y = read(shared_data, name)
     for parameters, expected in zip(MODELS, OBJECTIVES[name], strict=True):
-        for solver in [None, "smo"][: 1 + ("kernel" in parameters)] * (expected is not None):
+        if expected is None:
+            continue
+        for solver in (None, "smo") if "kernel" in parameters else (None,):
             fit = ChoquetClassifier(**parameters, solver=solver).fit(X, y)
             assert fit.objective_ == pytest.approx(expected, rel=1e-6, abs=1e-9), parameters
 
 
-def test_smo_says_when_it_does_not_converge_and_its_advice_works(shared_data):
-    X, y = read(shared_data, "pima")
+def records(name):
+    """Attributes and labels of ±1 that no measure separates. "tall" has its rows reduced."""
+    if name == "cancer":
+        X, y = load_breast_cancer(return_X_y=True)
+        X, y = X[:300, :5], y[:300]
+    elif name == "diabetes":  # one attribute has two values, so there are ties
+        X, y = load_diabetes(return_X_y=True)
+        X, y = X[:250, :6], y[:250] > 140
+    else:
+        X, y = make_classification(3000, 4, n_redundant=0, flip_y=0.1, random_state=0)
+    return X, np.where(y, 1, -1)
+
+
+def features_by_definition(X, order):
+    """Each set's minimum or, for the full measure, the step from one sorted value to the next."""
+    F, n = minmax_scale(X, (-1, 1)), X.shape[1]
+    sets = [S for k in range(1, (order or n) + 1) for S in combinations(range(n), k)]
+    if order:
+        return np.column_stack([F[:, S].min(axis=1) for S in sets])
+    Z = np.zeros((len(F), len(sets)))
+    for z, f in zip(Z, F, strict=True):
+        rising = np.argsort(f)
+        for k, step in enumerate(np.diff(f[rising], prepend=0)):
+            z[sets.index(tuple(sorted(rising[k:])))] = step
+    return Z
+
+
+def reference_optimum(X, y, order, formulation="m2", C=1, kernel=None):
+    """M1 and M2 by CVXPY, and M3 by libsvm."""
+    Z = features_by_definition(X, order)
+    if kernel:
+        K = pairwise_kernels(Z, metric=kernel, filter_params=True, gamma=1, degree=2, coef0=1)
+        svm = SVC(kernel="precomputed", C=C, tol=1e-8).fit(K, y)
+        signed, used = svm.dual_coef_[0], svm.support_
+        return np.abs(signed).sum() - signed @ K[np.ix_(used, used)] @ signed / 2
+    mu, b = cp.Variable(Z.shape[1]), cp.Variable()
+    overlap = cp.sum(cp.pos(1 - cp.multiply(y, Z @ mu - b)))
+    objective = overlap if formulation == "m1" else cp.sum_squares(mu) / (2 * C) + overlap
+    return C * cp.Problem(cp.Minimize(objective)).solve("CLARABEL")
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        *((name, model) for name in ("cancer", "diabetes") for model in MODELS),
+        *(("tall", model) for model in MODELS if "kernel" not in model),
+    ],
+    ids=str,
+)
+def test_optima_equal_those_of_cvxpy_and_libsvm(name, parameters):
+    X, y = records(name)
+    expected = reference_optimum(X, y, **parameters)
+    for solver in (None, "smo") if "kernel" in parameters else (None,):
+        fit = ChoquetClassifier(**parameters, solver=solver).fit(X, y)
+        assert fit.objective_ == pytest.approx(expected, rel=1e-6)
+        assert name != "tall" or fit.route_.kind == "reduced"
+
+
+def test_smo_says_when_it_does_not_converge_and_its_advice_works():
+    X, y = records("diabetes")
     model = ChoquetClassifier("m3", order=None, C=1e5, solver="smo", options={"max_iter": 50_000})
     with pytest.raises(NotOptimal, match=r"did not converge at C = 100000.*solver='piqp'"):
         model.fit(X, y)
     model.set_params(solver="piqp", options=None).fit(X, y)
-    assert model.objective_ == pytest.approx(OBJECTIVES["pima"][2], rel=1e-6)
+    assert model.objective_ == pytest.approx(reference_optimum(X, y, None, C=1e5), rel=1e-6)
 
 
 @pytest.mark.parametrize("C", [1e-3, 1, 100])
@@ -181,6 +245,19 @@ def test_msd_keeps_the_better_sign_of_b(shared_data):
         assert DeviationClassifier().fit(X, labels).score(X, labels) == pytest.approx(
             0.992, abs=2e-3
         )
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_msd_reaches_the_lower_of_the_two_lps(sign):
+    X, y = records("cancer")
+    F, y = minmax_scale(X, (-1, 1)), sign * y
+    cost, rows = np.r_[np.zeros(5), np.ones(len(y))], -np.c_[y[:, None] * F, np.eye(len(y))]
+    bounds = [(None, None)] * 5 + [(0, None)] * len(y)
+    optima = {b: linprog(cost, rows, -y * b, bounds=bounds).fun for b in (1, -1)}
+    fit = DeviationClassifier().fit(X, y)
+    assert max(optima.values()) > 1.1 * min(optima.values())
+    assert fit.b_ == min(optima, key=optima.get)
+    assert fit.objective_ == pytest.approx(optima[fit.b_], rel=1e-6)
 
 
 def test_mmd_says_why_it_has_no_answer(bent):

@@ -41,7 +41,7 @@ def test_a_plain_measure_can_be_asked_for(bent, settings):
 
 
 @pytest.mark.parametrize("order", [2, None])
-def test_rough_scores_are_those_of_exact_fits_to_each_fold(bent, order):
+def test_approximate_scores_are_those_of_exact_fits_to_each_fold(bent, order):
     X, y, _ = bent
     X, y = pd.concat([X, X[:30]]), np.r_[y, y[:20], y[:10]]  # repeats, some with the other label
     folds, settings = KFold(4, shuffle=True, random_state=0), {"orient": False}

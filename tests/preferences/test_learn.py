@@ -3,6 +3,7 @@ import multiprocessing
 import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
@@ -64,6 +65,20 @@ def test_the_dutch_train_survey(shared_data):
     assert 60 * fit.unit_weights["time"] / fit.unit_weights["price"] / 100 == pytest.approx(
         8.10, abs=0.005
     )
+
+
+def test_a_noisy_survey_in_its_own_units_equals_cvxpy():
+    table, pairs = simulated_pairs(0, 3000, 4, 3000, noise=0.3)
+    trips = (1 - table) * [5000, 120, 3, 2]
+    fit = ml.learn_weights(ml.DecisionProblem(trips, pairs, minimize=trips.columns), C=1)
+    scores = trips.to_numpy()
+    ranges = np.ptp(scores[np.unique(pairs)], axis=0)
+    D, w = (scores[pairs[:, 1]] - scores[pairs[:, 0]]) / ranges, cp.Variable(4, nonneg=True)
+    reference = cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(cp.pos(1 - D @ w))))
+    assert fit.objective == pytest.approx(reference.solve("CLARABEL"), rel=1e-7)
+    shares = w.value / w.value.sum()
+    assert fit.weights.tolist() == pytest.approx(shares, abs=1e-5)
+    assert fit.unit_weights.tolist() == pytest.approx(shares / ranges, rel=1e-4)
 
 
 @given(seeds, st.lists(st.integers(-9, 12), min_size=4, max_size=4), st.sampled_from([None, 1.0]))

@@ -85,6 +85,7 @@ def smallest_repair(problem: DecisionProblem, deadline: float) -> Repair:
     except NotOptimal as error:
         if error.solution is None or error.solution.status is not Status.LIMIT:
             raise
+    # Listing millions of pairs takes six times as long with the collector on: past the time limit.
     with paused_collector():
         return Repair(search.as_statements(), search.bound)
 
