@@ -1,4 +1,4 @@
-"""The manual's snippets run, and its links lead somewhere."""
+"""The manual's snippets run and print what it shows, and its links lead somewhere."""
 
 import os
 import re
@@ -10,8 +10,12 @@ from pathlib import Path
 
 import pytest
 
+import marginlab
+import marginlab_models
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+END = "--- end of a block ---"
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -30,27 +34,40 @@ def as_python(language, code):
     return "".join(f"assert _command({words!r}) == 0, {words!r}\n" for words in commands)
 
 
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if any(as_python(*b) for b in blocks(page, "python", "sh"))],
-    ids=lambda page: page.name,
-)
-def test_every_snippet_runs(page, tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    parts = [as_python(*block) for block in blocks(page, "python", "sh")]
-    script = tmp_path / "snippets.py"
+def run_snippets(page, folder):
+    """Each `output` block, with what the snippet before it printed."""
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    found = blocks(page, "python", "sh", "output")
+    parts = [f"print({END!r})\n" + ("" if b[0] == "output" else as_python(*b)) for b in found]
+    script = folder / "snippets.py"
     script.write_text(
         "\n".join(["from marginlab.cli.main import main as _command", *parts]), encoding="utf-8"
     )
     done = subprocess.run(
         [sys.executable, script],
-        cwd=tmp_path,
+        cwd=folder,
         stdin=subprocess.DEVNULL,
         capture_output=True,
-        text=True,
-        env=os.environ | {"MPLBACKEND": "agg"},
+        encoding="utf-8",
+        env=os.environ | {"MPLBACKEND": "agg", "PYTHONUTF8": "1", "COLUMNS": "100"},
     )
     assert done.returncode == 0, done.stderr
+    printed = done.stdout.split(END)
+    return [(code, printed[k]) for k, (language, code) in enumerate(found) if language == "output"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if any(as_python(*b) for b in blocks(page, "python", "sh"))],
+    ids=lambda page: page.name,
+)
+def test_every_snippet_runs_and_prints_what_is_shown(page, tmp_path):
+    for shown, printed in run_snippets(page, tmp_path):
+        # The shown lines come in this order, and … stands for any text.
+        lines = (" ".join(line.split()) for line in printed.splitlines())
+        for wanted in filter(str.strip, shown.splitlines()):
+            pattern = ".*".join(re.escape(" ".join(part.split())) for part in wanted.split("…"))
+            assert any(re.fullmatch(pattern, line) for line in lines), f"{wanted}\n{printed}"
 
 
 def test_the_readme_shows_the_real_builder():
@@ -76,3 +93,10 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_reference_has_every_public_name():
+    text = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs/api").glob("*.rst"))
+    listed = set(re.findall(r"^\.\. auto\w+:: (?:marginlab\.)?(\w+)", text, re.M))
+    aliases = {"Rule"}  # of types
+    assert {*marginlab.__all__, *marginlab_models.__all__} - aliases - listed == set()

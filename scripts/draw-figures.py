@@ -1,0 +1,68 @@
+"""Draw the manual's pictures from examples/, into docs/images/."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+import marginlab as ml
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "examples"
+IMAGES = ROOT / "docs" / "images"
+
+
+def save(name, figure):
+    figure.savefig(IMAGES / f"{name}.png", dpi=110, bbox_inches="tight", facecolor="white")
+
+
+def photograph_report(fit):
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        report = Path(folder, "flats.html")
+        ml.write_report(fit, report, title="Which flat?")
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 900, "height": 620})
+        page.goto(report.as_uri())
+        page.screenshot(path=IMAGES / "report.png")
+
+
+def side_by_side(name, left, right, height, width=10):
+    """Each side is a plot and its arguments."""
+    figure = Figure(figsize=(width, height), layout="constrained")
+    for (plot, *arguments), part in zip((left, right), figure.subfigures(1, 2), strict=True):
+        plot(*arguments, ax=part.subplots())
+    save(name, figure)
+
+
+def main():
+    flats = ml.read_table(EXAMPLES / "flats.csv")
+    pairs = pd.read_csv(EXAMPLES / "flats_pairs.csv")
+    less = ["rent", "commute"]
+    problem = ml.DecisionProblem(flats, pairs, minimize=less)
+    fit, robust = ml.learn_weights(problem), ml.robustness(problem)
+    side_by_side("weights", (ml.plot.weights, fit, robust), (ml.plot.ranking, fit), 3.2)
+    side_by_side("robustness", (ml.plot.rank_acceptability, robust), (ml.plot.hasse, robust), 4)
+    photograph_report(fit)
+    save("path", ml.plot.weight_path(ml.weight_path(problem)))
+    curved = ml.DecisionProblem(flats, pairs, minimize=less, value=ml.Piecewise(3))
+    save("curves", ml.plot.value_curves(ml.learn_weights(curved)))
+
+    X = pd.read_csv(EXAMPLES / "loans.csv", index_col="applicant")
+    y = X.pop("outcome")
+    model = ml.ChoquetClassifier(order=2, C=3, missing="impute").fit(X, y)
+    side_by_side("classifier", (ml.plot.shapley, model), (ml.plot.interactions, model), 4.6, 12)
+
+    dialogue = ml.Elicitation(ml.read_knapsack(EXAMPLES / "projects.csv"))
+    ml.SimulatedDecisionMaker(dialogue, [10, 1.5, 0.6]).play()
+    save("regret", ml.plot.regret(dialogue))
+
+    for path in IMAGES.glob("*.png"):  # a palette makes them several times smaller
+        Image.open(path).convert("RGB").quantize(128).save(path, optimize=True)
+
+
+if __name__ == "__main__":
+    main()
