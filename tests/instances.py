@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import marginlab as ml
+from marginlab.solving import check, compile_model, natural_units
 from marginlab_models import Cone
 
 TABLE = pd.DataFrame(
@@ -60,3 +61,11 @@ def solved(model, solver=None, **settings):
     solution = ml.solve(model, solver, **settings)
     assert solution.status == "optimal", str(solution)
     return solution
+
+
+def checked_as_it_stands(model, duals):
+    """The solver layer's check of the values now in a whole model, with duals by constraint."""
+    compiled = compile_model(model)
+    program = compiled.program
+    y = compiled.sense * np.array([duals.get(row, 0.0) for row in compiled.constraints])
+    return check(program, natural_units(program), program.start, y)

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import marginlab as ml
 import marginlab_models as mm
-from instances import simulated_differences, solved, values
+from instances import checked_as_it_stands, simulated_differences, solved, values
 from marginlab.reduction import OrderedRows, PairRows, Scores, newton
 from marginlab.reduction.loss import Curve
-from marginlab.solving import check_solution, least_norm
+from marginlab.solving import least_norm
 
 seeds = st.integers(0, 10_000)
 norms = st.sampled_from([2, 1, math.inf, 3, mm.Polyhedral(np.r_[np.eye(4), [[1, -1, 1, 1]]])])
@@ -65,7 +65,7 @@ def test_spread_duals_certify_the_whole_model(seed, integer, C):
     reduced, model, _ = assert_agrees(mm.soft_margin, D, C=C)
     assert reduced.rows_used < 200
     duals = dict(zip(model.margin.values(), reduced.duals, strict=True))
-    assert check_solution(model, duals, "reduced").gap < 1e-6
+    assert checked_as_it_stands(model, duals).gap < 1e-6
 
 
 @pytest.mark.parametrize("p", [1.5, 2])

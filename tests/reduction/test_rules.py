@@ -10,9 +10,8 @@ import pytest
 
 import marginlab as ml
 import marginlab_models as mm
-from instances import simulated_differences, simulated_pairs, solved, values
+from instances import checked_as_it_stands, simulated_differences, simulated_pairs, solved, values
 from marginlab.reduction import newton
-from marginlab.solving import check_solution
 from random_rules import KINDS, POSITIVE, random_rule
 
 CASES = int(os.environ.get("MARGINLAB_CASES", 40))
@@ -114,7 +113,7 @@ def test_the_rows_values_and_duals_certify_the_whole_model(kind):
     D = simulated_differences(1, 800, noise=0.3)
     reduced = ml.solve_reduced(margin_model(rule), D, C=2, row_weights=np.arange(len(D)) % 3 + 1)
     list(reduced.model.component_data_objects(pyo.Constraint))
-    assert check_solution(reduced.model, reduced.solution.duals, "reduced").status == "optimal"
+    assert checked_as_it_stands(reduced.model, reduced.solution.duals).proved
 
 
 def test_a_flat_taylor_model_proves_nothing(monkeypatch):

@@ -11,8 +11,8 @@ from scipy.optimize import linprog
 
 import marginlab as ml
 import marginlab_models as mm
-from instances import DIFFERENCES, simulated_differences, solved, values
-from marginlab.solving import check_solution, least_norm, solvers
+from instances import DIFFERENCES, checked_as_it_stands, simulated_differences, solved, values
+from marginlab.solving import least_norm, solvers
 from marginlab.solving.adapters import piqp
 
 ALL = ["highs", "piqp", "clarabel", "ipopt", "scip", "glpk"]
@@ -147,11 +147,11 @@ def test_a_false_infeasible_and_a_crash_are_survived(monkeypatch):
 def test_a_feasible_point_that_is_not_optimal_fails_the_gap():
     m = small_lp()
     duals = solved(m).duals
-    assert check_solution(m, duals, "by hand").status == "optimal"
+    assert checked_as_it_stands(m, duals).proved
     for x, value in zip(m.x.values(), (0, 4, 0), strict=True):
         x.value = value
-    judged = check_solution(m, duals, "by hand")
-    assert (judged.status, judged.violation) == ("inaccurate", 0)
+    judged = checked_as_it_stands(m, duals)
+    assert (judged.proved, judged.violation) == (False, 0)
     assert judged.gap == pytest.approx(4 / 23)
 
 

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import entr
 
-from marginlab.preferences import TIE, check_time, rank_actions
+from marginlab.preferences import TIE, rank_actions, require_time
 from marginlab.solving import Indices, Vector
 
 from .sampling import BLOCK, Sample
@@ -32,7 +32,7 @@ class SampledScores:
         self.features, self.sample = features, sample
         classes = np.zeros(len(features), np.intp)
         for weights in sample.weights[:_TIE_DRAWS]:
-            check_time("ranking the actions under sampled weights")
+            require_time("ranking the actions under sampled weights")
             ranks = rank_actions(features, weights, spans, TIE)
             _, members, classes, sizes = np.unique(
                 classes * len(features) + ranks - 1, True, True, True
@@ -47,7 +47,7 @@ class SampledScores:
         features = self.features[self.members]
         step = max(8, BLOCK // max(features.shape))
         for start in range(0, len(draws), step):
-            check_time("ranking the actions under sampled weights")
+            require_time("ranking the actions under sampled weights")
             yield self.sample.weights[draws[start : start + step]] @ features.T
 
     def rank_shares(self) -> tuple[Vector, Vector]:
@@ -90,7 +90,7 @@ class SampledScores:
 
         best, most = None, (0.0, 0.0)
         for a, b in pairs:
-            check_time("choosing the next question")
+            require_time("choosing the next question")
             first = weights @ (self.features[a] - self.features[b]) > 0
             if self.classes[a] == self.classes[b] or first.all() or not first.any():
                 continue

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from marginlab.preferences import check_time
+from marginlab.preferences import require_time
 from marginlab.solving import Indices, Mask, Vector
 
 log = logging.getLogger("marginlab")
@@ -38,7 +38,7 @@ def worst_row(weights: Vector, rows: Vector) -> Indices:
     worst = np.full(len(weights), -1)
     step = max(1, 2_000_000 // max(len(rows), 1))
     for start in range(0, len(weights) if len(rows) else 0, step):
-        check_time("sampling weights")
+        require_time("sampling weights")
         leads = weights[start : start + step] @ rows.T
         worst[start : start + step] = np.where(leads.min(axis=1) < -1e-13, leads.argmin(axis=1), -1)
     return worst
@@ -102,7 +102,7 @@ class HitAndRun:
         leads = rows @ self.points
         slack = leads[:count]
         for k, slope in enumerate((self.axes @ rows.T)[:, :, None]):
-            check_time("sampling weights")
+            require_time("sampling weights")
             ratio = slope[:count] / np.maximum(slack, 1e-200, out=slack)
             low, high = -1 / ratio.max(0, initial=1e-200), -1 / ratio.min(0, initial=-1e-200)
             if self.concave is None:

@@ -11,7 +11,7 @@ from itertools import permutations
 
 import numpy as np
 
-from marginlab.preferences import FeasibilityOracle, check_time, criteria_values
+from marginlab.preferences import FeasibilityOracle, criteria_values, require_time
 from marginlab.solving import Indices, Mask, Vector
 
 from .polytope import Polytope, Vertex
@@ -141,7 +141,7 @@ class Relations:
         """
         order = self.order
         for done, a in enumerate(order[::-1].tolist()):
-            check_time("comparing actions")
+            require_time("comparing actions")
             if done % 50 == 0:
                 log.info("Comparing action %d of %d with the others", done + 1, len(order))
             known[a] |= known[order[as_good[a, order]][:_CHUNK]].any(axis=0)
@@ -193,6 +193,6 @@ class Relations:
         ends = values.lower if values.upper is values.lower else np.c_[values.lower, values.upper]
         dominates = np.ones((len(ends),) * 2, bool)
         for column in ends.T:
-            check_time("comparing actions")
+            require_time("comparing actions")
             dominates &= column[:, None] >= column
         return dominates

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from marginlab.errors import InputError, LimitError
-from marginlab.preferences import check_time
+from marginlab.preferences import require_time
 from marginlab.solving import Indices, Vector, one_blas_thread
 
 from .hit_and_run import CHAINS, FLAT, ConcaveRows, HitAndRun, worst_row
@@ -120,7 +120,7 @@ def _rows_that_cut(polytope: Polytope, box: Vector) -> Vector:
                 f"is {most:,}. Ranges and relations have no such limit."
             )
         for block in np.array_split(ids, 1 + len(ids) * len(box) // BLOCK):
-            check_time("sampling weights")
+            require_time("sampling weights")
             D = rows.take(block)
             D = D[D @ centre - np.abs(D) @ radius < -1e-12 * reach]
             parts.append(np.unique(D, axis=0) / polytope.spans.max())

@@ -31,7 +31,7 @@ from .ranking import rank_actions
 from .restrictions import Restriction, parse_restrictions
 from .simple_conflicts import criteria_values
 from .statements import Indifference, Preference, as_statements
-from .time_limit import check_time, current_deadline, is_time_limit, limited_to, within_time_limit
+from .time_limit import current_deadline, is_time_limit, limited_to, require_time, within_time_limit
 from .value import Encoding, Linear, ValueModel
 
 __all__ = [
@@ -64,7 +64,6 @@ __all__ = [
     "as_seed",
     "as_statements",
     "check_problem",
-    "check_time",
     "criteria_values",
     "current_deadline",
     "display",
@@ -75,6 +74,7 @@ __all__ = [
     "positions",
     "rank_actions",
     "read_problem",
+    "require_time",
     "share_right",
     "weight_path",
     "weight_right",

@@ -52,7 +52,7 @@ def current_deadline(seconds: float | None = None) -> float:
     return min(enclosing, deadline_after(seconds))
 
 
-def check_time(doing: str) -> None:
+def require_time(doing: str) -> None:
     """Call this often in long work that no solver times."""
     if time.monotonic() > _deadline.get():
         raise TimeLimitReached(f"The time limit was reached while {doing}. Try a longer one.")

@@ -28,7 +28,6 @@ from .scaling import Units, natural_units
 from .solution import NotOptimal, Solution, Status
 from .solve import (
     check_options,
-    check_solution,
     deadline_after,
     seconds_until,
     solve,
@@ -63,7 +62,6 @@ __all__ = [
     "check",
     "check_option",
     "check_options",
-    "check_solution",
     "classify",
     "compile_model",
     "deadline_after",

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from .problem_class import CONVEX, ProblemClass, classify
 from .program import Program, Vector
 from .scaling import Units, natural_units
 from .second_order import is_no_minimum
-from .solution import Status
+from .solution import Solution, Status
 from .solvers import Solver, preferred_solvers
 from .verify import TOLERANCE, Check, check, objective_size
 
@@ -34,15 +35,6 @@ LEAST_SECONDS = 0.05
 _DIVERGED = 1e7
 #: Seconds to spend on a second opinion.
 _SECOND_OPINION = 0.5
-
-
-@dataclass(frozen=True)
-class Outcome:
-    status: Status
-    message: str
-    point: Check | None = None
-    iterations: int | None = None
-    solver_seconds: float = 0.0
 
 
 @dataclass
@@ -75,24 +67,23 @@ class Job:
         job = Job(program, classify(program), self.deadline, explain=False)
         preferred = preferred_solvers(job.problem_class, program)
         outcomes = job.attempts(preferred, Settings(0.0)) if self.seconds_left else []
-        return (outcomes[-1][1].status, outcomes[-1][1].point) if outcomes else (Status.ERROR, None)
+        return (outcomes[-1].status, outcomes[-1].point) if outcomes else (Status.ERROR, None)
 
-    def attempts(self, solvers: list[Solver], settings: Settings) -> list[tuple[str, Outcome]]:
+    def attempts(self, solvers: list[Solver], settings: Settings) -> list[Solution]:
         """Try those of the solvers that are installed, until one settles the matter."""
         outcomes = []
         for solver in solvers:
             if solver.version is not None:
-                outcomes.append((solver.name, self.attempt(solver, settings)))
-                last = outcomes[-1][1]
+                outcomes.append(last := self.attempt(solver, settings))
                 if last.status in FINAL or last.message == TIME_IS_UP:
                     break
                 if self.seconds_left < LEAST_SECONDS:
                     break
         return outcomes
 
-    def attempt(self, solver: Solver, settings: Settings) -> Outcome:
+    def attempt(self, solver: Solver, settings: Settings) -> Solution:
         """Solve as written or in natural units, and if that fails, in other ways."""
-        if (evident := self._evident()) is not None:
+        if (evident := self._evident(solver)) is not None:
             return evident
         helped = solver.package is not None and not self.raw
         ways = [Units.ones(self.program)]
@@ -128,7 +119,7 @@ class Job:
             best = tries[-1]
         return replace(best, solver_seconds=sum(outcome.solver_seconds for outcome in tries))
 
-    def _is_refuted(self, solver: Solver, settings: Settings, units: Units, last: Outcome) -> bool:
+    def _is_refuted(self, solver: Solver, settings: Settings, units: Units, last: Solution) -> bool:
         """Whether a short search finds a point, where presolve alone said that there is none."""
         if last.status is not Status.INFEASIBLE or not last.message or last.iterations:
             return False
@@ -137,15 +128,17 @@ class Job:
         point = brief._run(solver, replace(settings, cautious=True), units, self.units).point
         return point is not None and point.feasible
 
-    def _evident(self) -> Outcome | None:
+    def _evident(self, solver: Solver) -> Solution | None:
         """The outcome of a program that needs no solver."""
-        program = self.program
+        program, about = self.program, (solver.name, self.problem_class)
         if (program.lower > program.upper).any() or (program.row_lower > program.row_upper).any():
-            return Outcome(Status.INFEASIBLE, "a lower bound is above its upper bound")
+            return Solution(Status.INFEASIBLE, *about, "a lower bound is above its upper bound")
         if program.columns:
             return None
         point = check(program, self.units, np.zeros(0), np.zeros(program.rows))
-        return Outcome(Status.OPTIMAL if point.feasible else Status.INFEASIBLE, "", point)
+        return Solution(
+            Status.OPTIMAL if point.feasible else Status.INFEASIBLE, *about, point=point
+        )
 
     def _units_around(self, last: Check | None) -> Units | None:
         """Where rows nearly cancel, the answer is far larger than the coefficients suggest."""
@@ -175,14 +168,14 @@ class Job:
         size = abs(point.objective)
         return size if point.objective - point.bound > TOLERANCE / 10 * size else 0.0
 
-    def _run(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Outcome:
+    def _run(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Solution:
         try:
             check_time()
             return self._checked(solver, settings, handed, units)
         except TimeUp:
-            return Outcome(Status.LIMIT, TIME_IS_UP)
+            return Solution(Status.LIMIT, solver.name, self.problem_class, TIME_IS_UP)
 
-    def _checked(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Outcome:
+    def _checked(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Solution:
         claim = self._ask(solver, replace(settings, seconds=self.seconds_left), handed)
         point = None
         if claim.x is not None and claim.status not in (Status.INFEASIBLE, Status.UNBOUNDED):
@@ -194,8 +187,9 @@ class Job:
             if near and self.problem_class in CONVEX and not self.raw:
                 point = polish(self.program, units, point)
             point = self._with_own_objective(point)
-        status, message = self.judge(claim, point, solver.is_global)
-        return Outcome(status, message, point, claim.iterations, claim.seconds)
+        status, message = self._judge(claim, point, solver.is_global)
+        effort: dict[str, Any] = {"iterations": claim.iterations, "solver_seconds": claim.seconds}
+        return Solution(status, solver.name, self.problem_class, message, point=point, **effort)
 
     def _with_own_objective(self, point: Check) -> Check:
         """A helper may differ from the term that it stands for, and the term is what counts."""
@@ -227,7 +221,7 @@ class Job:
         except BaseException as error:  # a panic in a solver's Rust code is not an Exception
             return Claim(Status.ERROR, f"{type(error).__name__}: {error}")
 
-    def judge(
+    def _judge(
         self, claim: Claim, point: Check | None, is_global: bool = False
     ) -> tuple[Status, str]:
         """The status that the evidence bears out, and a remark on it."""

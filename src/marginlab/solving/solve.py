@@ -15,15 +15,15 @@ from marginlab.errors import InputError, SolverError
 from marginlab_models.data import as_positive
 from marginlab_models.deadline import TIME_IS_UP, TimeUp, enforced
 
-from .adapters.base import Claim, Settings
-from .attempt import FINAL, LEAST_SECONDS, Job, Outcome
+from .adapters.base import Settings
+from .attempt import FINAL, LEAST_SECONDS, Job
 from .compile import Compiled, compile_model
 from .problem_class import CONVEX, classify
 from .program import Program, Vector
 from .reformulate import Reformulation, reformulate
 from .solution import Solution, Status
 from .solvers import find_solver, named_solver, preferred_solvers, suitable_solvers, what_would_work
-from .verify import SMALL_OBJECTIVE, TOLERANCE, check, reduced_costs
+from .verify import SMALL_OBJECTIVE, TOLERANCE, reduced_costs
 
 #: Seconds after which a solve stops, unless it is given a limit of its own.
 DEFAULT_TIME_LIMIT = 3600.0
@@ -207,24 +207,11 @@ def _solve_job(job: Job, solver: str | None, settings: Settings) -> Solution:
     return solution
 
 
-def check_solution(model: Any, duals: Mapping[Any, float], solver: str) -> Solution:
-    """Judge the values now in ``model``, with duals by constraint, as a solver's answer."""
-    start = time.monotonic()
-    compiled = compile_model(model)
-    program = compiled.program
-    job = Job(program, classify(program), deadline_after(None), compiled=compiled)
-    y = compiled.sense * np.array([duals.get(row, 0.0) for row in compiled.constraints])
-    assert program.start is not None
-    point = check(program, job.units, program.start, y)
-    outcome = Outcome(*job.judge(Claim(Status.OPTIMAL, ""), point), point)
-    return replace(_solution(job, [(solver, outcome)]), seconds=time.monotonic() - start)
-
-
-def _solution(job: Job, outcomes: list[tuple[str, Outcome]]) -> Solution:
-    name, last = outcomes[-1]
-    status, message, point = last.status, last.message, last.point
+def _solution(job: Job, outcomes: list[Solution]) -> Solution:
+    """The last solver's outcome, with its figures in the model's own sense."""
+    status, message, point = outcomes[-1].status, outcomes[-1].message, outcomes[-1].point
     if status not in FINAL:
-        message = "; ".join(f"{n} ended {o.status} ({o.message})" for n, o in outcomes) + "."
+        message = "; ".join(f"{o.solver} ended {o.status} ({o.message})" for o in outcomes) + "."
     if status in (Status.INFEASIBLE, Status.UNBOUNDED):
         point = None
 
@@ -240,14 +227,11 @@ def _solution(job: Job, outcomes: list[tuple[str, Outcome]]) -> Solution:
         }
         if status is Status.LIMIT and not point.feasible:
             figures["objective"] = None
-    return Solution(
-        status,
-        name,
-        job.problem_class,
-        message,
-        iterations=last.iterations,
-        solver_seconds=sum(outcome.solver_seconds for _, outcome in outcomes),
-        attempts=tuple((n, outcome.status) for n, outcome in outcomes),
+    return replace(
+        outcomes[-1],
+        message=message,
+        solver_seconds=sum(outcome.solver_seconds for outcome in outcomes),
+        attempts=tuple((outcome.solver, outcome.status) for outcome in outcomes),
         compiled=job.compiled,
         point=point,
         **figures,

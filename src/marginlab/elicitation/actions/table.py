@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.preferences import DecisionProblem, Linear, check_time, positions
+from marginlab.preferences import DecisionProblem, Linear, positions, require_time
 from marginlab.solving import Vector
 
 from .space import Action, ActionSpace, chosen_ranges
@@ -79,7 +79,7 @@ class TableSpace(ActionSpace):
         upper_bounds = np.empty(len(Z))
         step = max(1, _BLOCK // len(self.values))
         for start in range(0, len(Z), step):
-            check_time("scoring the table")
+            require_time("scoring the table")
             values = Z[start : start + step] @ self.all_points.T
             winners = values.argmax(axis=1)
             upper_bounds[start : start + step] = values[np.arange(len(values)), winners]

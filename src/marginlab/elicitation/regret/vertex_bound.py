@@ -11,7 +11,7 @@ import time
 import numpy as np
 
 from marginlab.errors import SolverError
-from marginlab.preferences import check_time
+from marginlab.preferences import require_time
 from marginlab.solving import Vector
 
 from ..actions.space import NOISE, Action, ActionSpace
@@ -48,7 +48,7 @@ class VertexBound:
     def follow(self, region: Region) -> Vertices | None:
         """Take in the region's new rows, and return its vertices until they are too many."""
         while self.listed is not None and self._rows_taken < len(region.rows):
-            check_time("bounding the regret")
+            require_time("bounding the regret")
             self.listed.cut(region.rows[self._rows_taken], region.equal[self._rows_taken])
             self._rows_taken += 1
             if not 0 < len(self.listed) <= _LISTED:
@@ -82,7 +82,7 @@ class VertexBound:
         least_effort = 0 if vertices is not self.listed else -np.inf if exact else -_EFFORT_PROVING
         centre, pooled = samples.mean(axis=0), 0
         while True:
-            check_time("bounding the regret")
+            require_time("bounding the regret")
             if time.monotonic() > until:
                 effort = least_effort = 0
             if pooled < len(space.actions):
@@ -156,7 +156,7 @@ class VertexBound:
             space.optimum(z)
         best = least_regret(space, np.vstack([inside, samples]), samples.mean(axis=0), about)[0]
         while len(vertices) < (_AROUND_AT_LAST if thorough else _AROUND) and len(region.rows):
-            check_time("bounding the regret")
+            require_time("bounding the regret")
             gaps = vertices.upper_bound - vertices.points @ space.points[best.index]
             slack = region.slack(vertices.points)
             gaps[slack.min(axis=1) > -NOISE / 100] = -np.inf

@@ -1,4 +1,4 @@
-"""Run an adapter in a process of its own, which can be ended in the middle of an iteration."""
+"""Run a solver in a process of its own, which can be ended in the middle of an iteration."""
 
 import pickle
 import subprocess
@@ -10,22 +10,47 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+# The child runs this file by its path, so these imports cannot be relative.
 from marginlab.errors import MarginlabError
-from marginlab_models.deadline import GRACE
+from marginlab.solving.adapters.base import Claim, Settings
+from marginlab.solving.effort import iteration_seconds
+from marginlab.solving.program import Program
+from marginlab.solving.solution import Status
+from marginlab_models.deadline import GRACE, TIME_IS_UP
 
-from ..effort import iteration_seconds
-from ..program import Program
-from ..solution import Status
-from .base import Claim, Settings
-
-#: The solvers that look at the clock only between factorisations. PIQP isolates itself.
+#: The solvers that look at the clock only between factorisations.
 _FACTORISING = ("clarabel", "ipopt")
 #: Their setup and first iteration take up to this many times the estimate for one iteration.
 _FIRST_ITERATION = 10
 #: The overrun that is tolerated: in seconds, or as a share of the limit.
 _OVERRUN, _OVERRUN_SHARE = 0.5, 0.05
 
-_CHILD = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as m; m.serve(sys.argv[1])"
+_CHILD = """
+import pathlib, pickle, runpy, sys
+script, exchange, *sys.path[:] = sys.argv[1:]
+path = pathlib.Path(exchange)
+path.write_bytes(pickle.dumps(runpy.run_path(script)["call"](*pickle.loads(path.read_bytes()))))
+"""
+
+
+def in_process(script: str, arguments: tuple[Any, ...], settings: Settings) -> Any:
+    """What the function ``call`` in a file of ours returns, or a Claim if it never does."""
+    end = time.monotonic() + settings.seconds + GRACE / 2
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "exchange")
+        path.write_bytes(pickle.dumps(arguments))
+        try:
+            child = subprocess.run(
+                [sys.executable, "-PWignore", "-c", _CHILD, script, path, *map(str, sys.path)],
+                stdin=subprocess.DEVNULL,
+                stderr=None if settings.verbose else subprocess.DEVNULL,
+                timeout=end - time.monotonic(),
+            )
+        except subprocess.TimeoutExpired:
+            return Claim(Status.LIMIT, TIME_IS_UP, seconds=settings.seconds)
+        if child.returncode:
+            return Claim(Status.ERROR, f"its process ended with code {child.returncode}")
+        return pickle.loads(path.read_bytes())
 
 
 def could_overrun(solver: str, program: Program, seconds: float) -> bool:
@@ -35,42 +60,16 @@ def could_overrun(solver: str, program: Program, seconds: float) -> bool:
 
 
 def solve(solver: str, program: Program, settings: Settings) -> Claim:
-    start = time.monotonic()
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "exchange")
-        path.write_bytes(pickle.dumps((solver, program, settings, time.time() + settings.seconds)))
-        try:
-            child = subprocess.run(
-                [
-                    sys.executable,
-                    "-P",
-                    "-W",
-                    "ignore",
-                    "-c",
-                    _CHILD,
-                    str(path),
-                    *map(str, sys.path),
-                ],
-                stdin=subprocess.DEVNULL,
-                stderr=None if settings.verbose else subprocess.DEVNULL,
-                timeout=settings.seconds + GRACE / 2 - (time.monotonic() - start),
-            )
-        except subprocess.TimeoutExpired:
-            return Claim(Status.LIMIT, "time limit reached", seconds=settings.seconds)
-        if child.returncode:
-            return Claim(Status.ERROR, f"{solver}'s process ended with code {child.returncode}")
-        answer = pickle.loads(path.read_bytes())
+    end = time.time() + settings.seconds
+    answer = in_process(__file__, (solver, program, settings, end), settings)
     if isinstance(answer, MarginlabError):
         raise answer
     return answer
 
 
-def serve(name: str) -> None:
-    """The child's part: replace the task in this file by its answer."""
-    solver, program, settings, end = pickle.loads(Path(name).read_bytes())
-    adapter = import_module(f"{__package__}.{solver}")
+def call(solver: str, program: Program, settings: Settings, end: float) -> Claim | MarginlabError:
+    adapter = import_module(f"marginlab.solving.adapters.{solver}")
     try:
-        answer: Any = adapter.solve(program, replace(settings, seconds=max(end - time.time(), 0)))
+        return adapter.solve(program, replace(settings, seconds=max(end - time.time(), 0)))
     except MarginlabError as error:
-        answer = error
-    Path(name).write_bytes(pickle.dumps(answer))
+        return error

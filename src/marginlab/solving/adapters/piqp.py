@@ -1,8 +1,5 @@
 """PIQP: an interior-point solver for LP and convex QP."""
 
-import pickle
-import subprocess
-import sys
 from typing import Any
 
 import numpy as np
@@ -13,6 +10,7 @@ from ..program import Entries, Mask, Program
 from ..solution import Status
 from . import piqp_call
 from .base import Claim, Settings, set_attributes
+from .isolated import in_process
 
 _STATUS = {
     "PIQP_SOLVED": Status.OPTIMAL,
@@ -52,19 +50,8 @@ def solve(program: Program, settings: Settings) -> Claim:
     expected = 30 * min(dense_seconds, sparse_seconds)
     if expected < min(settings.seconds / 4, _LONGEST_BLOCK):
         answer = piqp_call.call(*arguments)
-    else:
-        try:
-            child = subprocess.run(
-                [sys.executable, "-P", "-W", "ignore", piqp_call.__file__],
-                input=pickle.dumps(arguments),
-                stderr=subprocess.PIPE,
-                timeout=settings.seconds,
-            )
-        except subprocess.TimeoutExpired:
-            return Claim(Status.LIMIT, "time limit reached", seconds=settings.seconds)
-        if child.returncode:
-            return Claim(Status.ERROR, f"PIQP's process ended with code {child.returncode}")
-        answer = pickle.loads(child.stderr)
+    elif isinstance(answer := in_process(piqp_call.__file__, arguments, settings), Claim):
+        return answer
 
     y = np.zeros(program.rows)
     y[equal], y[unequal] = answer["equality_duals"], answer["inequality_duals"]

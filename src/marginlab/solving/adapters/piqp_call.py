@@ -1,7 +1,5 @@
-"""One call of PIQP. It is also a script, so that a long call can run in a process of its own."""
+"""One call of PIQP. It imports nothing of ours, so a process for it starts quickly."""
 
-import pickle
-import sys
 import time
 from typing import Any
 
@@ -24,8 +22,3 @@ def call(dense: bool, arrays: tuple[Any, ...], options: dict[str, Any]) -> dict[
         "iterations": result.info.iter,
         "seconds": time.perf_counter() - start,
     }
-
-
-if __name__ == "__main__":
-    # Both ends of the pipe are ours. The answer goes to stderr, as PIQP logs to stdout.
-    pickle.dump(call(*pickle.load(sys.stdin.buffer)), sys.stderr.buffer)
