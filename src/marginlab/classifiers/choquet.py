@@ -1,7 +1,7 @@
 """``ChoquetClassifier``: the models M1, M2 and M3 as a scikit-learn estimator."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import compress, cycle
 from numbers import Real
 from typing import Any
@@ -37,6 +37,7 @@ from .trainer import Trainer
 FORMULATIONS: dict[str, Builder] = {"m1": m1, "m2": m2, "m3": m3}
 
 
+@dataclass(eq=False, repr=False)
 class ChoquetClassifier(MarginClassifier):
     """Compare a record's Choquet integral, under a learned signed measure, with a critical value.
 
@@ -73,49 +74,26 @@ class ChoquetClassifier(MarginClassifier):
         objective_, solution_, route_: The optimum, its check, and how it was solved and why.
     """
 
-    def __init__(
-        self,
-        formulation: str | Callable[..., Any] = "m2",
-        order: int | None = 2,
-        C: float = 1.0,
-        norm: float | Norm = 2,
-        monotone: Any = False,
-        kernel: str | Callable[..., Any] = "linear",
-        gamma: float = 1.0,
-        degree: int = 2,
-        coef0: float = 1.0,
-        scale: str = "range",
-        solver: str | None = None,
-        time_limit: float | None = None,
-        options: Mapping[str, Any] | None = None,
-        edit: Callable[[Any], Any] | None = None,
-        orient: bool | str = False,
-        class_weight: Any = None,
-        missing: str = "error",
-        shift: float = 0.0,
-        loss: str | Callable[..., Any] | None = None,
-        parameters: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.formulation = formulation
-        self.order = order
-        self.C = C
-        self.norm = norm
-        self.monotone = monotone
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.scale = scale
-        self.solver = solver
-        self.time_limit = time_limit
-        self.options = options
-        self.edit = edit
-        self.orient = orient
-        self.class_weight = class_weight
-        self.missing = missing
-        self.shift = shift
-        self.loss = loss
-        self.parameters = parameters
+    formulation: str | Callable[..., Any] = "m2"
+    order: int | None = 2
+    C: float = 1.0
+    norm: float | Norm = 2
+    monotone: Any = False
+    kernel: str | Callable[..., Any] = "linear"
+    gamma: float = 1.0
+    degree: int = 2
+    coef0: float = 1.0
+    scale: str = "range"
+    solver: str | None = None
+    time_limit: float | None = None
+    options: Mapping[str, Any] | None = None
+    edit: Callable[[Any], Any] | None = None
+    orient: bool | str = False
+    class_weight: Any = None
+    missing: str = "error"
+    shift: float = 0.0
+    loss: str | Callable[..., Any] | None = None
+    parameters: Mapping[str, Any] | None = None
 
     def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
         fit, directions = self._fitter(encoding, deadline), read_directions(self.monotone, encoding)

@@ -1,7 +1,7 @@
 """``ChoquetClassifierCV``: a model's order, C, scaling and shift, chosen by cross-validation."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from numbers import Integral
 from typing import Any
@@ -30,6 +30,7 @@ _SHIFT_DISCOUNT = 0.97
 _SHARED = ("formulation", "norm", "loss", "edit", "parameters", "monotone", "solver", "options")
 
 
+@dataclass(eq=False, repr=False)
 class ChoquetClassifierCV(MarginClassifier):
     """A ``ChoquetClassifier`` that tunes itself, only among models that have a measure.
 
@@ -51,47 +52,25 @@ class ChoquetClassifierCV(MarginClassifier):
             they flatter it: cross-validate this estimator for an honest score.
     """
 
-    def __init__(
-        self,
-        orders: Sequence[int | None] | None = None,
-        Cs: Sequence[float] | None = None,
-        scales: Sequence[str] | None = None,
-        orient: bool | str | None = None,
-        monotone: Any = False,
-        cv: Any = 5,
-        random_state: Any = 0,
-        solver: str | None = None,
-        time_limit: float | None = None,
-        options: Mapping[str, Any] | None = None,
-        class_weight: Any = None,
-        missing: str = "error",
-        shift: float | None = None,
-        formulation: str | Callable[..., Any] = "m2",
-        norm: float | Norm = 2,
-        loss: str | Callable[..., Any] | None = None,
-        edit: Callable[[Any], Any] | None = None,
-        parameters: Mapping[str, Any] | None = None,
-        grid: Mapping[str, Sequence[Any]] | None = None,
-    ) -> None:
-        self.orders = orders
-        self.Cs = Cs
-        self.scales = scales
-        self.orient = orient
-        self.monotone = monotone
-        self.cv = cv
-        self.random_state = random_state
-        self.solver = solver
-        self.time_limit = time_limit
-        self.options = options
-        self.class_weight = class_weight
-        self.missing = missing
-        self.shift = shift
-        self.formulation = formulation
-        self.norm = norm
-        self.loss = loss
-        self.edit = edit
-        self.parameters = parameters
-        self.grid = grid
+    orders: Sequence[int | None] | None = None
+    Cs: Sequence[float] | None = None
+    scales: Sequence[str] | None = None
+    orient: bool | str | None = None
+    monotone: Any = False
+    cv: Any = 5
+    random_state: Any = 0
+    solver: str | None = None
+    time_limit: float | None = None
+    options: Mapping[str, Any] | None = None
+    class_weight: Any = None
+    missing: str = "error"
+    shift: float | None = None
+    formulation: str | Callable[..., Any] = "m2"
+    norm: float | Norm = 2
+    loss: str | Callable[..., Any] | None = None
+    edit: Callable[[Any], Any] | None = None
+    parameters: Mapping[str, Any] | None = None
+    grid: Mapping[str, Sequence[Any]] | None = None
 
     def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
         distinct = records.merged()

@@ -1,7 +1,7 @@
 """``DeviationClassifier``: the linear baselines MMD, MSD, MCLP and MCQP."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ FORMULATIONS: dict[str, Builder] = {"mmd": mmd, "msd": msd, "mclp": mclp, "mcqp"
 _PARAMETERS = ("beta_max", "alpha_min", "alpha_weight", "beta_weight")
 
 
+@dataclass(eq=False, repr=False)
 class DeviationClassifier(MarginClassifier):
     """Compare a weighted sum w·f with a given critical value.
 
@@ -41,37 +42,20 @@ class DeviationClassifier(MarginClassifier):
     is additive, so ``shapley_`` holds the weights w.
     """
 
-    def __init__(
-        self,
-        formulation: str | Callable[..., Any] = "msd",
-        b: float = 1.0,
-        beta_max: float = 10.0,
-        alpha_min: float = 0.0,
-        alpha_weight: float = 1.0,
-        beta_weight: float = 0.1,
-        scale: str = "range",
-        solver: str | None = None,
-        time_limit: float | None = None,
-        options: Mapping[str, Any] | None = None,
-        edit: Callable[[Any], Any] | None = None,
-        class_weight: Any = None,
-        missing: str = "error",
-        parameters: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.formulation = formulation
-        self.b = b
-        self.beta_max = beta_max
-        self.alpha_min = alpha_min
-        self.alpha_weight = alpha_weight
-        self.beta_weight = beta_weight
-        self.scale = scale
-        self.solver = solver
-        self.time_limit = time_limit
-        self.options = options
-        self.edit = edit
-        self.class_weight = class_weight
-        self.missing = missing
-        self.parameters = parameters
+    formulation: str | Callable[..., Any] = "msd"
+    b: float = 1.0
+    beta_max: float = 10.0
+    alpha_min: float = 0.0
+    alpha_weight: float = 1.0
+    beta_weight: float = 0.1
+    scale: str = "range"
+    solver: str | None = None
+    time_limit: float | None = None
+    options: Mapping[str, Any] | None = None
+    edit: Callable[[Any], Any] | None = None
+    class_weight: Any = None
+    missing: str = "error"
+    parameters: Mapping[str, Any] | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -197,6 +197,7 @@ class ModelInstance:
             return self._call(frames, **{names[side]: counts[side] for side in self._given})
         rows = [list(getattr(model, name, {}).values()) for name in ("margin", "tie")]
         if all(len(rows[side]) == (1 + side) * len(counts[side]) for side in self._given):
+            # A preference has one row, and an indifference two.
             for side in self._given:
                 for k in np.flatnonzero(counts[side].repeat(1 + side) == 0).tolist():
                     rows[side][k].deactivate()

@@ -17,6 +17,8 @@ from marginlab.solving import Indices, Vector
 from .criteria import positions
 
 Family = PairRows | OrderedRows
+#: The kinds of statement, as ``Statements._split`` numbers them. Order k is ``_ORDERS + k``.
+_PAIRS, _TIES, _ORDERS = range(3)
 
 
 class _Pair(tuple[Hashable, Hashable]):
@@ -132,7 +134,7 @@ class Statements:
     ) -> list[Family]:
         """Every pair that the statements imply: strict ones first, then the indifferent ones."""
         found = self._families(scores, middle, soft)
-        weights = {0: self.pair_weights, 1: self.tie_weights} if weighted else {}
+        weights = {_PAIRS: self.pair_weights, _TIES: self.tie_weights} if weighted else {}
         return [
             family if (own := weights.get(kind)) is None else family.weighted(own)  # type: ignore[union-attr]
             for kind, family in found
@@ -142,26 +144,26 @@ class Statements:
         """By family, how many times each row counts among the ``chosen`` judgements."""
         parts, counts = self._split(np.arange(self.size) if chosen is None else chosen), []
         for kind, family in self._families(scores, scores, soft):
-            if kind < 2:
+            if kind < _ORDERS:
                 own = (self.pair_weights, self.tie_weights)[kind] if soft else None
                 drawn = np.bincount(parts[kind], minlength=family.count).astype(float)
                 counts.append(drawn * (1.0 if own is None else own))
             else:
-                actions = self.orders[kind - 2].actions[parts[kind]]
+                actions = self.orders[kind - _ORDERS].actions[parts[kind]]
                 drawn = np.bincount(actions, minlength=len(scores.lower)).astype(float)
                 better, worse = family.pairs(family.all_ids())
                 counts.append(drawn[better] * drawn[worse])
         return counts
 
     def _families(self, scores: Scores, middle: Scores, soft: bool) -> list[tuple[int, Family]]:
-        """Each with its source: 0 for the pairs, 1 for the ties, and from 2 on for the orders.
+        """Each with the kind of statement that it comes from.
 
         Where indifference is exact, a chain through each tied group says all that its pairs do.
         """
-        strict: list[tuple[int, Family]] = [(0, PairRows(scores, *self.pairs.T))]
+        strict: list[tuple[int, Family]] = [(_PAIRS, PairRows(scores, *self.pairs.T))]
         ties = PairRows(middle, self.ties[:, 0], self.ties[:, 1], tie=True)
-        tied: list[tuple[int, Family]] = [(1, ties)]
-        for kind, order in enumerate(self.orders, 2):
+        tied: list[tuple[int, Family]] = [(_TIES, ties)]
+        for kind, order in enumerate(self.orders, _ORDERS):
             strict.append((kind, OrderedRows(scores, order.actions, order.level)))
             if not order.ties or len(order.level) == order.level.max(initial=-1) + 1:
                 continue

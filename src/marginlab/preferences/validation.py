@@ -88,5 +88,6 @@ def _score(problem: DecisionProblem, w: Vector) -> tuple[float, float]:
     for rows in families:
         edge = 0.0 if rows.two_sided else 1.0
         below = rows.at(w).below(edge).shortfall(w, edge)
+        # An indifference misses by |lead|, which is twice the part below 0 plus the lead itself.
         shortfall += 2 * below - rows.total.shortfall(w, edge) if rows.two_sided else below
     return share_right(families, w), shortfall / sum(rows.total.weight for rows in families)
