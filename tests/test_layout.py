@@ -27,8 +27,6 @@ ORDER = [
     "study",
     "cli",
 ]
-#: TEMPORARY: folders that still reach past the ``__init__`` of ``marginlab_models``.
-NOT_YET = {"marginlab.solving", "marginlab.reduction"}
 
 
 def imports(path, source):
@@ -77,7 +75,6 @@ def test_a_folder_is_imported_only_through_its_init():
         for module, names in graph.items()
         for name in names
         for target in [module_of(name, graph)]
-        if folder_of(module) not in NOT_YET
         if (folder := folder_of(target)) != folder_of(module) and target != folder
         # A folder may offer a module of its own, as report offers plot.
         if not (name == target and name in graph[folder])

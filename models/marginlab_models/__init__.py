@@ -50,6 +50,7 @@ from .choquet.features import merge_close as merge_close
 from .choquet.features import mobius_features as mobius_features
 from .choquet.features import mobius_sets as mobius_sets
 from .choquet.features import without_rounding as without_rounding
+from .choquet.kernels import MAX_GRAM_RECORDS as MAX_GRAM_RECORDS
 from .choquet.kernels import Gram as Gram
 from .choquet.kernels import as_gram as as_gram
 from .choquet.monotone import check_monotone_size as check_monotone_size
@@ -57,16 +58,26 @@ from .choquet.sets import Flags as Flags
 from .choquet.sets import Positions as Positions
 from .choquet.sets import pack as pack
 from .choquet.sets import singletons as singletons
+from .cone import Weights as Weights
 from .data import Vector as Vector
 from .data import as_positive as as_positive
+from .data import paused_collector as paused_collector
 from .data import same_columns as same_columns
+from .deadline import GRACE as GRACE
 from .deadline import TIME_IS_UP as TIME_IS_UP
 from .deadline import TimeUp as TimeUp
 from .deadline import check_time as check_time
 from .deadline import enforced as enforced
+from .deadline import is_late as is_late
+from .deferred import Part as Part
+from .deferred import deferring as deferring
 from .deferred import unbuilt_part as unbuilt_part
 from .errors import suggestion as suggestion
 from .knapsack import knapsack_data as knapsack_data
+from .norms import one_weight as one_weight
+from .quadratic import MAX_QUADRATIC_VARIABLES as MAX_QUADRATIC_VARIABLES
+from .quadratic import QuadraticForm as QuadraticForm
+from .quadratic import check_quadratic_size as check_quadratic_size
 from .separation.constants import as_critical_value as as_critical_value
 from .separation.constants import as_nonnegative as as_nonnegative
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import marginlab as ml
 import marginlab_models as mm
 from instances import checked_as_it_stands, simulated_differences, solved, values
-from marginlab.reduction import OrderedRows, PairRows, Scores, newton
+from marginlab.reduction import Features, OrderedRows, PairRows, newton
 from marginlab.reduction.loss import Curve
 from marginlab.solving import least_norm
 
@@ -141,7 +141,7 @@ def test_outcomes_other_than_an_optimum():
 def test_implied_pairs_behave_like_listed_ones(seed, levels, grouped, intervals, smoothing):
     rng = np.random.default_rng(seed)
     lower = rng.integers(0, 5, (50, 3)) / 4
-    scores = Scores(lower, lower + 0.25 * intervals if intervals else lower)
+    scores = Features(lower, lower + 0.25 * intervals if intervals else lower)
     actions, level = rng.permutation(50)[:40], rng.permutation(np.arange(40) % levels)
     group = rng.integers(0, 3 if grouped else 1, 40)
     implied = OrderedRows(scores, actions, level, group)

@@ -25,7 +25,7 @@ from marginlab.preferences import (
     ModelSpec,
     as_statements,
 )
-from marginlab.reduction import MatrixRows, Rows, Solving
+from marginlab.reduction import MatrixRows, Rows, SolveOptions
 from marginlab.solving import (
     Indices,
     NotOptimal,
@@ -154,7 +154,9 @@ class _Search:
         # These only speed the search up, so one that fails or runs out of time is no loss.
         with suppress(NotOptimal):
             if problem.has_preference:
-                soft = ModelInstance(problem, ModelSpec(as_norm(2), C=100.0)).solve(Solving(until))
+                soft = ModelInstance(problem, ModelSpec(as_norm(2), C=100.0)).solve(
+                    SolveOptions(until)
+                )
                 soft.solution.require_optimal()
                 if np.abs(soft.x) @ self.oracle.spans > 1e-6:
                     self._update_incumbent(soft.x)

@@ -20,7 +20,7 @@ from marginlab.preferences import (
     share_right,
     weight_right,
 )
-from marginlab.reduction import Solving
+from marginlab.reduction import SolveOptions
 from marginlab.solving import Status, deadline_after
 
 log = logging.getLogger("marginlab")
@@ -137,7 +137,7 @@ def bootstrap(
         if in_halves:
             spec = replace(spec, C=fit.C * _total_weight(problem) / _total_weight(train))
         instance = ModelInstance(problem, spec, chosen)
-        result = instance.solve(Solving(deadline))
+        result = instance.solve(SolveOptions(deadline))
         if result.solution.status is Status.LIMIT:
             break
         result.solution.require_optimal("a resample's soft margin")

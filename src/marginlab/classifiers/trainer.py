@@ -16,7 +16,7 @@ from marginlab.reduction import (
     Builder,
     Members,
     Result,
-    Solving,
+    SolveOptions,
     builder_name,
     check_parameters,
     solve_model,
@@ -39,7 +39,7 @@ class Trainer:
     builder: Builder
     parameters: Mapping[str, Any]
     edit: Callable[[Any], Any] | None
-    how: Solving
+    how: SolveOptions
     #: Whether the user's own code sees the model, whose rows are then their records.
     custom: bool
 
@@ -53,8 +53,8 @@ class Trainer:
             raise InputError(f"edit must be a function that takes the model, not {edit!r}.")
         parameters = {} if estimator.parameters is None else estimator.parameters
         check_parameters(builder, parameters, _SET_BY_ESTIMATOR)
-        solver = SMO if str(solver).lower() in (SMO, "libsvm") else solver
-        how = Solving(deadline, solver, estimator.options)
+        solver = SMO if str(solver).lower() == SMO else solver
+        how = SolveOptions(deadline, solver, estimator.options)
         return cls(builder, parameters, edit, how, estimator._is_custom())
 
     @property

@@ -11,8 +11,8 @@ import pyomo.environ as pyo
 from marginlab.errors import InputError
 from marginlab.reduction import (
     Result,
-    Solving,
-    Table,
+    RowTable,
+    SolveOptions,
     builder_name,
     check_parameters,
     solve_model,
@@ -109,7 +109,7 @@ class ModelInstance:
                 "Give pairs, a ranking or grades."
             )
 
-    def solve(self, how: Solving) -> Result:
+    def solve(self, how: SolveOptions) -> Result:
         """Among several optima, the weights ``model.w`` of least Euclidean norm."""
         return solve_model(self.build, lambda model, _: (model.w, self.names), how, shortest=True)
 
@@ -168,7 +168,7 @@ class ModelInstance:
         return [np.concatenate([np.zeros(0), *side]) for side in sides]
 
     @cached_property
-    def _drawn(self) -> list[Table]:
+    def _drawn(self) -> list[RowTable]:
         drawn = self.problem if self.chosen is None else self.problem.subset(self.chosen)
         return _tables(drawn.families(self.soft, weighted=self.soft))
 
@@ -206,5 +206,5 @@ class ModelInstance:
         return self._call([frames[side][counts[side] > 0] for side in self._given])
 
 
-def _tables(families: list[Any]) -> list[Table]:
-    return [Table([f for f in families if f.two_sided == tied]) for tied in (False, True)]
+def _tables(families: list[Any]) -> list[RowTable]:
+    return [RowTable([f for f in families if f.two_sided == tied]) for tied in (False, True)]

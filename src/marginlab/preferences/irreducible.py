@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from marginlab.errors import MarginlabError
-from marginlab.reduction import Result, Rows, Solving, worth_reducing
+from marginlab.reduction import Result, Rows, SolveOptions, worth_reducing
 from marginlab.solving import Status
 from marginlab_models import as_norm
 
@@ -42,7 +42,7 @@ def any_conflict(problem: DecisionProblem, deadline: float) -> list[Any]:
         return irreducible_conflict(problem, families, deadline)
     # The widest margin finds the rows that matter in fewer rounds than any vertex does.
     instance = ModelInstance(problem, ModelSpec(as_norm(2)))
-    result = instance.solve(Solving(deadline))
+    result = instance.solve(SolveOptions(deadline))
     if result.solution.status is Status.OPTIMAL:
         return []
     return irreducible_conflict(problem, instance.families, deadline, result)

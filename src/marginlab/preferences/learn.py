@@ -7,7 +7,7 @@ import numpy as np
 
 from marginlab.errors import InputError, MarginlabError
 from marginlab.files import name_key
-from marginlab.reduction import Solving
+from marginlab.reduction import SolveOptions
 from marginlab.solving import TOLERANCE, Indices, NotOptimal, Status, Vector, deadline_after
 from marginlab_models import Lq, Norm, Rule, as_loss, as_norm, as_positive
 
@@ -58,7 +58,7 @@ def learn_weights(
         grid: A list of values for some of those. The best are chosen as ``C="auto"`` chooses C.
     """
     check_problem(problem)
-    how, p = Solving(deadline_after(time_limit), solver, options), as_positive(p, "p", 1)
+    how, p = SolveOptions(deadline_after(time_limit), solver, options), as_positive(p, "p", 1)
     automatic = isinstance(C, str) and name_key(C) == "auto"
     fixed_C = None if C is None or automatic else as_positive(C, 'C (None, "auto" or a number)')
     as_loss(loss, p)  # refuses a wrong loss before any work
@@ -70,9 +70,10 @@ def learn_weights(
     spec = ModelSpec(as_norm(norm), fixed_C, p, formulation, edit, edit_weights, loss, own)
 
     def weights_for(candidate: ModelSpec, chosen: Indices | None) -> Vector:
-        result = ModelInstance(problem, candidate, chosen).solve(how)
+        result = (instance := ModelInstance(problem, candidate, chosen)).solve(how)
         result.solution.require_optimal(f"the model ({candidate})")
-        return result.x
+        # Weights that are zero but for rounding would still rank the held-out actions.
+        return result.x * (not WeightsFit(instance, result).is_zero())
 
     trials = None
     if automatic or grid:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from marginlab.reduction import Table
+from marginlab.reduction import RowTable
 from marginlab.solving import Indices
 from marginlab_models import RowSet
 
@@ -13,7 +13,7 @@ STRICT, TIED = 0, 1
 
 
 def matching_rows(
-    row_sets: Sequence[RowSet], tables: Sequence[Table], side: int
+    row_sets: Sequence[RowSet], tables: Sequence[RowTable], side: int
 ) -> list[tuple[RowSet, Indices | None]]:
     """The row sets that were made from one of the tables, each with its rows' positions there.
 
@@ -37,7 +37,7 @@ def matching_rows(
     ]
 
 
-def _positions(part: RowSet, table: Table) -> Indices | None:
+def _positions(part: RowSet, table: RowTable) -> Indices | None:
     """A changed table goes by its index. A part of one must also hold the rows that it names."""
     data, count = part.data, table.count
     index = np.arange(len(data)) if data.index is None else np.asarray(data.index)

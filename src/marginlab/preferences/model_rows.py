@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from marginlab.reduction import Result, Rows, SolvedRows, Table, row_duals, row_shortfalls
+from marginlab.reduction import Result, Rows, RowTable, SolvedRows, row_duals, row_shortfalls
 from marginlab.solving import Indices, Vector
 
 from .matching import STRICT, TIED, matching_rows
@@ -35,13 +35,15 @@ class ModelRows:
         return np.full(len(ids), np.nan) if self.listed_duals is None else self.listed_duals[ids]
 
 
-def read_rows(result: Result, tables: Sequence[Table], w: Vector) -> tuple[list[ModelRows], float]:
+def read_rows(
+    result: Result, tables: Sequence[RowTable], w: Vector
+) -> tuple[list[ModelRows], float]:
     """Each family's rows, and the lead that every preference is asked for; NaN if there is none."""
     found = [_table_rows(result, tables, side) for side in (STRICT, TIED) if tables[side].parts]
     return [rows for side in found for rows in side], _required_lead(found[STRICT], w)
 
 
-def _table_rows(result: Result, tables: Sequence[Table], side: int) -> list[ModelRows]:
+def _table_rows(result: Result, tables: Sequence[RowTable], side: int) -> list[ModelRows]:
     table = tables[side]
     matches = [
         (p, at, result.solved_rows(p)) for p, at in matching_rows(result.row_sets, tables, side)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.reduction import Scores, Table
+from marginlab.reduction import Features, RowTable
 from marginlab.solving import Indices, Vector
 from marginlab_models import Cone
 
@@ -98,7 +98,7 @@ class DecisionProblem:
     def families(self, soft: bool, weighted: bool = False) -> list[Family]:
         """The rows of the margin models: one for each pair that a statement implies."""
         exact = self.features.upper is self.features.lower
-        middle = self.features if exact else Scores(self.midpoints, self.midpoints)
+        middle = self.features if exact else Features(self.midpoints, self.midpoints)
         return self.statements.families(self.features, middle, soft, weighted)
 
     @property
@@ -120,7 +120,7 @@ class DecisionProblem:
         """Ψ(a) − Ψ(a′) for every strict preference, as the builders take it."""
         strict = [family for family in self.families(soft=False) if not family.two_sided]
         names = list(self.encoding.names)
-        rows = Table(strict).listed() if strict else np.zeros((0, len(names)))
+        rows = RowTable(strict).listed() if strict else np.zeros((0, len(names)))
         return pd.DataFrame(rows, columns=names)
 
     @property
@@ -138,17 +138,17 @@ class DecisionProblem:
         other.statements = statements
         return other
 
-    def encode(self, table: pd.DataFrame, upper: pd.DataFrame | None = None) -> Scores:
+    def encode(self, table: pd.DataFrame, upper: pd.DataFrame | None = None) -> Features:
         """The features of other actions, on the ranges that were fitted here."""
         return self._encoded(*self.criteria.interval_scores(table, upper))
 
-    def _encoded(self, low: Vector, high: Vector) -> Scores:
+    def _encoded(self, low: Vector, high: Vector) -> Features:
         low, high = self.criteria.values(low, high)
         worst = self.encoding.features(low)
-        return Scores(worst, worst if high is low else self.encoding.features(high))
+        return Features(worst, worst if high is low else self.encoding.features(high))
 
 
-def midpoints(ends: Scores) -> Vector:
+def midpoints(ends: Features) -> Vector:
     return ends.lower if ends.upper is ends.lower else (ends.lower + ends.upper) / 2
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from marginlab.reduction import Scores, evenly_spaced
+from marginlab.reduction import Features, evenly_spaced
 from marginlab.solving import Indices
 
 from .problem import DecisionProblem
@@ -24,10 +24,10 @@ _ARCS_VISITED = 1_000_000
 _NONE = np.zeros((0, 2), np.intp)
 
 
-def criteria_values(problem: DecisionProblem) -> Scores:
+def criteria_values(problem: DecisionProblem) -> Features:
     """Each action's worst and best value on each criterion. No value model falls as they rise."""
     criteria = problem.criteria
-    return Scores(*criteria.values(*criteria.interval_scores(problem.table, problem.upper)))
+    return Features(*criteria.values(*criteria.interval_scores(problem.table, problem.upper)))
 
 
 def dominated_pair(problem: DecisionProblem) -> Statements | None:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.reduction import OrderedRows, PairRows, Scores
+from marginlab.reduction import Features, OrderedRows, PairRows
 from marginlab.solving import Indices, Vector
 
 from .criteria import positions
@@ -130,7 +130,7 @@ class Statements:
         )
 
     def families(
-        self, scores: Scores, middle: Scores, soft: bool, weighted: bool = False
+        self, scores: Features, middle: Features, soft: bool, weighted: bool = False
     ) -> list[Family]:
         """Every pair that the statements imply: strict ones first, then the indifferent ones."""
         found = self._families(scores, middle, soft)
@@ -140,7 +140,7 @@ class Statements:
             for kind, family in found
         ]
 
-    def counts(self, scores: Scores, soft: bool, chosen: Indices | None) -> list[Vector]:
+    def counts(self, scores: Features, soft: bool, chosen: Indices | None) -> list[Vector]:
         """By family, how many times each row counts among the ``chosen`` judgements."""
         parts, counts = self._split(np.arange(self.size) if chosen is None else chosen), []
         for kind, family in self._families(scores, scores, soft):
@@ -155,7 +155,7 @@ class Statements:
                 counts.append(drawn[better] * drawn[worse])
         return counts
 
-    def _families(self, scores: Scores, middle: Scores, soft: bool) -> list[tuple[int, Family]]:
+    def _families(self, scores: Features, middle: Features, soft: bool) -> list[tuple[int, Family]]:
         """Each with the kind of statement that it comes from.
 
         Where indifference is exact, a chain through each tied group says all that its pairs do.

@@ -2,6 +2,9 @@
 
 ``driver`` calls a builder, and ``reading`` turns its model into a base and families of rows, whose
 rule ``rule`` and ``parametric`` compile. ``engine`` solves that, and checks it on all rows.
+
+The engine's ``Answer`` is a solver's ``Solution``, with each family's ``SolvedRows``. The driver's
+``Result`` ties that to the Pyomo model, and ``Reduced`` is what a user of ``solve_reduced`` sees.
 """
 
 from .builders import Builder, builder_name, check_parameters, keywords, parameter_grid, takes
@@ -9,18 +12,19 @@ from .driver import Members, Result, restore_model, solve_model
 from .generation import generate_rows
 from .ordered import OrderedRows
 from .reduced import Reduced, solve_reduced
-from .result import Route, SolvedRows, Solving
-from .rows import MatrixRows, PairRows, Rows, Scores, View, evenly_spaced
+from .result import Route, SolvedRows, SolveOptions
+from .rows import Features, MatrixRows, PairRows, Rows, View, evenly_spaced
 from .selection import rows_a_round, tightest_rows, united, violated_rows, worth_reducing
 from .smo import SMO, libsvm
 from .svm_form import svm_form
-from .table import Array, Table
+from .table import Array, RowTable
 from .written_rows import row_duals, row_shortfalls
 
 __all__ = [
     "SMO",
     "Array",
     "Builder",
+    "Features",
     "MatrixRows",
     "Members",
     "OrderedRows",
@@ -28,11 +32,10 @@ __all__ = [
     "Reduced",
     "Result",
     "Route",
+    "RowTable",
     "Rows",
-    "Scores",
+    "SolveOptions",
     "SolvedRows",
-    "Solving",
-    "Table",
     "View",
     "builder_name",
     "check_parameters",

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from marginlab.solving import Entries, Indices, Powers, Products, Program, Vector, joined, totals
-from marginlab_models.deadline import check_time
+from marginlab_models import check_time
 
 from .batch import Batch
 from .taylor import Taylor

@@ -28,11 +28,7 @@ from marginlab.solving import (
     seconds_until,
     solve,
 )
-from marginlab_models import RowSet
-from marginlab_models.choquet.kernels import as_gram
-from marginlab_models.deadline import TimeUp, enforced
-from marginlab_models.deferred import Part, deferring
-from marginlab_models.quadratic import QuadraticForm
+from marginlab_models import Part, QuadraticForm, RowSet, TimeUp, as_gram, deferring, enforced
 
 from .engine import solve_rows
 from .family import RowProgram
@@ -41,7 +37,7 @@ from .memory import dropped
 from .outer_approximation import solve_with_integers
 from .parametric import NotReducible
 from .reading import Base, Reading, large_parts, resting_value
-from .result import Answer, Route, SolvedRows, Solving
+from .result import Answer, Route, SolvedRows, SolveOptions
 from .selection import worth_reducing
 from .smo import SMO
 from .uniqueness import centred, is_strictly_convex
@@ -131,7 +127,7 @@ def restore_model(build: Callable[[list[Part]], Any], detached: Result) -> Any:
 def solve_model(
     build: Callable[[list[Part]], Any],
     weights: Callable[[Any, list[Part]], Members],
-    how: Solving,
+    how: SolveOptions,
     *,
     shortest: bool = False,
     central: str | None = None,
@@ -169,7 +165,7 @@ def solve_model(
 
 
 def _whole(
-    model: Any, parts: list[Part], members: Members, how: Solving, shortest: bool, reason: str
+    model: Any, parts: list[Part], members: Members, how: SolveOptions, shortest: bool, reason: str
 ) -> Result:
     if how.solver == SMO:
         raise InputError(
@@ -195,7 +191,7 @@ def _in_arrays(
     model: Any,
     parts: list[Part],
     members: Members,
-    how: Solving,
+    how: SolveOptions,
     shortest: bool,
     central: str | None,
 ) -> Result:
@@ -234,7 +230,7 @@ def _in_arrays(
     return result
 
 
-def _solve_rows(problem: RowProgram, how: Solving, shortest: Indices | None) -> Answer:
+def _solve_rows(problem: RowProgram, how: SolveOptions, shortest: Indices | None) -> Answer:
     base = problem.base
     if base.integer.any() and classify(base.with_integers_fixed(base.lower)) in CONVEX:
         smooth = not all(family.written for family in problem.families)
@@ -262,7 +258,7 @@ def _route(problem: RowProgram, answer: Answer) -> Route:
 
 
 def _by_decomposition(
-    model: Any, parts: list[Part], form: QuadraticForm, members: Members, how: Solving
+    model: Any, parts: list[Part], form: QuadraticForm, members: Members, how: SolveOptions
 ) -> Result:
     for part in (part for part in parts if part is not form):
         part.build()

@@ -24,16 +24,14 @@ from marginlab.solving import (
     Vector,
     totals,
 )
-from marginlab_models import Matrix, gram_matrix
-from marginlab_models.choquet.kernels import MAX_GRAM_RECORDS
-from marginlab_models.quadratic import MAX_QUADRATIC_VARIABLES
+from marginlab_models import MAX_GRAM_RECORDS, MAX_QUADRATIC_VARIABLES, Matrix, gram_matrix
 
 from .batch import Batch
 from .family import RowProgram
 from .kernel import KernelProgram, solve_kernel
 from .loss import Loss
 from .newton import WIDEST
-from .result import Answer, SolvedRows, Solving
+from .result import Answer, SolvedRows, SolveOptions
 
 #: With more dense columns than this, a solver takes longer on the model than on its dual.
 _WIDE = 300
@@ -103,7 +101,7 @@ def _inverse(diagonal: Vector) -> Vector:
     return np.divide(1.0, diagonal, np.zeros(len(diagonal)), where=diagonal > 0)
 
 
-def solve(problem: RowProgram, batches: Sequence[Batch], how: Solving) -> Answer | None:
+def solve(problem: RowProgram, batches: Sequence[Batch], how: SolveOptions) -> Answer | None:
     """The optimum on these batches, or None unless the model's own objective confirms it."""
     base, diagonal = problem.base, curvatures(problem.base)
     assert diagonal is not None

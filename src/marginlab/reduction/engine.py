@@ -25,8 +25,7 @@ from marginlab.solving import (
     classify,
     shortest_optimum,
 )
-from marginlab_models import check_model_size
-from marginlab_models.deadline import check_time
+from marginlab_models import check_model_size, check_time
 
 from . import dual, newton, selection
 from .assembly import Assembly
@@ -35,7 +34,7 @@ from .binding import binding_rows
 from .family import RowProgram
 from .generation import generate_rows
 from .parametric import NotReducible
-from .result import Answer, SolvedRows, Solving
+from .result import Answer, SolvedRows, SolveOptions
 from .rows import View
 from .taylor import Taylor, curved_cost
 
@@ -57,7 +56,10 @@ Kept = list[Indices]
 
 
 def solve_rows(
-    problem: RowProgram, how: Solving, shortest: Indices | None = None, start: Kept | None = None
+    problem: RowProgram,
+    how: SolveOptions,
+    shortest: Indices | None = None,
+    start: Kept | None = None,
 ) -> Answer:
     """The optimum over all rows. If the base has integers, see ``outer_approximation``.
 
@@ -75,7 +77,7 @@ def solve_rows(
 
 
 class _Rounds:
-    def __init__(self, problem: RowProgram, how: Solving, shortest: Indices | None) -> None:
+    def __init__(self, problem: RowProgram, how: SolveOptions, shortest: Indices | None) -> None:
         self.problem, self.how, self.shortest = problem, how, shortest
         self.is_convex = classify(problem.base) in CONVEX
         self.can_be_written = all(family.written for family in problem.families)

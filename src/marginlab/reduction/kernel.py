@@ -30,11 +30,10 @@ from marginlab.solving import (
     Status,
     Vector,
 )
-from marginlab_models.deadline import check_time
-from marginlab_models.quadratic import check_quadratic_size
+from marginlab_models import check_quadratic_size, check_time
 
 from .generation import generate_rows
-from .result import Solving
+from .result import SolveOptions
 from .rows import union
 from .smo import SMO, libsvm, smo_settings
 
@@ -138,7 +137,9 @@ class KernelProgram:
         )
 
 
-def solve_kernel(problem: KernelProgram, how: Solving, guess: bool = True) -> tuple[Solution, int]:
+def solve_kernel(
+    problem: KernelProgram, how: SolveOptions, guess: bool = True
+) -> tuple[Solution, int]:
     """The checked solution, and how many variables its solver got."""
     size = len(problem.cost)
     if how.solver == SMO and problem.libsvm_unit is None:
@@ -200,7 +201,7 @@ def _with_point(solution: Solution, point: Check) -> Solution:
     return replace(solution, point=point, **figures)
 
 
-def _by_smo(problem: KernelProgram, how: Solving) -> tuple[Solution, Vector, bool]:
+def _by_smo(problem: KernelProgram, how: SolveOptions) -> tuple[Solution, Vector, bool]:
     """libsvm's point, checked; its reduced costs; and whether libsvm came to an end."""
     size, unit, start = len(problem.cost), problem.libsvm_unit or 1.0, time.monotonic()
     # An iteration costs m, and the whole model that a poor guess leads to costs m³.

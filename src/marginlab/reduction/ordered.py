@@ -17,10 +17,10 @@ import numpy as np
 
 from marginlab.errors import LimitError
 from marginlab.solving import Indices, Vector, totals
-from marginlab_models.deadline import check_time
+from marginlab_models import check_time
 
 from .loss import Curve
-from .rows import PairRows, Rows, Scores, View, WeightedRowSum, evenly_spaced, union
+from .rows import Features, PairRows, Rows, View, WeightedRowSum, evenly_spaced, union
 
 #: The most pairs on which a loss is evaluated one by one, where it is neither linear nor quadratic.
 #: A fit then takes a few minutes.
@@ -40,14 +40,14 @@ class OrderedRows(Rows):
 
     def __init__(
         self,
-        scores: Scores,
+        features: Features,
         actions: Indices,
         level: Indices,
         group: Indices | None = None,
         tie: bool = False,
     ) -> None:
-        self.scores, self.actions, self.size = scores, actions, len(actions)
-        self.width, self.two_sided = scores.lower.shape[1], tie
+        self.features, self.actions, self.size = features, actions, len(actions)
+        self.width, self.two_sided = features.lower.shape[1], tie
         self.depth = int(level.max(initial=0)).bit_length()
         group = np.zeros_like(level) if group is None else group
         #: The group in the high bits and the level in the low ones.
@@ -57,7 +57,7 @@ class OrderedRows(Rows):
 
     @property
     def nbytes(self) -> int:
-        return self.scores.lower.nbytes + self.depth * self.code.nbytes
+        return self.features.lower.nbytes + self.depth * self.code.nbytes
 
     @cached_property
     def levels(self) -> tuple[Indices, Indices, Indices]:
@@ -70,20 +70,22 @@ class OrderedRows(Rows):
     @cached_property
     def column_sizes(self) -> Vector:
         some = self.actions[evenly_spaced(self.size, _EXAMPLES)]
-        return np.abs([self.scores.lower[some], self.scores.upper[some]]).max(axis=(0, 1))
+        return np.abs([self.features.lower[some], self.features.upper[some]]).max(axis=(0, 1))
 
     def with_columns(self, values: Vector) -> Self:
-        return self._copy(scores=self.scores.with_columns(values), width=self.width + len(values))
+        return self._copy(
+            features=self.features.with_columns(values), width=self.width + len(values)
+        )
 
     def sample(self, most: int) -> Indices:
         return np.sort(self.at(np.zeros(self.width)).between(-np.inf, np.inf, most)[0])
 
     def at(self, x: Vector) -> View:
-        low, high = self.scores.times(x)
+        low, high = self.features.times(x)
         return _OrderedView(self, x, low[self.actions], high[self.actions])
 
     def take(self, ids: Indices) -> Vector:
-        return self.scores.differences(*self.pairs(ids))
+        return self.features.differences(*self.pairs(ids))
 
     def pairs(self, ids: Indices) -> tuple[Indices, Indices]:
         return self.actions[ids // self.size], self.actions[ids % self.size]
@@ -202,8 +204,8 @@ class _OrderedView(View):
             as_better[layer.uppers] += upper
             as_worse[layer.lowers] += lower
 
-        actions, count = rows.actions[order], len(rows.scores.lower)
-        total = rows.scores.combine(
+        actions, count = rows.actions[order], len(rows.features.lower)
+        total = rows.features.combine(
             *(totals(actions, side / width, count) for side in (as_better, as_worse))
         )
         # Among tied actions with equal scores the sum is 0, and a large C would magnify its noise.
@@ -280,7 +282,7 @@ class _OrderedView(View):
         if curve.curvature is None:
             return reduce(np.add, (v.curve_hessian(curve) for v in self._listed(curve)))
         rows, actions = self.rows, self.rows.actions[self._order]
-        own = Scores(rows.scores.lower[actions], rows.scores.upper[actions])
+        own = Features(rows.features.lower[actions], rows.features.upper[actions])
         first, last = self._places(curve.high), self._places(curve.low)
         (as_better, as_worse), partners = np.zeros((2, rows.size)), np.zeros(own.upper.shape)
         for layer in self._layers:
@@ -316,7 +318,7 @@ class _OrderedView(View):
         for start in range(0, count or 1, _AT_A_TIME):
             check_time()
             first, second = pairs_at(np.arange(start, min(start + _AT_A_TIME, count)))
-            yield PairRows(rows.scores, rows.actions[first], rows.actions[second]).at(self.x)
+            yield PairRows(rows.features, rows.actions[first], rows.actions[second]).at(self.x)
 
     def _tangents(self, curve: Curve) -> tuple[float, Vector]:
         """The cost and its gradient for the pairs outside a curve's range."""

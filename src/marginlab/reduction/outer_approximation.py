@@ -23,7 +23,7 @@ from .family import RowProgram
 from .generation import generate_rows
 from .loss import Loss
 from .parametric import NotReducible
-from .result import Answer, Solving
+from .result import Answer, SolveOptions
 
 log = logging.getLogger("marginlab")
 
@@ -31,7 +31,7 @@ log = logging.getLogger("marginlab")
 _CLOSED = TOLERANCE / 10
 
 
-def solve_with_integers(problem: RowProgram, how: Solving, shortest: Indices | None) -> Answer:
+def solve_with_integers(problem: RowProgram, how: SolveOptions, shortest: Indices | None) -> Answer:
     search = _Search(problem, how)
     relaxed = replace(problem.base, integer=np.zeros(problem.base.columns, bool))
     first = search.convex(replace(problem, base=relaxed))
@@ -65,7 +65,7 @@ def solve_with_integers(problem: RowProgram, how: Solving, shortest: Indices | N
 
 
 class _Search:
-    def __init__(self, problem: RowProgram, how: Solving) -> None:
+    def __init__(self, problem: RowProgram, how: SolveOptions) -> None:
         self.problem, self.how, self.seconds, self.is_late = problem, how, 0.0, False
         #: Planes under the rows' cost: each has its slopes, and its height at 0.
         self.planes: list[tuple[Vector, float]] = []
@@ -76,7 +76,7 @@ class _Search:
         self, problem: RowProgram, shortest: Indices | None = None, start: Kept | None = None
     ) -> Answer:
         # The named solver need only suit the master, and may give no duals.
-        answer = solve_rows(problem, Solving(self.how.deadline), shortest, start)
+        answer = solve_rows(problem, SolveOptions(self.how.deadline), shortest, start)
         self.seconds += answer.solution.solver_seconds
         return answer
 

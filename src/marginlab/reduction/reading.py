@@ -21,11 +21,15 @@ from marginlab.solving import (
     compile_model,
     reformulate,
 )
-from marginlab_models import LazyMatrix, RowSet
-from marginlab_models.cone import Weights
-from marginlab_models.deferred import Part, unbuilt_part
-from marginlab_models.norms import one_weight
-from marginlab_models.quadratic import QuadraticForm
+from marginlab_models import (
+    LazyMatrix,
+    Part,
+    QuadraticForm,
+    RowSet,
+    Weights,
+    one_weight,
+    unbuilt_part,
+)
 
 from .assembly import Assembly
 from .family import Family, RowProgram
@@ -33,7 +37,7 @@ from .parametric import NotReducible
 from .result import SolvedRows
 from .rows import ListedRows, MatrixRows, Rows
 from .rule import CompiledRule, compile_rule
-from .table import Array, Table
+from .table import Array, RowTable
 
 
 def large_parts(model: Any, parts: Sequence[Part]) -> list[Part]:
@@ -124,7 +128,7 @@ class ReadRows:
     def is_unlisted(self) -> bool:
         """Whether it is the driver's own table of pairs, row for row."""
         data, plain = self.part.data, self.part.signs is None
-        if not (plain and isinstance(data, LazyMatrix) and isinstance(data.source, Table)):
+        if not (plain and isinstance(data, LazyMatrix) and isinstance(data.source, RowTable)):
             return False
         listed = all(isinstance(rows, ListedRows) for rows in data.source.parts)
         return self.part.weights is None or (listed and self.part.counts is None)

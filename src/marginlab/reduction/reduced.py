@@ -13,12 +13,10 @@ import pyomo.environ as pyo
 from pyomo.core.expr.visitor import identify_variables
 
 from marginlab.solving import Program, Solution, Status, Vector, deadline_after
-from marginlab_models import RowSet
-from marginlab_models.deferred import Part
-from marginlab_models.quadratic import QuadraticForm
+from marginlab_models import Part, QuadraticForm, RowSet
 
 from .driver import Members, Result, solve_model
-from .result import Route, Solving
+from .result import Route, SolveOptions
 from .written_rows import row_duals, row_shortfalls
 
 
@@ -116,7 +114,7 @@ def solve_reduced(
     Any builder that writes its rows with ``add_rows`` is reduced. Any other is solved whole, and
     ``route`` says why. With ``shortest``, the optimum of least Euclidean norm is taken.
     """
-    how = Solving(deadline_after(time_limit), solver, options)
+    how = SolveOptions(deadline_after(time_limit), solver, options)
     result = solve_model(lambda _: builder(*data, **parameters), _weights, how, shortest=shortest)
     return Reduced(result.solution, result.x, result.unique, result.route, result)
 

@@ -25,7 +25,7 @@ from .rows import View
 
 
 @dataclass(frozen=True)
-class Solving:
+class SolveOptions:
     """The solver that was asked for, if any, and the ``time.monotonic()`` at which to stop."""
 
     deadline: float

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from marginlab.solving import Indices, Vector, totals
-from marginlab_models.deadline import check_time
+from marginlab_models import check_time
 
 from .loss import Curve, Loss
 
@@ -337,7 +337,7 @@ class MatrixRows(ListedRows):
 
 
 @dataclass(frozen=True)
-class Scores:
+class Features:
     """The actions' features: at their worst and at their best, the same array without intervals."""
 
     lower: Vector
@@ -361,9 +361,9 @@ class Scores:
         squares = second_moments(self.lower, as_better) + second_moments(self.upper, as_worse)
         return squares - cross - cross.T
 
-    def with_columns(self, values: Vector) -> Scores:
+    def with_columns(self, values: Vector) -> Features:
         extra = np.broadcast_to(values, (len(self.lower), len(values)))
-        return Scores(np.hstack([self.lower, extra]), np.hstack([self.upper, 0 * extra]))
+        return Features(np.hstack([self.lower, extra]), np.hstack([self.upper, 0 * extra]))
 
 
 class PairRows(ListedRows):
@@ -371,43 +371,45 @@ class PairRows(ListedRows):
 
     def __init__(
         self,
-        scores: Scores,
+        features: Features,
         better: Indices,
         worse: Indices,
         tie: bool = False,
         row_weights: Vector | None = None,
     ) -> None:
-        self.scores, self.better, self.worse = scores, better, worse
-        self.count, self.width = len(better), scores.lower.shape[1]
+        self.features, self.better, self.worse = features, better, worse
+        self.count, self.width = len(better), features.lower.shape[1]
         self.two_sided, self.row_weights = tie, row_weights
 
     def with_columns(self, values: Vector) -> Self:
-        return self._copy(scores=self.scores.with_columns(values), width=self.width + len(values))
+        return self._copy(
+            features=self.features.with_columns(values), width=self.width + len(values)
+        )
 
     def times(self, x: Vector) -> Vector:
-        low, high = self.scores.times(x)
+        low, high = self.features.times(x)
         return low.take(self.better) - high.take(self.worse)
 
     @property
     def nbytes(self) -> int:
-        return self.scores.lower.nbytes + self.better.nbytes + self.worse.nbytes
+        return self.features.lower.nbytes + self.better.nbytes + self.worse.nbytes
 
     def _sides(self, factors: Vector) -> tuple[Vector, Vector]:
-        actions = len(self.scores.lower)
+        actions = len(self.features.lower)
         return totals(self.better, factors, actions), totals(self.worse, factors, actions)
 
     def combine(self, factors: Vector) -> Vector:
-        return self.scores.combine(*self._sides(factors))
+        return self.features.combine(*self._sides(factors))
 
     def moments(self, factors: Vector) -> Vector:
-        actions = len(self.scores.lower)
+        actions = len(self.features.lower)
         if self.count < 4 * actions:  # few pairs an action are quicker one by one
             return super().moments(factors)
         beats = sparse.coo_array((factors, (self.better, self.worse)), (actions, actions))
-        return self.scores.moments(*self._sides(factors), beats @ self.scores.upper)
+        return self.features.moments(*self._sides(factors), beats @ self.features.upper)
 
     def take(self, ids: Indices) -> Vector:
-        return self.scores.differences(*self.pairs(ids))
+        return self.features.differences(*self.pairs(ids))
 
     def pairs(self, ids: Indices) -> tuple[Indices, Indices]:
         return self.better[ids], self.worse[ids]

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from marginlab_models import RowSet
-from marginlab_models.deferred import Part, deferring
+from marginlab_models import Part, RowSet, deferring
 
 from .dual import curvatures, has_one_kink
 from .parametric import NotReducible

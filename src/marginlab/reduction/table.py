@@ -15,7 +15,7 @@ from .rows import Rows
 
 
 @dataclass(eq=False)
-class Table:
+class RowTable:
     """Several sources of rows, one after the other."""
 
     parts: Sequence[Rows]
@@ -37,6 +37,7 @@ class Table:
         return parts[0] if len(parts) == 1 else np.vstack(parts)
 
     def frame(self, columns: Sequence[Hashable]) -> pd.DataFrame:
+        """A DataFrame whose rows are listed only if the builder reads them."""
         frame = object.__new__(_UnreadFrame)
         frame.__dict__["lazy"] = LazyMatrix(self, columns)
         return frame

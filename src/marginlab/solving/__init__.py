@@ -1,6 +1,11 @@
-"""From a Pyomo model to a checked solution, on any solver."""
+"""From a Pyomo model to a checked solution, on any solver.
 
-from marginlab_models.data import paused_collector
+``compile`` turns the model into a ``Program`` of arrays. An adapter hands that to a solver, and
+returns its ``Claim``. ``verify`` makes a ``Check`` of the point, and ``attempt`` judges both, tries
+again in other units if need be, and gives the ``Solution``.
+"""
+
+from marginlab_models import paused_collector
 
 from .adapters.base import Settings
 from .attempt import TIME_IS_UP

@@ -8,8 +8,7 @@ any solver's.
 import numpy as np
 from scipy import linalg, sparse
 
-from marginlab_models import Matrix, gram_matrix
-from marginlab_models.deadline import check_time
+from marginlab_models import Matrix, check_time, gram_matrix
 
 from .polish import active_limits
 from .program import Program

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from marginlab.errors import MarginlabError
-from marginlab_models.deadline import TIME_IS_UP, TimeUp, check_time
+from marginlab_models import TIME_IS_UP, TimeUp, check_time
 
 from .adapters import external, isolated
 from .adapters.base import Claim, Settings

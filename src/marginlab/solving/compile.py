@@ -10,7 +10,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError
-from marginlab_models.data import paused_collector
+from marginlab_models import paused_collector
 
 from .components import active_components
 from .program import Program, Vector

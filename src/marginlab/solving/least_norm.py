@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from marginlab_models.deadline import TimeUp, check_time, enforced
+from marginlab_models import TimeUp, check_time, enforced
 
 from .active_set import shortest_by_active_set
 from .elimination import without_equations, without_fixed_and_slack_columns

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import lapack
 
-from marginlab_models.deadline import is_late
+from marginlab_models import is_late
 
 from .program import Entries, Mask, Program, Vector, totals
 from .scaling import Units

@@ -5,7 +5,7 @@ from enum import StrEnum
 import numpy as np
 from scipy import linalg, sparse
 
-from marginlab_models.deadline import check_time
+from marginlab_models import check_time
 
 from .program import Entries, Program
 

@@ -20,8 +20,7 @@ from pyomo.core.expr.numvalue import is_fixed, polynomial_degree
 from pyomo.core.expr.relational_expr import InequalityExpression
 from pyomo.repn import generate_standard_repn
 
-from marginlab_models.data import paused_collector
-from marginlab_models.deadline import check_time
+from marginlab_models import check_time, paused_collector
 
 from .program import Program, joined
 from .terms import TermReader

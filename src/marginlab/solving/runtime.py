@@ -8,7 +8,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from marginlab_models.deadline import TimeUp, check_time
+from marginlab_models import TimeUp, check_time
 
 _thread_pools = cache(ThreadpoolController)
 _lock = threading.Lock()

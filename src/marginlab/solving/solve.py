@@ -12,8 +12,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError, SolverError
-from marginlab_models.data import as_positive
-from marginlab_models.deadline import TIME_IS_UP, TimeUp, enforced
+from marginlab_models import TIME_IS_UP, TimeUp, as_positive, enforced
 
 from .adapters.base import Settings
 from .attempt import FINAL, LEAST_SECONDS, Job

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pyomo.core.expr.calculus.diff_with_pyomo import reverse_sd
 from pyomo.core.expr.numvalue import is_constant
 
-from marginlab_models.deadline import check_time
+from marginlab_models import check_time
 
 
 @dataclass(eq=False)

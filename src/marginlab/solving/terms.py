@@ -20,7 +20,7 @@ from pyomo.core.expr.visitor import identify_variables
 from pyomo.repn import generate_standard_repn
 
 from marginlab.errors import InputError
-from marginlab_models.deadline import check_time
+from marginlab_models import check_time
 
 from .program import Entries, Exponentials, Powers, Products, Program, Vector
 from .symbolic import SymbolicTerm

@@ -10,7 +10,7 @@ import numpy as np
 
 from marginlab.analysis import Polytope, sample_weights
 from marginlab.preferences import is_time_limit
-from marginlab.reduction import PairRows, Scores
+from marginlab.reduction import Features, PairRows
 from marginlab.solving import Mask, NotOptimal, Vector
 from marginlab_models import Cone, ConeRow
 
@@ -113,7 +113,7 @@ class Region:
         )
         ends = np.vstack([self.rows, np.zeros(len(self.normal))])
         families = [
-            PairRows(Scores(ends, ends), chosen, np.full(len(chosen), len(self.rows)), tie=tie)
+            PairRows(Features(ends, ends), chosen, np.full(len(chosen), len(self.rows)), tie=tie)
             for tie in (False, True)
             if len(chosen := np.flatnonzero(self.equal == tie))
         ]

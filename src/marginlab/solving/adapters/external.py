@@ -17,7 +17,7 @@ from pyomo.common import tee
 from pyomo.common.enums import CaptureOutputMode
 from pyomo.common.log import LoggingIntercept
 
-from marginlab_models.deadline import GRACE, TIME_IS_UP
+from marginlab_models import GRACE, TIME_IS_UP
 
 from ..compile import Compiled
 from ..solution import Status

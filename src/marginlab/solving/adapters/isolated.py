@@ -16,7 +16,7 @@ from marginlab.solving.adapters.base import Claim, Settings
 from marginlab.solving.effort import iteration_seconds
 from marginlab.solving.program import Program
 from marginlab.solving.solution import Status
-from marginlab_models.deadline import GRACE, TIME_IS_UP
+from marginlab_models import GRACE, TIME_IS_UP
 
 #: The solvers that look at the clock only between factorisations.
 _FACTORISING = ("clarabel", "ipopt")

@@ -7,7 +7,7 @@ import pyomo.environ as pyo
 from pyomo.core.expr.numeric_expr import MonomialTermExpression
 from pyomo.core.expr.visitor import replace_expressions
 
-from marginlab_models.deadline import check_time
+from marginlab_models import check_time
 
 from ..compile import Compiled
 from ..program import Program
