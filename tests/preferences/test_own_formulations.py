@@ -217,6 +217,24 @@ def test_data_for_each_pair_stays_with_its_pair_in_folds_and_resamples():
     assert all(other.tolist() == pytest.approx(trials[0].tolist()) for other in trials[1:])
 
 
+def test_a_mean_over_the_rows_is_the_mean_over_a_fold():
+    def mean_margin(differences, *, C):
+        return mm.soft_margin(differences, C=C / len(differences))
+
+    problem = noisy(600)
+    by_mean = ml.learn_weights(problem, C=48, formulation=mean_margin)
+    lengths = []
+
+    def seen(differences, *, C, tag=0):
+        lengths.append(len(differences))
+        return mean_margin(differences, C=C)
+
+    tuned = ml.learn_weights(problem, C=48, formulation=seen, grid={"tag": [0]})
+    size = len(problem.differences())
+    assert sum(n for n in lengths if n < size) == 4 * size  # each pair is in four of five folds
+    assert tuned.objective == pytest.approx(by_mean.objective)
+
+
 def test_the_bootstrap_keeps_the_loss_and_halves_vary_as_resamples_do():
     problem = noisy(300)
     fit = ml.learn_weights(problem, 1, C=0.05, loss="logistic", edit=lambda m: m.w["c0"].fix(0))

@@ -25,7 +25,10 @@ from marginlab_models import (
     Norm,
     RowSet,
     Rule,
+    TimeUp,
     add_rows,
+    deferring,
+    enforced,
     hard_margin,
     indifference,
     loss_name,
@@ -91,7 +94,7 @@ class ModelSpec:
 class ModelInstance:
     """A ModelSpec with one problem's data. ``chosen`` are the judgements of a fold or a resample.
 
-    The builder always gets every statement, in the order of ``problem.differences()``, so data of
+    The builder gets every statement, in the order of ``problem.differences()``, so data of
     its own for each pair stays in line. A fold then says how often each row counts.
     """
 
@@ -112,6 +115,25 @@ class ModelInstance:
     def solve(self, how: SolveOptions) -> Result:
         """Among several optima, the weights ``model.w`` of least Euclidean norm."""
         return solve_model(self.build, lambda model, _: (model.w, self.names), how, shortest=True)
+
+    def treats_rows_alike(self, deadline: float) -> bool:
+        """Whether the statements reach the model only unread, with no data of the builder's own."""
+        try:
+            with enforced(deadline), deferring() as parts:
+                self.build(parts)
+        except TimeUp:
+            return False
+        row_sets = [part for part in parts if isinstance(part, RowSet)]
+        return (
+            not any(table.was_listed for table in self.tables)
+            and all(
+                not part.built
+                and part.weights is part.signs is None
+                and getattr(part.data, "source", None) in self.tables
+                for part in row_sets
+            )
+            and bool(row_sets)
+        )
 
     def build(self, parts: list[Any]) -> Any:
         """The builder's model, with edits. ``parts`` collects its unbuilt calls of add_rows."""

@@ -8,7 +8,7 @@ import numpy as np
 from marginlab.errors import InputError, MarginlabError
 from marginlab.files import name_key
 from marginlab.reduction import SolveOptions
-from marginlab.solving import TOLERANCE, Indices, NotOptimal, Status, Vector, deadline_after
+from marginlab.solving import TOLERANCE, NotOptimal, Status, deadline_after
 from marginlab_models import Lq, Norm, Rule, as_loss, as_norm, as_positive
 
 from .fit import WeightsFit
@@ -69,15 +69,9 @@ def learn_weights(
     own = {} if parameters is None else parameters
     spec = ModelSpec(as_norm(norm), fixed_C, p, formulation, edit, edit_weights, loss, own)
 
-    def weights_for(candidate: ModelSpec, chosen: Indices | None) -> Vector:
-        result = (instance := ModelInstance(problem, candidate, chosen)).solve(how)
-        result.solution.require_optimal(f"the model ({candidate})")
-        # Weights that are zero but for rounding would still rank the held-out actions.
-        return result.x * (not WeightsFit(instance, result).is_zero())
-
     trials = None
     if automatic or grid:
-        spec, trials = cross_validate(problem, spec, automatic, grid, weights_for)
+        spec, trials = cross_validate(problem, spec, automatic, grid, how)
     instance = ModelInstance(problem, spec)
     fit = WeightsFit(instance, instance.solve(how), trials, automatic)
     _check_nonzero_optimum(fit, how.deadline)

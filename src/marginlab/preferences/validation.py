@@ -1,26 +1,25 @@
 """Choose C, and a builder's own parameters, by cross-validation on the statements."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from marginlab.reduction import parameter_grid
+from marginlab.reduction import SolveOptions, parameter_grid
 from marginlab.solving import Indices, NotOptimal, Status, Vector
 from marginlab_models import Norm
 
 from .agreement import share_right
-from .instance import ModelSpec
+from .fit import WeightsFit
+from .instance import ModelInstance, ModelSpec
 from .problem import DecisionProblem
 
 #: With fewer judgements than this, held-out ones say too little.
 _ENOUGH_TO_HOLD_OUT = 50
 _FOLDS = 5
 
-#: The weights under a spec, learned from some of the judgements or from all.
-Fitter = Callable[[ModelSpec, Indices | None], Vector]
 #: The judgements to learn from, and the problem to test on.
 Split = tuple[Indices | None, DecisionProblem]
 
@@ -38,7 +37,7 @@ def cross_validate(
     spec: ModelSpec,
     choose_C: bool,
     grid: Mapping[str, Sequence[Any]] | None,
-    fit: Fitter,
+    how: SolveOptions,
 ) -> tuple[ModelSpec, pd.DataFrame]:
     """The best spec, and a row for each candidate with the share of preferences it got right."""
     few = problem.statements.size < _ENOUGH_TO_HOLD_OUT
@@ -50,7 +49,7 @@ def cross_validate(
         for C in Cs:
             candidate = replace(spec, C=C, parameters={**spec.parameters, **point})
             try:
-                score = np.mean([_score(test, fit(candidate, part)) for part, test in splits], 0)
+                score = _mean_score(problem, candidate, splits, how)
             except NotOptimal as error:
                 # The largest C can fail numerically; the others still count.
                 if not tried or (error.solution and error.solution.status is Status.LIMIT):
@@ -68,6 +67,24 @@ def cross_validate(
     table["share right" if few else "share right, held out"] = right
     table["chosen"] = np.arange(len(table)) == best.argmax()
     return tried[best.argmax()][0], table
+
+
+def _mean_score(
+    problem: DecisionProblem, spec: ModelSpec, splits: list[Split], how: SolveOptions
+) -> Vector:
+    # A builder may divide by its number of rows, so if it can, it gets only a fold's.
+    on_subsets = len(splits) > 1 and ModelInstance(problem, spec).treats_rows_alike(how.deadline)
+    scores = []
+    for train, test in splits:
+        if on_subsets and train is not None:
+            instance = ModelInstance(problem.subset(train), spec)
+        else:
+            instance = ModelInstance(problem, spec, train)
+        result = instance.solve(how)
+        result.solution.require_optimal(f"the model ({spec})")
+        # Weights that are zero but for rounding would still rank the held-out actions.
+        scores.append(_score(test, result.x * (not WeightsFit(instance, result).is_zero())))
+    return np.mean(scores, axis=0)
 
 
 def _folds(problem: DecisionProblem) -> list[Split]:
