@@ -15,6 +15,9 @@ FACETS = np.array([[1, 0, 0], [0, 2, 0], [0, 0, 1], [1, -1, 1]])
 class OnePlusLargest(mm.Norm):
     """A norm that the package does not have: ℓ1 + ℓ∞."""
 
+    def __str__(self):
+        return "ℓ1 + ℓ∞"
+
     def __call__(self, w):
         return np.abs(w).sum() + np.abs(w).max()
 

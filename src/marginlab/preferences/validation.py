@@ -43,7 +43,7 @@ def cross_validate(
     few = problem.statements.size < _ENOUGH_TO_HOLD_OUT
     powers = np.arange(0, 9) if few else np.arange(-2, 5)
     Cs = (C_unit(problem, spec.norm) * 10.0**powers).tolist() if choose_C else [spec.C]
-    splits = [(None, problem)] if few else _folds(problem)
+    splits: list[Split] = [(None, problem)] if few else _folds(problem)
     tried: list[tuple[ModelSpec, dict[str, Any], Vector]] = []
     for point in parameter_grid(grid):
         for C in Cs:
