@@ -35,7 +35,7 @@ path.write_bytes(pickle.dumps(runpy.run_path(script)["call"](*pickle.loads(path.
 
 def in_process(script: str, arguments: tuple[Any, ...], settings: Settings) -> Any:
     """What the function ``call`` in a file of ours returns, or a Claim if it never does."""
-    end = time.monotonic() + settings.seconds + GRACE / 2
+    end = time.monotonic() + settings.seconds
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "exchange")
         path.write_bytes(pickle.dumps(arguments))
@@ -61,7 +61,9 @@ def could_overrun(solver: str, program: Program, seconds: float) -> bool:
 
 def solve(solver: str, program: Program, settings: Settings) -> Claim:
     end = time.time() + settings.seconds
-    answer = in_process(__file__, (solver, program, settings, end), settings)
+    # These solvers stop by themselves, and then have a point to hand over.
+    longer = replace(settings, seconds=settings.seconds + GRACE / 2)
+    answer = in_process(__file__, (solver, program, settings, end), longer)
     if isinstance(answer, MarginlabError):
         raise answer
     return answer
