@@ -31,7 +31,7 @@ autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 autodoc_inherit_docstrings = False
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
 toc_object_entries_show_parents = "hide"
 
 
@@ -58,8 +58,7 @@ def typeset(app, what, name, member, options, lines):
         lines[:] = [formulation.summary, "", ".. math::", "", *rows, ""]
         lines += [*formulation.notes.splitlines(), "", f"Source: {formulation.source}"]
     for k, line in enumerate(lines):
-        if "``" not in line and not line.startswith((":", "   ")):
-            lines[k] = re.sub(r"([*|])", r"\\\1", line)
+        lines[k] = re.sub(r"(``.*?``)|[*|]", lambda found: found[1] or "\\" + found[0], line)
 
 
 def add_index(app, error):

@@ -22,6 +22,9 @@ def conflicts(problem: DecisionProblem, *, time_limit: float | None = None) -> C
 
     ``time_limit`` is the seconds for both together. By default the repair gets 30. At the limit
     the repair is valid but may not be smallest, and ``lower_bound`` says by how much.
+
+    A repair counts each implied pair as one statement. NotOptimal is raised if the time ends before
+    any conflict is found or ruled out.
     """
     check_problem(problem)
     if time_limit is None:
@@ -33,6 +36,8 @@ def conflicts(problem: DecisionProblem, *, time_limit: float | None = None) -> C
 
 
 class Conflicts(display.Shown):
+    """What ``conflicts`` found. ``irreducible`` can hold once any one of its statements is left out."""
+
     def __init__(
         self, problem: DecisionProblem, irreducible: list[Any], time_limit: float, spent: float = 0
     ) -> None:

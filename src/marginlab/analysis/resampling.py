@@ -32,6 +32,8 @@ _FEWEST = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bootstrap(display.Shown):
+    """What ``bootstrap`` found."""
+
     fit: WeightsFit
     #: A row of weights, as shares, for each resample that gave any.
     weights: pd.DataFrame

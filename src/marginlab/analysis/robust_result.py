@@ -56,6 +56,9 @@ def robustness(
 ) -> Robustness:
     """Conclusions over all weights in the cone that give each preference a lead.
 
+    Indifferences hold exactly, and intervals are compared at their midpoints. With no statements it
+    covers the whole cone. At the time limit a result raises NotOptimal.
+
     Args:
         samples, seed: How many weights to draw for the acceptabilities, and from which seed.
         time_limit: Seconds for each result. They are worked out when they are first asked for.

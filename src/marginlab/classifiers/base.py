@@ -113,6 +113,9 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
 
         With two classes a row adds up to ``decision_function``. With more, it adds up to the
         predicted class's lead over its closest rival, and the index names both.
+
+        Under a shift, the parts are Shapley values (or Möbius masses) of the gain from 0 to the
+        record. Under a nonlinear kernel they average 24 orders of raising the attributes.
         """
         if by not in ("attribute", "set"):
             raise InputError(f"by must be 'attribute' or 'set', not {by!r}.")

@@ -41,36 +41,52 @@ FORMULATIONS: dict[str, Builder] = {"m1": m1, "m2": m2, "m3": m3}
 class ChoquetClassifier(MarginClassifier):
     """Compare a record's Choquet integral, under a learned signed measure, with a critical value.
 
+    A text column gives a 0/1 attribute a level (one for two levels), and an ordered Categorical its
+    rank. An unseen level counts as an average one. A sample weight of 2 is a repeated record.
+    Several classes get a model for each pair and a vote or, if monotone, a model for each cut
+    between ranks. A parameter that the formulation lacks is an error.
+
     Args:
         formulation: "m1" (an LP), "m2" (a soft margin), "m3" (its dual), or your own builder. One
-            whose first parameter is named ``gram`` is called like m3, and any other like m2.
+            whose first parameter is named ``gram`` is called like m3, and any other like m2. The
+            first must have ``model.multiplier``, with b as the dual of ``model.balance``; the
+            second ``model.mu`` and ``model.b``.
         order: The largest sets that may interact. None is the paper's full measure.
         C: The price of a unit of overlap.
         norm: M2's norm on the measure: a number of at least 1, inf, or a Norm.
         monotone: True if a higher value of any attribute may only favour a higher class. Or +1, −1
             or 0 (no restriction) for each column, as a list or a dict in which others get 0.
-        kernel: For M3: "linear", "poly", "rbf", or a function of two arrays of features.
+            Classes rank in sorted order, or as an ordered Categorical has them.
+        kernel: For M3: "linear", "poly", "rbf", or a function of two arrays of features. It must be
+            positive semidefinite on the training records.
         gamma, degree, coef0: The kernel's parameters.
-        scale: "range" maps the training minimum and maximum to −1 and 1. Also "zscore", "none",
-            "quantile" (piecewise-linear ranks), "blend" (between ranks and z-scores) and
-            "learned" (piecewise-linear evidence).
+        scale: "range" maps the training minimum and maximum to −1 and 1, without clipping. Also
+            "zscore" and "none"; and, flat beyond the training range, "quantile" (ranks, in 8 linear
+            pieces), "blend" (the mean of z-score and standardised rank, which tames outliers) and
+            "learned" (an additive logistic model's curve, in 6 pieces).
         solver: None chooses one. "smo" hands M3's Gram matrix to libsvm.
         time_limit: Seconds for the whole fit.
         options: For the named solver, under its own names.
-        edit: A function that may change the model before it is solved.
+        edit: A function that may change the model before it is solved. It gets the records in your
+            order, once for each pair of classes.
         orient: True turns attributes round where needed, so that all rise towards one class. With
             "both" the measure has each attribute twice, as "age" and "−age".
         class_weight: A dict by label, or "balanced".
         missing: "error", or "impute" for the training median.
-        shift: Above 0, the measure also has each attribute raised by this much, as "age+1.5".
-            The boundary can then bend away from the centre of the data.
+        shift: Above 0, the measure also has each attribute raised by this much, as "age+1.5". The
+            boundary can then bend away from the centre of the data. It needs an order and no
+            nonlinear kernel. Many measures then have one integral, so the indices are those of half
+            the score's gain as attributes move from −1 to 1.
         loss: What a record costs in M1 and M2: "hinge", "huber", "logistic", or a rule
             ``(row, lead)`` of your own.
         parameters: Further keyword arguments of the builder. A grid search can name one as
             ``parameters__delta``.
 
     Attributes:
-        measure_, b_, shapley_, interaction_: The measure and its indices, by ``attributes_``.
+        measure_, b_, shapley_, interaction_: The measure and its indices, by ``attributes_``. The
+            score is ``measure_.integral(scaled(X)) - b_``. The indices are signed for the
+            attributes as given, even if the scaling negated them. With several classes, each has an
+            entry by pair.
         objective_, solution_, route_: The optimum, its check, and how it was solved and why.
     """
 

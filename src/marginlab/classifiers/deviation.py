@@ -31,8 +31,13 @@ class DeviationClassifier(MarginClassifier):
     The sign of b decides which class holds the origin. So the model is solved with b and with −b,
     and the better optimum is kept.
 
+    Where some w would put every record on the boundary, as a constant or text column allows, the
+    origin moves to the records' mean. MCLP and MCQP reward distance, which tilts the boundary into
+    a class, so they have scikit-learn's ``poor_score`` tag.
+
     Args:
-        formulation: "mmd" (for separable classes), "msd", "mclp", "mcqp", or your own builder.
+        formulation: "mmd" (for separable classes), "msd", "mclp", "mcqp", or your own builder. That
+            is called like ``msd``, and must have ``model.w``.
         b: The critical value, up to its sign.
         beta_max: β*, in MMD and MCLP.
         alpha_min: α*, in MSD.

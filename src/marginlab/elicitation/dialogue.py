@@ -43,21 +43,26 @@ class Elicitation:
 
     Args:
         source: A Knapsack, a table or DecisionProblem, or a concrete Pyomo model (left unchanged).
-        tolerance: Questions stop once ``max_regret`` is within it. 0 asks for the proved best.
+        tolerance: Questions stop once ``max_regret`` is within it. 0 asks for the proved best. It
+            can be lowered later, to go on.
         objectives: For a Pyomo model: expressions by name, or its components or their names. By
             default, all of its Objectives, active or not.
         minimize: The objectives on which less is better.
-        upper: Upper ends of interval scores, in the form that the source has its lower ends.
+        upper: Upper ends of interval scores, in the form that the source has its lower ends. Stated
+            preferences then hold in the worst case; questions and regret use midpoints.
         ordinal, value: For a table, as in DecisionProblem.
         scale: "range" (the default) has the weights apply to scores divided by their ranges;
             "none" to the scores as they are, as in the paper. A mapping gives divisors.
-        ranges: What regret is measured in; by default each objective's range over ``optima``.
+        ranges: What regret is measured in; by default each objective's range over ``optima``. Where
+            that is 0, its size serves (in a table, its whole range), and then 1. Under curves or a
+            capacity, regret is a share of the value between the table's worst and best scores.
         restrictions: Text such as "f2 >= f3", about the weights as shown.
         norm, C, p, loss, formulation, parameters: The margin model, as in ``learn_weights``. With
             C, statements may conflict.
         solver, options: For the feasible set, as in ``solve``.
         weights_solver: For the margin model. A table has no other, so there ``solver`` serves too.
-        time_limit: Seconds for each call, such as ``next_question``.
+        time_limit: Seconds for each call, such as ``next_question``. At the limit the call raises
+            NotOptimal, and loses neither answers nor bounds.
         seed: For the sample of weights by which questions are chosen.
         autosave: A file to save to after every change.
     """
@@ -204,7 +209,11 @@ class Elicitation:
         return self.max_regret <= self.tolerance
 
     def action(self, given: Any) -> Action:
-        """An action from its name or its decision. One that is not feasible is refused."""
+        """An action from its name or its decision. One that is not feasible is refused.
+
+        A decision is values in order or by name, a set of items, or the Pyomo model with its
+        values. ``prefer``, ``indifferent`` and ``rank`` take the same.
+        """
         return self.space.find(given)
 
     def next_question(self) -> Question | None:
@@ -323,7 +332,10 @@ class Elicitation:
 
     @classmethod
     def load(cls, path: FilePath, source: Any = None, **settings: Any) -> Elicitation:
-        """Resume a saved dialogue. The file holds a knapsack; any other source is given again."""
+        """Resume a saved dialogue. The file holds a knapsack; any other source is given again.
+
+        It is refused if a judged action has changed. Solvers, time limits and code are not stored.
+        """
         document, autosave = dialogue_file.read(path), settings.pop("autosave", None)
         if autosave is not None:
             dialogue_file.check_new(autosave, resumed=path)

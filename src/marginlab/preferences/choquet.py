@@ -22,6 +22,9 @@ class Choquet(ValueModel):
 
     Restrictions name ``shapley(a)``, or just ``a``, and ``interaction(a, b)``. An ordinal
     criterion's levels are evenly spaced from 0 to 1.
+
+    Weights are labelled by ``frozenset``. A criterion starts at 0 at its worst under divisors, as
+    does a minimised one under ``scale="none"``.
     """
 
     order: int = 2

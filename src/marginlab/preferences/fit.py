@@ -39,6 +39,13 @@ from .value import Linear
 
 @dataclass(frozen=True, eq=False, repr=False)
 class WeightsFit(Shown):
+    """What ``learn_weights`` found. Each part is worked out when it is first read.
+
+    A pair is "clear" of the margin, "binding", "inside margin" or "reversed". Where the model's
+    margin is unknown, one that is not reversed is "held". Statements that say the same thing may
+    share a dual in any way. Lists in ``to_dict`` stop at 10,000.
+    """
+
     instance: ModelInstance
     result: Result
     #: With ``C="auto"`` or a ``grid``: each candidate, and the share of preferences it got right.

@@ -41,13 +41,18 @@ def learn_weights(
 ) -> WeightsFit:
     """The weights that honour the statements with the widest margin.
 
+    Raises InconsistentPreferences if a hard margin has none, and ZeroWeights if all are zero, most
+    often because a criterion should have been minimised.
+
     Args:
         norm: The norm on the weights: a number of at least 1, ``math.inf`` or a Norm.
         C: None holds every statement. A number is the price of falling short of the margin, and
-            "auto" chooses one.
+            "auto" chooses one. From 50 judgements, that is the power of ten from 0.01 to 10⁴ that
+            gets most preferences right in seeded 5-fold cross-validation. With fewer, it is the one
+            from 1 to 10⁸ that gets most of them right, and the least that leaves no more shortfall.
         p: The power of each shortfall under a soft margin.
         solver, options: As in ``solve``.
-        time_limit: Seconds for the whole call.
+        time_limit: Seconds for the whole call; an hour by default.
         edit: Called with the model before it is solved, to change anything. Rows are still
             reduced, unless it reads or changes them.
         edit_weights: Called with a block that has only ``w``, to add variables and constraints.

@@ -24,6 +24,8 @@ class Piecewise(ValueModel):
     it. A weight is the value gained over one piece: ``price[1]`` is the piece at the worst end. An
     ordinal criterion has a step up to each level, such as ``size[Large]``. ``segments`` may give
     a number by criterion; those left out are straight lines.
+
+    ``scale`` changes nothing here. A restriction's ``size=Large`` is the value of that level.
     """
 
     segments: int | Mapping[Hashable, int] = 3

@@ -24,6 +24,9 @@ from .value import Linear, ValueModel
 class DecisionProblem:
     """Actions scored on criteria, and statements about which are better.
 
+    Labels match in any letter case, if that is unambiguous. A pair that is stated twice counts
+    twice. A ranking or grades may leave actions out, and stand for every pair that they imply.
+
     Args:
         table: A row for each action, named by the index, and a column for each criterion.
         prefer: Pairs of labels, the better action first; also a K × 2 array or DataFrame.
@@ -32,11 +35,19 @@ class DecisionProblem:
         grades: Grades by action, higher better, where equal grades say nothing.
         indifferent: Pairs of actions that are equally good.
         minimize: The criteria on which less is better.
-        ordinal: The levels of each criterion that is not a number, worst first.
-        restrictions: Text such as "C4 <= 5*C3" or "price >= 20%", about the weights as shown.
+        ordinal: The levels of each criterion that is not a number, worst first. A level gets a
+            weight such as "C1=High". The worst is held at 0, since weight there moves all scores
+            alike.
+        restrictions: Text such as "C4 <= 5*C3" or "price >= 20%", about the weights as shown. They
+            are linear, may be chained ("10% <= a <= 30%", "a/b <= 5"), and are parsed, never
+            evaluated. Quote a name that is a number. < and > are refused, as no best weights would
+            exist.
         upper: The upper ends of scores that are intervals. ``table`` then holds the lower ends.
+            Columns left out are exact. Preferences hold in the worst case; scores, rankings and
+            indifferences use midpoints.
         scale: "range" divides each criterion by its range over the actions that statements name.
             "none" leaves scores as they are. A mapping gives divisors, and the range for the rest.
+            A range spans all intervals. If it is 0, the table's range serves, and then 1.
         value: The value model; a weighted sum by default.
         prefer_weights, indifferent_weights: How many times each pair counts under a soft margin.
     """

@@ -62,7 +62,14 @@ class ProblemFile:
 
 
 def read_problem(path: str | PathLike[str], **overrides: Any) -> ProblemFile:
-    """Read a TOML problem file, a table, or an XMCDA file or folder. Keywords are TOML keys."""
+    """Read a TOML problem file, a table, or an XMCDA file or folder. Keywords are TOML keys.
+
+    The result has ``problem``, ``remarks``, and ``settings`` for ``learn_weights``. The keys are
+    the arguments of DecisionProblem, where a table or statements may be a file and ``value`` is
+    text such as "piecewise:3"; ``rank_column``, ``grade_column``, ``grade_levels`` and ``ignore``;
+    and ``sheet``, ``decimal`` and ``encoding``. ``[fit]`` has ``norm``, ``C``, ``p``, ``loss``,
+    ``solver``, ``time_limit`` and ``options``, none of which may name a file or a program.
+    """
     path = Path(path)
     if path.suffix.lower() != ".toml":
         return _Loader({"table": path, **overrides}, Path()).load()

@@ -33,6 +33,9 @@ def write_report(
 ) -> None:
     """Write an HTML page that gives the answer and how sure it is, then the details.
 
+    Plots stop at 40 rows, graphs at 12 actions and classifiers at 3 pairs of classes. Past 3,000
+    actions only first places are shown, and past 20,000 fewer weights are drawn.
+
     Args:
         result: What ``learn_weights``, ``conflicts`` or ``assess`` returned, or an Elicitation.
         top: The most rows of a long table or plot.

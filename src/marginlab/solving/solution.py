@@ -38,6 +38,14 @@ class NotOptimal(SolverError):
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """What ``solve`` found, checked against the model as written.
+
+    ``gap`` is the relative distance to the Lagrangian bound at the duals, or the dual residual if
+    larger; with integers, to the solver's bound. Near 0 it is measured against 0.01. Duals have one
+    sign from every solver, but Pyomo stores ``a >= b`` as ``b - a <= 0`` if both sides hold
+    variables, which turns it. Suffixes named ``dual`` and ``rc`` are filled too.
+    """
+
     status: Status
     solver: str
     #: None only if the time ran out before the model had been read.

@@ -20,6 +20,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResults(Runs):
+    """A study's runs. ``table`` has a row for each, and a column for each setting.
+
+    ``proof`` says whether ``gap`` rests on checked duals or only on the solver's bound, and
+    ``objective_error`` is the relative distance from any run's best answer. ``seconds`` is
+    ``handover_seconds`` (compiling, passing and checking) plus ``solve_seconds``, which for a
+    program such as GLPK includes starting it. ``total_seconds`` adds ``build_seconds``; making data
+    is not timed. Under reduction, building counts as hand-over, and sizes are those of the last
+    reduced model. ``memory_mb`` is the peak, sampled every 10 ms, of which the libraries take about
+    200.
+    """
+
     folder: Path
     #: How many runs the last call of ``Study.run`` found stored.
     reused: int = 0

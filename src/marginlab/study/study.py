@@ -31,16 +31,24 @@ _FAILURES = ("crash", "timeout", "memory", "error")
 class Study:
     """Instances × formulations × norms × solvers × options × repeats. Any list is an axis.
 
+    A builder gets its data by the names of its positional parameters: ``differences``; ``lower,
+    upper, pairs``; ``X, y``; ``Z, y``; ``gram, y``; ``profits, weights, capacity``; or those in an
+    instance's ``data``. Restrictions come as ``cone`` and, with C, ties as ``indifferent`` and the
+    statements' weights as ``row_weights`` and ``indifferent_weights``.
+
     Args:
         instances: Files, DecisionProblems, or dicts with ``generator``, ``file`` or ``data``.
         formulations: Names, builders, or dicts with ``builder`` and its settings. Each runs on the
-            instances that hold its inputs.
+            instances that hold its inputs. ``instances`` names others. A required C is 1 by
+            default. M1 to M3 also take ``order`` (the full measure by default), and M3 the kernel's
+            settings.
         solvers: Names, "auto" for ``solver=None``, or dicts with ``solver``, ``options``, ``raw``,
             ``reduce`` and ``name``. By default, every installed solver.
         norms: For the formulations that take one.
         time_limit: Seconds for a run, building included.
         memory_limit: Megabytes for a run's process.
-        raw: Judge each solver's own answer, without our rescaling and polish.
+        raw: Judge each solver's own answer, without our rescaling and polish. "auto" and reduced
+            runs are never raw.
         reduce: Use row reduction instead of handing over the whole model.
         builders: The user's own builders, under the names that ``formulations`` uses.
         base: The folder that files, and the default folder of results, are relative to.

@@ -28,6 +28,11 @@ def export(
 
     An NL file holds no names, so they go into a .col and a .row file beside it.
 
+    Names are ASCII, distinct and never keywords: ``w["Preis (€)"]`` becomes ``w(Preis_EUR)``. In LP
+    and MPS, ``c_l_``, ``c_u_`` and ``c_e_`` mark a lower limit, an upper one and an equation, and a
+    range is the rows ``r_l_`` and ``r_u_``. Fixed variables become numbers, except in special
+    ordered sets, and the objective's constant is the cost of ``ONE_VAR_CONSTANT``.
+
     Args:
         labels: By constraint, words to stand in place of its index.
         inputs: Files that must not be overwritten.
