@@ -22,6 +22,7 @@ exclude_patterns = [".*", "site"]
 html_theme = "furo"
 html_title = f"marginlab {release}"
 html_copy_source = False
+smartquotes = False  # docstrings quote Python strings
 
 myst_heading_anchors = 3
 myst_fence_as_directive = ["math"]

@@ -25,7 +25,7 @@ def photograph_report(fit):
         report = Path(folder, "flats.html")
         ml.write_report(fit, report, title="Which flat?")
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 900, "height": 620})
+        page = browser.new_page(viewport={"width": 900, "height": 420})
         page.goto(report.as_uri())
         page.screenshot(path=IMAGES / "report.png")
 

@@ -36,7 +36,7 @@ def conflicts(problem: DecisionProblem, *, time_limit: float | None = None) -> C
 
 
 class Conflicts(display.Shown):
-    """What ``conflicts`` found. ``irreducible`` can hold once any one of its statements is left out."""
+    """What ``conflicts`` found. ``irreducible`` can hold without any one of its statements."""
 
     def __init__(
         self, problem: DecisionProblem, irreducible: list[Any], time_limit: float, spent: float = 0
