@@ -118,7 +118,8 @@ def natural_units(program: Program) -> Units:
     log_row = np.round(np.nan_to_num(log_row))
     if np.abs(np.concatenate([log_row, log_column])).max() < np.log2(_HARMLESS):
         return Units.ones(program)
-    return Units(2.0**log_column, 2.0**log_row)
+    # A quotient of two units must not overflow, even for a row of denormal numbers.
+    return Units(*(2.0 ** np.clip(log, -500, 500) for log in (log_column, log_row)))
 
 
 def _terms(program: Program) -> tuple[np.ndarray, ...]:
