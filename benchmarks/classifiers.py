@@ -50,7 +50,7 @@ def ours(X, y, expected=None, **parameters):
 def compare(work, seconds, peer, peer_seconds, target, reached=True):
     ratio, more = peer_seconds / seconds, "" if reached else "over "
     measured = f"{seconds:.3g} s; {peer} {more}{peer_seconds:.3g} s: {more}{ratio:.3g}×"
-    report(work, measured, f"{target:g}×", ratio >= target)
+    report(work, measured, f"{target:.2g}×", ratio >= target)
 
 
 def svm_run(machine, Z, y, C):
@@ -232,12 +232,47 @@ def monotone():
             )
 
 
-def fit_random(m, n, order):
+def noisy_records(m, n):
+    rng = np.random.default_rng(1)
+    X = rng.random((m, n))
+    value = X @ rng.normal(size=n) + X[:, :2].min(axis=1)
+    value += rng.normal(0, 0.3 * value.std(), m)
+    return X, np.where(value > np.median(value), 1, -1)
+
+
+def m1_by_cvxpy(Z, y, solver):
+    """The LP alone. We also choose the shortest of its many optima."""
+    mu, b, slack = cp.Variable(Z.shape[1]), cp.Variable(), cp.Variable(len(y), nonneg=True)
+    rows = [cp.multiply(y, Z @ mu - b) + slack >= 1]
+    return timed(lambda: cp.Problem(cp.Minimize(cp.sum(slack)), rows).solve(solver))
+
+
+def defaults():
+    X, y = noisy_records(5000, 8)
+    theirs, (K, coefficients) = timed(lambda: by_libsvm(X, y, 2))
+    seconds, objective = ours(X, y, formulation="m3", kernel="rbf")
+    reached = np.abs(coefficients).sum() - coefficients @ K @ coefficients / 2
+    assert abs(reached / objective - 1) < 1e-4
+    compare("RBF M3, 5,000 records × 8", seconds, "Gram matrix and libsvm", theirs, 1 / 1.5)
+    for n in (10, 12):
+        X, y = noisy_records(3000, n)
+        seconds, objective = ours(X, y, formulation="m1", order=None)
+        right = {}
+        for solver in ("PIQP", "CLARABEL", "HIGHS"):
+            run, _ = isolated(m1_by_cvxpy, features(X, None), y, solver, cap=CAP / 2)
+            if run and abs(run[1] - objective) < 1e-4 * max(objective, 1):
+                right[solver] = run[0]
+        best = min(right, key=right.get)
+        work = f"M1, full measure, 3,000 records × {n}"
+        compare(work, seconds, f"CVXPY with {best}", right[best], 1 / 1.5)
+
+
+def fit_random(m, n, order, settings=None):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(m, n))
     y = np.minimum(X[:, 0], X[:, 1]) + X[:, 2:10].mean(axis=1) + rng.normal(0, 0.5, m) > -0.5
     start = time.perf_counter()
-    ChoquetClassifier(order=order).fit(X, y).predict(X)
+    ChoquetClassifier(order=order, **settings or {}).fit(X, y).predict(X)
     return time.perf_counter() - start
 
 
@@ -246,10 +281,14 @@ def memory():
         seconds, peak = isolated(fit_random, m, n, order, cap=120)
         measured = f"{peak:.0f} MB in {seconds:.3g} s" if seconds else "did not finish"
         report(f"M2, {m:,} records × {n}, order {order}", measured, "under 1 GB", peak < 1000)
+    rbf = {"formulation": "m3", "kernel": "rbf"}
+    seconds, peak = isolated(fit_random, 20_000, 8, 2, rbf, cap=300)
+    measured = f"{peak:.0f} MB in {seconds:.3g} s" if seconds else "did not finish"
+    report("RBF M3, 20,000 records × 8", measured, "under 6 GB", peak < 6000)
 
 
 def main(names=()):
-    for part in (large_C, magic, shifted, cvxpy, naive_pyomo, smo, monotone, memory):
+    for part in (large_C, magic, shifted, cvxpy, naive_pyomo, smo, defaults, monotone, memory):
         if not names or part.__name__ in names:
             part()
 

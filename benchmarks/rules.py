@@ -150,6 +150,32 @@ def large():
     losses(200_000, 20)
 
 
+def power_by_cvxpy(solver):
+    import cvxpy as cp
+
+    table, pairs = instance(10_000, 10, 0.3)
+
+    def fit():
+        w, slack = cp.Variable(10, nonneg=True), cp.Variable(len(pairs), nonneg=True)
+        objective = cp.Minimize(cp.sum_squares(w) + cp.sum(cp.power(slack, 1.5)))
+        rows = [differences(table, pairs) @ w + slack >= 1]
+        return w.value if solve_in_cvxpy(objective, rows, solver) else None
+
+    return timed(fit)
+
+
+def power():
+    data = instance(10_000, 10, 0.3)
+    D = differences(*data)
+    compare(
+        "p = 1.5, 10,000 × 10",
+        timed(lambda: ml.learn_weights(ml.DecisionProblem(*data), C=1, p=1.5).raw_weights.values),
+        lambda w: (v := np.maximum(w, 0)) @ v + (short(D @ v) ** 1.5).sum(),
+        {solver: (power_by_cvxpy, solver) for solver in ("CLARABEL", "SCS")},
+        1,
+    )
+
+
 def memory():
     for rule in COSTS:
         (seconds, _), peak = isolated(measure, by_us, 1_000_000, rule, cap=600)
@@ -272,7 +298,7 @@ def cardinality():
 
 
 def main(names=()):
-    for part in (small, large, memory, magic, idle_edit, cardinality):
+    for part in (small, large, power, memory, magic, idle_edit, cardinality):
         if not names or part.__name__ in names:
             part()
 

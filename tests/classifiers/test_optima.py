@@ -270,3 +270,13 @@ def test_msd_cannot_hide_every_record_on_the_boundary(bent):
     for extra in (1.0, np.resize(["red", "green", "blue"], len(X))):
         fit = DeviationClassifier().fit(X.assign(extra=extra), y)
         assert fit.objective_ > 1 and fit.score(X.assign(extra=extra), y) > 0.75
+
+
+def test_m3_takes_little_more_memory_than_its_gram_matrix():
+    X = np.random.default_rng(0).random((3000, 4))
+    model = ChoquetClassifier("m3", kernel="rbf").fit(X[:50], X[:50, 0] > X[:50, 1])
+    tracemalloc.start()
+    model.fit(X, X[:, 0] > X[:, 1])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.3 * 8 * len(X) ** 2
