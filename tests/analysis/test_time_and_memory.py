@@ -9,7 +9,7 @@ import pytest
 import marginlab as ml
 from analysis.oracle import simulated
 from elicitation.oracles import outcomes, random_knapsack
-from marginlab.analysis import acceptability, hit_and_run, polytope, sampling
+from marginlab.analysis import acceptability, hit_and_run, implicit_hitting_set, polytope, sampling
 from marginlab.elicitation import SimulatedDecisionMaker
 from marginlab.multiobjective import feasible_set, relaxation
 from marginlab.preferences import feasibility
@@ -165,3 +165,17 @@ def test_draws_take_little_more_memory_than_the_weights(monkeypatch, actions, cr
     finally:
         tracemalloc.stop()
     assert peak < 8 * (samples * (criteria + 10) + 8 * actions**2)
+
+
+def test_printing_a_repair_lists_only_the_statements_shown(monkeypatch):
+    listed, original = [], implicit_hitting_set.as_statements
+
+    def as_statements(actions, family, ids):
+        listed.extend(ids)
+        return original(actions, family, ids)
+
+    monkeypatch.setattr(implicit_hitting_set, "as_statements", as_statements)
+    found = ml.conflicts(problem(60, 4, 3000, noise=2), time_limit=0.2)
+    text = str(found)
+    assert len(listed) < 50 < len(found.smallest_repair)
+    assert str(found.smallest_repair[0]) in text and f"{len(found.smallest_repair):,}" in text

@@ -52,13 +52,13 @@ class Conflicts(display.Shown):
     @cached_property
     def _repair(self) -> Repair:
         if self.consistent:
-            return Repair([], 0)
+            return Repair([], [], 0)
         return smallest_repair(self.problem, deadline_after(self.time_limit) - self._spent)
 
-    @property
+    @cached_property
     def smallest_repair(self) -> list[Any]:
         """Statements without which all the others can hold. It is searched on first use."""
-        return self._repair.statements
+        return self._repair.statements(self.problem, self._repair.size)
 
     @property
     def lower_bound(self) -> int:
@@ -68,25 +68,25 @@ class Conflicts(display.Shown):
     @property
     def proved(self) -> bool:
         """Whether no smaller repair exists. Only a time limit leaves that open."""
-        return len(self.smallest_repair) == self.lower_bound
+        return self._repair.size == self.lower_bound
 
     def sections(self, shown: int = display.SHOWN) -> list[display.Section]:
         """Sentences, in the form of a fit's sections."""
         if self.consistent:
             return [("No conflict: some weights honour all the statements.", None)]
-        repair = self.smallest_repair
+        size, first = self._repair.size, self._repair.statements(self.problem, shown)
         title = "A smallest set to drop" if self.proved else "Enough to drop"
         together = "cannot all hold" if len(self.irreducible) > 1 else "cannot hold"
         lines = [
             f"A conflict, which {together}:",
             *(f"  {statement}" for statement in self.irreducible),
-            f"{display.heading(title, min(shown, len(repair)), len(repair))}:",
-            *(f"  {statement}" for statement in repair[:shown]),
+            f"{display.heading(title, len(first), size)}:",
+            *(f"  {statement}" for statement in first),
         ]
         if not self.proved:
             lines.append(
                 f"The search stopped after {self.time_limit:g} s. The smallest repair has between "
-                f"{self.lower_bound:,} and {len(repair):,} statements."
+                f"{self.lower_bound:,} and {size:,} statements."
             )
         return [(line, None) for line in lines]
 

@@ -43,14 +43,28 @@ log = logging.getLogger("marginlab")
 
 #: Families up to this many coefficients are listed, to count equal rows as one.
 _MERGED_TERMS = 1_000_000
-#: About how long it takes to list one statement of the repair. The search leaves time for that.
-_SECONDS_TO_LIST = 1e-6
+#: About how long it takes to find one row of the repair. The search leaves time for that.
+_SECONDS_A_ROW = 2e-7
 
 
 class Repair(NamedTuple):
-    statements: list[Any]
+    """Rows to drop. Millions take seconds to turn into statements, so that is done on request."""
+
+    restrictions: list[Any]
+    rows: list[tuple[Rows, Indices]]
     #: No repair has fewer statements.
     lower_bound: int
+
+    @property
+    def size(self) -> int:
+        return len(self.restrictions) + sum(len(ids) for _, ids in self.rows)
+
+    def statements(self, problem: DecisionProblem, most: int) -> list[Any]:
+        listed = self.restrictions[:most]
+        with paused_collector():  # it would take six times as long
+            for family, ids in self.rows:
+                listed += as_statements(problem.actions, family, ids[: most - len(listed)])
+        return listed
 
 
 class _MergedRows(MatrixRows):
@@ -80,14 +94,12 @@ def smallest_repair(problem: DecisionProblem, deadline: float) -> Repair:
                 break
         search.check_listable()
         for _ in steps:
-            if time.monotonic() > deadline - search.size * _SECONDS_TO_LIST:
+            if time.monotonic() > deadline - search.size * _SECONDS_A_ROW:
                 break
     except NotOptimal as error:
         if error.solution is None or error.solution.status is not Status.LIMIT:
             raise
-    # Listing millions of pairs takes six times as long with the collector on: past the time limit.
-    with paused_collector():
-        return Repair(search.as_statements(), search.bound)
+    return search.repair()
 
 
 class _Search:
@@ -197,11 +209,12 @@ class _Search:
                 f'{MAX_LISTED_PAIRS:,}. A soft margin (C="auto") suits so much disagreement.'
             )
 
-    def as_statements(self) -> list[Any]:
+    def repair(self) -> Repair:
         self.check_listable()
         oracle, dropped = self.oracle, self.dropped
         keys = oracle.violated_restrictions(self.w) if dropped is None else sorted(dropped)
         words = oracle.statements(key for key in keys if key[0] == RESTRICTION)
+        found = []
         for k, rows in enumerate(oracle.families):
             if dropped is None:
                 view, ranges = rows.at(self.w), oracle.violating_leads(rows, self.w)
@@ -209,5 +222,5 @@ class _Search:
             else:
                 ids = np.array([i for family, i in keys if family == k], dtype=np.intp)
             family, ids = rows.originals(ids) if isinstance(rows, _MergedRows) else (rows, ids)
-            words += as_statements(self.problem.actions, family, np.sort(ids))
-        return words
+            found.append((family, np.sort(ids)))
+        return Repair(words, found, self.bound)
