@@ -119,7 +119,7 @@ def natural_units(program: Program) -> Units:
     if np.abs(np.concatenate([log_row, log_column])).max() < np.log2(_HARMLESS):
         return Units.ones(program)
     # A quotient of two units must not overflow, even for a row of denormal numbers.
-    return Units(*(2.0 ** np.clip(log, -500, 500) for log in (log_column, log_row)))
+    return Units(2.0 ** np.clip(log_column, -500, 500), 2.0 ** np.clip(log_row, -500, 500))
 
 
 def _terms(program: Program) -> tuple[np.ndarray, ...]:
