@@ -62,6 +62,7 @@ def in_a_ball(model):
 EDITS = [lambda _: None, cap, fix_one, pull_together, stay_near, maximise, in_a_ball]
 
 
+@pytest.mark.ipopt  # some rules, written whole, are a general NLP
 @pytest.mark.parametrize("seed", range(CASES))
 def test_the_reduced_optimum_is_the_whole_one(seed):
     rng = np.random.default_rng(seed)
