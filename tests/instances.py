@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyomo.environ as pyo
 
 import marginlab as ml
 from marginlab.solving import check, compile_model, natural_units
@@ -69,3 +70,14 @@ def checked_as_it_stands(model, duals):
     program = compiled.program
     y = compiled.sense * np.array([duals.get(row, 0.0) for row in compiled.constraints])
     return check(program, natural_units(program), program.start, y)
+
+
+def model_of(objective, *rows, bounds=(None, None)):
+    """A model in x and y, from functions of the two."""
+    m = pyo.ConcreteModel()
+    m.x, m.y = pyo.Var(bounds=bounds), pyo.Var(bounds=bounds)
+    m.rows = pyo.ConstraintList()
+    for row in rows:
+        m.rows.add(row(m.x, m.y))
+    m.objective = pyo.Objective(expr=objective(m.x, m.y))
+    return m

@@ -10,20 +10,10 @@ from sklearn.linear_model import LogisticRegression
 
 import marginlab as ml
 import marginlab_models as mm
-from instances import solved, values
+from instances import model_of, solved, values
 from marginlab.solving import compile_model, deadline_after, solvers
 from marginlab.solving.reformulate import reformulate
 from marginlab.solving.solve import solve_program
-
-
-def model_of(objective, *rows, bounds=(None, None)):
-    m = pyo.ConcreteModel()
-    m.x, m.y = pyo.Var(bounds=bounds), pyo.Var(bounds=bounds)
-    m.rows = pyo.ConstraintList()
-    for row in rows:
-        m.rows.add(row(m.x, m.y))
-    m.objective = pyo.Objective(expr=objective(m.x, m.y))
-    return m
 
 
 @pytest.fixture

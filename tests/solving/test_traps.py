@@ -4,6 +4,7 @@ import itertools
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pyomo.environ as pyo
@@ -12,17 +13,9 @@ from scipy.optimize import linprog
 
 import marginlab as ml
 import marginlab_models as mm
-from instances import DIFFERENCES, simulated_differences, solved, values
+from instances import DIFFERENCES, model_of, simulated_differences, solved, values
 
-
-def two_variables(objective, *rows, bounds=(-10, 10)):
-    m = pyo.ConcreteModel()
-    m.x, m.y = pyo.Var(bounds=bounds), pyo.Var(bounds=bounds)
-    m.rows = pyo.ConstraintList()
-    for row in rows:
-        m.rows.add(row(m.x, m.y))
-    m.objective = pyo.Objective(expr=objective(m.x, m.y))
-    return m
+two_variables = partial(model_of, bounds=(-10, 10))
 
 
 def test_highs_keeps_all_rows_beside_a_huge_coefficient():
