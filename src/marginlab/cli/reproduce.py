@@ -3,14 +3,15 @@
 import argparse
 import textwrap
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 
 from marginlab import files
-from marginlab.cli.sections import Section
 
 from .output import print_json, print_table
 
-PARTS = ("weights", "knapsack", "classifiers")
+#: Each part has a module, which is loaded only if it is asked for.
+PARTS = {"weights": "carrizosa", "knapsack": "knapsack", "classifiers": "yan"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,28 +27,14 @@ def run(arguments: argparse.Namespace) -> int:
     """The exit code is 1 if one of our figures departs from a paper's, errata aside."""
     if arguments.figures:
         files.make_folder(arguments.figures)
-    parts = [arguments.part] if arguments.part else PARTS
     sections = []
-    for section in (section for part in parts for section in _sections(part, arguments)):
-        sections.append(section)
-        if not arguments.json:
+    for part in [arguments.part] if arguments.part else PARTS:
+        module = import_module(f"{__package__}.reproduce_{PARTS[part]}")
+        sections += (found := module.reproduce(data=arguments.data, figures=arguments.figures))
+        for section in [] if arguments.json else found:
             verdict = {True: ": agrees with the paper", False: ": DIFFERS from the paper", None: ""}
             print_table(section.header, section.rows, section.title + verdict[section.agrees])
             print(*(textwrap.fill(note, 100) for note in section.notes), "", sep="\n")
     if arguments.json:
         print_json([asdict(section) for section in sections])
     return int(any(section.agrees is False for section in sections))
-
-
-def _sections(part: str, arguments: argparse.Namespace) -> list[Section]:
-    if part == "weights":
-        from . import reproduce_carrizosa
-
-        return reproduce_carrizosa.reproduce(figures=arguments.figures)
-    if part == "knapsack":
-        from . import reproduce_knapsack
-
-        return reproduce_knapsack.reproduce()
-    from . import reproduce_yan
-
-    return reproduce_yan.reproduce(data=arguments.data, figures=arguments.figures)

@@ -32,7 +32,7 @@ def example(*restrictions: str) -> DecisionProblem:
     return DecisionProblem(TABLE, PREFER, ordinal=levels, restrictions=restrictions, scale="none")
 
 
-def reproduce(figures: Path | None = None) -> list[Section]:
+def reproduce(figures: Path | None = None, **_: object) -> list[Section]:
     plain, restricted = learn_weights(example()), learn_weights(example("C4 <= 5*C3"))
     erratum = (
         "Erratum: the paper ranks a2 (3.001) above a5 (3.000). That is its solver's rounding: they "

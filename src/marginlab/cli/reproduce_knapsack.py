@@ -31,7 +31,7 @@ PRINTED_STEPS = [
 ]
 
 
-def reproduce() -> list[Section]:
+def reproduce(**_: object) -> list[Section]:
     knapsack = Knapsack(PROFITS, WEIGHTS, CAPACITY)
     every = np.array(list(product((0, 1), repeat=len(WEIGHTS))))
     feasible = every[every @ WEIGHTS <= CAPACITY]

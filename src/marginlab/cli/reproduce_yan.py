@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedKFold, cross_validate
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
@@ -92,9 +91,8 @@ def _artificial_table() -> Section:
 def _real_table(sets: dict[str, tuple[np.ndarray, np.ndarray]]) -> Section:
     title = "Yan et al., Table 2: 5-fold accuracy in % on Pima and Australian, C = 1e5"
     if not sets:
-        return Section(
-            title, (), [], ["Not run: give --data DIR with pima.csv and australian.csv."]
-        )
+        advice = "Not run: give --data DIR with pima.csv and australian.csv."
+        return Section(title, (), [], [advice])
     results = {}
     with progress_bar("Pima and Australian", 2 * len(sets)) as advance:
         for name, (X, y) in sets.items():
@@ -145,11 +143,12 @@ def _compare(X: np.ndarray, y: np.ndarray, scale: str) -> tuple[dict[str, float]
     methods |= {name: make_pipeline(scaler, method) for name, method in others.items()}
     training, held_out = {}, {}
     for name, method in methods.items():
-        scores = []
-        for rows in _FOLDS.split(X, y):
-            fitted = clone(method).fit(X[rows[0]], y[rows[0]])
-            scores.append([100 * fitted.score(X[part], y[part]) for part in rows])
-        training[name], held_out[name] = np.mean(scores, axis=0).round(1).tolist()
+        folds = cross_validate(
+            method, X, y, cv=_FOLDS, return_train_score=True, error_score="raise"
+        )
+        training[name], held_out[name] = (
+            round(100 * float(folds[part].mean()), 1) for part in ("train_score", "test_score")
+        )
     return training, held_out
 
 

@@ -1,7 +1,7 @@
 """A Pyomo model with several objectives, solved by weighted-sum scalarisation."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,16 +18,16 @@ from marginlab.solving import (
     Vector,
     check,
     compile_model,
-    find_solver,
     natural_units,
     seconds_until,
     solve,
     solve_program,
+    where,
 )
 from marginlab_models import best_action
 
 from .objectives import Objective
-from .relaxation import Relaxation, without_rows
+from .relaxation import Relaxation
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,12 @@ class FeasibleSet:
         self._compiled, program = compiled, compiled.program
         self._constants = -program.row_lower[self._rows]
         self.variables = compiled.variables
-        self._constraints = without_rows(program.without_objective(), self._rows)
+        is_floor = np.isin(np.arange(program.rows), self._rows)
+        self._constraints = replace(
+            program.without_objective(),
+            row_lower=np.where(is_floor, -np.inf, program.row_lower),
+            linear=where(program.matrix, ~is_floor[program.matrix.row]),
+        )
 
         #: Where everything is linear, the model is compiled once and only its objective changes.
         self.relaxation: Relaxation | None = None
@@ -68,7 +73,6 @@ class FeasibleSet:
             self._coefficients = self.sign[:, None] * sum(np.split(terms, 2)) / 2
             self._offsets = self.sign * sum(np.split(self._constants, 2)) / 2
             self.relaxation = Relaxation(self._constraints, self._coefficients, self._offsets)
-        self._embedded = settings.solver is None or find_solver(settings.solver).package is not None
 
     def ends(self, x: Vector) -> tuple[Vector, Vector]:
         """The lower and the upper end of each objective."""
@@ -84,7 +88,7 @@ class FeasibleSet:
         ``reached`` is the value of a known action. x is None if the relaxation shows that nothing
         beats it.
         """
-        if self.relaxation is None or not self._embedded:
+        if self.relaxation is None:
             return self._solve(w)
         program = self._constraints
         if program.integer.any() and reached > -np.inf:
@@ -143,8 +147,7 @@ class FeasibleSet:
         excess = np.maximum(program.row_lower - values, values - program.row_upper)
         if excess.max(initial=0.0) <= 0:
             raise InputError(f"{what} is not feasible in the model.")
-        kept = np.delete(np.arange(len(self._compiled.constraints)), self._rows)
-        name = self._compiled.constraints[kept[excess.argmax()]].name
+        name = self._compiled.constraints[int(excess.argmax())].name
         raise InputError(f"{what} is not feasible: it breaks {name} by {excess.max():g}.")
 
     def declared(self) -> tuple[list[Any], Any]:

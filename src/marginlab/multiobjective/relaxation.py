@@ -6,13 +6,11 @@ weights near its own.
 """
 
 from collections import deque
-from copy import copy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from marginlab.solving import Indices, Program, Vector, solve_program
+from marginlab.solving import Program, Vector, solve_program
 
 #: Older duals belong to weights that the answers have ruled out since.
 _DUALS_KEPT = 6
@@ -48,10 +46,8 @@ class Relaxation:
         upper_bounds = np.full(len(W), np.inf)
         step = max(1, 1_000_000 // self.program.columns)
         for start in range(0, len(W), step):
-            coefficients, part = (
-                W[start : start + step] @ self.coefficients,
-                upper_bounds[start : start + step],
-            )
+            coefficients = W[start : start + step] @ self.coefficients
+            part = upper_bounds[start : start + step]
             for dual_value, row_terms in self.duals:
                 np.minimum(part, dual_value + self._box_maximum(coefficients - row_terms), out=part)
         return upper_bounds + W @ self.offsets
@@ -66,9 +62,8 @@ class Relaxation:
         upper_bound = dual_value + self._box_maximum(reduced) + w @ self.offsets
         settled = program.integer & (np.abs(reduced) > upper_bound - reached + 1e-6)
         # An integer next to a fractional bound is less than one step from it.
-        settled &= (program.lower == np.floor(program.lower)) & (
-            program.upper == np.floor(program.upper)
-        )
+        for bound in (program.lower, program.upper):
+            settled &= bound == np.floor(bound)
         return replace(
             program,
             lower=np.where(settled & (reduced > 0), program.upper, program.lower),
@@ -78,26 +73,3 @@ class Relaxation:
     def _box_maximum(self, reduced: Vector) -> Vector:
         bound = np.where(reduced > 0, self.program.upper, self.program.lower)
         return (reduced * np.where(reduced == 0, 0.0, bound)).sum(axis=-1)
-
-
-def without_rows(program: Program, dropped: Indices) -> Program:
-    stays = np.ones(program.rows + 1, bool)
-    stays[dropped] = False
-    place = np.cumsum(stays) - 1
-
-    def kept(terms: Any) -> Any:
-        keep = stays[terms.row]
-        return type(terms)(place[terms.row[keep]], *(part[keep] for part in terms[1:]))
-
-    symbolic = [copy(term) for term in program.symbolic if stays[term.row]]
-    for term in symbolic:
-        term.row = int(place[term.row])
-    return replace(
-        program,
-        row_lower=program.row_lower[stays[:-1]],
-        row_upper=program.row_upper[stays[:-1]],
-        linear=kept(program.linear),
-        products=kept(program.products),
-        powers=kept(program.powers),
-        symbolic=symbolic,
-    )

@@ -59,16 +59,15 @@ def assess_certainty(fit: WeightsFit, given: Iterable[Any], seed: int, seconds: 
         else:
             raise InputError("analyses takes this fit's Bootstrap, or its problem's Robustness.")
 
-    if fit.C is not None and not (sure.robust or sure.refits):
-        sure.refits = sure.attempt(
-            "the bootstrap", lambda: bootstrap(fit, seed=seed, time_limit=seconds)
-        )
-    elif not (sure.robust or sure.refits):
-        samples = int(np.clip(_SAMPLED_SCORES // len(fit.problem.actions), 500, 10_000))
-        sure.robust = sure.attempt(
-            "the robustness analysis",
-            lambda: robustness(fit.problem, samples=samples, seed=seed, time_limit=seconds),
-        )
+    if not (sure.robust or sure.refits):
+        how: dict[str, Any] = {"seed": seed, "time_limit": seconds}
+        if fit.C is None:
+            how["samples"] = int(np.clip(_SAMPLED_SCORES // len(fit.problem.actions), 500, 10_000))
+            sure.robust = sure.attempt(
+                "the robustness analysis", lambda: robustness(fit.problem, **how)
+            )
+        else:
+            sure.refits = sure.attempt("the bootstrap", lambda: bootstrap(fit, **how))
 
     if sure.refits:
         sure.robust, sure.ranged, sure.first = None, sure.refits, first_places(sure.refits)

@@ -1,23 +1,18 @@
 """One self-contained HTML page: no script, no link to a file, and users' text stays text."""
 
-from __future__ import annotations
-
 import base64
 import io
 import math
 import warnings
-from collections.abc import Sequence
 from functools import cache
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
+from matplotlib.figure import Figure
 
 from marginlab import __version__
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _DOTS_AN_INCH = 150
 
@@ -44,11 +39,8 @@ def cell(value: Any) -> str:
         return ""
     if not _is_number(value):
         return str(value)
-    return (
-        f"{value:,.0f}"
-        if isinstance(value, Integral) or 1e3 <= abs(value) < 1e9
-        else f"{value:.4g}"
-    )
+    whole = isinstance(value, Integral) or 1e3 <= abs(value) < 1e9
+    return f"{value:,.0f}" if whole else f"{value:.4g}"
 
 
 def _is_number(value: Any) -> bool:
@@ -58,24 +50,17 @@ def _is_number(value: Any) -> bool:
 def _table(frame: Any, index: bool = True, most: int | None = None) -> Markup:
     """A DataFrame as a table. With ``most``, a line says how many rows are left out."""
     shown = frame.iloc[:most]
-    columns: list[tuple[Any, Sequence[Any]]] = []
-    if index:
-        levels = enumerate(shown.index.names)
-        columns += [(name or "", shown.index.get_level_values(k).tolist()) for k, name in levels]
-    columns += [(name, column.to_numpy(object, na_value=None)) for name, column in shown.items()]
-    kinds = [Markup(' class="number"' if any(map(_is_number, c)) else "") for _, c in columns]
-
-    def line(tag: str, values: Sequence[Any]) -> Markup:
-        pattern = Markup("<{0}{1}>{2}</{0}>")
-        cells = (pattern.format(tag, k, cell(v)) for k, v in zip(kinds, values, strict=True))
-        return Markup("<tr>{}</tr>\n").format(Markup().join(cells))
-
-    head = line("th", [str(name) for name, _ in columns])
-    body = Markup().join(line("td", row) for row in zip(*(c for _, c in columns), strict=True))
-    html = Markup('<div class="table"><table>\n<thead>{}</thead>\n<tbody>{}</tbody></table></div>')
-    rest = len(frame) - len(shown)
-    note = Markup('<p class="note">{:,} more rows are left out.</p>').format(rest) if rest else ""
-    return html.format(head, body) + note
+    names = [name or "" for name in shown.index.names] if index else []
+    columns = [shown.index.get_level_values(k).tolist() for k in range(len(names))]
+    columns += [column.to_numpy(object, na_value=None) for _, column in shown.items()]
+    html = render_page(
+        "table.html",
+        header=map(str, [*names, *shown.columns]),
+        numeric=[any(map(_is_number, column)) for column in columns],
+        rows=zip(*columns, strict=True),
+        rest=len(frame) - len(shown),
+    )
+    return Markup(html)
 
 
 def figure_bytes(figure: Figure, kind: str, **how: Any) -> bytes:

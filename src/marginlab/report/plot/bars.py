@@ -48,16 +48,15 @@ def weights(
     count = shown_count(top, len(table))
     rows = table.sort_values(table.columns[0], ascending=False, kind="stable").iloc[:count]
     ax = named_rows(ax, rows.index, 1.35 if meaning else 1.0)
-    texts, keys = [""] * count, list[Any]()
+    texts = [""] * count
     if fitted is not None:
-        ax.barh(range(count), rows["fitted"], 0.62, color=PALE if meaning else BLUE)
+        ax.barh(range(count), rows["fitted"], 0.62, color=PALE if meaning else BLUE, label="fitted")
         texts = [percent(share, 1) for share in rows["fitted"]]
-        keys.append(Patch(color=PALE, label="fitted"))
     if meaning:
         _whiskers(ax, rows["min"], rows["max"])
         spans = [f"{low:z.0%} to {high:z.0%}" for low, high in rows[["min", "max"]].to_numpy()]
         texts = [f"{a}  ({b})" if a else b for a, b in zip(texts, spans, strict=True)]
-        legend_below(ax, [*keys, Line2D([], [], color=INK, label=meaning)])
+        legend_below(ax, [*ax.containers, Line2D([], [], color=INK, label=meaning)])
     row_figures(ax, texts)
     ax.set_xlabel("share of the total weight")
     as_percent(ax.xaxis)
@@ -105,10 +104,8 @@ def ranking(fit: Any, *, top: int | None = 15, ax: Axes | None = None) -> Figure
         _whiskers(ax, ends["lower"], ends["upper"], GREY)
     colours = [ORANGE if rank == 1 else BLUE for rank in ranks]
     ax.scatter(scores, range(len(rows)), 70, colours, zorder=3)
-    tied = np.bincount(fit.ranking)[ranks] > 1
-    row_figures(
-        ax, [f"rank {r} (tie)" if t else f"rank {r}" for r, t in zip(ranks, tied, strict=True)]
-    )
+    tied = np.bincount(fit.ranking) > 1
+    row_figures(ax, [f"rank {r}{' (tie)' if tied[r] else ''}" for r in ranks])
     ax.set_xlabel("score (higher is better)")
     ax.ticklabel_format(axis="x", useOffset=False)
     ax.locator_params(axis="x", nbins=6)

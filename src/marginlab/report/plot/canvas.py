@@ -23,10 +23,8 @@ from ..page import figure_bytes, plot_text
 MAX_PLOTTED = 200
 
 WIDTH = 8.0
-BLUE, PALE, ORANGE, INK, GREY, FAINT = (
-    *("#1f6cb0", "#a9c9e8", "#d55e00"),
-    *("#1c2530", "#66717e", "#e3e7eb"),
-)
+BLUE, PALE, ORANGE = "#1f6cb0", "#a9c9e8", "#d55e00"
+INK, GREY, FAINT = "#1c2530", "#66717e", "#e3e7eb"
 
 _FONT = "DejaVu Sans"
 #: For scripts that matplotlib's own font lacks: the usual fonts of Linux, Windows and macOS.
@@ -112,17 +110,17 @@ def named_rows(ax: Axes | None, names: Iterable[Any], extra: float = 1.0) -> Axe
     ax = axes_for(ax, extra + max(len(labels), 1.5) * (0.42 if tall else 0.31))
     ax.set_yticks(range(len(labels)), labels, **as_name(*labels))
     ax.set_ylim(len(labels) - 0.5, -0.5)
-    tidy(ax, "x")
-    ax.tick_params(axis="y", length=0)
-    return ax
+    return tidy(ax, "x")
 
 
-def tidy(ax: Axes, grid: Any) -> None:
+def tidy(ax: Axes, grid: Any = "y") -> Axes:
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.spines["bottom"].set_color(GREY)
     ax.tick_params(color=GREY, labelsize=9.5)
     ax.grid(axis=grid, color=FAINT)
+    ax.tick_params(axis="y", length=0)
     ax.set_axisbelow(True)
+    return ax
 
 
 def as_percent(axis: Axis) -> None:
@@ -142,8 +140,8 @@ def say_part(ax: Axes, shown: int, total: int, what: str) -> None:
         ax.set_title(what.format(f"{shown:,}", f"{total:,}"), loc="left", fontsize=10, color=GREY)
 
 
-def legend_below(ax: Axes, keys: Sequence[Any], drop: float = 0.45, columns: int = 3) -> None:
-    """A legend ``drop`` inches below the axes."""
+def legend_below(ax: Axes, keys: Any = None, drop: float = 0.45, columns: int = 3) -> None:
+    """A legend ``drop`` inches below the axes; without ``keys``, of all that has a label."""
     legend = ax.legend(
         handles=keys,
         loc="upper center",

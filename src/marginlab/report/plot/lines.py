@@ -1,18 +1,16 @@
 """Plots of lines: value curves, the regret bound by question, and the weights over C."""
 
 import math
-from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from marginlab import elicitation
 from marginlab.errors import InputError
-from marginlab.files import match_names
 from marginlab.preferences import WeightPath
 
 from ..words import amount
@@ -50,10 +48,7 @@ def value_curves(fit: Any, criteria: Any = None, *, top: int | None = 12, ax: An
         names = fit.importance.sort_values(ascending=False, kind="stable").index.tolist()
         names = names[: shown_count(top, len(names))]
     else:
-        wanted = [criteria] if isinstance(criteria, str) else criteria
-        names = match_names(wanted, list(fit.curves), "criterion")
-        if not shown_count(None, len(names)):
-            raise InputError("criteria must name at least one criterion.")
+        names = sources.picked(criteria, list(fit.curves), "criteria", "criterion")
 
     columns = 2 if len(names) == 4 else min(len(names), 3)
     if ax is None:
@@ -73,7 +68,7 @@ def value_curves(fit: Any, criteria: Any = None, *, top: int | None = 12, ax: An
             )
     highest = fit.importance.max()
     for k, (name, panel) in enumerate(zip(names, panels, strict=False)):
-        _curve(panel, fit.curves[name], name in fit.problem.criteria.levels)
+        _curve(tidy(panel), fit.curves[name], name in fit.problem.criteria.levels)
         title = label(name, 26)
         panel.set_title(title, **as_name(title))
         panel.set_ylim(-0.04 * highest, 1.06 * highest)
@@ -83,8 +78,6 @@ def value_curves(fit: Any, criteria: Any = None, *, top: int | None = 12, ax: An
 
 
 def _curve(ax: Axes, curve: pd.Series, ordinal: bool) -> None:
-    tidy(ax, "y")
-    ax.tick_params(axis="y", length=0)
     places = np.arange(len(curve)) if ordinal else curve.index.to_numpy(float)
     ax.fill_between(places, curve.to_numpy(), color=BLUE, alpha=0.1, linewidth=0)
     ax.plot(places, curve.to_numpy(), "o-", color=BLUE, markersize=5 if len(curve) < 15 else 0)
@@ -94,7 +87,7 @@ def _curve(ax: Axes, curve: pd.Series, ordinal: bool) -> None:
         ax.set_xticks(ticks, levels, **as_name(*levels, size=8.5))
     else:
         ax.xaxis.set_major_locator(MaxNLocator(3 if np.abs(places).max() >= 1e4 else 4))
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda score, _: amount(float(score), 8)))
+        ax.xaxis.set_major_formatter(lambda score, _: amount(float(score), 8))
 
 
 def regret(dialogue: Any, *, ax: Axes | None = None) -> Figure:
@@ -103,21 +96,19 @@ def regret(dialogue: Any, *, ax: Axes | None = None) -> Figure:
     steps = np.arange(1, len(history) + 1) if history else np.zeros(1, int)
     bounds = np.array([step.max_regret for step in history[:-1]] + [dialogue.max_regret])
     lost = np.isinf(bounds)
-    ax = axes_for(ax, 3.4)
-    tidy(ax, "y")
-    ax.tick_params(axis="y", length=0)
+    ax = tidy(axes_for(ax, 3.4))
     known = np.where(lost, np.nan, bounds)
     ax.fill_between(steps, known, color=BLUE, alpha=0.1, linewidth=0)
-    keys = ax.plot(steps, known, "o-", color=BLUE, ms=5, clip_on=False, label="regret bound")
+    ax.plot(steps, known, "o-", color=BLUE, ms=5, clip_on=False, label="regret bound")
     if dialogue.tolerance:
-        keys.append(ax.axhline(dialogue.tolerance, color=GREY, linestyle="--", label="tolerance"))
+        ax.axhline(dialogue.tolerance, color=GREY, linestyle="--", label="tolerance")
     y_max = 1.08 * np.nanmax([*known, dialogue.tolerance]) or 0.01
     if lost.any():
         conflict = "no bound: the statements conflict"
         heights = np.full(lost.sum(), y_max)
-        keys += ax.plot(steps[lost], heights, "x", color=ORANGE, clip_on=False, label=conflict)
-    if len(keys) > 1:
-        legend_below(ax, keys)
+        ax.plot(steps[lost], heights, "x", color=ORANGE, clip_on=False, label=conflict)
+    if dialogue.tolerance or lost.any():
+        legend_below(ax)
     asked = all(step.kind == "answer" for step in history)
     ax.set_xlabel("questions answered" if asked else "steps")
     ax.set_ylabel("most that could be lost,\nas a share of the ranges")
@@ -131,18 +122,12 @@ def weight_path(path: WeightPath, *, top: int | None = 12, ax: Axes | None = Non
     """Each criterion's importance as C rises, for the ``top`` that get the most."""
     table = sources.expect(path, WeightPath, "ml.weight_path").importance
     names = table.max().sort_values(ascending=False, kind="stable").index
-    ax = axes_for(ax, 3.8)
-    tidy(ax, "y")
-    ax.tick_params(axis="y", length=0)
-    styles, keys = cycle([(colour, dash) for dash in _DASHES for colour in _COLOURS]), []
-    for name, (colour, dash) in zip(names[: shown_count(top, len(names))], styles, strict=False):
-        line = ax.plot(table.index, table[name], color=colour, linestyle=dash, marker="o", ms=3)[0]
-        line.set_label(label(name, 22, 1))
-        keys.append(line)
-    legend_below(ax, keys)
-    ax.set_xscale("log")
-    ax.set_xlabel("C, the price of falling short")
-    ax.set_ylabel("importance")
+    ax = tidy(axes_for(ax, 3.8))
+    ax.set_prop_cycle(color=_COLOURS * len(_DASHES), linestyle=np.repeat(_DASHES, len(_COLOURS)))
+    for name in names[: shown_count(top, len(names))]:
+        ax.plot(table.index, table[name], marker="o", ms=3, label=label(name, 22, 1))
+    legend_below(ax)
+    ax.set(xscale="log", xlabel="C, the price of falling short", ylabel="importance")
     ax.set_ylim(bottom=0)
     as_percent(ax.yaxis)
     return figure_of(ax)

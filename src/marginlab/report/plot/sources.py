@@ -60,14 +60,17 @@ def likeliest_first(robust: Robustness) -> np.ndarray:
     return np.argsort(-robust.problem.midpoints @ mean, kind="stable")
 
 
+def picked(given: Any, known: Any, argument: str, noun: str) -> list[Any]:
+    """The names that a user chose, by one name or several."""
+    names = match_names([given] if isinstance(given, str) else given, known, noun)
+    if not shown_count(None, len(names)):
+        raise InputError(f"{argument} must name at least one {noun}.")
+    return list(dict.fromkeys(names))
+
+
 def rows_of(problem: DecisionProblem, actions: Any) -> np.ndarray:
-    """The rows of the actions that a user picked."""
-    picked = match_names(
-        [actions] if isinstance(actions, str) else actions, problem.actions, "action"
-    )
-    if not shown_count(None, len(picked)):
-        raise InputError("actions must name at least one action.")
-    return pd.unique(np.array([problem.actions.get_loc(name) for name in picked]))
+    names = picked(actions, problem.actions, "actions", "action")
+    return np.array([problem.actions.get_loc(name) for name in names])
 
 
 def measure_of(result: Any, contest: str | None) -> tuple[Any, list[str]]:
