@@ -63,6 +63,7 @@ from .data import Vector as Vector
 from .data import as_positive as as_positive
 from .data import paused_collector as paused_collector
 from .data import same_columns as same_columns
+from .deadline import DEADLINE as DEADLINE
 from .deadline import GRACE as GRACE
 from .deadline import TIME_IS_UP as TIME_IS_UP
 from .deadline import TimeUp as TimeUp

@@ -10,7 +10,8 @@ from contextvars import ContextVar
 GRACE = 0.4
 TIME_IS_UP = "the time limit was reached"
 
-_end: ContextVar[float] = ContextVar("end", default=math.inf)
+#: The deadline of the call that is under way.
+DEADLINE: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 
 class TimeUp(BaseException):
@@ -23,18 +24,18 @@ class TimeUp(BaseException):
 @contextmanager
 def enforced(deadline: float) -> Iterator[None]:
     """Within this block, ``check_time`` raises shortly after the ``time.monotonic()`` given."""
-    token = _end.set(deadline + GRACE)
+    token = DEADLINE.set(deadline)
     try:
         yield
     finally:
-        _end.reset(token)
+        DEADLINE.reset(token)
 
 
 def is_late() -> bool:
-    return time.monotonic() > _end.get()
+    return time.monotonic() > DEADLINE.get() + GRACE
 
 
 def check_time(needed: float = 0.0) -> None:
     """Stop if the time is up, or would be before work that needs these seconds could end."""
-    if time.monotonic() + needed > _end.get():
+    if time.monotonic() + needed > DEADLINE.get() + GRACE:
         raise TimeUp
