@@ -65,9 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
     from .elicit_terminal import Terminal
 
     if arguments.paper and arguments.simulate:
-        raise ml.InputError(
-            "A simulated decision maker only answers questions, so leave out --paper."
-        )
+        raise ml.InputError("A simulated decision maker only answers questions. Leave out --paper.")
     with ml.progress():
         dialogue = _open(arguments)
     terminal = Terminal(dialogue, arguments.paper)
@@ -83,9 +81,7 @@ def _open(arguments: argparse.Namespace) -> ml.Elicitation:
     # A simulation leaves no file unless asked, so that it never answers in a person's place.
     usual = path if saved else Path(f"{path.resolve().stem}.dialogue.json")
     save = arguments.save or (None if arguments.simulate else usual)
-    source, settings, inputs = (
-        (None, _knapsack_settings(arguments), []) if saved else _read(arguments)
-    )
+    source, settings, inputs = _read(arguments)
     for key in ("weights_solver", "seed", "tolerance"):
         if (given := getattr(arguments, key)) is not None:
             settings[key] = files.parse_number(given) if key == "tolerance" else given
@@ -105,6 +101,8 @@ def _open(arguments: argparse.Namespace) -> ml.Elicitation:
 def _read(arguments: argparse.Namespace) -> tuple[Any, dict[str, Any], list[Path]]:
     """The source, the settings that go with it, and the files that were read."""
     path, reading = arguments.source, {key: getattr(arguments, key) for key in READING_OPTIONS}
+    if path.suffix.lower() == ".json":  # a saved dialogue, which holds its knapsack
+        return None, _knapsack_settings(arguments), []
     if arguments.capacity is None and not multiobjective.is_knapsack(path, **reading):
         loaded = load_problem(path, arguments)
         return loaded.problem, loaded.settings, loaded.inputs
@@ -117,10 +115,7 @@ def _read(arguments: argparse.Namespace) -> tuple[Any, dict[str, Any], list[Path
     knapsack = ml.read_knapsack(path, capacity, ignore=arguments.ignore, **reading)
     settings = _knapsack_settings(arguments)
     if arguments.upper:
-        upper = ml.read_table(
-            arguments.upper, decimal=arguments.decimal, encoding=arguments.encoding
-        )
-        settings["upper"] = upper.T
+        settings["upper"] = ml.read_table(arguments.upper, **reading | {"sheet": None}).T
     return knapsack, settings, [path, arguments.upper]
 
 
@@ -130,11 +125,8 @@ def _knapsack_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     settings = model_settings(arguments)
     if "scale" in given:
         settings["scale"] = _numbers(given["scale"]) if "=" in given["scale"] else given["scale"]
-    if "minimize" in given:
-        settings["minimize"] = given["minimize"]
-    if "restrict" in given:
-        settings["restrictions"] = given["restrict"]
-    return settings
+    keys = {"minimize": "minimize", "restrict": "restrictions"}
+    return settings | {key: given[option] for option, key in keys.items() if option in given}
 
 
 def _numbers(text: str) -> Any:

@@ -91,24 +91,19 @@ class Terminal:
         dialogue = self.dialogue
         with progress():
             question = None if self.paper else dialogue.next_question()
-            parts: list[display.Section] = [
-                (weights_sentence(dialogue), None),
-                (self._bound(), None),
-            ]
+            sentences = weights_sentence(dialogue), self._bound()
             self._save_figures()
+        parts: list[display.Section] = [(sentence, None) for sentence in sentences]
         if question is not None:
-            number = len(dialogue.history) + 1
-            parts.append(
-                (f"Question {number}: which is better?", side_by_side(question, numbered=True))
-            )
+            title = f"Question {len(dialogue.history) + 1}: which is better?"
+            parts.append((title, side_by_side(question, numbered=True)))
             prompt = "1, 2, = (equally good), u (undo), q (quit), ? (more)"
         elif not self.paper:
             prompt = "No question is left. Enter to finish, u (undo), ? (more)"
         elif not dialogue.stage.statements and len(dialogue.optima) > 1:
             parts = [("The best actions on single objectives", side_by_side(dialogue.optima))]
-            prompt = (
-                f"Order them, as in {' > '.join(str(a.name) for a in dialogue.optima)}; ? (more)"
-            )
+            order = " > ".join(str(action.name) for action in dialogue.optima)
+            prompt = f"Order them, as in {order}; ? (more)"
         else:
             parts.append(("Proposal", side_by_side([dialogue.proposal])))
             prompt = "accept, better ACTION, restrict TEXT, u (undo), ? (more)"
@@ -137,10 +132,8 @@ class Terminal:
         word, rest = _SHORT.get(name_key(word), name_key(word)), rest.strip()
         answers = {}
         if question is not None:  # 1 and 2 keep their meaning where actions have those names
-            answers = {
-                name_key(question.first.name): "first",
-                name_key(question.second.name): "second",
-            } | _ANSWERS
+            names = (name_key(action.name) for action in question)
+            answers = dict(zip(names, ("first", "second"), strict=True)) | _ANSWERS
         if (answer := answers.get(name_key(line))) is not None:
             self._state(lambda: dialogue.answer(answer))
         elif word == "restrict":
@@ -149,11 +142,8 @@ class Terminal:
             order = [set(map(self._action, level.split("~"))) for level in line.split(">")]
             self._state(lambda: dialogue.rank(order))
         elif word == "better" and rest:
-            self._state(
-                lambda: dialogue.prefer(
-                    self._action(rest), dialogue.proposal if self.paper else dialogue.best
-                )
-            )
+            worse = dialogue.proposal if self.paper else dialogue.best
+            self._state(lambda: dialogue.prefer(self._action(rest), worse))
         elif word == "undo" and (not rest or rest.isdecimal()):
             _say(f"Taken back: {dialogue.undo(int(rest[:9]) if rest else None)}")
         elif word == "show":
@@ -165,12 +155,10 @@ class Terminal:
             self.paper = word == "paper"
         elif word == "help":
             _say(_HELP)
+        elif word == "history":
+            _say("Nothing has been said yet.")
         else:
-            _say(
-                "Nothing has been said yet."
-                if word == "history"
-                else "Not understood. Type ? for what you can say."
-            )
+            _say("Not understood. Type ? for what you can say.")
         return answer is not None
 
     def _action(self, text: str) -> Action:
@@ -195,16 +183,12 @@ class Terminal:
             ways = [f"{' or '.join(steps)} (undo that step)"] if steps else []
             if conflict.can_soften:
                 ways.append("soft (go on with the soft margin; the proof is then lost)")
-            reply: str | None = "?"
-            while (
-                ways
-                and reply
-                and reply not in steps
-                and not (reply == "soft" and conflict.can_soften)
-            ):
-                reply = _ask(", ".join([*ways, "or Enter (withdraw it)"]))
-                reply = reply and name_key(reply).removeprefix("undo").strip()
-            if not ways or not reply:
+            replies = {*steps, "soft"} if conflict.can_soften else set(steps)
+            reply = "?" if replies else ""
+            while reply and reply not in replies:
+                typed = _ask(", ".join([*ways, "or Enter (withdraw it)"]))
+                reply = name_key(typed or "").removeprefix("undo").strip()
+            if not reply:
                 return _say(f"Not recorded: {conflict.step}")
             if reply == "soft":
                 dialogue.soften()

@@ -27,9 +27,9 @@ from marginlab_models import Norm, Rule, as_loss, as_norm, as_positive
 from . import dialogue_file
 from .actions.sources import action_space
 from .actions.space import Action, Question, plain
-from .locking import SavedFiles
 from .margin import MarginModel
 from .regret.minimax_regret import MinimaxRegret
+from .saved_files import SavedFiles
 from .stage import Stage
 from .statements import given_statements
 from .steps import ANSWERS, Contradiction, Step, finite
@@ -95,51 +95,28 @@ class Elicitation:
     ) -> None:
         if options and (solver is None or not isinstance(options, Mapping)):
             raise InputError("Options are a mapping for one solver, so name it with solver=.")
-        seed = as_seed(seed)
-        if autosave is not None:
-            dialogue_file.check_new(autosave)
-        tolerance = _as_tolerance(tolerance)
+        seed, tolerance = as_seed(seed), _as_tolerance(tolerance)
+        norm, C, p = as_norm(norm), _as_C(C), as_positive(p, "p", 1)
         as_loss(loss, p)
-        margin = MarginModel(
-            as_norm(norm),
-            _as_C(C),
-            as_positive(p, "p", 1),
-            weights_solver,
-            time_limit,
-            formulation,
-            loss,
-            parameters,
-        )
-        #: What its files held when this dialogue last read or wrote them.
-        self.saved = SavedFiles()
+        self.autosave, self.saved = autosave, SavedFiles()
         if autosave is not None:
-            self.saved.expect(autosave, [])
+            self.saved.reserve(autosave)
+        #: Every step so far, with the weights, the recommendation and the bound after it.
+        self.history: list[Step] = []
+        self._asked: Question | None = None
         with limited_to(time_limit):
-            self.space = space = action_space(
-                source,
-                ranges,
-                SolverSettings(solver, time_limit, options or {}),
-                objectives=objectives,
-                minimize=minimize,
-                upper=upper,
-                scale=scale,
-                ordinal=ordinal,
-                value=value,
-            )
+            settings = SolverSettings(solver, time_limit, options or {})
+            described = {"objectives": objectives, "minimize": minimize, "upper": upper}
+            described |= {"scale": scale, "ordinal": ordinal, "value": value}
+            self.space = space = action_space(source, ranges, settings, described)
             if space.kind == "table":
-                margin = replace(margin, solver=weights_solver or solver)
-            self.margin = margin
-            self.minimax = MinimaxRegret(space, tolerance, seed)
+                weights_solver = weights_solver or solver
+            self.margin = MarginModel(norm, C, p, weights_solver, formulation, loss, parameters)
+            self.minimax = MinimaxRegret(space, tolerance, seed, time_limit)
             self.restrictions = parse_restrictions(restrictions, space.problem.encoding)
-            self.autosave = autosave
-            #: Every step so far, with the weights, the recommendation and the bound after it.
-            self.history: list[Step] = []
-            self._asked: Question | None = None
-            self._first = Stage(
-                self.minimax, self.margin, None, [*given_statements(space), *self.restrictions]
-            )
-            self._first.check()
-            if self._first.conflict and self._refuses(self._first):
+            given = [*given_statements(space), *self.restrictions]
+            self._first = Stage(self.minimax, self.margin, None, given)
+            if self._first.is_refused():
                 raise InconsistentPreferences(self._first.conflict)
 
     @property
@@ -148,7 +125,7 @@ class Elicitation:
 
     @property
     def time_limit(self) -> float | None:
-        return self.margin.time_limit
+        return self.minimax.time_limit
 
     @property
     def tolerance(self) -> float:
@@ -251,38 +228,20 @@ class Elicitation:
 
     def restrict(self, text: str) -> None:
         """Restrict the weights as shown, as in "f2 >= f3" or "cost >= 20%"."""
-        self.record(
-            Step("restrict", tuple(parse_restrictions([text], self.space.problem.encoding)))
-        )
+        self.record(Step.restricting(text, self.space.problem.encoding))
 
-    @within_time_limit
     def record(self, step: Step, check: bool = True) -> None:
         """Add a step, such as the ``step`` of a Contradiction that has been settled."""
-        stage = Stage(self.minimax, self.margin, self.stage, step.statements, step.kind == "answer")
-        if check:
-            stage.check()
-            if stage.conflict and self._refuses(stage):
-                raise Contradiction(stage.conflict, step, self.history)
-        step.number, step.stage, self._asked = len(self.history) + 1, stage, None
-        self.history.append(step)
+        self._replace_history(self.history, [step], check)
         self._changed()
-
-    def _refuses(self, stage: Stage) -> bool:
-        """Whether the margin model cannot go on from this stage, which holds a conflict."""
-        if self.margin.C is not None:
-            try:
-                _ = stage.fit
-                return False
-            except InconsistentPreferences as error:  # the restrictions alone
-                stage.conflict = error.conflict
-        return True
 
     def undo(self, number: int | Step | None = None) -> Step:
         """Take back the last step, or the one with this number, and return it."""
         steps = self.history
-        number = (
-            number.number if isinstance(number, Step) else len(steps) if number is None else number
-        )
+        if isinstance(number, Step):
+            number = number.number
+        elif number is None:
+            number = len(steps)
         if not steps:
             raise InputError("There is nothing to undo.")
         if not isinstance(number, Integral) or not 1 <= number <= len(steps):
@@ -296,16 +255,21 @@ class Elicitation:
     @within_time_limit
     def _replace_history(self, kept: list[Step], added: list[Step], check: bool) -> None:
         """Go back to the ``kept`` steps, and say the ``added`` ones after them. All or nothing."""
-        stages = [kept[-1].stage if kept else self._first]
+        stage, stages = kept[-1].stage if kept else self._first, []
         for step in added:
-            stages.append(
-                Stage(self.minimax, self.margin, stages[-1], step.statements, step.kind == "answer")
-            )
-            if check:
-                stages[-1].check()
-        for number, (step, stage) in enumerate(zip(added, stages[1:], strict=True), len(kept) + 1):
+            stage = Stage(self.minimax, self.margin, stage, step.statements, step.kind == "answer")
+            stages.append(stage)
+        # A conflict never goes away as steps are added, so bisection finds where it starts.
+        if check and stages and stage.has_conflict():
+            first = bisect_left(stages, True, key=Stage.has_conflict)
+            for later in stages[first:]:
+                later.conflict = stages[first].conflict
+            if stage.is_refused():
+                first = bisect_left(stages, True, first, key=Stage.is_refused)
+                raise Contradiction(stages[first].conflict, added[first], kept + added[:first])
+        for number, (step, stage) in enumerate(zip(added, stages, strict=True), len(kept) + 1):
             step.number, step.stage, step.recorded = number, stage, {}
-        self.history = kept + added
+        self.history, self._asked = kept + added, None
         self.stage.use(self.margin)
 
     def soften(self, C: float | str = "auto") -> None:
@@ -323,12 +287,11 @@ class Elicitation:
 
         A file that it was loaded from or saved to is refused if its steps have changed since.
         """
-        settings = {
-            "tolerance": self.tolerance,
-            "seed": self.minimax.seed,
-            "restrictions": self.restrictions,
-        }
-        dialogue_file.save(path, self.saved, self.space, self.margin, settings, self.history)
+        settings: dict[str, Any] = {"tolerance": self.tolerance, "seed": self.minimax.seed}
+        settings["restrictions"] = self.restrictions
+        self.saved.write(
+            path, dialogue_file.content(self.space, self.margin, settings, self.history)
+        )
 
     @classmethod
     def load(cls, path: FilePath, source: Any = None, **settings: Any) -> Elicitation:
@@ -336,43 +299,22 @@ class Elicitation:
 
         It is refused if a judged action has changed. Solvers, time limits and code are not stored.
         """
-        document, autosave = dialogue_file.read(path), settings.pop("autosave", None)
+        saved, autosave = SavedFiles(), settings.pop("autosave", None)
+        document = saved.read(path)
         if autosave is not None:
-            dialogue_file.check_new(autosave, resumed=path)
+            saved.reserve(autosave)
         with limited_to(settings.get("time_limit")), reading(path):
             source, stored = dialogue_file.arguments(document, source, settings)
             dialogue = cls(source, **stored | settings)
             steps = dialogue_file.steps(document, dialogue.space)
-            dialogue._replay([step for step, _ in steps])
-        for step, figures in steps:
+            try:
+                dialogue._replace_history([], list(steps), check=True)
+            except Contradiction as error:
+                raise InputError(f"step {error.step.number} cannot stand. {error.cause}") from None
+        for step, figures in steps.items():
             step.recorded = figures
-        if autosave is not None:
-            dialogue.saved.expect(autosave, [])
-        dialogue.saved.expect(path, dialogue_file.statements(document))
-        dialogue.autosave = autosave
+        dialogue.autosave, dialogue.saved = autosave, saved
         return dialogue
-
-    def _replay(self, steps: list[Step]) -> None:
-        """A conflict never goes away as steps are added, so bisection finds where it starts."""
-        self._replace_history([], steps, check=False)
-        stages = [step.stage for step in steps]
-
-        def conflicts(stage: Stage) -> bool:
-            stage.check()
-            return bool(stage.conflict)
-
-        def is_refused(stage: Stage) -> bool:
-            return conflicts(stage) and self._refuses(stage)
-
-        if not stages or not conflicts(stages[-1]):
-            return
-        first = bisect_left(stages, True, key=conflicts)
-        for stage in stages[first:]:
-            stage.conflict = stages[first].conflict
-        if is_refused(stages[-1]):
-            first = bisect_left(stages, True, first, key=is_refused)
-            cause = Contradiction(stages[first].conflict, steps[first], steps[:first]).cause
-            raise InputError(f"step {first + 1} cannot stand. {cause}")
 
     @within_time_limit
     def to_dict(self) -> dict[str, Any]:
@@ -395,11 +337,8 @@ class Elicitation:
 
 
 def _as_tolerance(tolerance: Any) -> float:
-    if (
-        isinstance(tolerance, bool)
-        or not isinstance(tolerance, Real)
-        or not 0 <= float(tolerance) < 1
-    ):
+    is_number = isinstance(tolerance, Real) and not isinstance(tolerance, bool)
+    if not is_number or not 0 <= tolerance < 1:
         raise InputError(
             f"tolerance is a share of the ranges below 1, such as 0 or 0.01; not {tolerance!r}."
         )

@@ -9,63 +9,37 @@ import pandas as pd
 
 from marginlab import files
 from marginlab.errors import InputError
-from marginlab.files import FilePath, as_path, require
+from marginlab.files import require
 from marginlab.multiobjective import Knapsack
-from marginlab.preferences import DecisionProblem, parse_restrictions
+from marginlab.preferences import DecisionProblem
 from marginlab_models import Lq
 
 from .actions.knapsack import KnapsackSpace
 from .actions.model import ModelSpace
 from .actions.space import Action, ActionSpace, Question, plain
 from .actions.table import TableSpace
-from .dialogue_schema import Document
-from .locking import SavedFiles
 from .margin import MarginModel
 from .steps import ANSWERS, Step
-
-FORMAT_VERSION = 2
 
 _ORDERINGS = ("prefer", "indifferent", "rank")
 
 
-def check_new(path: FilePath, resumed: FilePath | None = None) -> None:
-    """Refuse to save over an existing file, unless it is the one that is being ``resumed``."""
-    if resumed and as_path(path).exists() and as_path(path).samefile(as_path(resumed)):
-        return
-    files.check_output(path)
-    if as_path(path).exists():
-        raise InputError(
-            f"{path} exists, and a new dialogue would overwrite it. Resume it with "
-            "Elicitation.load(path, source, autosave=path), or use another name."
-        )
-
-
-def save(
-    path: FilePath,
-    saved: SavedFiles,
-    space: ActionSpace,
-    margin: MarginModel,
-    settings: dict[str, Any],
-    history: list[Step],
-) -> None:
-    named = []
-    for step in history:
-        named += [action for level in step.levels for action in level]
-        # Saving must not wait for a search, so figures that are not at hand are left out.
-        if step.has_figures:
-            named.append(step.best)
+def content(
+    space: ActionSpace, margin: MarginModel, settings: dict[str, Any], history: list[Step]
+) -> dict[str, Any]:
+    # Saving must not wait for a search, so figures that are not at hand are left out.
+    named = [action for step in history for action in step.actions]
+    named += [step.best for step in history if step.has_figures]
     written = Counter(str(action.name) for action in set(named))
     if alike := [name for name, count in written.items() if count > 1]:
-        raise InputError(
-            f"Cannot write {path}: two actions are written {alike[0]!r}. Give them distinct names."
-        )
+        raise InputError(f"Two actions would be saved as {alike[0]!r}. Give them distinct names.")
     code = {
         "norm": not isinstance(margin.norm, Lq),
         "loss": callable(margin.loss),
         "formulation": margin.formulation is not None,
         "parameters": bool(margin.parameters),
     }
-    content = {
+    document = {
         "problem": _described(space),
         "settings": {
             **settings,
@@ -80,32 +54,14 @@ def save(
     }
     if isinstance(space, KnapsackSpace):
         data = space.data
-        content["knapsack"] = {
+        document["knapsack"] = {
             "items": list(map(str, data.profits.columns)),
             "profits": data.profits.to_numpy(),
             "upper": None if space.upper is None else space.upper.values,
             "weights": data.weights.to_numpy(),
             "capacity": data.capacity.to_numpy(),
         }
-    with saved.replacing(path, statements(content), lambda file: statements(read(file))):
-        files.write_document(path, "dialogue", FORMAT_VERSION, content)
-
-
-def statements(document: dict[str, Any]) -> list[Any]:
-    """What was said. The figures are left out, since merely resuming a dialogue may add some."""
-    decisions = {action["name"]: action.get("decision") for action in document["actions"]}
-
-    def statement(step: dict[str, Any]) -> Any:
-        # Two terminals may give one name to different decisions.
-        levels = [step["question"]] if "question" in step else step.get("order", [])
-        named = [[(name, decisions.get(name)) for name in level] for level in levels]
-        return step["kind"], step.get("answer"), step.get("text"), named
-
-    return list(map(statement, document["steps"]))
-
-
-def read(path: FilePath) -> dict[str, Any]:
-    return files.read_document(path, "dialogue", FORMAT_VERSION, Document)
+    return document
 
 
 def _described(space: ActionSpace) -> dict[str, Any]:
@@ -124,14 +80,15 @@ def _described(space: ActionSpace) -> dict[str, Any]:
     }
 
 
-def steps(document: dict[str, Any], space: ActionSpace) -> list[tuple[Step, dict[str, Any]]]:
+def steps(document: dict[str, Any], space: ActionSpace) -> dict[Step, dict[str, Any]]:
     """Each saved step, with the figures that were recorded after it."""
     _require_same(document["problem"], _described(space))
     actions = _actions(space, document["actions"])
-    found = []
+    found = {}
     for number, entry in enumerate(document["steps"], 1):
         with files.reading(f"step {number}"):
-            found.append((_step(space, entry, actions), _figures(space, entry, actions)))
+            step = _step(space, entry, actions)
+            step.number, found[step] = number, _figures(space, entry, actions)
     return found
 
 
@@ -175,10 +132,8 @@ def arguments(
                 f"the dialogue is about a {problem['kind']}, so give that again to resume it."
             )
         data = document["knapsack"]
-        shape = [len(data["items"])] * len(names)
-        require(
-            list(map(len, data["profits"])) == shape, "knapsack.profits is not objectives × items"
-        )
+        fits = list(map(len, data["profits"])) == [len(data["items"])] * len(names)
+        require(fits, "knapsack.profits is not objectives × items")
         profits = pd.DataFrame(data["profits"], names, data["items"])
         source = Knapsack(profits, data["weights"], data["capacity"])
         settings["upper"] = data["upper"]
@@ -188,11 +143,8 @@ def arguments(
         settings["minimize"] = [label.get(name, name) for name in problem["minimize"]]
         divisors = zip((label.get(name, name) for name in names), problem["scale"], strict=True)
         ordinal = set(map(files.name_key, given.get("ordinal") or ()))
-        settings["scale"] = {
-            name: unit for name, unit in divisors if files.name_key(name) not in ordinal
-        }
-        if problem["unscaled"]:
-            settings["scale"] = "none"
+        scale = {name: unit for name, unit in divisors if files.name_key(name) not in ordinal}
+        settings["scale"] = "none" if problem["unscaled"] else scale
     return source, settings
 
 
@@ -248,7 +200,7 @@ def _step(space: ActionSpace, entry: dict[str, Any], actions: dict[str, Action])
     needed = {"restrict": {"text"}, "answer": {"question", "answer"}}.get(kind, {"order"})
     require(needed <= entry.keys(), f"it needs {' and '.join(sorted(needed))}")
     if kind == "restrict":
-        return Step(kind, tuple(parse_restrictions([entry["text"]], space.problem.encoding)))
+        return Step.restricting(entry["text"], space.problem.encoding)
     if kind == "answer":
         [answer] = files.match_names([entry["answer"]], ANSWERS, "answer")
         return Step.answering(Question(*_named(entry["question"], actions)), answer)

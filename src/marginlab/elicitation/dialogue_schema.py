@@ -2,6 +2,8 @@
 
 from typing import NotRequired, Required, TypedDict
 
+FORMAT_VERSION = 2
+
 
 class Problem(TypedDict):
     kind: str

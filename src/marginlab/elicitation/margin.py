@@ -17,11 +17,14 @@ from marginlab.preferences import (
     Preference,
     ValueModel,
     WeightsFit,
+    ZeroWeights,
+    current_deadline,
     learn_weights,
 )
+from marginlab.solving import seconds_until
 from marginlab_models import Norm, Rule
 
-from .actions.space import Action, ActionSpace
+from .actions.space import Action
 from .statements import Comparison, Statement
 
 
@@ -33,25 +36,30 @@ class MarginModel:
     C: float | str | None
     p: float
     solver: str | None
-    time_limit: float | None
-    formulation: Callable[..., Any] | None = None
-    loss: str | Rule | None = None
-    parameters: Mapping[str, Any] | None = None
+    formulation: Callable[..., Any] | None
+    loss: str | Rule | None
+    parameters: Mapping[str, Any] | None
 
-    def fit(self, space: ActionSpace, statements: Sequence[Statement], soft: bool) -> WeightsFit:
+    def fit(self, encoding: Encoding, statements: Sequence[Statement], soft: bool) -> WeightsFit:
         """Raises InconsistentPreferences with some of these very ``statements``."""
-        problem, meaning = _compared(space.problem.encoding, statements)
+        problem, meaning = _compared(encoding, statements)
         model: dict[str, Any] = {"C": self.C, "p": self.p, "loss": self.loss} if soft else {}
         # Under a soft margin, the hard one only tells whether the statements conflict.
         if soft or self.C is None:
             model |= {"formulation": self.formulation, "parameters": self.parameters}
+        seconds = seconds_until(current_deadline())
         try:
             return learn_weights(
-                problem, self.norm, solver=self.solver, time_limit=self.time_limit, **model
+                problem, self.norm, solver=self.solver, time_limit=seconds, **model
             )
         except InconsistentPreferences as error:
             conflict = [s if isinstance(s, str) else meaning.get(s) for s in error.conflict]
             raise InconsistentPreferences([s for s in conflict if s is not None]) from None
+        except ZeroWeights:
+            if not soft:
+                raise
+            # The preferences cancel out, so only the restrictions say anything.
+            return self.fit(encoding, problem.restrictions, soft=False)
 
 
 def _compared(

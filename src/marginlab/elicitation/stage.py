@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -14,12 +12,10 @@ import pandas as pd
 from marginlab.preferences import (
     InconsistentPreferences,
     WeightsFit,
-    ZeroWeights,
-    current_deadline,
     is_time_limit,
     within_time_limit,
 )
-from marginlab.solving import NotOptimal, Vector, seconds_until
+from marginlab.solving import NotOptimal, Vector
 
 from .actions.space import Action, Question
 from .margin import MarginModel
@@ -37,7 +33,8 @@ class Stage:
         answered: bool = False,
     ) -> None:
         self.minimax, self.space, self.margin, self.before = minimax, minimax.space, margin, before
-        self.added = tuple(added)
+        self.added, self.time_limit = tuple(added), minimax.time_limit
+        self.encoding = self.space.problem.encoding
         #: Whether we choose the questions. Until then the recommendation is the paper's proposal.
         self.guided: bool = answered or (before is not None and before.guided)
         #: Statements that cannot all hold, if there are any.
@@ -49,15 +46,10 @@ class Stage:
     @cached_property
     def statements(self) -> tuple[Statement, ...]:
         """All so far. Listing them for each step of a long file would take quadratic memory."""
-        parts, stage = [self.added], self.before
-        while stage is not None and "statements" not in vars(stage):
-            parts.append(stage.added)
-            stage = stage.before
-        return (*(stage.statements if stage else ()), *chain.from_iterable(reversed(parts)))
-
-    @property
-    def time_limit(self) -> float | None:
-        return self.margin.time_limit
+        stages = [self]
+        while stages[-1].before is not None:
+            stages.append(stages[-1].before)
+        return tuple(said for stage in reversed(stages) for said in stage.added)
 
     def use(self, margin: MarginModel) -> None:
         """Have the weights come from another margin model."""
@@ -70,17 +62,28 @@ class Stage:
             }
 
     @within_time_limit
-    def check(self) -> None:
-        """Look for a conflict."""
+    def has_conflict(self) -> bool:
+        """Look for one."""
         if self.statements and not self.conflict:
             try:
-                self._hard_fit  # noqa: B018
+                _ = self._hard_fit
             except InconsistentPreferences as error:
                 self.conflict = error.conflict
             except NotOptimal as error:
                 # Weights exist if the model ended any other way; only their margin is in doubt.
                 if not self._margin_vanishes(error):
                     raise
+        return bool(self.conflict)
+
+    def is_refused(self) -> bool:
+        """Whether it holds a conflict from which the margin model cannot go on."""
+        if self.has_conflict() and self.margin.C is not None:
+            try:
+                _ = self.fit
+                return False
+            except InconsistentPreferences as error:  # the restrictions alone
+                self.conflict = error.conflict
+        return bool(self.conflict)
 
     def _margin_vanishes(self, error: NotOptimal) -> bool:
         """Whether the answers have left so little room that the margin is lost in rounding."""
@@ -88,25 +91,16 @@ class Stage:
             self.guided and not is_time_limit(error) and self.minimax.has_interior(self.statements)
         )
 
-    def _margin_fit(self, statements: Sequence[Statement], soft: bool) -> WeightsFit:
-        margin = replace(self.margin, time_limit=seconds_until(current_deadline()))
-        return margin.fit(self.space, statements, soft)
-
     @cached_property
-    @within_time_limit
     def _hard_fit(self) -> WeightsFit:
-        return self._margin_fit(self.statements, soft=False)
+        return self.margin.fit(self.encoding, self.statements, soft=False)
 
     @cached_property
     @within_time_limit
     def fit(self) -> WeightsFit:
         if self.margin.C is None:
             return self._hard_fit
-        try:
-            return self._margin_fit(self.statements, soft=True)
-        except ZeroWeights:  # the preferences cancel out, so only the restrictions say anything
-            restrictions = [s for s in self.statements if not isinstance(s, Comparison)]
-            return self._margin_fit(restrictions, soft=False)
+        return self.margin.fit(self.encoding, self.statements, soft=True)
 
     @cached_property
     @within_time_limit
@@ -117,9 +111,7 @@ class Stage:
             if not self._margin_vanishes(error):
                 raise
         omega = self.minimax.centre(self.statements) / self.space.unit
-        return pd.Series(
-            omega / omega.sum(), list(self.space.problem.encoding.names), name="weight"
-        )
+        return pd.Series(omega / omega.sum(), list(self.encoding.names), name="weight")
 
     @property
     def _z(self) -> Vector:
@@ -161,12 +153,9 @@ class Stage:
         key = self.guided, self.minimax.tolerance
         if key not in self._recommendations:
             # The weights only narrow, so a bound from before still holds.
-            earlier = (
-                []
-                if self.before is None or self.conflict
-                else self.before._recommendations.values()
-            )
-            known = [*earlier, *self._recommendations.values()]
+            known = list(self._recommendations.values())
+            if self.before is not None and not self.conflict:
+                known[:0] = self.before._recommendations.values()
             about = None if self.guided else self.proposal
             self._recommendations[key] = self.minimax.assess(self._consistent, about, known)
         return self._recommendations[key]

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from marginlab.preferences import InconsistentPreferences
+from marginlab.preferences import Encoding, InconsistentPreferences, parse_restrictions
 
 from .actions.space import Action, Question, plain
 from .stage import Stage
@@ -47,21 +47,29 @@ class Step:
         step.question, step.answer = question, answer
         return step
 
+    @classmethod
+    def restricting(cls, text: str, encoding: Encoding) -> Step:
+        return cls("restrict", tuple(parse_restrictions([text], encoding)))
+
+    @property
+    def actions(self) -> list[Action]:
+        return [action for level in self.levels for action in level]
+
     @property
     def weights(self) -> pd.Series:
-        return self.recorded["weights"] if self._from_file else self.stage.weights
+        return self._figure("weights")
 
     @property
     def best(self) -> Action:
-        return self.recorded["best"] if self._from_file else self.stage.best
+        return self._figure("best")
 
     @property
     def max_regret(self) -> float:
-        return self.recorded["max_regret"] if self._from_file else self.stage.max_regret
+        return self._figure("max_regret")
 
-    @property
-    def _from_file(self) -> bool:
-        return bool(self.recorded) and not self.stage.assessed
+    def _figure(self, name: str) -> Any:
+        from_file = name in self.recorded and not self.stage.assessed
+        return self.recorded[name] if from_file else getattr(self.stage, name)
 
     @property
     def has_figures(self) -> bool:

@@ -1,7 +1,7 @@
 """A dialogue for people to read."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
@@ -20,28 +20,22 @@ def side_by_side(actions: Sequence[Action], numbered: bool = False) -> pd.DataFr
     """A column for each action: its objectives and then, briefly, where the decisions differ."""
     space = actions[0].space
     minimized = space.problem.criteria.minimized
-    names = [
-        f"{name} (less is better)" if name in minimized else str(name)
-        for name in space.ranges.index
-    ]
-    columns = [[_number(score) for score in action.objectives] for action in actions]
+    table = pd.concat([action.objectives.astype(object) for action in actions], axis=1).map(_number)
+    table.index = [objective_label(name, minimized) for name in space.ranges.index]
     if actions[0].decision is not None:
         decisions = pd.concat([action.decision for action in actions], axis=1)
         differs = decisions.nunique(axis=1) > 1 if len(actions) > 1 else decisions.iloc[:, 0] != 0
-        if differs.sum() <= _DECISIONS_SHOWN:
-            names += [
-                f"item {name}" if space.kind == "knapsack" else name
-                for name in decisions.index[differs]
-            ]
-            for column, values in zip(columns, decisions[differs].to_numpy().T, strict=True):
-                column += [
-                    ("–", "in")[int(v)] if space.kind == "knapsack" else _number(v) for v in values
-                ]
-    titles = [
-        (f"({k}) " if numbered else "") + display.printable(action.name)
-        for k, action in enumerate(actions, 1)
-    ]
-    return pd.DataFrame(zip(*columns, strict=True), names, [f"  {title}" for title in titles])
+        shown = decisions[differs & (differs.sum() <= _DECISIONS_SHOWN)]
+        if space.kind == "knapsack":
+            shown = shown.map(("–", "in").__getitem__).rename("item {}".format)
+        table = pd.concat([table, shown.map(_number)])
+    titles = [display.printable(action.name) for action in actions]
+    table.columns = [f"  ({k}) {t}" if numbered else f"  {t}" for k, t in enumerate(titles, 1)]
+    return table
+
+
+def objective_label(name: Hashable, minimized: list[Hashable]) -> str:
+    return f"{name} (less is better)" if name in minimized else str(name)
 
 
 def _number(score: Any) -> str:
@@ -59,9 +53,7 @@ def weights_sentence(dialogue: Elicitation) -> str:
 def bound_sentence(dialogue: Elicitation) -> str:
     name, bound = dialogue.best.name, dialogue.max_regret
     if bound == math.inf:
-        return (
-            f"{name} is best under the soft margin. The statements conflict, so the proof is lost."
-        )
+        return f"{name} is best under the soft margin. The statements conflict: the proof is lost."
     if bound == 0:
         return f"{name} is proved best, under all the weights that fit what was said."
     within = ", which is within the tolerance" if dialogue.proved else ""

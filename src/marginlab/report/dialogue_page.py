@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from marginlab.elicitation import Elicitation, percent_up
+from marginlab.elicitation import Elicitation, objective_label, percent_up
 from marginlab.preferences import Linear
 
 from . import plot
@@ -49,20 +49,16 @@ def _objectives(dialogue: Elicitation) -> pd.DataFrame:
     for name, score in best.items():
         reached = [action.objectives[name] for action in (*dialogue.space.optima, dialogue.best)]
         extreme = "" if name in levels else (min if name in minimized else max)(reached)
-        heading = f"{name} (less is better)" if name in minimized else str(name)
         size = "" if name in levels else dialogue.ranges[name]
-        rows.append((heading, *(amount(v, 6) for v in (score, extreme, size))))
+        rows.append(
+            (objective_label(name, minimized), *(amount(v, 6) for v in (score, extreme, size)))
+        )
     return pd.DataFrame(rows, columns=["objective", "recommended", "best on its own", "range"])
 
 
 def _mentioned(dialogue: Elicitation) -> pd.DataFrame:
     """The objectives of every action that the history names."""
-    named = [
-        action
-        for step in dialogue.history
-        for level in (*step.levels, [step.best])
-        for action in level
-    ]
+    named = [action for step in dialogue.history for action in (*step.actions, step.best)]
     rows = {str(a.name): [amount(score, 6) for score in a.objectives] for a in named}
     return pd.DataFrame(rows.values(), list(rows), dialogue.ranges.index).rename_axis("action")
 

@@ -11,7 +11,7 @@ import pyomo.environ as pyo
 from marginlab.errors import InputError
 from marginlab.files import match_keys, match_names, name_key
 from marginlab.multiobjective import FeasibleSet, check_objective_count
-from marginlab.preferences import DecisionProblem
+from marginlab.preferences import DecisionProblem, is_time_limit
 from marginlab.solving import NotOptimal, Status, Vector
 
 from .space import NOISE, Action, ActionSpace, chosen_ranges
@@ -31,11 +31,10 @@ class ModelSpace(ActionSpace):
         self.variables, self.columns = feasible.declared()
         self.labels = pd.Index([variable.name for variable in self.variables])
 
-        optima = [self._single_optimum(k) for k in range(len(self.names))]
+        axes = np.eye(len(self.names))
+        optima = [self._single_optimum(k) for k in range(len(axes))]
         rough = _default_ranges(np.array([feasible.gain(x) for x in optima]))
-        optima = [
-            self._improved(x, z, rough) for x, z in zip(optima, np.eye(len(rough)), strict=True)
-        ]
+        optima = [self._improved(x, z, rough) for x, z in zip(optima, axes, strict=True)]
         gains = np.array([feasible.gain(x) for x in optima])
         self.ranges = chosen_ranges(pd.Series(_default_ranges(gains), self.names), ranges)
         self._sizes = self.ranges.to_numpy()
@@ -96,18 +95,15 @@ class ModelSpace(ActionSpace):
         action = self.actions[int(values.argmax())]
         x, upper_bound = self.feasible.maximise(z / self._sizes, values.max() + shift)
         value = float(values.max())
+        found = -np.inf if x is None else z @ (self.feasible.gain(x) / self._sizes) - shift
         # An action that merely ties with a known one would only lengthen the pool.
-        if (
-            x is not None
-            and (found := z @ (self.feasible.gain(x) / self._sizes) - shift) > value + NOISE / 10
-        ):
+        if x is not None and found > value + NOISE / 10:
             action, value = self.at(x), float(found)
         self._found_at.setdefault(action, z)
         if z.min() > _POSITIVE and upper_bound < np.inf:
             self._undominated[action] = action
-        return action, value if upper_bound - shift < value + 10 * NOISE else float(
-            upper_bound - shift
-        )
+        upper_bound = float(upper_bound - shift)
+        return action, value if upper_bound < value + 10 * NOISE else upper_bound
 
     def upper_bounds(self, Z: Vector) -> Vector:
         if self.feasible.relaxation is None:
@@ -132,11 +128,7 @@ class ModelSpace(ActionSpace):
         try:
             better = feasible.improve(x, 1 / sizes)
         except NotOptimal as error:
-            if (
-                z is None
-                or not feasible.curved
-                or (error.solution and error.solution.status is Status.LIMIT)
-            ):
+            if z is None or not feasible.curved or is_time_limit(error):
                 raise
             # On a curved frontier the lower limits leave no interior, which solvers need. Positive
             # weights next to those that found x serve as well.
@@ -160,10 +152,8 @@ class ModelSpace(ActionSpace):
         return pd.Series(sum(self.feasible.ends(action.key)) / 2, self.names, name=action.name)
 
     def decision_of(self, action: Action) -> pd.Series:
-        values = [
-            v.value if j < 0 else action.key[j]
-            for v, j in zip(self.variables, self.columns, strict=True)
-        ]
+        pairs = zip(self.variables, self.columns, strict=True)
+        values = [variable.value if j < 0 else action.key[j] for variable, j in pairs]
         return pd.Series(values, self.labels, dtype=float, name=action.name)
 
     def _find(self, given: Any) -> Action:
@@ -174,16 +164,14 @@ class ModelSpace(ActionSpace):
         if hasattr(given, "component_data_objects"):
             now = {v.name: v.value for v in given.component_data_objects(pyo.Var)}
             given = {name: now[name] for name in self.labels if name in now}
+        if isinstance(given, Mapping | pd.Series):
+            stated = match_keys(
+                given, self.labels, "item" if self.kind == "knapsack" else "variable"
+            )
+            rest = (v.value if v.fixed else 0.0 for v in self.variables)
+            given = [stated.get(*entry) for entry in zip(self.labels, rest, strict=True)]
         try:
-            if isinstance(given, Mapping | pd.Series):
-                stated = match_keys(
-                    given, self.labels, "item" if self.kind == "knapsack" else "variable"
-                )
-                rest = (v.value if v.fixed else 0.0 for v in self.variables)
-                given = [stated.get(*entry) for entry in zip(self.labels, rest, strict=True)]
             values = np.array(given, dtype=float).reshape(len(self.labels))
-        except InputError:
-            raise
         except (TypeError, ValueError):
             raise InputError(
                 f"An action is a name such as 'A1', values by name, or all {len(self.labels)} "

@@ -16,7 +16,7 @@ from .table import TableSpace
 
 
 def action_space(
-    source: Any, ranges: Any, settings: SolverSettings, **described: Any
+    source: Any, ranges: Any, settings: SolverSettings, described: dict[str, Any]
 ) -> ActionSpace:
     """``described`` holds the arguments that suit only some sources, None where not given."""
     given = {key: value for key, value in described.items() if value is not None}

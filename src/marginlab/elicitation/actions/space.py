@@ -131,11 +131,9 @@ class ActionSpace(ABC):
         """The action that a user means."""
         if not isinstance(given, Action):
             return self._find(given)
-        return (
-            given
-            if given.space is self
-            else self._find(given.name if given.decision is None else given.decision)
-        )
+        if given.space is self:
+            return given
+        return self._find(given.name if given.decision is None else given.decision)
 
     @abstractmethod
     def _find(self, given: Any) -> Action: ...

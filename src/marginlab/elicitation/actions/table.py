@@ -110,11 +110,6 @@ class TableSpace(ActionSpace):
         scores = problem.table.iloc[action.key].rename(action.name)
         if problem.upper is None:
             return scores
-        middle = pd.Series(
-            criteria.origin + criteria.unit * self.values[action.key], criteria.names
-        )
-        return (
-            scores.astype(object)
-            .where(scores.index.isin(list(criteria.levels)), middle)
-            .infer_objects()
-        )
+        middle = criteria.origin + criteria.unit * self.values[action.key]
+        is_ordinal = scores.index.isin(list(criteria.levels))
+        return scores.astype(object).where(is_ordinal, middle).infer_objects()

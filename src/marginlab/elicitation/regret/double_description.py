@@ -42,9 +42,8 @@ class Vertices:
         t = side[a] / (side[a] - side[b])
         between = self.points[a] + t[:, None] * (self.points[b] - self.points[a])
         self.points = np.vstack([self.points[kept], between])
-        self.upper_bound = np.append(
-            self.upper_bound[kept], (1 - t) * self.upper_bound[a] + t * self.upper_bound[b]
-        )
+        bound = self.upper_bound
+        self.upper_bound = np.append(bound[kept], (1 - t) * bound[a] + t * bound[b])
         self.effort = np.append(self.effort[kept], np.zeros(len(a), np.int8))
         tight = np.vstack([self.tight[kept], self.tight[a] & self.tight[b]])
         if equality and len(a):

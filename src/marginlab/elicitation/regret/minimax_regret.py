@@ -43,8 +43,10 @@ class Recommendation:
 
 
 class MinimaxRegret:
-    def __init__(self, space: ActionSpace, tolerance: float, seed: int) -> None:
-        self.space, self.tolerance, self.seed = space, tolerance, seed
+    def __init__(
+        self, space: ActionSpace, tolerance: float, seed: int, time_limit: float | None
+    ) -> None:
+        self.space, self.tolerance, self.seed, self.time_limit = space, tolerance, seed, time_limit
         self._start()
 
     def _start(self) -> None:
@@ -110,9 +112,8 @@ class MinimaxRegret:
                 best, bound, extremes = bounds.assess(
                     self.region, samples, self.tolerance + NOISE, about, thorough, until
                 )
-                candidates.append(
-                    Recommendation(self.space.undominated(best), bound if bound > NOISE else 0.0)
-                )
+                bound = bound if bound > NOISE else 0.0
+                candidates.append(Recommendation(self.space.undominated(best), bound))
                 chosen = min(reversed(candidates), key=lambda candidate: candidate.bound)
                 if about is not None or chosen.bound <= self.tolerance:
                     break

@@ -41,21 +41,18 @@ class PairwiseBound:
         """
         space, centre = self.space, samples.mean(axis=0)
         extremes = list(self._extremes[region.holds(self._extremes)][-200:])
-        box = (
-            self._box(region, samples, extremes)
-            if len(space.all_points) > 4 * len(centre)
-            else None
-        )
+        many_rivals = len(space.all_points) > 4 * len(centre)
+        box = _box(region, samples, extremes) if many_rivals else None
         space.upper_bounds(np.array([centre, *extremes]))
-        best, effort = None, _EFFORT
+
+        def recommended() -> tuple[Action, float]:
+            return least_regret(space, np.vstack([samples[:50], *extremes]), centre, about)
+
+        (best, seen), effort = recommended(), _EFFORT
+        leads = self._leads_over(best, box)
         while True:
             if time.monotonic() > until:
                 effort = 0
-            if best is None:
-                best, seen = least_regret(
-                    space, np.vstack([samples[:50], *extremes]), centre, about
-                )
-                leads = self._leads_over(best, box)
             rival = int(leads.argmax())
             enough = leads[rival] <= _TIGHT_ENOUGH * seen or (effort <= 0 and leads[rival] < np.inf)
             if leads[rival] <= tolerance or (enough and seen > tolerance):
@@ -66,14 +63,10 @@ class PairwiseBound:
                 extremes.append(z)
                 space.upper_bounds(z[None])
                 # Another action may now look better, but a change discards the LPs so far.
-                other, least = least_regret(
-                    space, np.vstack([samples[:50], *extremes]), centre, about
-                )
-                seen = leads[rival]
-                if other is not best and (
-                    least <= tolerance or (effort > _EFFORT / 2 and least < 0.8 * seen)
-                ):
-                    best = None
+                (other, least), seen = recommended(), leads[rival]
+                much_better = least <= tolerance or (effort > _EFFORT / 2 and least < 0.8 * seen)
+                if other is not best and much_better:
+                    best, seen, leads = other, least, self._leads_over(other, box)
         self._extremes = np.array(extremes).reshape(-1, len(centre))
         return best, max(float(leads[rival]), 0.0), self._extremes
 
@@ -86,19 +79,15 @@ class PairwiseBound:
         if box is not None:
             axes, low, high = box
             along = (space.all_points - space.points[action.index]) @ axes.T
-            np.minimum(
-                leads, np.maximum(along * low, along * high).sum(axis=1) + NOISE / 10, out=leads
-            )
+            leads = np.fmin(leads, np.maximum(along * low, along * high).sum(axis=1) + NOISE / 10)
         self._leads = {**dict(list(self._leads.items())[-9:]), action: leads}
         return leads
 
-    @staticmethod
-    def _box(
-        region: Region, samples: Vector, extremes: list[Vector]
-    ) -> tuple[Vector, Vector, Vector]:
-        """The region's extent along its principal axes, which clears most rivals without an LP."""
-        axes = np.linalg.svd(samples - samples.mean(axis=0), full_matrices=False)[2]
-        ends = [[region.highest(sign * axis) for axis in axes] for sign in (-1, 1)]
-        extremes += [z for side in ends for _, z in side]
-        low, high = (np.array([value for value, _ in side]) for side in ends)
-        return axes, -low, high
+
+def _box(region: Region, samples: Vector, extremes: list[Vector]) -> tuple[Vector, Vector, Vector]:
+    """The region's extent along its principal axes, which clears most rivals without an LP."""
+    axes = np.linalg.svd(samples - samples.mean(axis=0), full_matrices=False)[2]
+    ends = [[region.highest(sign * axis) for axis in axes] for sign in (-1, 1)]
+    extremes += [z for side in ends for _, z in side]
+    low, high = (np.array([value for value, _ in side]) for side in ends)
+    return axes, -low, high

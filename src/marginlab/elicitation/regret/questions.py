@@ -50,12 +50,8 @@ def choose_question(
     first, second = (candidates[k] for k in np.triu_indices(len(candidates), 1))
     leads = values[first] - values[second]
     wins = (winner[:, None] == np.unique(winner)).astype(np.float32)
-    left = np.array(
-        [
-            (side.astype(np.float32) @ wins > 0).sum(axis=1)
-            for side in (leads > NOISE, leads < -NOISE)
-        ]
-    )
+    sides = np.array([leads > NOISE, leads < -NOISE], np.float32)
+    left = (sides @ wins > 0).sum(axis=2)
     if not (open_ := left.all(axis=0)).any():
         return None
 

@@ -103,13 +103,11 @@ class Region:
 
     @cached_property
     def _polytope(self) -> Polytope:
-        encoding = self.space.problem.encoding
-        unit = dict(zip(encoding.names, self.space.unit.tolist(), strict=True))
+        cone, names = self.space.problem.encoding.cone, self.space.problem.encoding.names
+        unit = dict(zip(names, self.space.unit.tolist(), strict=True))
         own = (
             ConeRow({j: c / unit.get(j, 1.0) for j, c in q.items()}, equality=row.equality)
-            for q, row in zip(
-                encoding.cone.resolve(encoding.names), encoding.cone.rows, strict=True
-            )
+            for q, row in zip(cone.resolve(names), cone.rows, strict=True)
         )
         ends = np.vstack([self.rows, np.zeros(len(self.normal))])
         families = [
@@ -117,4 +115,4 @@ class Region:
             for tie in (False, True)
             if len(chosen := np.flatnonzero(self.equal == tie))
         ]
-        return Polytope(encoding.names, replace(encoding.cone, rows=tuple(own)), families)
+        return Polytope(names, replace(cone, rows=tuple(own)), families)

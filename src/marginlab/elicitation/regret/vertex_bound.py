@@ -32,14 +32,13 @@ _RELAXED, _SOLVED = 1, 2
 class VertexBound:
     def __init__(self, space: ActionSpace) -> None:
         self.space = space
-        encoding = space.problem.encoding
-        vertices = Vertices(np.eye(len(space.unit)))
-        for q, row in zip(
-            encoding.cone.matrix(encoding.names) / space.unit, encoding.cone.rows, strict=True
-        ):
+        cone, names = space.problem.encoding.cone, space.problem.encoding.names
+        axes = np.eye(len(names))
+        vertices = Vertices(axes.copy())
+        for q, row in zip(cone.matrix(names) / space.unit, cone.rows, strict=True):
             vertices.cut(q / np.linalg.norm(q), row.equality)
-        for name in encoding.cone.zero_names:
-            vertices.cut(np.eye(len(space.unit))[encoding.names.index(name)], equality=True)
+        for name in cone.zero_names:
+            vertices.cut(axes[names.index(name)], equality=True)
         vertices.points /= (vertices.points @ space.normal)[:, None]
         #: The vertices of the region itself, until they are too many.
         self.listed: Vertices | None = vertices
@@ -114,11 +113,9 @@ class VertexBound:
         return best, float(bounds[best.index]), inside
 
     def _update_bounds(self, vertices: Vertices) -> None:
-        reached = (vertices.points @ self.space.points.T).max(axis=1)
-        fresh = np.flatnonzero(vertices.upper_bound > reached + NOISE / 10)
-        vertices.upper_bound[fresh] = np.fmin(
-            vertices.upper_bound[fresh], self.space.upper_bounds(vertices.points[fresh])
-        )
+        Z, bound = vertices.points, vertices.upper_bound
+        loose = np.flatnonzero(bound > (Z @ self.space.points.T).max(axis=1) + NOISE / 10)
+        bound[loose] = np.fmin(bound[loose], self.space.upper_bounds(Z[loose]))
 
     def _tighten(self, vertices: Vertices, k: int, at_once: bool) -> int:
         """Lower one upper bound, and return the effort that it took."""
