@@ -71,7 +71,6 @@ class Bootstrap(display.Shown):
         return display.ranges_table(np.quantile(draws, [tail, 1 - tail], axis=0).T, names)
 
     def sections(self, shown: int = display.SHOWN) -> list[display.Section]:
-        """Headings with their tables, and sentences without."""
         linear = isinstance(self.fit.problem.value, Linear)
         table = self.weight_ranges if linear else self.importance_ranges
         table.insert(0, "fitted", (self.fit.weights if linear else self.fit.importance).to_numpy())

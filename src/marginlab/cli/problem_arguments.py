@@ -47,23 +47,11 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
     table = parser.add_argument_group("criteria")
-    table.add_argument(
-        "--minimize",
-        "--minimise",
-        type=name_list,
-        action="extend",
-        metavar="A,B",
-        help="where less is better",
-    )
+    names: dict[str, Any] = {"type": name_list, "action": "extend", "metavar": "A,B"}
+    table.add_argument("--minimize", "--minimise", **names, help="where less is better")
+    table.add_argument("--ignore", **names, help="columns that are no criteria")
     table.add_argument(
         "--ordinal", action="append", metavar="NAME=WORST,…,BEST", help="a criterion's levels"
-    )
-    table.add_argument(
-        "--ignore",
-        type=name_list,
-        action="extend",
-        metavar="A,B",
-        help="columns that are no criteria",
     )
     table.add_argument("--upper", type=Path, metavar="FILE", help="upper ends of interval scores")
     table.add_argument("--scale", help="range (default), none, or divisors: price=5000,time=60")

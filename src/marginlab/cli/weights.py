@@ -59,8 +59,8 @@ def run(arguments: argparse.Namespace) -> int:
             document = fit.to_dict() if fit else {}
             document |= {name: result.to_dict() for name, result in analyses.items()}
         else:
-            texts = [display.text_of(fit.sections(shown))] if fit else []
-            texts += [display.text_of(result.sections(shown)) for result in analyses.values()]
+            results = [*([fit] if fit else []), *analyses.values()]
+            texts = [display.text_of(result.sections(shown)) for result in results]
 
     if arguments.json:
         print_json(document)
@@ -106,8 +106,10 @@ def _results(
 
 
 def _tables(fit: Any, analyses: dict[str, Any]) -> dict[str, Any]:
-    tables = {"ranking": fit.ranking_table(), "weights": fit.weights_table()}
-    tables |= {title.lower(): table for title, table in fit.value_tables().items()}
+    from marginlab.preferences import summary
+
+    tables = {"ranking": summary.ranking_table(fit), "weights": summary.weights_table(fit)}
+    tables |= {title.lower(): table for title, table in summary.value_tables(fit).items()}
     tables["weights"] = tables["weights"].rename(index=str)
     if result := analyses.get("robustness") or analyses.get("bootstrap"):
         tables["weight ranges"] = result.weight_ranges.rename(index=str).rename_axis("weight")

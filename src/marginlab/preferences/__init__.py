@@ -9,75 +9,9 @@ From a table to a result:
 2. ``learn`` checks the arguments, and lets ``validation`` choose C if asked.
 3. ``instance`` calls the builder, such as ``hard_margin``, and has ``reduction`` solve its model.
 4. If that is infeasible, ``irreducible`` names a conflict. Otherwise ``fit`` is the result, and
-   ``explanation`` reads each statement's slack and dual from the model.
+   ``explanation`` reads each statement's slack and dual from the model. ``summary`` prints it.
 """
 
-from . import display
-from .agreement import ROUNDING, share_right, weight_right
-from .arguments import as_count, as_names, as_seed
-from .choquet import Choquet
-from .criteria import Criteria, positions
-from .explanation import MAX_LISTED_PAIRS
-from .feasibility import RESTRICTION, TIE, FeasibilityOracle, Key, without_rounding
-from .fit import WeightsFit
-from .instance import ModelInstance, ModelSpec
-from .irreducible import InconsistentPreferences, any_conflict
-from .learn import ZeroWeights, learn_weights
-from .path import WeightPath, weight_path
-from .piecewise import Piecewise
-from .problem import DecisionProblem, check_problem
-from .problem_file import ProblemFile, read_problem
-from .ranking import rank_actions
-from .restrictions import Restriction, parse_restrictions
-from .simple_conflicts import criteria_values
-from .statements import Indifference, Preference, as_statements
-from .time_limit import current_deadline, is_time_limit, limited_to, require_time, within_time_limit
-from .value import Encoding, Linear, ValueModel
+import lazy_loader
 
-__all__ = [
-    "MAX_LISTED_PAIRS",
-    "RESTRICTION",
-    "ROUNDING",
-    "TIE",
-    "Choquet",
-    "Criteria",
-    "DecisionProblem",
-    "Encoding",
-    "FeasibilityOracle",
-    "InconsistentPreferences",
-    "Indifference",
-    "Key",
-    "Linear",
-    "ModelInstance",
-    "ModelSpec",
-    "Piecewise",
-    "Preference",
-    "ProblemFile",
-    "Restriction",
-    "ValueModel",
-    "WeightPath",
-    "WeightsFit",
-    "ZeroWeights",
-    "any_conflict",
-    "as_count",
-    "as_names",
-    "as_seed",
-    "as_statements",
-    "check_problem",
-    "criteria_values",
-    "current_deadline",
-    "display",
-    "is_time_limit",
-    "learn_weights",
-    "limited_to",
-    "parse_restrictions",
-    "positions",
-    "rank_actions",
-    "read_problem",
-    "require_time",
-    "share_right",
-    "weight_path",
-    "weight_right",
-    "within_time_limit",
-    "without_rounding",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -13,7 +13,7 @@ from marginlab_models import Matrix, choquet_features, count_sets, mobius_sets, 
 
 from .arguments import as_count
 from .criteria import Criteria
-from .value import Encoding, ValueModel, check_width
+from .value import Encoding, Terms, ValueModel, check_width
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class ChoquetEncoding(Encoding):
     def importance(self) -> Vector:
         return self.sets.members().T * indices.coefficients(self.sets, 1, mobius=True)[1]
 
-    def terms(self) -> dict[str, Mapping[Hashable, float] | str]:
+    def terms(self) -> Terms:
         return {
             str(name): self._combination(row)
             for name, row in zip(self.criteria.names, self.importance, strict=True)

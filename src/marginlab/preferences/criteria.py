@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError, LimitError
-from marginlab.files import match_names, name_key
+from marginlab.files import match_keys, match_names, name_key
 from marginlab.solving import Indices, Vector
 from marginlab_models import as_positive
 
@@ -56,7 +56,8 @@ class Criteria:
         minimized = match_names(as_names(minimize), names, "criterion")
         if not isinstance(ordinal, Mapping | None):
             raise InputError('ordinal must give each criterion its levels: {"size": ["S", "M"]}.')
-        levels = {name: as_names(v) for name, v in by_criterion(ordinal or {}, names).items()}
+        given = match_keys(ordinal or {}, names, "criterion")
+        levels = {name: as_names(order) for name, order in given.items()}
         for name, order in levels.items():
             if len(order) < 2 or len(set(map(name_key, order))) < len(order):
                 raise InputError(f"{name!r} needs two or more different levels, not {order}.")
@@ -72,12 +73,8 @@ class Criteria:
         if (columns := table.columns.tolist()) != self.names:
             check_unique(table.columns, "criteria")
             table = table[match_names(self.names, columns, "criterion")]
-        if self.levels:
-            scores = self._mixed_scores(table)
-        else:
-            cells = table.to_numpy()
-            numeric = cells.dtype.kind in "fiub"
-            scores = np.array(cells, dtype=float) if numeric else self._mixed_scores(table)
+        is_plain = not self.levels and (cells := table.to_numpy()).dtype.kind in "fiub"
+        scores = np.array(cells, dtype=float) if is_plain else self._mixed_scores(table)
         # The sum is the quick test, but it can also overflow.
         if not np.isfinite(scores.sum()) and not np.isfinite(scores).all():
             i, j = np.argwhere(~np.isfinite(scores))[0]
@@ -120,7 +117,7 @@ class Criteria:
             size = np.where(size > 0, size, _span(lower.min(axis=0), upper.max(axis=0)))
             size[size == 0] = 1.0
         if isinstance(scale, Mapping | pd.Series):
-            for name, unit in by_criterion(dict(scale), self.names).items():
+            for name, unit in match_keys(scale, self.names, "criterion").items():
                 if name in self.levels:
                     raise InputError(f"{name!r} is ordinal, so it has no scale.")
                 size[self.names.index(name)] = as_positive(unit, f"The scale of {name!r}")
@@ -158,10 +155,8 @@ class Criteria:
         # Columns that `upper` leaves out are known exactly.
         ends = table.copy()
         rows = positions(table.index, upper.index, "action (in the upper ends)")
-        for name, column in zip(
-            match_names(upper.columns, ends.columns, "criterion"), upper, strict=True
-        ):
-            ends[name] = upper[column].to_numpy()[rows]
+        for name, column in match_keys(upper, ends.columns, "criterion").items():
+            ends[name] = column.to_numpy()[rows]
         high = self.scores(ends)
         if (lower > high).any():
             i, j = np.argwhere(lower > high)[0]
@@ -182,11 +177,6 @@ def as_table(table: Any) -> pd.DataFrame:
             f"Expected a DataFrame with a row for each action, not {type(table).__name__}. "
             "ml.read_table reads one from a file."
         ) from None
-
-
-def by_criterion(given: Mapping[Any, Any], names: list[Hashable]) -> dict[Hashable, Any]:
-    """The mapping, with its keys spelt as in ``names``."""
-    return dict(zip(match_names(given, names, "criterion"), given.values(), strict=True))
 
 
 def check_unique(names: pd.Index, what: str) -> None:

@@ -2,14 +2,11 @@
 
 import html
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from marginlab.measures import Measure
 from marginlab.solving import Vector
 
 #: The most rows of a long table that are printed, and of a list of statements that go into JSON.
@@ -29,24 +26,6 @@ class Shown(ABC):
 
     def _repr_html_(self) -> str:
         return html_of(self.sections())
-
-
-def curves_table(curves: Mapping[Hashable, pd.Series]) -> pd.DataFrame:
-    """A row for each breakpoint of a Piecewise fit."""
-    rows = [(n, *point) for n, curve in curves.items() for point in curve.items()]
-    return pd.DataFrame(rows, columns=["criterion", "score", "value"]).set_index("criterion")
-
-
-def interactions_table(measure: Measure) -> pd.DataFrame:
-    """A row for each two criteria of a Choquet fit, the strongest interaction first."""
-    names, index = measure.attributes, measure.interaction().to_numpy().round(12) + 0.0
-    pairs = list(combinations(range(len(names)), 2))
-    table = pd.DataFrame(
-        {"interaction": [index[pair] for pair in pairs]},
-        pd.Index([f"{names[i]} & {names[j]}" for i, j in pairs], name="criteria"),
-    ).sort_values("interaction", key=abs, ascending=False, kind="stable")
-    kinds = {1: "complements", -1: "substitutes", 0: "independent"}
-    return table.assign(**{"act as": np.sign(table["interaction"].round(6)).map(kinds)})
 
 
 def ranges_table(ends: Vector, names: Any) -> pd.DataFrame:

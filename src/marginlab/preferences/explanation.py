@@ -1,4 +1,4 @@
-"""Leads, slacks and duals by statement, for the whole problem however it was solved."""
+"""Leads, slacks, duals and states by statement, for the whole problem however it was solved."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,142 +8,118 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import LimitError
-from marginlab.reduction import View, evenly_spaced
+from marginlab.reduction import Rows, SolvedRows, View, evenly_spaced
 from marginlab.solving import Indices, Vector
 
-from .agreement import HELD, ROUNDING, STATES, lead_ranges
-from .model_rows import ModelRows
-from .problem import DecisionProblem
 from .statements import as_statements
 
 MAX_LISTED_PAIRS = 5_000_000
 
+#: A lead that is closer to a threshold than this share of the margin is on it.
+ROUNDING = 1e-6
+#: A preference is "held" if it is not reversed, and the model is not known to have a margin.
+STATES = ("reversed", "inside margin", "binding", "clear", "held")
+
 
 @dataclass
-class _FamilyStates:
-    """Statements whose state follows from their lead or, where margins differ, from their rows."""
+class Explained:
+    """A family of statements. A state follows from the lead or, if margins differ, from the row."""
 
-    source: ModelRows
-    view: View
+    rows: Rows
+    #: The engine's result for these very rows; or else, by row, how far each falls short of what
+    #: the model asks, and its dual. Those are NaN where no row of the model is known to match.
+    solved: SolvedRows | None
+    shortfalls: Vector | None
+    listed_duals: Vector | None
+    actions: pd.Index
+    w: Vector
+    #: The lead that the model asks of every preference, or NaN.
     margin: float
     #: The size of lead that rounding is measured against.
     unit: float
-
-    def _ranges(self, state: str) -> list[tuple[float, float]]:
-        return lead_ranges(state, self.source.rows.two_sided, self.margin, self.unit)
-
-    @cached_property
-    def _listed_states(self) -> np.ndarray | None:
-        short = self.source.shortfalls
-        if short is None or self.source.rows.two_sided or not np.isnan(self.margin):
-            return None
-        rounding, leads = ROUNDING * self.unit, self.view.leads(self.source.rows.all_ids())
-        tests = [short < -rounding, short < rounding, leads < -rounding, short >= rounding]
-        return np.select(tests, ["clear", "binding", "reversed", "inside margin"], HELD)
-
-    def count(self, state: str) -> int:
-        if self._listed_states is not None:
-            return int((self._listed_states == state).sum())
-        return sum(self.view.between(*ends, 1)[1] for ends in self._ranges(state))
-
-    def ids(self, state: str, most: int) -> Indices:
-        if self._listed_states is not None:
-            ids = np.flatnonzero(self._listed_states == state)
-            return ids[evenly_spaced(len(ids), most)]
-        found = (self.view.between(*ends, most)[0] for ends in self._ranges(state))
-        return np.sort(np.concatenate([np.zeros(0, np.intp), *found]))
-
-    def states(self, leads: Vector) -> np.ndarray:
-        if self._listed_states is not None:
-            return self._listed_states.astype(object)
-        states = np.empty(len(leads), object)
-        for state in (*STATES, HELD):
-            for low, high in self._ranges(state):
-                states[(leads >= low) & (leads < high)] = state
-        return states
-
-    def slacks(self, leads: Vector) -> Vector:
-        if self.source.rows.two_sided:
-            return np.abs(leads)
-        short = self.source.shortfalls
-        return np.maximum(self.margin - leads if short is None else short, 0)
-
-
-@dataclass
-class Explanation:
-    problem: DecisionProblem
-    sources: list[ModelRows]
-    w: Vector
-    #: The lead that the model asks of every preference, or NaN; and a typical lead.
-    margin: float
-    typical_lead: float
-    cone_duals: Vector
     #: What turns the model's duals into the rate at which the reported objective rises.
     dual_unit: float
 
     @cached_property
-    def _families(self) -> list[_FamilyStates]:
-        unit = self.margin if self.margin > 0 else self.typical_lead
-        return [_FamilyStates(s, s.rows.at(self.w), self.margin, unit) for s in self.sources]
+    def _view(self) -> View:
+        return self.rows.at(self.w)
 
-    def counts(self) -> dict[str, int]:
-        counts = {state: sum(f.count(state) for f in self._families) for state in (*STATES, HELD)}
-        return {state: count for state, count in counts.items() if count or state != HELD}
+    def _ranges(self, state: str) -> list[tuple[float, float]]:
+        """The leads ω·d that put a statement in this state."""
+        margin, unit, r, inf = self.margin, self.unit, ROUNDING * self.unit, np.inf
+        if self.rows.two_sided:
+            ranges = {
+                "reversed": [(-inf, r - unit), (unit - r, inf)],
+                "inside margin": [(r - unit, -r), (r, unit - r)],
+                "binding": [(-r, r)],
+            }
+        elif np.isnan(margin):
+            ranges = {"reversed": [(-inf, -r)], "held": [(-r, inf)]}
+        else:
+            ranges = {
+                "reversed": [(-inf, min(margin, 0) - r)],
+                "inside margin": [(-r, margin - r)] if margin > 0 else [],
+                "binding": [(margin - r, margin + r)],
+                "clear": [(margin + r, inf)],
+            }
+        return ranges.get(state, [])
 
-    def _ids(self, state: str, most: int | None = None) -> list[tuple[_FamilyStates, Indices]]:
-        if most is None:
-            _check_listable(sum(family.count(state) for family in self._families))
-        return [(f, f.ids(state, most or MAX_LISTED_PAIRS)) for f in self._families]
+    @cached_property
+    def _listed_states(self) -> np.ndarray | None:
+        short = self.shortfalls
+        if short is None or self.rows.two_sided or not np.isnan(self.margin):
+            return None
+        rounding, leads = ROUNDING * self.unit, self._view.leads(self.rows.all_ids())
+        tests = [short < -rounding, short < rounding, leads < -rounding, short >= rounding]
+        return np.select(tests, ["clear", "binding", "reversed", "inside margin"], "held")
 
-    def _statements(self, family: _FamilyStates, ids: Indices) -> list[Any]:
-        return as_statements(self.problem.actions, family.source.rows, ids)
+    def count(self, state: str) -> int:
+        if self._listed_states is not None:
+            return int((self._listed_states == state).sum())
+        return sum(self._view.between(*ends, 1)[1] for ends in self._ranges(state))
 
-    def _duals(self, family: _FamilyStates, ids: Indices) -> Vector:
-        return family.source.duals(ids) * self.dual_unit + 0.0
+    def ids(self, state: str, most: int = MAX_LISTED_PAIRS) -> Indices:
+        if self._listed_states is not None:
+            ids = np.flatnonzero(self._listed_states == state)
+            return ids[evenly_spaced(len(ids), most)]
+        found = (self._view.between(*ends, most)[0] for ends in self._ranges(state))
+        return np.sort(np.concatenate([np.zeros(0, np.intp), *found]))
 
-    def in_state(self, state: str, most: int | None = None) -> list[Any]:
-        found = (self._statements(family, ids) for family, ids in self._ids(state, most))
-        return [statement for part in found for statement in part][:most]
+    def statements(self, ids: Indices) -> list[Any]:
+        return as_statements(self.actions, self.rows, ids)
 
-    def binding(self) -> pd.DataFrame:
-        statements, duals = [], []
-        for family, ids in self._ids("binding"):
-            statements += self._statements(family, ids)
-            duals += self._duals(family, ids).tolist()
-
-        names, first = self.problem.encoding.names, len(self.problem.encoding.cone.rows)
-        for restriction in self.problem.restrictions:
-            Q = self.problem.encoding.cone.extend(restriction.rows).matrix(names)
-            Q = Q[-len(restriction.rows) :, : len(names)]
-            if (Q @ self.w <= ROUNDING * np.abs(Q).max(axis=1) * np.abs(self.w).sum()).any():
-                own = self.cone_duals[first : first + len(Q)]
-                statements.append(restriction)
-                duals.append(own.sum() * self.dual_unit if len(own) == len(Q) else np.nan)
-            first += len(Q)
-        return pd.DataFrame({"statement": _objects(statements), "dual": np.array(duals, float)})
+    def duals(self, ids: Indices) -> Vector:
+        if self.solved is not None:
+            return self.solved.duals(ids) * self.dual_unit + 0.0
+        if self.listed_duals is None:
+            return np.full(len(ids), np.nan)
+        return self.listed_duals[ids] * self.dual_unit + 0.0
 
     def table(self) -> pd.DataFrame:
-        _check_listable(sum(source.rows.count for source in self.sources))
-        parts = []
-        for family in self._families:
-            ids = family.source.rows.all_ids()
-            states = family.states(leads := family.view.leads(ids))
-            columns = {
-                "statement": _objects(self._statements(family, ids)),
-                "lead": leads,
-                "slack": np.where(states == "binding", 0.0, family.slacks(leads)),
-                "dual": self._duals(family, ids),
-                "state": states,
-            }
-            parts.append(pd.DataFrame(columns))
-        return pd.concat(parts, ignore_index=True)
+        ids = self.rows.all_ids()
+        leads, states = self._view.leads(ids), np.empty(len(ids), object)
+        for state in STATES:
+            for low, high in self._ranges(state):
+                states[(leads >= low) & (leads < high)] = state
+        if self._listed_states is not None:
+            states[:] = self._listed_states
+        short = self.margin - leads if self.shortfalls is None else self.shortfalls
+        slacks = np.abs(leads) if self.rows.two_sided else np.maximum(short, 0)
+        columns = {
+            "statement": as_column(self.statements(ids)),
+            "lead": leads,
+            "slack": np.where(states == "binding", 0.0, slacks),
+            "dual": self.duals(ids),
+            "state": states,
+        }
+        return pd.DataFrame(columns)
 
 
-def _objects(statements: list[Any]) -> pd.Series:
+def as_column(statements: list[Any]) -> pd.Series:
     return pd.Series(np.fromiter(statements, object, len(statements)), dtype=object)
 
 
-def _check_listable(count: int) -> None:
+def check_listable(count: int) -> None:
     if count > MAX_LISTED_PAIRS:
         raise LimitError(
             f"That would list {count:,} pairs; the limit is {MAX_LISTED_PAIRS:,}. "

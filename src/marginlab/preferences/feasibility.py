@@ -5,16 +5,14 @@ Farkas certificate, and the deletion filter (Chinneck and Dravnieks, 1991) shrin
 an irreducible infeasible subsystem.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from marginlab.reduction import Rows, generate_rows, violated_rows
-from marginlab.solving import Indices, Mask, Program, Vector, compile_model, solve_program
+from marginlab.solving import Indices, Mask, Vector, compile_model, solve_program
 from marginlab_models import Cone, Matrix, conflict_certificate
 
 from .problem import DecisionProblem
@@ -80,7 +78,7 @@ class FeasibilityOracle:
 
         def solve(working: list[Key]) -> Feasibility:
             keys = [key for key in restrictions + working if key not in dropped]
-            return _CertificateLP.of(self, keys, extra).solve()
+            return _CertificateLP(self, keys, extra).solve()
 
         def separate(found: Feasibility, working: list[Key]) -> list[Key] | None:
             added = [] if found.w is None else self._violated(found.w, {*dropped, *working})
@@ -91,7 +89,7 @@ class FeasibilityOracle:
 
     def irreducible(self, conflict: list[Key]) -> list[Key]:
         """The deletion filter: a part of a conflict from which nothing can be left out."""
-        lp = _CertificateLP.of(self, conflict)
+        lp = _CertificateLP(self, conflict)
         active = np.ones(len(conflict), bool)
         for position in reversed(range(len(conflict))):
             if not active[position] or active.sum() == 1:
@@ -131,23 +129,13 @@ class FeasibilityOracle:
         return added
 
 
-@dataclass
 class _CertificateLP:
     """The certificate's model for some statements, compiled once. Each can be switched off."""
 
-    oracle: FeasibilityOracle
-    keys: list[Key]
-    program: Program
-    columns: Indices
-    #: For each row of a statement, then each extra row: its place in the program, and its
-    #: statement's position in ``keys`` (−1 if extra).
-    places: Indices
-    owners: Indices
-
-    @classmethod
-    def of(
-        cls, oracle: FeasibilityOracle, keys: list[Key], extra: Vector | None = None
-    ) -> _CertificateLP:
+    def __init__(
+        self, oracle: FeasibilityOracle, keys: list[Key], extra: Vector | None = None
+    ) -> None:
+        self.oracle, self.keys = oracle, keys
         problem, width = oracle.problem, len(oracle.names)
         family, ids = np.array(keys, dtype=np.intp).reshape(-1, 2).T
         blocks, kinds, owners = [np.zeros((0, width))], [], []
@@ -175,11 +163,12 @@ class _CertificateLP:
         )
         compiled = compile_model(model)
         place = {id(row): i for i, row in enumerate(compiled.constraints)}
-        places = np.empty(len(kind), np.intp)
+        #: For each row of a statement, then each extra row: its place in the program, and its
+        #: statement's position in ``keys`` (−1 if extra).
+        self.places, self.owners = np.empty(len(kind), np.intp), np.array(owners, int)
         for k, rows in enumerate((model.margin, model.at_least, model.tie)):
-            places[kind == k] = [place[id(row)] for row in rows.values()]
-        columns = compiled.columns_of(model.w.values())
-        return cls(oracle, keys, compiled.program, columns, places, np.array(owners, int))
+            self.places[kind == k] = [place[id(row)] for row in rows.values()]
+        self.program, self.columns = compiled.program, compiled.columns_of(model.w.values())
 
     def solve(self, active: Mask | None = None) -> Feasibility:
         program = self.program

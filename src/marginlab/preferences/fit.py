@@ -1,8 +1,7 @@
 """The result of ``learn_weights``. Everything is worked out when it is first asked for."""
 
-import math
 from collections.abc import Hashable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,22 +12,13 @@ from marginlab.errors import InputError
 from marginlab.measures import Measure
 from marginlab.reduction import Result, Route, restore_model, row_duals
 from marginlab.solving import Solution, Vector
-from marginlab_models import loss_name
+from marginlab_models import Cone
 
+from . import summary
 from .choquet import ChoquetEncoding
 from .criteria import as_table
-from .display import (
-    LISTED,
-    SHOWN,
-    Section,
-    Shown,
-    by_name,
-    by_row,
-    curves_table,
-    heading,
-    interactions_table,
-)
-from .explanation import Explanation
+from .display import SHOWN, Section, Shown
+from .explanation import ROUNDING, STATES, Explained, as_column, check_listable
 from .instance import ModelInstance, ModelSpec
 from .model_rows import read_rows
 from .piecewise import PiecewiseEncoding
@@ -186,7 +176,7 @@ class WeightsFit(Shown):
 
         NaN if it asks for none, as the logistic loss, or is not known to ask the same of all.
         """
-        return self._explanation.margin / self.norm_value
+        return self._families[0].margin / self.norm_value
 
     @cached_property
     def scores(self) -> pd.Series:
@@ -219,27 +209,25 @@ class WeightsFit(Shown):
         features = self.problem.midpoints
         # A long table has many scores that are close by chance, so it is given less room for ties.
         precision = np.clip(1e-4 / len(features), 1e-12, 1e-9 if self._is_exact else 1e-6)
-        asked = self._explanation.margin
+        asked = self._families[0].margin
         margin = abs(asked / self._omega.sum()) if asked > 0 else None
         ranks = rank_actions(features, self._shares, self._spans, precision, margin)
         return pd.Series(ranks, self.problem.actions, name="rank")
 
     @cached_property
-    def _explanation(self) -> Explanation:
+    def _families(self) -> list[Explained]:
+        w, degree = self._omega, self.spec.norm.degree
+        sources, margin = read_rows(self.result, self.instance.tables, w)
+        unit = margin if margin > 0 else float(np.abs(w) @ self._spans)
         # γ = R^(1/degree), so a change in R moves γ by this factor.
-        degree = self.spec.norm.degree
-        unit = self.norm_value ** (1 - degree) / degree if self._minimises_norm else 1.0
-        sources, margin = read_rows(self.result, self.instance.tables, self._omega)
+        factor = self.norm_value ** (1 - degree) / degree if self._minimises_norm else 1.0
+        actions, dual_unit = self.problem.actions, self._sense * factor
+        return [Explained(*source, actions, w, margin, unit, dual_unit) for source in sources]
+
+    @cached_property
+    def _cone_duals(self) -> Vector:
         cone = self.result.model.component("cone")
-        return Explanation(
-            self.problem,
-            sources,
-            self._omega,
-            margin,
-            float(np.abs(self._omega) @ self._spans),
-            np.zeros(0) if cone is None else row_duals(self.solution, cone),
-            self._sense * unit,
-        )
+        return np.zeros(0) if cone is None else row_duals(self.solution, cone)
 
     @cached_property
     def binding(self) -> pd.DataFrame:
@@ -247,31 +235,48 @@ class WeightsFit(Shown):
 
         ``dual`` is the rate at which ``objective`` rises if one is tightened.
         """
-        return self._explanation.binding()
+        statements = self._in_state("binding")
+        duals = np.concatenate([f.duals(f.ids("binding")) for f in self._families])
+        w, encoding = self._omega, self.problem.encoding
+        first = len(encoding.cone.rows)
+        for restriction in self.problem.restrictions:
+            Q = Cone(restriction.rows).matrix(encoding.names)
+            if (Q @ w <= ROUNDING * np.abs(Q).max(axis=1) * np.abs(w).sum()).any():
+                own = self._cone_duals[first : first + len(Q)] * self._families[0].dual_unit
+                statements.append(restriction)
+                duals = np.append(duals, own.sum() if len(own) == len(Q) else np.nan)
+            first += len(Q)
+        return pd.DataFrame({"statement": as_column(statements), "dual": duals})
 
     @cached_property
     def reversed(self) -> list[Any]:
         """Preferences that the weights contradict, and indifferences missed by a full margin."""
-        return self._explanation.in_state("reversed")
+        return self._in_state("reversed")
 
     @cached_property
     def inside_margin(self) -> list[Any]:
         """The statements that the weights hold only weakly."""
-        return self._explanation.in_state("inside margin")
+        return self._in_state("inside margin")
 
     @cached_property
     def statements(self) -> pd.DataFrame:
         """Every pair, with its lead ω·d, its slack, its dual and its state."""
-        return self._explanation.table()
+        check_listable(sum(family.rows.count for family in self._families))
+        return pd.concat([family.table() for family in self._families], ignore_index=True)
 
     @cached_property
     def counts(self) -> dict[str, int]:
         """How many pairs are in each state. It lists none, so it suits billions of them."""
-        return self._explanation.counts()
+        counts = {state: sum(f.count(state) for f in self._families) for state in STATES}
+        return {state: count for state, count in counts.items() if count or state != "held"}
 
     def examples(self, state: str, most: int) -> list[Any]:
         """At most ``most`` of the pairs in a state, evenly spaced over them."""
-        return self._explanation.in_state(state, most)
+        return [said for f in self._families for said in f.statements(f.ids(state, most))][:most]
+
+    def _in_state(self, state: str) -> list[Any]:
+        check_listable(count := self.counts[state])
+        return self.examples(state, count) if count else []
 
     @cached_property
     def model(self) -> Any:
@@ -282,148 +287,14 @@ class WeightsFit(Shown):
 
     def __getstate__(self) -> dict[str, Any]:
         # Pyomo models with local rules do not pickle, so all that needs ours is read from it first.
-        read = ("_is_exact", "_minimises_norm", "_explanation", "instance", "trials", "C_is_chosen")
+        read = ("_is_exact", "_minimises_norm", "_families", "_cone_duals")
+        kept = {name: getattr(self, name) for name in (*read, "instance", "trials", "C_is_chosen")}
         result = self.result if self.result.model is None else self.result.detached()
-        return {name: getattr(self, name) for name in read} | {"result": result}
-
-    def weights_table(self) -> pd.DataFrame:
-        table = self.weights.to_frame()
-        if isinstance(self.problem.value, Linear):
-            minimized = set(self.problem.criteria.minimized)
-            if minimized:
-                table["better"] = ["less" if name in minimized else "more" for name in table.index]
-            if (self.scaling != 1).any():
-                table = table.assign(**{"divided by": self.scaling, "per unit": self.unit_weights})
-        return table.rename_axis("criterion")
-
-    def value_tables(self) -> dict[str, pd.DataFrame]:
-        """What a person reads in place of the weights, by heading. Under Linear, the weights."""
-        importance = self.importance.to_frame().rename_axis("criterion")
-        if self.curves is not None:
-            return {"Importance": importance, "Value curves": curves_table(self.curves)}
-        if self.measure is None:
-            return {"Weights": self.weights_table()}
-        tables = {"Shapley values": importance}
-        if self.measure.sets.sizes.max() > 1:
-            tables["Interactions"] = interactions_table(self.measure)
-        return tables
-
-    def ranking_table(self) -> pd.DataFrame:
-        """Best first."""
-        table = pd.DataFrame({"rank": self.ranking, "score": self.scores})
-        if self.problem.upper is not None:
-            table = table.join(self.score_intervals)
-        table.index = table.index.to_flat_index()
-        return table.sort_values("rank", kind="stable").rename_axis(table.index.name or "action")
-
-    def scaling_sentence(self) -> str:
-        if self.curves is not None:
-            return "Each curve spans its criterion's range over the actions compared."
-        if not isinstance(self.problem.scale, str | None):
-            return "Each criterion is divided by the scale given for it, or else by its range."
-        if str(self.problem.scale).strip().lower() == "none":
-            return "Scores are not rescaled."
-        return "Each numeric criterion is divided by its range over the actions compared."
-
-    def model_sentence(self) -> str:
-        chosen = "" if self.trials is None else " (chosen)"
-        return f"{self.spec}{chosen}, {self.spec.norm} norm"
-
-    def margin_words(self) -> str:
-        return "no single margin" if math.isnan(self.margin) else f"margin {self.margin:.6g}"
+        return kept | {"result": result}
 
     def sections(self, shown: int = SHOWN) -> list[Section]:
-        """Headings with their tables, and sentences without."""
-        counts, model = self.counts, self.model_sentence()
-        model = model.capitalize()[0] + model[1:] if self.spec.formulation is None else model
-        parts: list[Section] = [
-            (f"{model}: objective {self.objective:.6f}, {self.margin_words()}.", None),
-            (f"Solved by {self.solution.solver} and checked. {self.scaling_sentence()}", None),
-        ]
-        if not self.spec.plain or self.route.kind != "whole" or callable(self.spec.loss):
-            parts.append((f"The model was {self.route}.", None))
-        if self.unique is False:
-            least = "these are the optimal weights of least Euclidean norm"
-            parts.append((f"The optimum is not unique: {least}.", None))
-        for title, table in self.value_tables().items():
-            if title == "Value curves":
-                table["score"] = [f"{s:.6g}" if isinstance(s, float) else s for s in table["score"]]
-            part = table.iloc[:shown] if title == "Interactions" else table
-            parts.append((heading(title, len(part), len(table)), part))
-
-        ranking = self.ranking_table()
-        tied = ranking["rank"].duplicated(keep=False).iloc[:shown]
-        top = ranking.iloc[:shown].copy()
-        top["rank"] = [
-            f"{rank} (tie)" if tie else str(rank)
-            for rank, tie in zip(top["rank"], tied, strict=True)
-        ]
-        parts.append((heading("Ranking", len(top), len(ranking)), top))
-
-        total = sum(counts.values())
-        states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
-        parts.append((f"Of {total:,} {'pair' if total == 1 else 'pairs'}: {states}.", None))
-        if counts["binding"] <= LISTED and len(self.binding):
-            binding = self.binding.sort_values("dual", key=abs, ascending=False, kind="stable")[
-                :shown
-            ]
-            table = binding.set_index(
-                pd.Index(list(map(str, binding["statement"])), name="statement")
-            )
-            parts.append(
-                (heading("Binding", len(table), len(self.binding)), table[["dual"]].round(12))
-            )
-        if examples := self.examples("reversed", shown):
-            title = heading("Reversed", len(examples), counts["reversed"])
-            parts.append((f"{title}: {'; '.join(map(str, examples))}", None))
-        return parts
+        return summary.sections(self, shown)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, ready for JSON."""
-
-        def listed(state: str) -> list[str]:
-            return list(map(str, self.examples(state, LISTED)))
-
-        solution = self.solution
-        binding = self.binding.itertuples(index=False) if self.counts["binding"] <= LISTED else []
-        document = {
-            "weights": by_name(self.weights),
-            "ranking": by_name(self.ranking),
-            "objective": self.objective,
-            "margin": None if math.isnan(self.margin) else self.margin,
-            "unique": self.unique,
-            "norm": str(self.spec.norm),
-            "C": self.C,
-            "p": self.spec.p,
-            "loss": self.spec.loss and loss_name(self.spec.loss),
-            "route": asdict(self.route),
-            "scores": by_name(self.scores),
-            "raw_weights": by_name(self.raw_weights),
-            "scaling": by_name(self.scaling),
-            "counts": self.counts,
-            "binding": [
-                {"statement": str(s), "dual": None if math.isnan(d) else d} for s, d in binding
-            ],
-            "reversed": listed("reversed"),
-            "inside_margin": listed("inside margin"),
-            "solution": {
-                key: getattr(solution, key) for key in ("solver", "status", "violation", "gap")
-            },
-        }
-        if isinstance(self.problem.value, Linear):
-            document["unit_weights"] = by_name(self.unit_weights)
-        else:
-            document["importance"] = by_name(self.importance)
-        if self.curves is not None:
-            document["curves"] = {
-                str(name): {"breakpoints": curve.index.tolist(), "values": curve.tolist()}
-                for name, curve in self.curves.items()
-            }
-        if self.measure is not None:
-            document["shapley"] = document["importance"]
-            document["interaction"] = by_row(self.measure.interaction())
-        if self.problem.upper is not None:
-            document["score_intervals"] = {
-                end: by_name(s) for end, s in self.score_intervals.items()
-            }
-        return document
+        return summary.to_dict(self)

@@ -25,21 +25,20 @@ from marginlab_models import (
     Norm,
     RowSet,
     Rule,
-    TimeUp,
     add_rows,
     deferring,
-    enforced,
     hard_margin,
     indifference,
     loss_name,
     soft_margin,
 )
 
-from .matching import STRICT, TIED, matching_rows
+from .model_rows import STRICT, TIED, matching_rows
 from .problem import DecisionProblem
 
 #: The arguments that the driver itself gives to a builder.
 _SET_BY_DRIVER = ("cone", "norm", "C", "p", "loss", "indifferent")
+_DEFAULTS = {"cone": Cone(), "norm": Lq(2), "p": 1}
 
 
 @dataclass(frozen=True)
@@ -78,16 +77,13 @@ class ModelSpec:
     def arguments(self, cone: Cone) -> dict[str, Any]:
         """The builder's keywords. It need not take those that have their default."""
         check_parameters(self.builder, self.parameters, _SET_BY_DRIVER)
-        given = {"cone": (cone, Cone()), "norm": (self.norm, Lq(2))}
+        given = {"cone": cone, "norm": self.norm, "C": self.C, "loss": self.loss}
+        arguments: dict[str, Any] = {k: v for k, v in given.items() if v is not None}
         if self.C is not None:
-            given["p"] = (self.p, 1)
-        arguments: dict[str, Any] = {
-            name: value
-            for name, (value, default) in given.items()
-            if takes(self.builder, name) or value != default
-        }
-        optional = {"C": self.C, "loss": self.loss}
-        arguments |= {name: value for name, value in optional.items() if value is not None}
+            arguments["p"] = self.p
+        for name, default in _DEFAULTS.items() if self.formulation else ():
+            if arguments.get(name) == default and not takes(self.builder, name):
+                del arguments[name]
         return {**arguments, **self.parameters}
 
 
@@ -106,6 +102,8 @@ class ModelInstance:
         self.families = problem.families(self.soft)
         #: The preferences and the indifferences.
         self.tables = _tables(self.families)
+        #: The sides that the builder gets. ``build`` itself adds a hard margin's indifferences.
+        self._given = [STRICT, TIED] if self.soft and self.tables[TIED].parts else [STRICT]
         if not self.tables[STRICT].parts:
             raise InputError(
                 "No action is said to be better than another, so there is nothing to learn from. "
@@ -116,28 +114,22 @@ class ModelInstance:
         """Among several optima, the weights ``model.w`` of least Euclidean norm."""
         return solve_model(self.build, lambda model, _: (model.w, self.names), how, shortest=True)
 
-    def treats_rows_alike(self, deadline: float) -> bool:
+    def treats_rows_alike(self) -> bool:
         """Whether the statements reach the model only unread, with no data of the builder's own."""
-        try:
-            with enforced(deadline), deferring() as parts:
-                self.build(parts)
-        except TimeUp:
-            return False
-        row_sets = [part for part in parts if isinstance(part, RowSet)]
-        return (
-            not any(table.was_listed for table in self.tables)
-            and all(
-                not part.built
-                and part.weights is part.signs is None
-                and getattr(part.data, "source", None) in self.tables
-                for part in row_sets
-            )
-            and bool(row_sets)
-        )
+        with deferring() as parts:
+            self.build(parts)
+        unread = [
+            not part.built
+            and part.weights is part.signs is None
+            and getattr(part.data, "source", None) in self.tables
+            for part in parts
+            if isinstance(part, RowSet)
+        ]
+        return bool(unread) and all(unread) and not any(t.was_listed for t in self.tables)
 
     def build(self, parts: list[Any]) -> Any:
         """The builder's model, with edits. ``parts`` collects its unbuilt calls of add_rows."""
-        model = self._call(self._frames())
+        model = self._call([table.frame(self.names) for table in self.tables])
         weighted = self.soft and self.problem.statements.is_weighted
         if (weighted or self.chosen is not None) and not self._set_row_counts(model, parts):
             model = self._call_on_counted_rows(model, weighted)
@@ -154,14 +146,6 @@ class ModelInstance:
         if self.spec.edit is not None:
             apply_edit(self.spec.edit, model)
         return model
-
-    @property
-    def _given(self) -> list[int]:
-        """The sides that the builder gets. ``build`` itself adds a hard margin's indifferences."""
-        return [STRICT, TIED] if self.soft and self.tables[TIED].parts else [STRICT]
-
-    def _frames(self) -> list[Any]:
-        return [table.frame(self.names) for table in self.tables]
 
     def _call(self, frames: list[Any], **more: Any) -> Any:
         arguments = self.spec.arguments(self.problem.cone) | more
@@ -182,12 +166,7 @@ class ModelInstance:
     @cached_property
     def _counts(self) -> list[Vector]:
         """For each table, how many times each row counts."""
-        counts = self.problem.statements.counts(self.problem.features, self.soft, self.chosen)
-        sides = [
-            [c for c, f in zip(counts, self.families, strict=True) if f.two_sided == tied]
-            for tied in (False, True)
-        ]
-        return [np.concatenate([np.zeros(0), *side]) for side in sides]
+        return self.problem.statements.counts(self.problem.features, self.soft, self.chosen)
 
     @cached_property
     def _drawn(self) -> list[RowTable]:
@@ -213,7 +192,7 @@ class ModelInstance:
 
     def _call_on_counted_rows(self, model: Any, weighted: bool) -> Any:
         """For a builder that writes its rows one by one."""
-        frames, counts = self._frames(), self._counts
+        frames, counts = [table.frame(self.names) for table in self.tables], self._counts
         if weighted:
             names = ("row_weights", "indifferent_weights")
             return self._call(frames, **{names[side]: counts[side] for side in self._given})

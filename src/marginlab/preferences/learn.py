@@ -14,8 +14,9 @@ from marginlab_models import Lq, Norm, Rule, as_loss, as_norm, as_positive
 from .fit import WeightsFit
 from .instance import ModelInstance, ModelSpec
 from .irreducible import InconsistentPreferences, irreducible_conflict
-from .matching import STRICT
+from .model_rows import STRICT
 from .problem import DecisionProblem, check_problem
+from .time_limit import limited_to
 from .validation import cross_validate
 
 
@@ -76,7 +77,8 @@ def learn_weights(
 
     trials = None
     if automatic or grid:
-        spec, trials = cross_validate(problem, spec, automatic, grid, how)
+        with limited_to(time_limit):
+            spec, trials = cross_validate(problem, spec, automatic, grid, how)
     instance = ModelInstance(problem, spec)
     fit = WeightsFit(instance, instance.solve(how), trials, automatic)
     _check_nonzero_optimum(fit, how.deadline)
@@ -127,9 +129,7 @@ def _check_relative_gap(fit: WeightsFit) -> None:
 
 def _why_zero(fit: WeightsFit) -> str:
     total = sum(rows.total.rows for rows in fit.instance.tables[STRICT].parts)
-    against = [
-        str(n) for n, t in zip(fit.problem.encoding.names, np.ravel(total), strict=True) if t < 0
-    ]
+    against = [str(fit.problem.encoding.names[j]) for j in np.flatnonzero(total < 0)]
     if np.max(total) <= 0 and against:
         cause = (
             f"the preferred actions score lower on {', '.join(against[:12])}. If less is better "

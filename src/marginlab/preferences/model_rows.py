@@ -1,38 +1,67 @@
-"""What the model that was solved asks of each statement, read from its own rows."""
+"""Which rows of a model stand for which statements, and what those rows ask."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.reduction import Result, Rows, RowTable, SolvedRows, row_duals, row_shortfalls
 from marginlab.solving import Indices, Vector
+from marginlab_models import RowSet
 
-from .matching import STRICT, TIED, matching_rows
-
+#: The two sides, as positions in a list of tables: the preferences and the indifferences.
+STRICT, TIED = 0, 1
 #: Statements whose required leads agree this closely, relative to the leads, have one margin.
 _SAME = 1e-7
 #: With more rows than this, listing them to match each with its statement takes too much memory.
 _MOST_LISTED = 5_000_000
 
 
-@dataclass(frozen=True)
-class ModelRows:
-    """One family of statements in the model."""
+class ModelRows(NamedTuple):
+    """One family of statements in the model, as ``Explained`` takes it."""
 
     rows: Rows
-    #: The engine's result for these very rows; or else, by row, how far each falls short of what
-    #: the model asks, and its dual. Those are NaN where no row of the model is known to match.
     solved: SolvedRows | None = None
     shortfalls: Vector | None = None
-    listed_duals: Vector | None = None
+    duals: Vector | None = None
 
-    def duals(self, ids: Indices) -> Vector:
-        if self.solved is not None:
-            return self.solved.duals(ids)
-        return np.full(len(ids), np.nan) if self.listed_duals is None else self.listed_duals[ids]
+
+def matching_rows(
+    row_sets: Sequence[RowSet], tables: Sequence[RowTable], side: int
+) -> list[tuple[RowSet, Indices | None]]:
+    """The row sets that were made from one of the tables, each with its rows' positions there.
+
+    The positions are None where a row set has all of the table's rows, in order.
+    """
+    table, other = tables[side], tables[1 - side]
+    sources = [getattr(part.data, "source", None) for part in row_sets]
+    unread = [part for part, source in zip(row_sets, sources, strict=True) if source is table]
+    changed = [
+        p for p, s in zip(row_sets, sources, strict=True) if s is not table and s is not other
+    ]
+    found = [(part, _positions(part, table)) for part in changed if table.was_listed]
+    matches = [(part, positions) for part, positions in found if positions is not None]
+    if table.count == other.count and not any(source is other for source in sources):
+        # Only their order tells the two tables' rows apart.
+        matches = matches[:1] if side == STRICT else matches[1:][-1:]
+    in_order = np.arange(table.count if matches else 0)
+    return [
+        *((part, None) for part in unread),
+        *((part, None if np.array_equal(at, in_order) else at) for part, at in matches),
+    ]
+
+
+def _positions(part: RowSet, table: RowTable) -> Indices | None:
+    """A changed table goes by its index. A part of one must also hold the rows that it names."""
+    data, count = part.data, table.count
+    index = np.arange(len(data)) if data.index is None else np.asarray(data.index)
+    is_index = index.dtype.kind in "iu" and ((index >= 0) & (index < count)).all()
+    if len(data) == count:
+        return index if is_index and len(np.unique(index)) == count else np.arange(count)
+    if not (is_index and len(data) and data.shape[1] == table.parts[0].width):
+        return None
+    return index if np.array_equal(data.toarray(), table.listed()[index]) else None
 
 
 def read_rows(
@@ -56,7 +85,10 @@ def _table_rows(result: Result, tables: Sequence[RowTable], side: int) -> list[M
     # A statement with several rows falls short by the most of any, and has the sum of their duals.
     shortfalls, duals = np.full((2, table.count), np.nan)
     found = [(at, _listed(result, part, solved)) for part, at, solved in matches]
-    for positions, (short, dual) in found or [(None, _named(result, table.count, side))]:
+    if not found:  # without ``add_rows``, the rows are found by their public names
+        named = result.model.component(("margin", "tie")[side])
+        found = [(None, _written(result, named, table.count))]
+    for positions, (short, dual) in found:
         at = np.arange(table.count) if positions is None else positions
         np.fmax.at(shortfalls, at, short)
         duals[at] = np.nan_to_num(duals[at]) + dual
@@ -75,11 +107,6 @@ def _listed(result: Result, part: Any, solved: list[SolvedRows] | None) -> tuple
     written = [c for c in part.components if c.ctype is pyo.Constraint]
     named = [c for c in written if c.local_name in ("margin", "tie")] or written
     return _written(result, named[0] if len(named) == 1 else None, len(part.data))
-
-
-def _named(result: Result, count: int, side: int) -> tuple[Any, Any]:
-    """Without ``add_rows``, the rows are found by their public names."""
-    return _written(result, result.model.component(("margin", "tie")[side]), count)
 
 
 def _written(result: Result, constraint: Any, count: int) -> tuple[Any, Any]:

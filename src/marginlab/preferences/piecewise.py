@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
+from marginlab.files import match_keys
 from marginlab.solving import Vector
 from marginlab_models import Cone
 
 from .arguments import as_count
-from .criteria import Criteria, by_criterion
-from .value import Encoding, ValueModel, check_width
+from .criteria import Criteria
+from .value import Encoding, Terms, ValueModel, check_width
 
 
 @dataclass(frozen=True)
@@ -36,17 +37,15 @@ class Piecewise(ValueModel):
             as_count(count, "segments")
 
     def encode(self, criteria: Criteria) -> Encoding:
-        counts = dict.fromkeys(criteria.names, 1)
         if isinstance(self.segments, Mapping):
-            given = by_criterion(self.segments, criteria.names)
+            given = match_keys(self.segments, criteria.names, "criterion")
             if ordinal := [name for name in given if name in criteria.levels]:
                 name = ordinal[0]
                 raise InputError(f"{name!r} is ordinal, so it has a step a level and no segments.")
-            counts.update(given)
         else:
-            counts = dict.fromkeys(criteria.names, self.segments)
-        counts.update({name: len(levels) - 1 for name, levels in criteria.levels.items()})
-        return PiecewiseEncoding(criteria, list(map(int, counts.values())))
+            given = dict.fromkeys(criteria.names, self.segments)
+        given |= {name: len(levels) - 1 for name, levels in criteria.levels.items()}
+        return PiecewiseEncoding(criteria, [int(given.get(name, 1)) for name in criteria.names])
 
 
 class PiecewiseEncoding(Encoding):
@@ -74,8 +73,8 @@ class PiecewiseEncoding(Encoding):
     def importance(self) -> Vector:
         return (self.owner == np.arange(len(self.counts))[:, None]).astype(float)
 
-    def terms(self) -> dict[str, Mapping[Hashable, float] | str]:
-        terms: dict[str, Mapping[Hashable, float] | str] = {str(n): {n: 1.0} for n in self.names}
+    def terms(self) -> Terms:
+        terms: Terms = {str(n): {n: 1.0} for n in self.names}
         for j, name in enumerate(self.criteria.names):
             pieces = [self.names[k] for k in np.flatnonzero(self.owner == j).tolist()]
             terms[str(name)] = dict.fromkeys(pieces, 1.0)

@@ -17,7 +17,7 @@ from marginlab_models import Cone
 
 from .criteria import Criteria, as_table, check_unique
 from .restrictions import parse_restrictions
-from .statements import Family, Statements
+from .statements import Family, Statements, read_order, read_pairs, read_weights
 from .value import Linear, ValueModel
 
 
@@ -74,8 +74,14 @@ class DecisionProblem:
         check_unique(self.actions, "actions")
         criteria = Criteria.of(self.table, minimize, ordinal)
         low, high = criteria.interval_scores(self.table, upper)
-        said = Statements.read(self.actions, prefer, indifferent, ranking, grades)
-        self.statements = said.with_weights(prefer_weights, indifferent_weights)
+        given = {"ranking": ranking, "grades": grades}
+        self.statements = Statements(
+            pairs := read_pairs(self.actions, prefer, "prefer"),
+            ties := read_pairs(self.actions, indifferent, "indifferent"),
+            tuple(read_order(self.actions, v, what) for what, v in given.items() if v is not None),
+            read_weights(prefer_weights, len(pairs), "prefer"),
+            read_weights(indifferent_weights, len(ties), "indifferent"),
+        )
         self.criteria = criteria.fitted(low, high, self.compared, scale)
         self.scale = dict(scale) if isinstance(scale, pd.Series) else scale
         self.value = value or Linear()

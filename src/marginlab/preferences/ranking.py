@@ -4,7 +4,7 @@ That error acts on what differs between the two. So an outlier elsewhere in the 
 and nearly equal actions are told apart.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
@@ -37,41 +37,32 @@ def rank_actions(
     typical = max(float(np.median(deviations)), margin or 0.0)
     least = max(precision * min(typical, whole), _ROUNDING * whole)
     error = np.maximum(precision * np.abs(weights), least / spans)
-    leads = _Leads(features, weights, error, margin / 2 if margin else np.inf)
+
+    def are_apart(first: Indices, second: Indices) -> Mask:
+        """For each pair of rows, whether one surely leads the other."""
+        apart, step = np.empty(len(first), bool), 1 + 1_000_000 // len(weights)
+        for start in range(0, len(first), step):
+            a, b = (features[rows[start : start + step]] for rows in (first, second))
+            tie = np.abs(a - b) @ error + _ROUNDING * (np.abs(a) + np.abs(b)) @ np.abs(weights)
+            lead = np.abs((a - b) @ weights)
+            apart[start : start + step] = lead > np.minimum(tie, margin / 2 if margin else np.inf)
+        return apart
 
     # No tie is wider than the errors of two whole scores, which settles nearly all neighbours.
     doubt = (np.abs(features) @ (error + 2 * len(weights) * _ROUNDING * np.abs(weights)))[order]
     gaps = -np.diff(scores[order])
     close = np.flatnonzero(gaps <= doubt[:-1] + doubt[1:])
     starts = np.ones(len(order), bool)
-    starts[close + 1] = leads.apart(order[close], order[close + 1])
-    _split_chains(leads, order, gaps, starts)
+    starts[close + 1] = are_apart(order[close], order[close + 1])
+    _split_chains(are_apart, order, gaps, starts)
     ranks = np.empty(len(order), np.intp)
     ranks[order] = np.maximum.accumulate(starts * np.arange(1, len(order) + 1))
     return ranks
 
 
-@dataclass(frozen=True)
-class _Leads:
-    features: Vector
-    weights: Vector
-    #: How far each weight may be off, and the lead past which nothing is a tie.
-    error: Vector
-    widest_tie: float
-
-    def apart(self, first: Indices, second: Indices) -> Mask:
-        """For each pair of rows, whether one surely leads the other."""
-        apart, step = np.empty(len(first), bool), 1 + 1_000_000 // len(self.weights)
-        for start in range(0, len(first), step):
-            a, b = (self.features[rows[start : start + step]] for rows in (first, second))
-            rounding = _ROUNDING * (np.abs(a) + np.abs(b))
-            tie = np.abs(a - b) @ self.error + rounding @ np.abs(self.weights)
-            lead = np.abs((a - b) @ self.weights)
-            apart[start : start + step] = lead > np.minimum(tie, self.widest_tie)
-        return apart
-
-
-def _split_chains(leads: _Leads, order: Indices, gaps: Vector, starts: Mask) -> None:
+def _split_chains(
+    are_apart: Callable[..., Mask], order: Indices, gaps: Vector, starts: Mask
+) -> None:
     """Neighbours may tie all along a run whose members do not. Mark more ``starts`` until they do.
 
     A run is cut at the widest gap between two members that are apart, which keeps true ties whole.
@@ -84,12 +75,12 @@ def _split_chains(leads: _Leads, order: Indices, gaps: Vector, starts: Mask) -> 
         if end - start < 2 or not gaps[start : end - 1].any():
             continue
         first, second = start + np.array(np.triu_indices(min(end - start, _COMPARED), 1))
-        apart = leads.apart(order[first], order[second])
+        apart = are_apart(order[first], order[second])
         if not apart.any() and end - start > _COMPARED:
             inner = np.arange(start + 1, end - 1)
             first = np.append(np.full(len(inner), start), inner)
             second = np.append(inner, np.full(len(inner), end - 1))
-            apart = leads.apart(order[first], order[second])
+            apart = are_apart(order[first], order[second])
         if apart.any():
             nearest = np.where(apart, second - first, len(order)).argmin()
             cut = first[nearest] + 1 + int(gaps[first[nearest] : second[nearest]].argmax())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -83,25 +83,6 @@ class Statements:
     pair_weights: Vector | None = None
     tie_weights: Vector | None = None
 
-    @classmethod
-    def read(
-        cls, actions: pd.Index, prefer: Any, indifferent: Any, ranking: Any, grades: Any
-    ) -> Statements:
-        given = [(ranking, "ranking"), (grades, "grades")]
-        orders = tuple(
-            _order(actions, values, what) for values, what in given if values is not None
-        )
-        return cls(
-            _pairs(actions, prefer, "prefer"), _pairs(actions, indifferent, "indifferent"), orders
-        )
-
-    def with_weights(self, prefer: Any, indifferent: Any) -> Statements:
-        return replace(
-            self,
-            pair_weights=_weights(prefer, len(self.pairs), "prefer"),
-            tie_weights=_weights(indifferent, len(self.ties), "indifferent"),
-        )
-
     @property
     def is_weighted(self) -> bool:
         return self.pair_weights is not None or self.tie_weights is not None
@@ -141,18 +122,20 @@ class Statements:
         ]
 
     def counts(self, scores: Features, soft: bool, chosen: Indices | None) -> list[Vector]:
-        """By family, how many times each row counts among the ``chosen`` judgements."""
-        parts, counts = self._split(np.arange(self.size) if chosen is None else chosen), []
+        """How many times each preference, and each indifference, counts among the ``chosen``."""
+        parts = self._split(np.arange(self.size) if chosen is None else chosen)
+        counts = [np.zeros(0), np.zeros(0)]
         for kind, family in self._families(scores, scores, soft):
             if kind < _ORDERS:
                 own = (self.pair_weights, self.tie_weights)[kind] if soft else None
                 drawn = np.bincount(parts[kind], minlength=family.count).astype(float)
-                counts.append(drawn * (1.0 if own is None else own))
+                drawn *= 1.0 if own is None else own
             else:
                 actions = self.orders[kind - _ORDERS].actions[parts[kind]]
                 drawn = np.bincount(actions, minlength=len(scores.lower)).astype(float)
                 better, worse = family.pairs(family.all_ids())
-                counts.append(drawn[better] * drawn[worse])
+                drawn = drawn[better] * drawn[worse]
+            counts[family.two_sided] = np.append(counts[family.two_sided], drawn)
         return counts
 
     def _families(self, scores: Features, middle: Features, soft: bool) -> list[tuple[int, Family]]:
@@ -178,7 +161,7 @@ class Statements:
         return [(kind, family) for kind, family in strict + tied if family.count]
 
 
-def _weights(given: Any, count: int, what: str) -> Vector | None:
+def read_weights(given: Any, count: int, what: str) -> Vector | None:
     if given is None:
         return None
     if np.ndim(given) != 1 or len(given) != count:
@@ -200,7 +183,7 @@ def as_statements(actions: pd.Index, family: Any, ids: Indices) -> list[Any]:
     return list(map(Indifference if family.two_sided else Preference, first, second))
 
 
-def _pairs(actions: pd.Index, given: Any, what: str) -> Indices:
+def read_pairs(actions: pd.Index, given: Any, what: str) -> Indices:
     if isinstance(given, pd.DataFrame) and given.empty:
         given = None
     if isinstance(given, pd.DataFrame | np.ndarray) and len(given):
@@ -224,7 +207,7 @@ def _pairs(actions: pd.Index, given: Any, what: str) -> Indices:
     return np.asfortranarray(rows)
 
 
-def _order(actions: pd.Index, given: Any, what: str) -> Order:
+def read_order(actions: pd.Index, given: Any, what: str) -> Order:
     if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
         given = given.iloc[:, 0]
     if isinstance(given, Mapping):

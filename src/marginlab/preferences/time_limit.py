@@ -1,4 +1,4 @@
-"""The deadline of the call that is under way.
+"""Time limits of calls that make many solves.
 
 Results and dialogues live long, and work things out when they are asked. So they keep seconds and
 never a deadline: each call starts its own, and all the work inside that call shares it.
@@ -8,15 +8,13 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, cast
 
 from marginlab.solving import NotOptimal, Status, deadline_after
+from marginlab_models import DEADLINE, TimeUp, enforced
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-
-_deadline = ContextVar("deadline", default=math.inf)
 
 
 class TimeLimitReached(NotOptimal):
@@ -26,11 +24,11 @@ class TimeLimitReached(NotOptimal):
 @contextmanager
 def limited_to(seconds: float | None) -> Iterator[None]:
     """Give the block this long, or what an enclosing block has left. None adds no limit."""
-    token = _deadline.set(_deadline.get() if seconds is None else current_deadline(seconds))
     try:
-        yield
-    finally:
-        _deadline.reset(token)
+        with enforced(DEADLINE.get() if seconds is None else current_deadline(seconds)):
+            yield
+    except TimeUp:
+        raise TimeLimitReached("The time limit was reached. Try a longer one.") from None
 
 
 def within_time_limit(method: Method) -> Method:
@@ -46,7 +44,7 @@ def within_time_limit(method: Method) -> Method:
 
 def current_deadline(seconds: float | None = None) -> float:
     """When work that starts now has to stop, if by itself it may take ``seconds``."""
-    enclosing = _deadline.get()
+    enclosing = DEADLINE.get()
     if seconds is None and enclosing < math.inf:
         return enclosing
     return min(enclosing, deadline_after(seconds))
@@ -54,7 +52,7 @@ def current_deadline(seconds: float | None = None) -> float:
 
 def require_time(doing: str) -> None:
     """Call this often in long work that no solver times."""
-    if time.monotonic() > _deadline.get():
+    if time.monotonic() > DEADLINE.get():
         raise TimeLimitReached(f"The time limit was reached while {doing}. Try a longer one.")
 
 

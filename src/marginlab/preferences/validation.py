@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from marginlab.reduction import SolveOptions, parameter_grid
-from marginlab.solving import Indices, NotOptimal, Status, Vector
+from marginlab.solving import Indices, NotOptimal, Vector
 from marginlab_models import Norm
 
 from .agreement import share_right
 from .fit import WeightsFit
 from .instance import ModelInstance, ModelSpec
 from .problem import DecisionProblem
+from .time_limit import is_time_limit
 
 #: With fewer judgements than this, held-out ones say too little.
 _ENOUGH_TO_HOLD_OUT = 50
@@ -52,7 +53,7 @@ def cross_validate(
                 score = _mean_score(problem, candidate, splits, how)
             except NotOptimal as error:
                 # The largest C can fail numerically; the others still count.
-                if not tried or (error.solution and error.solution.status is Status.LIMIT):
+                if not tried or is_time_limit(error):
                     raise
                 continue
             tried.append((candidate, point | {"C": C}, score))
@@ -73,7 +74,7 @@ def _mean_score(
     problem: DecisionProblem, spec: ModelSpec, splits: list[Split], how: SolveOptions
 ) -> Vector:
     # A builder may divide by its number of rows, so if it can, it gets only a fold's.
-    on_subsets = len(splits) > 1 and ModelInstance(problem, spec).treats_rows_alike(how.deadline)
+    on_subsets = len(splits) > 1 and ModelInstance(problem, spec).treats_rows_alike()
     scores = []
     for train, test in splits:
         if on_subsets and train is not None:

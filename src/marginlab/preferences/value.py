@@ -16,6 +16,9 @@ from .criteria import Criteria
 #: The most weights that value curves or a capacity may have.
 MAX_WEIGHTS = 5_000
 
+#: What restrictions may name: each a combination of weights, or advice on what to write.
+Terms = dict[str, Mapping[Hashable, float] | str]
+
 
 class Encoding(ABC):
     """A value model applied to one problem's criteria. An action's score is ω · its features."""
@@ -36,8 +39,7 @@ class Encoding(ABC):
         """A row for each criterion: its importance as a combination of the weights."""
 
     @abstractmethod
-    def terms(self) -> Mapping[str, Mapping[Hashable, float] | str]:
-        """What restrictions may name: each a combination of weights, or advice on what to write."""
+    def terms(self) -> Terms: ...
 
     def function(self, name: str, criteria: Sequence[Hashable]) -> Mapping[Hashable, float]:
         """A restriction's term such as ``shapley(price)``, as a combination of weights."""
@@ -91,8 +93,8 @@ class _LinearEncoding(Encoding):
         first = np.unique([j for j, _ in self.source], return_index=True)[1]
         return (first[:, None] == np.arange(len(self.names))).astype(float)
 
-    def terms(self) -> dict[str, Mapping[Hashable, float] | str]:
-        terms: dict[str, Mapping[Hashable, float] | str] = {str(n): {n: 1.0} for n in self.names}
+    def terms(self) -> Terms:
+        terms: Terms = {str(n): {n: 1.0} for n in self.names}
         for name, levels in self.criteria.levels.items():
             terms[str(name)] = f"{name} has one weight a level, such as {name}={levels[-1]}"
         return terms

@@ -7,7 +7,7 @@ import pandas as pd
 from rich.cells import cell_len
 
 from marginlab.analysis import Conflicts
-from marginlab.preferences import Linear, WeightsFit, display
+from marginlab.preferences import Linear, WeightsFit, display, summary
 
 from . import plot
 from .certainty import Certainty, verdict
@@ -140,12 +140,12 @@ def _details(fit: WeightsFit, sure: Certainty) -> dict[str, str]:
     problem, solution = fit.problem, fit.solution
     source = "Carrizosa (2006), " if fit.spec.formulation is None else ""
     details = {
-        "Model": source + fit.model_sentence(),
+        "Model": source + summary.model_sentence(fit),
         "Value model": repr(problem.value),
-        "Scaling": fit.scaling_sentence(),
+        "Scaling": summary.scaling_sentence(fit),
         "Less is better": listed(problem.criteria.minimized),
         "Restrictions": listed(problem.restrictions, "; "),
-        "Objective": f"{fit.objective:.6g}; {fit.margin_words()}",
+        "Objective": f"{fit.objective:.6g}; {summary.margin_words(fit)}",
         "Optimum": "not unique: these are the optimal weights of least Euclidean norm"
         if fit.unique is False
         else "",
