@@ -14,7 +14,7 @@ from .ordered import OrderedRows
 from .reduced import Reduced, solve_reduced
 from .result import Route, SolvedRows, SolveOptions
 from .rows import Features, MatrixRows, PairRows, Rows, View, evenly_spaced
-from .selection import rows_a_round, tightest_rows, united, violated_rows, worth_reducing
+from .selection import tightest_rows, united, violated_rows, worth_reducing
 from .smo import SMO, libsvm
 from .svm_form import svm_form
 from .table import Array, RowTable
@@ -47,7 +47,6 @@ __all__ = [
     "restore_model",
     "row_duals",
     "row_shortfalls",
-    "rows_a_round",
     "solve_model",
     "solve_reduced",
     "svm_form",

@@ -7,12 +7,11 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from marginlab.solving import Indices, Vector
 
 from .family import Family
-from .rows import View, WeightedRowSum
+from .rows import View, WeightedRowSum, stacked
 
 #: A mean of less weight than this share of the total, or of one row, is rounding.
 _OF_TOTAL, _OF_A_ROW = 1e-13, 1e-9
@@ -77,11 +76,7 @@ class Batch:
             else:
                 means[segment] = part
         if means:
-            extra = np.array([part.rows / part.weight for part in means.values()])
-            if sparse.issparse(matrix):
-                matrix = sparse.vstack([matrix, sparse.csr_array(extra)], format="csr")
-            else:
-                matrix = np.vstack([matrix, extra])
+            matrix = stacked([matrix, np.array([p.rows / p.weight for p in means.values()])])
             weights = np.append(weights, [part.weight for part in means.values()])
         return cls(family, ids, matrix, weights, centre, smoothing, tuple(means), constant)
 
@@ -89,20 +84,16 @@ class Batch:
         """What the reduced model takes the piecewise-linear part of the family's cost to be."""
         return float(self.weights @ self.family.loss.linear_values(self.matrix @ x)) + self.constant
 
-    def segment_shares(self, ids: Indices) -> Vector:
-        """A row for each segment of the loss: how much of each of these rows went into it."""
-        assert self.centre is not None
-        below = [self.centre.shares(ids, kink, self.smoothing) for kink in self.family.loss.kinks]
-        return np.diff([np.zeros(len(ids)), *below, np.ones(len(ids))], axis=0)
-
     def duals_of(self, ids: Indices, duals: Vector) -> Vector:
         """The duals of the original rows ``ids``, from those of this batch's rows.
 
         A mean's dual goes to its rows in proportion to their part in it.
         """
         result, kept = np.zeros(len(ids)), len(self.ids)
-        if self.segments:
-            shares = self.segment_shares(ids)[list(self.segments)]
+        if self.segments and self.centre:
+            below = [self.centre.shares(ids, k, self.smoothing) for k in self.family.loss.kinks]
+            shares = np.diff([np.zeros(len(ids)), *below, np.ones(len(ids))], axis=0)
+            shares = shares[list(self.segments)]
             result = (duals[kept:] / self.weights[kept:]) @ shares * self.family.rows.weights(ids)
         if kept:
             place = np.minimum(np.searchsorted(self.ids, ids), kept - 1)

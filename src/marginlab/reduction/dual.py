@@ -14,16 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from marginlab.errors import LimitError
-from marginlab.solving import (
-    SMALL_OBJECTIVE,
-    TOLERANCE,
-    Check,
-    Indices,
-    Program,
-    Status,
-    Vector,
-    totals,
-)
+from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE, Check, Program, Status, Vector, totals
 from marginlab_models import MAX_GRAM_RECORDS, MAX_QUADRATIC_VARIABLES, Matrix, gram_matrix
 
 from .batch import Batch
@@ -32,6 +23,7 @@ from .kernel import KernelProgram, solve_kernel
 from .loss import Loss
 from .newton import WIDEST
 from .result import Answer, SolvedRows, SolveOptions
+from .rows import stacked
 
 #: With more dense columns than this, a solver takes longer on the model than on its dual.
 _WIDE = 300
@@ -54,9 +46,9 @@ def has_one_kink(loss: Loss) -> bool:
     return len(loss.kinks) == 1 and not (loss.curves or loss.limits)
 
 
-def applies(problem: RowProgram, shortest: Indices | None) -> bool:
+def applies(problem: RowProgram) -> bool:
     """Each variable without curvature gives the dual an equation. One is what libsvm can take."""
-    if shortest is not None or not all(has_one_kink(f.loss) for f in problem.families):
+    if not all(has_one_kink(f.loss) for f in problem.families):
         return False
     diagonal = curvatures(problem.base)
     return diagonal is not None and (diagonal == 0).sum() <= min(1, len(diagonal) - 1)
@@ -106,7 +98,7 @@ def solve(problem: RowProgram, batches: Sequence[Batch], how: SolveOptions) -> A
     base, diagonal = problem.base, curvatures(problem.base)
     assert diagonal is not None
     inverse, free = _inverse(diagonal), np.flatnonzero(diagonal == 0)
-    A = _stacked([_in_base(batch, base.columns) for batch in batches])
+    A = stacked([b.family.rows_in_base(b.matrix, base.columns) for b in batches])
     wanted = np.concatenate([b.family.loss.kinks[0] - b.matrix @ b.family.fixed for b in batches])
     lower, upper = (
         np.concatenate([-b.family.loss.segment_slopes[side] * b.weights for b in batches]) + 0.0
@@ -122,18 +114,15 @@ def solve(problem: RowProgram, batches: Sequence[Batch], how: SolveOptions) -> A
     constant = float(base.cost @ (inverse * base.cost)) / 2 - base.constant - at_kinks
     cost = -wanted - A @ (inverse * base.cost) if base.cost.any() else -wanted
     try:
-        K = gram_matrix(Matrix(_scaled(A, signs, np.sqrt(inverse)), range(base.columns)))
+        K = _gram(A, signs, np.sqrt(inverse))
         program = KernelProgram(K, signs, 1.0, cost, constant, lower, upper, E, base.cost[free])
         solution, _ = solve_kernel(program, how, guess=all(batch.is_whole for batch in batches))
     except LimitError:  # too many rows are in doubt for a dual, but perhaps not for the model
         return None
     if solution.status is Status.LIMIT:
         return Answer(solution, batches, through_dual=True).without_figures()
-    if (
-        solution.status is not Status.OPTIMAL
-        or (point := solution.point) is None
-        or point.y is None
-    ):
+    point = solution.point
+    if solution.status is not Status.OPTIMAL or point is None or point.y is None:
         return None
 
     z = inverse * (point.x @ A - base.cost)
@@ -150,34 +139,7 @@ def solve(problem: RowProgram, batches: Sequence[Batch], how: SolveOptions) -> A
     return Answer(solution, batches, z, families, through_dual=True)
 
 
-def _in_base(batch: Batch, size: int) -> Any:
-    """The batch's rows, with a column for each variable of the base."""
-    family = batch.family
-    if len(family.fixed) == size and np.array_equal(family.columns, np.arange(size)):
-        return batch.matrix
-    shape = len(family.fixed), size
-    ones = np.ones(len(family.moving))
-    if sparse.issparse(batch.matrix):
-        return batch.matrix @ sparse.csr_array((ones, (family.moving, family.columns)), shape)
-    source = np.full(size, -1)
-    source[family.columns] = family.moving
-    rows = batch.matrix.take(source, axis=1)
-    rows[:, source < 0] = 0.0
-    return rows
-
-
-def _stacked(parts: list[Any]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    if any(map(sparse.issparse, parts)):
-        return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
-    return np.vstack(parts)
-
-
-def _scaled(A: Any, by_row: Vector, by_column: Vector) -> Any:
-    if sparse.issparse(A):
-        values = A.data * by_row.repeat(np.diff(A.indptr)) * by_column[A.indices]
-        return sparse.csr_array((values, A.indices, A.indptr), A.shape)
+def _gram(A: Any, by_row: Vector, by_column: Vector) -> Vector:
     scaled = A * by_column
     scaled *= by_row[:, None]
-    return scaled
+    return gram_matrix(Matrix(scaled.tocsr() if sparse.issparse(A) else scaled, range(A.shape[1])))

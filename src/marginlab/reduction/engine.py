@@ -30,7 +30,6 @@ from marginlab_models import check_model_size, check_time
 from . import dual, newton, selection
 from .assembly import Assembly
 from .batch import Batch
-from .binding import binding_rows
 from .family import RowProgram
 from .generation import generate_rows
 from .parametric import NotReducible
@@ -81,6 +80,7 @@ class _Rounds:
         self.problem, self.how, self.shortest = problem, how, shortest
         self.is_convex = classify(problem.base) in CONVEX
         self.can_be_written = all(family.written for family in problem.families)
+        self.terms_a_row = max(family.rows.terms_a_row for family in problem.families)
         self.count, self.seconds, self.spent, self.reason = 0, 0.0, 0.0, ""
         #: Where the rows that are not kept are split into means, and whether that is near enough.
         self.centres: list[View] = []
@@ -91,22 +91,21 @@ class _Rounds:
         #: The last answer with its figures over all rows, and the first that was found optimal.
         self.priced: Answer
         self.checked: Answer | None = None
-        self.tries_dual = dual.applies(problem, shortest)
+        self.tries_dual = shortest is None and dual.applies(problem)
 
     def every_row(self, reason: str) -> Kept:
-        self.reason, families = reason, self.problem.families
-        check_model_size(self.problem.count, max(family.rows.terms_a_row for family in families))
-        return [family.rows.all_ids() for family in families]
+        self.reason = reason
+        check_model_size(self.problem.count, self.terms_a_row)
+        return [family.rows.all_ids() for family in self.problem.families]
 
     def first(self, start: Kept | None) -> Kept:
         problem, count, width = self.problem, self.problem.count, self.problem.width
+        deadline = self.how.deadline
         if self.tries_dual and dual.suits_all_rows(problem):
             return [family.rows.all_ids() for family in problem.families]
         self.tries_dual &= dual.suits_few_rows(problem)
         if not (self.is_convex or problem.is_hard):
-            if not self.can_be_written:
-                raise NotReducible("the model is not convex apart from its rows")
-            return self.every_row("the model is not convex apart from its rows")
+            return self._give_up("the model is not convex apart from its rows")
         worthwhile = selection.worth_reducing(count, width, problem.is_hard)
         few = "it has few rows for its number of variables"
         if not worthwhile and self.can_be_written:
@@ -114,18 +113,17 @@ class _Rounds:
         if problem.is_hard:
             kept = selection.first_rows(problem)
             kept = selection.united(kept, start) if start else kept
-            return binding_rows(problem, kept, self.how.deadline) if self.is_convex else kept
-        kinked = any(len(family.loss.breakpoints) for family in problem.families)
-        if width > newton.WIDEST and kinked:
+            return selection.binding_rows(problem, kept, deadline) if self.is_convex else kept
+        if width > newton.WIDEST and problem.is_kinked:
             return self.every_row(f"it has over {newton.WIDEST:,} variables")
         if width > max(newton.WIDEST, min(count, newton.WIDEST_SMOOTH)):
             self.centres = problem.views(self.point)  # the rounds take Newton's steps themselves
             return [selection.NO_ROWS] * len(problem.families)
 
         log.info("Looking for the rows that matter among %s", f"{count:,}")
-        guess = newton.newton_guess(problem, self.how.deadline)
+        guess = newton.newton_guess(problem, deadline)
         self.point, self.is_centred = guess.z, guess.converged
-        if kinked and not (worthwhile and (guess.converged or count > _TALL * width)):
+        if problem.is_kinked and not (worthwhile and (guess.converged or count > _TALL * width)):
             return self.every_row("no good guess at its optimum was found" if worthwhile else few)
         self.centres = problem.views(guess.z)
         kept, self.smoothing = selection.rows_near_breakpoints(
@@ -158,7 +156,7 @@ class _Rounds:
                 self.seconds += answer.solution.solver_seconds
                 return answer
             self.tries_dual = False
-        check_model_size(size, max(family.rows.terms_a_row for family in problem.families))
+        check_model_size(size, self.terms_a_row)
 
         assembly, as_written = Assembly(problem.base), size == problem.count and self.can_be_written
         self.places = [
@@ -233,9 +231,8 @@ class _Rounds:
         kinks_exact, curves_exact = self._price(answer, views)
         added = violated
         if not kinks_exact:
-            added = selection.united(
-                added, list(map(selection.misplaced_rows, views, answer.batches))
-            )
+            misplaced = list(map(selection.misplaced_rows, views, answer.batches))
+            added = selection.united(added, misplaced)
         if not any(map(len, added)) and curves_exact and answer.unique is False:
             added = list(map(selection.rows_on_breakpoints, self.problem.families, views, kept))
         if not any(map(len, added)) and curves_exact:
@@ -257,11 +254,8 @@ class _Rounds:
             return selection.NO_ROWS
         # Rounding follows the limit or, where that is 0, the terms that cancel in a lead.
         self.lead_sizes[k] = max(self.lead_sizes[k], np.abs(view.x) @ family.rows.column_sizes)
-        limit, lower, upper = (
-            max(map(abs, family.loss.limits)),
-            family.loss.lower,
-            family.loss.upper,
-        )
+        lower, upper = family.loss.lower, family.loss.upper
+        limit = max(map(abs, family.loss.limits))
         rounding = selection.ROUNDING * max(limit, self.lead_sizes[k] * (1e-5 if limit else 1e-2))
         # No row can be asked to hold better than those that the solver was given.
         rounding = max(rounding, selection.excess(view.leads(kept), lower, upper).max(initial=0.0))
@@ -302,20 +296,12 @@ class _Rounds:
         solution = self.priced.solution
         reached = np.inf if solution.objective is None else solution.objective
         # A guess that did not converge gives way to each better point that a solve finds.
-        if (
-            not self.is_centred
-            and is_feasible
-            and reached < self.best
-            and (solution.gap or 0) < 0.1
-        ):
+        improved = is_feasible and reached < self.best
+        if improved and not self.is_centred and (solution.gap or 0) < 0.1:
             self.centres, self.smoothing = views, 0.0
         start, step = self.point, answer.z - self.point
         self.point = answer.z
-        if (
-            self.taylor is not None
-            and self.count > 1
-            and reached > self.best + 1e-12 * abs(self.best)
-        ):
+        if self.taylor is not None and reached > self.best + 1e-12 * abs(self.best):
             # The Taylor model overshot. Both ends meet the base's constraints, so all between do.
             found = minimize_scalar(
                 lambda share: self.problem.objective(start + share * step),

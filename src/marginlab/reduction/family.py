@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from marginlab.solving import Indices, Program, Vector, totals
 
 from .loss import Loss
-from .rows import Rows, View
+from .rows import Rows, View, union
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,19 @@ class Family:
         """A gradient in x as one in z."""
         return totals(self.columns, gradient[self.moving], size)
 
+    def rows_in_base(self, matrix: Any, size: int) -> Any:
+        """Some of its rows, with a column for each variable of the base."""
+        if len(self.fixed) == size and np.array_equal(self.columns, np.arange(size)):
+            return matrix
+        if sparse.issparse(matrix):
+            entries = np.ones(len(self.moving)), (self.moving, self.columns)
+            return matrix @ sparse.csr_array(entries, (len(self.fixed), size))
+        source = np.full(size, -1)
+        source[self.columns] = self.moving
+        rows = matrix.take(source, axis=1)
+        rows[:, source < 0] = 0.0
+        return rows
+
     @cached_property
     def lead_scale(self) -> float:
         """The size of lead at which the loss changes its course; 1 if nothing sets one."""
@@ -62,18 +77,23 @@ class RowProgram:
     @cached_property
     def columns(self) -> Indices:
         """The base's variables that some lead depends on."""
-        used = np.zeros(self.base.columns, bool)
-        for family in self.families:
-            used[family.columns] = True
-        return np.flatnonzero(used)
+        return union(*(family.columns for family in self.families))
 
     @property
     def width(self) -> int:
         return len(self.columns)
 
     @property
+    def lead_scale(self) -> float:
+        return max(family.lead_scale for family in self.families)
+
+    @property
     def is_hard(self) -> bool:
         return all(family.loss.is_hard for family in self.families)
+
+    @property
+    def is_kinked(self) -> bool:
+        return any(len(family.loss.breakpoints) for family in self.families)
 
     @property
     def is_curved(self) -> bool:
@@ -83,9 +103,12 @@ class RowProgram:
         return [family.at(z) for family in self.families]
 
     def objective(self, z: Vector) -> float:
+        total = self.base.evaluate(z)[-1]
         with np.errstate(over="ignore", invalid="ignore"):
-            costs = sum(family.at(z).cost(family.loss) for family in self.families)
-        return float(self.base.evaluate(z)[-1] + costs)
+            for family, view in zip(self.families, self.views(z), strict=True):
+                total += view.linear_cost(family.loss)[0]
+                total += sum(map(view.curve_cost, family.loss.curves))
+        return float(total)
 
     def add_moments(self, into: Vector, family: Family, moments: Vector) -> None:
         """Add a matrix in a family's x to one in ``columns``."""

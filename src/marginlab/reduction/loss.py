@@ -9,12 +9,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
+from scipy.optimize import brentq
 
 from marginlab.solving import Entries, Program, Vector
 
 from .smooth import Affine, Function, Power, Sum
+
+#: No margin is sought beyond this lead, where an exponential has long since vanished.
+_FAR = 500.0
 
 
 @dataclass(frozen=True)
@@ -33,13 +38,14 @@ class Curve:
         flat = next(end for end in (high, low, 0.0) if np.isfinite(end))
         return cls(low, high, Sum(((curvature / 2, Power(Affine(1.0, -flat), 2)),)), curvature)
 
+    def tangent(self, leads: Any) -> list[Any]:
+        """The value and the slope at the nearest lead in its range."""
+        return self.function.derivatives(np.clip(leads, self.low, self.high), 1)
+
     def values(self, leads: Vector) -> Vector:
         inside = np.clip(leads, self.low, self.high)
         value, slope = self.function.derivatives(inside, 1)
         return value + slope * (leads - inside)
-
-    def slopes(self, leads: Vector) -> Vector:
-        return self.function.derivatives(np.clip(leads, self.low, self.high), 1)[1]
 
     def curvatures(self, leads: Vector) -> Vector:
         inside = (leads >= self.low) & (leads < self.high)
@@ -101,30 +107,25 @@ class Loss:
         return self.intercept + self.slope * leads + shortfalls @ self.jumps
 
     def curve_slopes(self, leads: Vector) -> Vector:
-        return sum((curve.slopes(leads) for curve in self.curves), np.zeros(len(leads)))
+        return sum((curve.tangent(leads)[1] for curve in self.curves), np.zeros(len(leads)))
+
+    def slopes(self, leads: Vector, side: Literal["left", "right"] = "left") -> Vector:
+        """φ′, which at a kink is that on the given side."""
+        linear = self.segment_slopes[np.searchsorted(self.kinks, leads, side)]
+        return linear + self.curve_slopes(leads)
 
     @cached_property
     def target(self) -> float:
         """The least lead at which the cost is least: the margin. NaN if there is none."""
         points = np.unique([*self.breakpoints, *self.curve_ends])
-        after = self.segment_slopes[np.searchsorted(self.kinks, points, "right")]
-        rounding = 1e-12 * (np.abs(self.segment_slopes).max() + np.abs(after).max(initial=0.0))
-        after = after + self.curve_slopes(points)
-        before = after - [self.jumps[self.kinks == point].sum() for point in points]
-        for point, left, right in zip(points.tolist(), before, after, strict=True):
-            if (right >= -rounding or point == self.upper) and (
-                left <= rounding or point == self.lower
-            ):
-                return point
-        return self._stationary_point()
+        rounding = 2e-12 * np.abs(self.segment_slopes).max()
+        falls_to = (self.slopes(points) <= rounding) | (points == self.lower)
+        rises_from = (self.slopes(points, "right") >= -rounding) | (points == self.upper)
+        if len(lowest := points[falls_to & rises_from]):
+            return float(lowest[0])
 
-    def _stationary_point(self) -> float:
-        """Where the slope passes 0 inside a curve, as for least squares."""
-        from scipy.optimize import brentq
-
-        def slope(lead: float) -> float:
-            linear = self.segment_slopes[np.searchsorted(self.kinks, lead)]
-            return float(linear + self.curve_slopes(np.array([lead]))[0])
+        def slope(lead: float) -> float:  # it may pass 0 inside a curve, as for least squares
+            return float(self.slopes(np.array([lead]))[0])
 
         low, high = max(self.lower, -_FAR), min(self.upper, _FAR)
         with np.errstate(all="ignore"):
@@ -156,7 +157,3 @@ class Loss:
             ),
             constant=float(self.linear_values(np.array([anchor]))[0]),
         )
-
-
-#: No margin is sought beyond this lead, where an exponential has long since vanished.
-_FAR = 500.0

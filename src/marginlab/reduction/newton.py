@@ -69,17 +69,15 @@ class _State:
 @dataclass(frozen=True)
 class _Curvature:
     hessian: Vector
-    #: The sum of the rows' second derivatives, how many rows have one, and how many are in a band.
+    #: The sum of the rows' second derivatives, and how many rows are in a band.
     weight: float
-    rows: int
     in_band: int
 
 
 def newton_guess(problem: RowProgram, deadline: float) -> Guess:
     problem = replace(problem, families=[_with_soft_limits(f, problem) for f in problem.families])
     count, width, steps = problem.count, problem.width, StepSolver(problem, deadline)
-    scale = max(family.lead_scale for family in problem.families)
-    kinked = any(len(family.loss.kinks) for family in problem.families)
+    scale, kinked = problem.lead_scale, problem.is_kinked
     z, smoothing, size = None, 2 * scale if kinked else _ROUGH * scale, max(5000, 100 * width)
     with np.errstate(all="ignore"):
         if count > _SAMPLE_RATIO * size:
@@ -107,14 +105,10 @@ def _with_soft_limits(family: Family, problem: RowProgram) -> Family:
     loss = family.loss
     if not loss.limits:
         return family
-    pressure = sum(
-        (
-            np.abs(f.loss.segment_slopes).max()
-            + np.abs(f.loss.curve_slopes(np.array([-f.lead_scale]))[0])
-        )
-        * f.rows.total.weight
-        for f in problem.families
-    )
+    pressure = 0.0
+    for other in problem.families:
+        curved = abs(other.loss.curve_slopes(np.array([-other.lead_scale]))[0])
+        pressure += (np.abs(other.loss.segment_slopes).max() + curved) * other.rows.total.weight
     ends = np.array([loss.lower, *loss.kinks, loss.upper])
     jumps = np.array([pressure, *loss.jumps, pressure])[np.isfinite(ends)]
     slope = loss.slope + (pressure if loss.upper < np.inf else 0.0)
@@ -142,7 +136,7 @@ class _Newton:
         settled, damping, before = Guess(state.z, smoothing, False), _DAMPING[1], np.inf
         while budget > 0 and time.monotonic() < self.steps.deadline:
             found = self._curvature(state)
-            reach = smoothing if found.in_band else max(smoothing, self._scale)
+            reach = smoothing if found.in_band else max(smoothing, self.problem.lead_scale)
             step = self.steps.solve(
                 state.z,
                 state.gradient,
@@ -173,10 +167,6 @@ class _Newton:
                 smoothing *= max(1 / 8 if before > 30 * enough else 1 / 3, 0.7 * enough / before)
                 state = self._state(state.z, smoothing, state.views)
         return settled
-
-    @property
-    def _scale(self) -> float:
-        return max(family.lead_scale for family in self.problem.families)
 
     def _movement(self, state: _State, step: Vector, found: _Curvature) -> float:
         """How far a full step moves the leads of the rows that have curvature."""
@@ -211,9 +201,9 @@ class _Newton:
                 self.problem.add_moments(hessian, family, moments)
                 weight, rows = weight + weights.sum(), rows + count
         if not hessian.any():
-            return _Curvature(hessian, 0.0, rows, in_band)
+            return _Curvature(hessian, 0.0, in_band)
         self.one_row = hessian.trace() / (n * rows)
-        return _Curvature(hessian, weight, rows, in_band)
+        return _Curvature(hessian, weight, in_band)
 
     def _search(self, state: _State, step: Vector, feasible: bool) -> tuple[float, _State]:
         """Go along the step until the slope has nearly vanished, by regula falsi on slopes."""

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from marginlab.solving import Indices, Vector, totals
 from marginlab_models import check_time
 
 from .loss import Curve
-from .rows import Features, PairRows, Rows, View, WeightedRowSum, evenly_spaced, union
+from .rows import Differences, Features, PairRows, View, WeightedRowSum, evenly_spaced, union
 
 #: The most pairs on which a loss is evaluated one by one, where it is neither linear nor quadratic.
 #: A fit then takes a few minutes.
@@ -32,7 +32,7 @@ _EXAMPLES = 5_000
 _FEW_ACTIONS = 300
 
 
-class OrderedRows(Rows):
+class OrderedRows(Differences):
     """A row for each two ``actions`` of one group with different levels, the higher level first.
 
     A row's id is first · len(actions) + second, by position in ``actions``.
@@ -54,10 +54,7 @@ class OrderedRows(Rows):
         self.code = (group.astype(np.int64) << self.depth) + level
         in_group, at_level = (np.unique_counts(key).counts for key in (group, self.code))
         self.count = int(in_group @ in_group - at_level @ at_level) // 2
-
-    @property
-    def nbytes(self) -> int:
-        return self.features.lower.nbytes + self.depth * self.code.nbytes
+        self.nbytes = features.lower.nbytes + self.depth * self.code.nbytes
 
     @cached_property
     def levels(self) -> tuple[Indices, Indices, Indices]:
@@ -72,20 +69,12 @@ class OrderedRows(Rows):
         some = self.actions[evenly_spaced(self.size, _EXAMPLES)]
         return np.abs([self.features.lower[some], self.features.upper[some]]).max(axis=(0, 1))
 
-    def with_columns(self, values: Vector) -> Self:
-        return self._copy(
-            features=self.features.with_columns(values), width=self.width + len(values)
-        )
-
     def sample(self, most: int) -> Indices:
         return np.sort(self.at(np.zeros(self.width)).between(-np.inf, np.inf, most)[0])
 
     def at(self, x: Vector) -> View:
         low, high = self.features.times(x)
         return _OrderedView(self, x, low[self.actions], high[self.actions])
-
-    def take(self, ids: Indices) -> Vector:
-        return self.features.differences(*self.pairs(ids))
 
     def pairs(self, ids: Indices) -> tuple[Indices, Indices]:
         return self.actions[ids // self.size], self.actions[ids % self.size]
@@ -137,14 +126,11 @@ class _OrderedView(View):
         Running totals of floats would lose the small differences that a narrow band consists of.
         Those of integers are exact, even if they wrap around on the way.
         """
-        reach = max(
-            np.abs(self.as_better).max() + abs(edge), np.abs(self.as_worse).max(), smoothing
-        )
+        scores = np.array([self.as_better - edge, self.as_worse])
+        reach = max(np.abs(scores).max(), smoothing)
         half = max(int(min(2.0**30, 2.0**60 * smoothing / reach)), 1)
-        better, worse = (
-            np.rint(s * (half / smoothing)) for s in (self.as_better - edge, self.as_worse)
-        )
-        return half, better.astype(np.int64), worse.astype(np.int64)
+        better, worse = np.rint(scores * (half / smoothing)).astype(np.int64)
+        return half, better, worse
 
     @cached_property
     def _order(self) -> Indices:
@@ -159,9 +145,8 @@ class _OrderedView(View):
             for places in (np.flatnonzero(upper), np.flatnonzero(~upper)):
                 block = code[places] >> bit + 1
                 # A stable sort of 16-bit keys is a radix sort.
-                by_block = np.argsort(
-                    block.astype(np.min_scalar_type(block.max(initial=0))), kind="stable"
-                )
+                keys = block.astype(np.min_scalar_type(block.max(initial=0)))
+                by_block = np.argsort(keys, kind="stable")
                 sides.append((places[by_block], block[by_block] * stride))
             (uppers, bases), (lowers, offsets) = sides
             layers.append(_Layer(uppers, lowers, bases, offsets + lowers))
@@ -169,9 +154,8 @@ class _OrderedView(View):
 
     def _places(self, lead: float) -> Indices:
         """By place, the place from which an action's partners have leads below this."""
-        return np.searchsorted(
-            self.as_worse[self._order], self.as_better[self._order] - lead, "right"
-        )
+        order = self._order
+        return np.searchsorted(self.as_worse[order], self.as_better[order] - lead, "right")
 
     def below(self, edge: float, smoothing: float = 0.0) -> WeightedRowSum:
         rows, order, width = self.rows, self._order, 1
@@ -185,19 +169,13 @@ class _OrderedView(View):
         # By place and side: the sum of an action's shares, times the band's width.
         as_better, as_worse = np.zeros((2, rows.size), np.int64)
         for layer in self._layers:
-            size = len(layer.lowers)
-            full, end = (
-                layer.first_at(full_from),
-                np.searchsorted(layer.keys, layer.bases + rows.size),
-            )
+            size, full = len(layer.lowers), layer.first_at(full_from)
+            end = np.searchsorted(layer.keys, layer.bases + rows.size)
             upper, lower = (end - full) * width, _covering(full, end, size) * width
             if smoothing:
                 # In the band, a share is the upper action's reach plus the lower one's score.
-                start, reach, score = (
-                    layer.first_at(partial_from),
-                    half - better[layer.uppers],
-                    worse[layer.lowers],
-                )
+                reach, score = half - better[layer.uppers], worse[layer.lowers]
+                start = layer.first_at(partial_from)
                 running = np.concatenate([[0], np.cumsum(score)])
                 upper += (full - start) * reach + running[full] - running[start]
                 lower += _covering(start, full, size, reach) + _covering(start, full, size) * score
@@ -205,9 +183,8 @@ class _OrderedView(View):
             as_worse[layer.lowers] += lower
 
         actions, count = rows.actions[order], len(rows.features.lower)
-        total = rows.features.combine(
-            *(totals(actions, side / width, count) for side in (as_better, as_worse))
-        )
+        sides = (totals(actions, side / width, count) for side in (as_better, as_worse))
+        total = rows.features.combine(*sides)
         # Among tied actions with equal scores the sum is 0, and a large C would magnify its noise.
         noise = 2e-16 * np.abs(as_better - as_worse).sum(dtype=float) / width * rows.column_sizes
         total = np.where(np.abs(total) > noise, total, 0.0)
@@ -220,19 +197,14 @@ class _OrderedView(View):
 
     def _runs(self, low: float, high: float) -> tuple[int, Callable[[Indices], Any]]:
         """How many pairs have leads in a range, and a function from their numbers to the pairs."""
-        first, last, layers = self._places(high), self._places(low), self._layers
-        if not layers:
-            return 0, lambda chosen: (chosen, chosen)
-        offsets = np.cumsum([0, *(len(layer.lowers) for layer in layers)])
-        start, stop = (
-            np.concatenate(
-                [layer.first_at(p) + o for layer, o in zip(layers, offsets, strict=False)]
-            )
-            for p in (first, last)
-        )
+        first, last, offset = self._places(high), self._places(low), 0
+        parts = [(np.zeros(0, np.intp),) * 4]
+        for layer in self._layers:
+            run = offset + layer.first_at(first), offset + layer.first_at(last)
+            parts.append((*run, layer.uppers, layer.lowers))
+            offset += len(layer.lowers)
+        start, stop, uppers, lowers = map(np.concatenate, zip(*parts, strict=True))
         ends = np.cumsum(stop - start)
-        uppers = np.concatenate([layer.uppers for layer in layers])
-        lowers = np.concatenate([layer.lowers for layer in layers])
 
         def pairs_at(chosen: Indices) -> tuple[Indices, Indices]:
             run = np.searchsorted(ends, chosen, "right")
@@ -247,14 +219,11 @@ class _OrderedView(View):
 
     def outside(self, lower: float, upper: float, known: int) -> Iterator[Indices]:
         ids = self._extremes()
-        yield ids[self.leads(ids) < lower]
+        leads = self.leads(ids)
+        yield ids[leads < lower]
         # Leads add up along a chain of levels, so if each step is long enough, so are all.
-        shortest = self.leads(ids).min(initial=np.inf)
-        if (
-            upper == np.inf
-            and lower <= shortest
-            and shortest + (self.as_worse - self.as_better).min() >= 0
-        ):
+        least = max(lower, (self.as_better - self.as_worse).max())
+        if upper == np.inf and (leads >= least).all():
             return
         ranges = (-np.inf, lower), (np.nextafter(upper, np.inf), np.inf)
         yield np.concatenate([self.between(a, b, known + _EXAMPLES)[0] for a, b in ranges])
@@ -262,20 +231,18 @@ class _OrderedView(View):
     def curve_cost(self, curve: Curve) -> float:
         if curve.curvature is None:
             return sum((v.curve_cost(curve) for v in self._listed(curve)), self._tangents(curve)[0])
-        low, high, falling, before = self._ramp(curve)
-        value, slope = curve.values(np.array([high]))[0], curve.slopes(np.array([high]))[0]
+        low, high, falling = self._ramp(curve)
+        value, slope = curve.tangent(high)
         total, height = self.rows.total, curve.curvature * (high - low)
-        squares = falling.shortfall(self.x, high) + before.shortfall(self.x, low)
+        squares = falling.shortfall(self.x, high) + self.below(low).shortfall(self.x, low)
         return value * total.weight - slope * total.shortfall(self.x, high) + height * squares / 2
 
     def curve_gradient(self, curve: Curve) -> Vector:
         if curve.curvature is None:
-            return sum(
-                (v.curve_gradient(curve) for v in self._listed(curve)), self._tangents(curve)[1]
-            )
-        low, high = self._range(curve)
-        falling = self.below((low + high) / 2, (high - low) / 2)
-        slope = curve.slopes(np.array([high]))[0]
+            inside = (view.curve_gradient(curve) for view in self._listed(curve))
+            return sum(inside, self._tangents(curve)[1])
+        low, high, falling = self._ramp(curve)
+        slope = curve.tangent(high)[1]
         return slope * self.rows.total.rows - curve.curvature * (high - low) * falling.rows
 
     def curve_hessian(self, curve: Curve) -> Vector:
@@ -294,17 +261,15 @@ class _OrderedView(View):
             as_worse[layer.lowers] += _covering(start, stop, len(layer.lowers))
         return curve.curvature * own.moments(as_better, as_worse, partners)
 
-    def _range(self, curve: Curve) -> tuple[float, float]:
-        """The part of a curve's range in which leads can lie."""
+    def _ramp(self, curve: Curve) -> tuple[float, float, WeightedRowSum]:
+        """The part of a quadratic's range in which leads can lie, and the rows' shares across it.
+
+        Its slope is linear in the lead, as a smoothed share below an edge is.
+        """
         least = self.as_better.min() - self.as_worse.max()
         most = self.as_better.max() - self.as_worse.min()
         low, high = np.clip([least, most], curve.low, curve.high).tolist()
-        return low, high
-
-    def _ramp(self, curve: Curve) -> tuple[float, float, WeightedRowSum, WeightedRowSum]:
-        """A quadratic's slope is linear in the lead, as a smoothed share below an edge is."""
-        low, high = self._range(curve)
-        return low, high, self.below((low + high) / 2, (high - low) / 2), self.below(low)
+        return low, high, self.below((low + high) / 2, (high - low) / 2)
 
     def _listed(self, curve: Curve) -> Iterator[View]:
         """The pairs in a curve's range, some at a time. No running total gives their sums."""
@@ -326,7 +291,7 @@ class _OrderedView(View):
         for end, before in ((curve.low, True), (curve.high, False)):
             if np.isfinite(end):
                 part = self.below(end) if before else self.rows.total - self.below(end)
-                value, slope = curve.values(np.array([end]))[0], curve.slopes(np.array([end]))[0]
+                value, slope = curve.tangent(end)
                 cost += value * part.weight - slope * part.shortfall(self.x, end)
                 gradient += slope * part.rows
         return cost, gradient

@@ -24,6 +24,7 @@ from .generation import generate_rows
 from .loss import Loss
 from .parametric import NotReducible
 from .result import Answer, SolveOptions
+from .rows import union
 
 log = logging.getLogger("marginlab")
 
@@ -50,7 +51,7 @@ def solve_with_integers(problem: RowProgram, how: SolveOptions, shortest: Indice
         fixed = replace(problem, base=problem.base.with_integers_fixed(best.z))
         again = search.convex(fixed, shortest, [batch.ids for batch in best.batches])
         best = again if again.is_optimal else best
-    objective, point = best.solution.objective or 0.0, best.solution.point
+    objective, point = _value(best), best.solution.point
     bound = min(objective, search.bound)
     # A mixed-integer model has no duals, and another choice of integers may be as good.
     families = [replace(rows, batch_duals=rows.batch_duals * np.nan) for rows in best.families]
@@ -86,29 +87,23 @@ class _Search:
         if answer.is_optimal:
             slopes = np.zeros(len(z))
             for k, rows in enumerate(answer.families):
-                family, loss = rows.batch.family, rows.batch.family.loss
-                slopes += family.in_base(rows.gradient(), len(z))
-                if loss.is_hard:
+                slopes += rows.batch.family.in_base(rows.gradient(), len(z))
+                if rows.batch.family.loss.is_hard:
                     needed[k] = needed[k][rows.batch_duals != 0][: 2 * problem.width]
-            cost = (answer.solution.objective or 0.0) - problem.base.evaluate(z)[-1]
+            cost = _value(answer) - problem.base.evaluate(z)[-1]
             self.planes.append((slopes, cost - slopes @ z))
-        limited = (bool(family.loss.limits) for family in problem.families)
-        return selection.united(
-            kept,
-            [ids if has else selection.NO_ROWS for ids, has in zip(needed, limited, strict=True)],
-        )
+        lists = zip(problem.families, kept, needed, strict=True)
+        return [union(old, new) if family.loss.limits else old for family, old, new in lists]
 
     def master(self, kept: Kept) -> Answer:
-        assembly, batches = Assembly(self.problem.base), []
-        for family, ids in zip(self.problem.families, kept, strict=True):
+        assembly, families, batches = Assembly(self.problem.base), self.problem.families, []
+        for family, ids in zip(families, kept, strict=True):
             limits = Loss(family.loss.lower, family.loss.upper)
             batches.append(Batch.plain(replace(family, loss=limits), ids))
             assembly.add_batch(batches[-1], limits.linear_program)
         slopes, heights = map(np.array, zip(*self.planes, strict=True))
         if self.problem.is_hard:
-            assembly.constant += sum(
-                f.loss.intercept * f.rows.total.weight for f in self.problem.families
-            )
+            assembly.constant += sum(f.loss.intercept * f.rows.total.weight for f in families)
         else:
             # In units of its own size, the cost has planes that a solver's tolerances suit.
             unit = max(np.abs(heights).max(), SMALL_OBJECTIVE)

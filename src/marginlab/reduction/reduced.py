@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -119,9 +119,8 @@ def solve_reduced(
     return Reduced(result.solution, result.x, result.unique, result.route, result)
 
 
-def _weights(model: Any, parts: Any) -> Members:
+def _weights(model: Any, parts: Sequence[Part]) -> Members:
     """The variable that the data multiplies or, without ``add_rows``, the model's first."""
-    part: Part
     for part in parts:
         if isinstance(part, RowSet):
             return part.variables, part.data.columns

@@ -76,9 +76,7 @@ class SolvedRows:
     def duals(self, ids: Indices) -> Vector:
         family, duals = self.batch.family, self.batch.duals_of(ids, self.batch_duals)
         if self.without_curves and family.loss.curves:
-            duals = duals - family.rows.weights(ids) * family.loss.curve_slopes(
-                self.view.leads(ids)
-            )
+            duals -= family.rows.weights(ids) * family.loss.curve_slopes(self.view.leads(ids))
         return duals + 0.0
 
     def gradient(self) -> Vector:

@@ -46,11 +46,8 @@ class Rows(ABC):
     #: Whether these are indifferences, whose leads should be 0, rather than preferences.
     two_sided: bool = False
     is_sparse: bool = False
-
-    @property
-    @abstractmethod
-    def nbytes(self) -> int:
-        """About how much memory its arrays take."""
+    #: About how much memory its arrays take.
+    nbytes: int
 
     @abstractmethod
     def at(self, x: Vector) -> View:
@@ -71,11 +68,9 @@ class Rows(ABC):
         """Σ factors · aaᵀ over these rows."""
         step = _BLOCK // self.width + 1
         total = second_moments(self.take(ids[:step]), factors[:step])
-        for start in range(step, len(ids), step):
+        for k in range(step, len(ids), step):
             check_time()
-            total += second_moments(
-                self.take(ids[start : start + step]), factors[start : start + step]
-            )
+            total += second_moments(self.take(ids[k : k + step]), factors[k : k + step])
         return total
 
     def all_ids(self) -> Indices:
@@ -157,18 +152,14 @@ class View(ABC):
     def linear_cost(self, loss: Loss) -> tuple[float, float]:
         """The sum of the loss's piecewise-linear part, and the size of the terms that cancel."""
         parts = [(j, k, self.below(k)) for k, j in zip(loss.kinks, loss.jumps, strict=True)]
-        cost = size = loss.intercept * self.rows.total.weight if loss.intercept else 0.0
         if loss.slope:
             parts.append((-loss.slope, 0.0, self.rows.total))
+        cost = loss.intercept * self.rows.total.weight if loss.intercept else 0.0
+        size = abs(cost)
         for factor, edge, part in parts:
             cost += factor * part.shortfall(self.x, edge)
-            size = abs(size) + abs(factor) * (
-                abs(edge) * part.weight + np.abs(part.rows) @ np.abs(self.x)
-            )
-        return cost, abs(size)
-
-    def cost(self, loss: Loss) -> float:
-        return self.linear_cost(loss)[0] + sum(map(self.curve_cost, loss.curves))
+            size += abs(factor) * (abs(edge) * part.weight + np.abs(part.rows) @ np.abs(self.x))
+        return cost, size
 
 
 def share(leads: Vector, edge: float, smoothing: float) -> Vector:
@@ -192,6 +183,15 @@ def union(*ids: Indices) -> Indices:
     """As ``np.union1d``, whose hashing is many times slower on these ids than sorting is."""
     ordered = np.sort(np.concatenate(ids))
     return ordered[np.diff(ordered, prepend=-1) > 0]
+
+
+def stacked(parts: list[Any]) -> Any:
+    """Dense or sparse matrices, one below the other."""
+    if len(parts) == 1:
+        return parts[0]
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr")
+    return np.vstack(parts)
 
 
 def second_moments(matrix: Any, weights: Vector) -> Vector:
@@ -271,7 +271,7 @@ class _ListedView(View):
         return float(self._weighted(curve.values(self.values)).sum())
 
     def curve_gradient(self, curve: Curve) -> Vector:
-        return self.rows.combine(self._weighted(curve.slopes(self.values)))
+        return self.rows.combine(self._weighted(curve.tangent(self.values)[1]))
 
     def curve_hessian(self, curve: Curve) -> Vector:
         return self.rows.moments(self._weighted(curve.curvatures(self.values)))
@@ -300,6 +300,7 @@ class MatrixRows(ListedRows):
         self.row_weights, self.two_sided, self.signs = row_weights, two_sided, signs
         self.extra = np.zeros((self.count, 0)) if extra is None else extra
         self.width = self.own + self.extra.shape[1]
+        self.nbytes = int(8 * self.count * self.terms_a_row)
 
     def with_columns(self, values: Vector) -> Self:
         extra = np.hstack([self.extra, np.broadcast_to(values, (self.count, len(values)))])
@@ -331,10 +332,6 @@ class MatrixRows(ListedRows):
     def terms_a_row(self) -> float:
         return self.terms + self.width - self.own
 
-    @property
-    def nbytes(self) -> int:
-        return int(8 * self.count * self.terms_a_row)
-
 
 @dataclass(frozen=True)
 class Features:
@@ -347,9 +344,6 @@ class Features:
         low = self.lower @ x
         return low, low if self.upper is self.lower else self.upper @ x
 
-    def differences(self, better: Indices, worse: Indices) -> Vector:
-        return self.lower[better] - self.upper[worse]
-
     def combine(self, as_better: Vector, as_worse: Vector) -> Vector:
         if self.upper is self.lower:
             return (as_better - as_worse) @ self.lower
@@ -361,38 +355,40 @@ class Features:
         squares = second_moments(self.lower, as_better) + second_moments(self.upper, as_worse)
         return squares - cross - cross.T
 
-    def with_columns(self, values: Vector) -> Features:
-        extra = np.broadcast_to(values, (len(self.lower), len(values)))
-        return Features(np.hstack([self.lower, extra]), np.hstack([self.upper, 0 * extra]))
 
-
-class PairRows(ListedRows):
+class Differences(Rows):
     """Differences between pairs of actions. A lead is a difference of two scores."""
 
-    def __init__(
-        self,
-        features: Features,
-        better: Indices,
-        worse: Indices,
-        tie: bool = False,
-        row_weights: Vector | None = None,
-    ) -> None:
-        self.features, self.better, self.worse = features, better, worse
-        self.count, self.width = len(better), features.lower.shape[1]
-        self.two_sided, self.row_weights = tie, row_weights
+    features: Features
+
+    @abstractmethod
+    def pairs(self, ids: Indices) -> tuple[Indices, Indices]:
+        """The better and the worse action of each of these rows."""
+
+    def take(self, ids: Indices) -> Vector:
+        better, worse = self.pairs(ids)
+        return self.features.lower[better] - self.features.upper[worse]
 
     def with_columns(self, values: Vector) -> Self:
-        return self._copy(
-            features=self.features.with_columns(values), width=self.width + len(values)
-        )
+        lower, upper = self.features.lower, self.features.upper
+        extra = np.broadcast_to(values, (len(lower), len(values)))
+        features = Features(np.hstack([lower, extra]), np.hstack([upper, 0 * extra]))
+        return self._copy(features=features, width=self.width + len(values))
+
+
+class PairRows(Differences, ListedRows):
+    """The differences of listed pairs."""
+
+    def __init__(
+        self, features: Features, better: Indices, worse: Indices, tie: bool = False
+    ) -> None:
+        self.features, self.better, self.worse = features, better, worse
+        self.count, self.width, self.two_sided = len(better), features.lower.shape[1], tie
+        self.nbytes = features.lower.nbytes + better.nbytes + worse.nbytes
 
     def times(self, x: Vector) -> Vector:
         low, high = self.features.times(x)
         return low.take(self.better) - high.take(self.worse)
-
-    @property
-    def nbytes(self) -> int:
-        return self.features.lower.nbytes + self.better.nbytes + self.worse.nbytes
 
     def _sides(self, factors: Vector) -> tuple[Vector, Vector]:
         actions = len(self.features.lower)
@@ -407,9 +403,6 @@ class PairRows(ListedRows):
             return super().moments(factors)
         beats = sparse.coo_array((factors, (self.better, self.worse)), (actions, actions))
         return self.features.moments(*self._sides(factors), beats @ self.features.upper)
-
-    def take(self, ids: Indices) -> Vector:
-        return self.features.differences(*self.pairs(ids))
 
     def pairs(self, ids: Indices) -> tuple[Indices, Indices]:
         return self.better[ids], self.worse[ids]

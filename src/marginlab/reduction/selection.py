@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
+import time
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 
-from marginlab.solving import Indices, Mask, Vector
+from marginlab.solving import Indices, Mask, Vector, unchecked_point
 
+from .assembly import Assembly
 from .batch import Batch
 from .family import Family, RowProgram
+from .generation import generate_rows
 from .rows import Rows, View, evenly_spaced, union
 
 NO_ROWS = np.zeros(0, np.intp)
@@ -21,6 +24,10 @@ ROUNDING = 1e-9
 _RANKED = 1000
 #: The most rows on a breakpoint that are looked at, among which few are distinct.
 _ON_BREAKPOINT = 20_000
+#: Rows with room are dropped between rounds, which could cycle. This many rounds are plenty.
+_MOST_ROUNDS = 60
+#: An interior-point solver's leads are right to about this share of their scale.
+_PRECISION = 1e-6
 
 
 def worth_reducing(count: int, width: int, hard: bool) -> bool:
@@ -55,8 +62,47 @@ def first_rows(problem: RowProgram) -> list[Indices]:
         # A limit that hardly any lead meets ranks the rows.
         far = 2 * float(np.abs(family.x(direction)) @ family.rows.column_sizes) + 1
         limits = (far, np.inf) if family.loss.lower > -np.inf else (-np.inf, -far)
-        kept.append(union(violated_rows(family.at(direction), limits[0], limits[1], NO_ROWS, most)))
+        kept.append(union(violated_rows(family.at(direction), *limits, NO_ROWS, most)))
     return kept
+
+
+def binding_rows(problem: RowProgram, kept: list[Indices], deadline: float) -> list[Indices]:
+    """A guess at the rows that bind under hard limits, by row generation with unchecked solves.
+
+    A few that nearly bind come too. If a solve fails, it returns the rows of that solve.
+    """
+    families, most, rounds = problem.families, rows_a_round(problem.width), itertools.count()
+
+    def solve(kept: list[Indices]) -> list[View] | None:
+        if next(rounds) > _MOST_ROUNDS:
+            return None
+        assembly = Assembly(problem.base)
+        for family, ids in zip(families, kept, strict=True):
+            assembly.add_batch(Batch.plain(family, ids), family.loss.linear_program)
+        seconds = max(deadline - time.monotonic(), 1e-3)
+        z = unchecked_point(assembly.program(), seconds, only_optimal=True)
+        return None if z is None else problem.views(z)
+
+    def tightest(views: list[View], kept: list[Indices], room: int) -> list[Indices]:
+        return [
+            tightest_rows(view, family.loss.lower, family.loss.upper, ids, room)
+            for family, view, ids in zip(families, views, kept, strict=True)
+        ]
+
+    def separate(views: list[View] | None, kept: list[Indices]) -> list[Indices] | None:
+        if views is None:
+            return None
+        added = []
+        for family, view, ids in zip(families, views, kept, strict=True):
+            slack, loss = _PRECISION * family.lead_scale, family.loss
+            limits = loss.lower - slack, loss.upper + slack
+            added.append(violated_rows(view, *limits, ids, most, thorough=False))
+        if not any(map(len, added)):
+            return None
+        return united(tightest(views, kept, most), added)
+
+    views, kept, _ = generate_rows(kept, solve, separate, deadline)
+    return kept if views is None else tightest(views, kept, problem.width + 2)
 
 
 def excess(leads: Vector, lower: float, upper: float) -> Vector:
@@ -71,7 +117,7 @@ def violated_rows(
 
     Unless ``thorough``, only the likeliest of implied pairs are looked at.
     """
-    for ids in islice(view.outside(lower, upper, len(known)), None if thorough else 1):
+    for ids in itertools.islice(view.outside(lower, upper, len(known)), None if thorough else 1):
         past, ranked = excess(view.leads(ids), lower, upper), _RANKED + len(known)
         if len(ids) > ranked:
             # The worst may all be copies of one row, so a sample of the others comes too.

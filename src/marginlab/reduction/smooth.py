@@ -37,10 +37,8 @@ class Function(ABC):
 
 
 def _chain(outer: Jet, inner: Jet) -> Jet:
-    jet = [outer[0], outer[1] * inner[1]]
-    if len(inner) > 2:
-        jet.append(outer[2] * inner[1] ** 2 + outer[1] * inner[2])
-    return jet
+    second = [outer[2] * inner[1] ** 2 + outer[1] * inner[2]] if len(inner) > 2 else []
+    return [outer[0], outer[1] * inner[1], *second]
 
 
 @dataclass(frozen=True)
@@ -86,9 +84,8 @@ class Sum(Function):
         total = logs[0]
         for log in logs[1:]:
             total = np.maximum(total, log) + np.log1p(np.exp(-np.abs(total - log)))
-        moving = [
-            (np.exp(log - total), j) for log, j in zip(logs, jets, strict=True) if np.any(j[1])
-        ]
+        pairs = zip(logs, jets, strict=True)
+        moving = [(np.exp(log - total), j) for log, j in pairs if np.any(j[1])]
         jet = [total, sum(share * j[1] for share, j in moving)]
         if order > 1:
             second = sum(share * (j[2] + j[1] ** 2) for share, j in moving) - jet[1] ** 2
@@ -215,10 +212,8 @@ def _combined(terms: list[tuple[float, Function]]) -> Function:
     flat = [
         (c * d, g) for c, f in terms for d, g in (f.terms if isinstance(f, Sum) else [(1.0, f)])
     ]
-    line = Affine(
-        sum(c * f.slope for c, f in flat if isinstance(f, Affine)),
-        sum(c * f.intercept for c, f in flat if isinstance(f, Affine)),
-    )
+    lines = [(c, f) for c, f in flat if isinstance(f, Affine)]
+    line = Affine(sum(c * f.slope for c, f in lines), sum(c * f.intercept for c, f in lines))
     curved = [(c, f) for c, f in flat if c and not isinstance(f, Affine)]
     if not curved:
         return line

@@ -6,12 +6,11 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from marginlab_models import LazyMatrix, check_model_size
 
-from .rows import Rows
+from .rows import Rows, stacked
 
 
 @dataclass(eq=False)
@@ -33,8 +32,7 @@ class RowTable:
     def listed(self) -> Any:
         check_model_size(self.count, self.terms_a_row, to_solve=False)
         self.was_listed = True
-        parts = [rows.take(rows.all_ids()) for rows in self.parts]
-        return parts[0] if len(parts) == 1 else np.vstack(parts)
+        return stacked([rows.take(rows.all_ids()) for rows in self.parts])
 
     def frame(self, columns: Sequence[Hashable]) -> pd.DataFrame:
         """A DataFrame whose rows are listed only if the builder reads them."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -45,10 +44,8 @@ class Taylor:
         R, step = self.factor, z - self.centre
         bent = np.atleast_1d(R @ step)
         tilt = gradient - self.gradient - R.T @ bent
-        size, norms = (
-            np.maximum(np.abs(z), np.abs(self.centre)),
-            np.sqrt(totals(R.col, R.data**2, len(z))),
-        )
+        size = np.maximum(np.abs(z), np.abs(self.centre))
+        norms = np.sqrt(totals(R.col, R.data**2, len(z)))
         # A variable at 0 could move as far as makes it count like the others.
         natural = np.divide(size @ norms / len(z), norms, np.full(len(z), np.inf), where=norms > 0)
         distance = np.maximum(size, np.minimum(natural, size.max()))
@@ -71,16 +68,13 @@ def _hessian_factor(problem: RowProgram, z: Vector, views: list[View]) -> sparse
     curved = [pair for pair in zip(problem.families, views, strict=True) if pair[0].loss.curves]
     n = problem.width
     if sum(family.rows.count * family.rows.terms_a_row for family, _ in curved) <= n * n:
-        parts: list[Any] = []
+        parts = []
         for family, view in curved:
             ids = family.rows.all_ids()
             leads = view.leads(ids)
             bend = family.rows.weights(ids) * sum(c.curvatures(leads) for c in family.loss.curves)
-            rows = family.rows.take(ids[bend > 0])[:, family.moving]
-            A = sparse.coo_array(rows * np.sqrt(bend[bend > 0])[:, None])
-            parts.append(
-                sparse.coo_array((A.data, (A.row, family.columns[A.col])), (A.shape[0], len(z)))
-            )
+            rows = family.rows_in_base(family.rows.take(ids[bend > 0]), len(z))
+            parts.append(sparse.coo_array(rows * np.sqrt(bend[bend > 0])[:, None]))
         return sparse.vstack(parts, format="coo")
 
     H = np.zeros((n, n))

@@ -56,8 +56,7 @@ def _flat_distance(answer: Answer, column: int, way: int) -> float:
         outside = selection.excess(leads, loss.lower, loss.upper) > 0
         if outside.any() or any(curve.curvatures(leads).any() for curve in loss.curves):
             return 0.0
-        slopes = loss.segment_slopes[np.searchsorted(loss.kinks, leads)] + loss.curve_slopes(leads)
-        terms = family.rows.weights(ids) * rates * slopes
+        terms = family.rows.weights(ids) * rates * loss.slopes(leads)
         slope, size = slope + terms.sum(), size + np.abs(terms).sum()
         ends = np.sort([-np.inf, *loss.breakpoints, *loss.curve_ends, np.inf])
         ahead = ends[np.searchsorted(ends, leads) - (rates < 0)]

@@ -36,9 +36,7 @@ def row_shortfalls(solution: Solution, constraint: Any, weights: Any) -> Vector:
         own[j] = component is not weights and not is_alone
     x = np.where(own, np.clip(0.0, program.lower, program.upper), point.x)
     value = totals(A.row, A.value * x[A.column], program.rows)
-    short = np.where(
-        program.row_lower > -np.inf, program.row_lower - value, value - program.row_upper
-    )
-    short = np.append(short, np.nan)
+    lower, upper = program.row_lower, program.row_upper
+    short = np.append(np.where(lower > -np.inf, lower - value, value - upper), np.nan)
     short[program.curved_rows] = np.nan
     return short[rows]
