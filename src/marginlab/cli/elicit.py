@@ -115,7 +115,8 @@ def _read(arguments: argparse.Namespace) -> tuple[Any, dict[str, Any], list[Path
     knapsack = ml.read_knapsack(path, capacity, ignore=arguments.ignore, **reading)
     settings = _knapsack_settings(arguments)
     if arguments.upper:
-        settings["upper"] = ml.read_table(arguments.upper, **reading | {"sheet": None}).T
+        del reading["sheet"]  # that is the knapsack's
+        settings["upper"] = ml.read_table(arguments.upper, **reading).T
     return knapsack, settings, [path, arguments.upper]
 
 
