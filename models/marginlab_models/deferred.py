@@ -109,9 +109,7 @@ class Part:
     def is_in_place(self) -> bool:
         """Whether its block is still active, and still has all of its components."""
         block = self.block
-        while block.active and block.parent_block() is not None:
-            block = block.parent_block()
-        return block.active and all(c.parent_block() is self.block for c in self.components)
+        return is_active(block) and all(c.parent_block() is block for c in self.components)
 
     def _watch(self, component: Any) -> None:
         component._part = self
@@ -121,6 +119,18 @@ class Part:
 def unbuilt_part(component: Any) -> Part | None:
     """The part that a component belongs to, unless its members exist."""
     return getattr(component, "_part", None)
+
+
+def is_active(component: Any) -> bool:
+    """Whether it is active, and so are all the blocks around it."""
+    return component is None or (component.active and is_active(component.parent_block()))
+
+
+def components_in(block: Any) -> list[Any]:
+    """Pyomo's ``component_objects``, without its search by kind, which takes most of the time."""
+    found = list(block.component_map().values())
+    inner = [b for component in found if component.ctype is pyo.Block for b in component.values()]
+    return found + [component for b in inner for component in components_in(b)]
 
 
 def loose_variable() -> Any:

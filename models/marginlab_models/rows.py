@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
+from pyomo.core.base.initializer import IndexedCallInitializer
 from pyomo.core.expr import SumExpression
 from pyomo.core.expr.base import ExpressionBase
 from pyomo.core.expr.relational_expr import RelationalExpression
@@ -25,7 +26,7 @@ from .data import (
     sign_array,
 )
 from .deadline import check_time
-from .deferred import Part, loose_variable
+from .deferred import Part, components_in, is_active, loose_variable
 from .errors import InputError
 
 #: Writes one row's variables and constraints on a block, and returns the row's cost, if any.
@@ -108,7 +109,7 @@ class RowSet(Part):
         returned = rule(self.row, self.lead)
         several = isinstance(returned, tuple)
         self.costs = _as_costs(returned)
-        written = list(self.row.component_objects(descend_into=True))
+        written = self._written = components_in(self.row)
         self.is_plain = all(c.ctype in (*_REPEATED, *_SHARED) for c in written) and all(
             type(c).__module__ == pyo.Block.__module__ for c in written if c.ctype is pyo.Block
         )
@@ -135,6 +136,10 @@ class RowSet(Part):
             return list(component.values())
         return [component[(k, *own)] for k in range(len(self.data))]
 
+    @property
+    def has_offset(self) -> bool:
+        return not isinstance(self.offset, int | float) or self.offset != 0
+
     def check_size(self) -> None:
         check_model_size(len(self.data), self.data.terms_a_row)
 
@@ -157,7 +162,9 @@ class RowSet(Part):
             return written[key if len(key) > 1 else key[0]] if key else written
 
         if written.ctype is not pyo.Var:
-            copy = written.ctype(*sets, rule=lambda _, k, *key: self._copy(member(*key), k))
+            # A bare function would first have its signature inspected, which takes longer.
+            rule = IndexedCallInitializer(lambda _, k, *key: self._copy(member(*key), k))
+            copy = written.ctype(*sets, rule=rule)
         elif written.is_indexed():
             copy = pyo.Var(
                 *sets,
@@ -189,8 +196,7 @@ class RowSet(Part):
             leads = self.data.scaled(self.signs).times(self.variables)
             signed = {1.0: self.offset, -1.0: -self.offset}
             offsets = [signed[sign] for sign in self.signs.tolist()]
-        is_zero = isinstance(self.offset, int | float) and not self.offset
-        return leads if is_zero else list(map(add, leads, offsets))
+        return list(map(add, leads, offsets)) if self.has_offset else leads
 
     def _copy(self, written: Any, k: int) -> Any:
         if not k & 1023:
@@ -232,14 +238,16 @@ class RowSet(Part):
     def _finish(self) -> None:
         """Carry over what the rule fixed or deactivated, and switch off rows that are not drawn."""
         off = [] if self.counts is None else np.flatnonzero(self.counts() == 0).tolist()
-        for variable in self.row.component_data_objects(pyo.Var):
-            for copy in (self.members(variable) or []) if variable.fixed else []:
-                copy.fix(variable.value)
-        active = set(map(id, self.row.component_data_objects(pyo.Constraint, active=True)))
-        for constraint in self.row.component_data_objects(pyo.Constraint):
-            if (off or id(constraint) not in active) and (copies := self.members(constraint)):
-                for k in off if id(constraint) in active else range(len(copies)):
-                    copies[k].deactivate()
+        for component in self._written if self.is_plain else []:
+            for entry in component.values() if component.ctype in _REPEATED else []:
+                if component.ctype is pyo.Var and entry.fixed:
+                    for copy in self.members(entry) or []:
+                        copy.fix(entry.value)
+                elif component.ctype is pyo.Constraint:
+                    unused = off if is_active(entry) else range(len(self.data))
+                    copies = self.members(entry) if unused else None
+                    for k in unused if copies else []:
+                        copies[k].deactivate()
         for k in [] if self.is_plain else off:
             self.components[0][k].deactivate()
         self._copies.clear()

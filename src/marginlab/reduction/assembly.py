@@ -28,13 +28,10 @@ class Assembly:
         self.constant = base.constant
         self._bounds = [(base.lower, base.upper, base.integer)]
         self._limits = [(base.row_lower, base.row_upper)]
-        self._terms: dict[type, list[Any]] = {
-            type(terms): [terms._replace(row=np.where(terms.row < base.rows, terms.row, OBJECTIVE))]
-            for terms in (base.linear, base.products, base.powers)
-        }
+        self._terms: dict[type, list[Any]] = {Entries: [], Products: [], Powers: []}
 
     def add_columns(self, lower: Vector, upper: Vector, integer: Any = False) -> Indices:
-        self._bounds.append((lower, upper, np.zeros(len(lower), bool) | integer))
+        self._bounds.append((lower, upper, np.full(len(lower), integer)))
         self.columns += len(lower)
         return np.arange(self.columns - len(lower), self.columns)
 
@@ -55,18 +52,20 @@ class Assembly:
         """The objective of ``one`` for each weight. ``columns[k, j]`` is copy k's column j."""
 
         def weighted(values: Vector) -> Vector:
-            return np.outer(weights, values).ravel()
+            return (weights[:, None] * values).ravel()
 
-        priced = np.flatnonzero(one.cost)
-        self.add_costs(columns[:, priced].ravel(), weighted(one.cost[priced]))
+        if len(priced := one.cost.nonzero()[0]):
+            self.add_costs(columns[:, priced].ravel(), weighted(one.cost[priced]))
         _, i, j, value = one.products
-        rows = np.full(len(weights) * len(i), OBJECTIVE)
-        self.add_terms(
-            Products(rows, columns[:, i].ravel(), columns[:, j].ravel(), weighted(value))
-        )
+        if len(value):
+            first, second = columns[:, i].ravel(), columns[:, j].ravel()
+            self.add_terms(Products(np.full(len(first), OBJECTIVE), first, second, weighted(value)))
         _, j, exponent, value = one.powers
-        rows, exponents = np.full(len(weights) * len(j), OBJECTIVE), np.tile(exponent, len(weights))
-        self.add_terms(Powers(rows, columns[:, j].ravel(), exponents, weighted(value)))
+        if len(value):
+            column, exponents = columns[:, j].ravel(), np.tile(exponent, len(weights))
+            self.add_terms(
+                Powers(np.full(len(column), OBJECTIVE), column, exponents, weighted(value))
+            )
         self.constant += one.constant * weights.sum()
 
     def add_batch(self, batch: Batch, one: Program, price: float = 1.0) -> tuple[Indices, Vector]:
@@ -77,20 +76,21 @@ class Assembly:
         family, count = batch.family, len(batch.weights)
         A = one.matrix
         on_lead = totals(A.row, A.value * (A.column == 0), one.rows)
-        known = np.outer(batch.matrix @ family.fixed, on_lead)
+        known = (batch.matrix @ family.fixed)[:, None] * on_lead
         rows = self.add_rows((one.row_lower - known).ravel(), (one.row_upper - known).ravel())
         rows = rows.reshape(count, one.rows)
-        own = self.add_columns(np.tile(one.lower[1:], count), np.tile(one.upper[1:], count))
-        columns = np.c_[np.full(count, -1), own.reshape(count, one.columns - 1)]
-
         step = int(_TERMS_A_STEP / (family.rows.terms_a_row + 1)) + 1
         for start in range(0, count, step):
             k, j, value = _nonzeros(batch.matrix[start : start + step], family.moving)
-            for own_row in np.flatnonzero(on_lead):
+            for own_row in on_lead.nonzero()[0]:
                 scaled = value * on_lead[own_row]
                 self.add_terms(Entries(rows[start + k, own_row], family.columns[j], scaled))
-        i, j, value = A.where(A.column > 0)
-        self.add_terms(Entries(rows[:, i].ravel(), columns[:, j].ravel(), np.tile(value, count)))
+        columns = np.full((count, one.columns), -1)
+        if one.columns > 1:
+            own = self.add_columns(np.tile(one.lower[1:], count), np.tile(one.upper[1:], count))
+            columns[:, 1:] = own.reshape(count, one.columns - 1)
+            i, j, a = A.where(A.column > 0)
+            self.add_terms(Entries(rows[:, i].ravel(), columns[:, j].ravel(), np.tile(a, count)))
         self.add_copies(one, columns, price * batch.weights)
         self.constant += batch.constant
         return rows, on_lead
@@ -110,14 +110,11 @@ class Assembly:
 
     def program(self) -> Program:
         base, added = self.base, self.columns - self.base.columns
-        if not added and self.rows == base.rows and all(len(t) == 1 for t in self._terms.values()):
-            return replace(base, constant=float(self.constant))
+        grown = added or self.rows > base.rows or any(self._terms.values())
+        if not grown and self.constant == base.constant:
+            return base
         lower, upper, integer = map(np.concatenate, zip(*self._bounds, strict=True))
         row_lower, row_upper = map(np.concatenate, zip(*self._limits, strict=True))
-        linear, products, powers = (
-            terms._replace(row=np.where(terms.row == OBJECTIVE, self.rows, terms.row))
-            for terms in map(joined, self._terms.values())
-        )
         return replace(
             base,
             lower=lower,
@@ -125,15 +122,25 @@ class Assembly:
             integer=integer,
             row_lower=row_lower,
             row_upper=row_upper,
-            linear=linear,
-            products=products,
-            powers=powers,
+            linear=self._joined(base.linear),
+            products=self._joined(base.products),
+            powers=self._joined(base.powers),
             symbolic=[
                 replace(t, row=self.rows) if t.row == base.rows else t for t in base.symbolic
             ],
             constant=float(self.constant),
             start=None if base.start is None else np.append(base.start, np.full(added, np.nan)),
         )
+
+    def _joined(self, of_base: Any) -> Any:
+        """The base's terms of one kind and the added ones, with the objective as the last row."""
+        kind, added = type(of_base), self._terms[type(of_base)]
+        if not (added or len(of_base.row)):
+            return of_base
+        row = np.where(of_base.row < self.base.rows, of_base.row, OBJECTIVE)
+        terms = joined([kind(row, *of_base[1:]), *added])
+        terms.row[terms.row == OBJECTIVE] = self.rows
+        return terms
 
 
 def _nonzeros(matrix: Any, columns: Indices) -> tuple[Indices, Indices, Vector]:

@@ -15,6 +15,8 @@ from marginlab.errors import InputError
 from marginlab.solving import (
     CONVEX,
     TIME_IS_UP,
+    Check,
+    Compiled,
     Indices,
     Solution,
     Status,
@@ -218,7 +220,7 @@ def _in_arrays(
     if point is not None:
         x = (answer.z if answer.is_optimal else point.x)[: compiled.program.columns]
         point = replace(point, x=x, y=None if point.y is None else point.y[: compiled.program.rows])
-    solution = _in_sense(replace(answer.solution, compiled=compiled, point=point))
+    solution = _of_model(answer.solution, compiled, point)
     result = Result(
         solution, model, _route(problem, answer), values * np.nan, None, parts, reading, answer
     )
@@ -239,12 +241,12 @@ def _solve_rows(problem: RowProgram, how: SolveOptions, shortest: Indices | None
     return solve_rows(problem, how, shortest)
 
 
-def _in_sense(solution: Solution) -> Solution:
+def _of_model(solution: Solution, compiled: Compiled, point: Check | None) -> Solution:
     """Programs always minimise, and the model may maximise."""
-    sense = solution.compiled.sense if solution.compiled else 1
+    sense = compiled.sense
     figures = {name: getattr(solution, name) for name in ("objective", "bound")}
     signed: dict[str, Any] = {n: sense * v + 0.0 for n, v in figures.items() if v is not None}
-    return replace(solution, **signed)
+    return replace(solution, compiled=compiled, point=point, **signed)
 
 
 def _route(problem: RowProgram, answer: Answer) -> Route:
@@ -300,5 +302,5 @@ def _by_decomposition(
     route = Route("reduced", "it is a convex quadratic over a box", len(columns), used)
     if used == len(columns):
         route = replace(route, kind="whole", reason="its solver took every multiplier at once")
-    solution = _in_sense(replace(solution, compiled=compiled, point=point))
+    solution = _of_model(solution, compiled, point)
     return Result(solution, model, route, x, None, parts, reduced_costs=reduced, nbytes=K.nbytes)

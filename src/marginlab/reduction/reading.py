@@ -66,12 +66,12 @@ class Base:
             compiled, odd = self._compile(model)
         if odd:
             raise NotReducible("it uses the rows' total other than as a term of the objective")
-        unbuilt = [part for part in parts if not part.built]
-        places = {id(part): compiled.columns_of(part.placeholders) for part in unbuilt}
-        cost = np.append(compiled.program.cost, 0.0)
-        self.prices = {key: cost[columns].tolist() for key, columns in places.items()}
-        dropped = np.concatenate([np.zeros(0, np.intp), *places.values()])
-        self.compiled = _without_columns(compiled, dropped[dropped >= 0])
+        self.prices, dropped = dict[int, list[float]](), list[int]()
+        for part in (part for part in parts if not part.built):
+            columns = compiled.columns_of(part.placeholders).tolist() if part.placeholders else []
+            self.prices[id(part)] = [compiled.program.cost[j] if j >= 0 else 0.0 for j in columns]
+            dropped += [j for j in columns if j >= 0]
+        self.compiled = _without_columns(compiled, np.array(dropped)) if dropped else compiled
 
     def _compile(self, model: Any) -> tuple[Compiled, list[Part]]:
         """The model, and the parts whose sums it uses in a constraint or a nonlinear term."""
@@ -84,6 +84,8 @@ class Base:
             len(found.program.exponentials.row) or found.program.symbolic
         ):
             compiled = compiled.reformulated(found)
+        if not any(part.placeholders for part in unbuilt):
+            return compiled, []
         program, used = compiled.program, np.zeros(compiled.program.columns + 1, bool)
         for columns in (program.matrix.column, *program.products[1:3], program.powers.column):
             used[columns] = True
@@ -93,8 +95,6 @@ class Base:
 
 
 def _without_columns(compiled: Compiled, columns: Indices) -> Compiled:
-    if not len(columns):
-        return compiled
     old, dropped = compiled.program, set(columns.tolist())
     program, place = old.without([], columns)
     program = replace(
@@ -152,9 +152,9 @@ class ReadRows:
         return [MatrixRows(matrix, weights, signs=signs, extra=beside + self.unsigned)]
 
     def families(self) -> list[Family]:
-        columns = np.append(self.data_columns, self.columns)
-        fixed = np.where(columns < 0, np.append(self.data_values, self.values), 0.0)
-        moving, rule = np.flatnonzero(columns >= 0), self.rule
+        columns = np.concatenate([self.data_columns, self.columns])
+        fixed = np.concatenate([self.data_values, self.values])
+        moving, rule = (columns >= 0).nonzero()[0], self.rule
         written = None if rule.smooth else (rule.as_written, rule.price)
         return [
             Family(rows, rule.loss, moving, columns[moving], fixed, written)
@@ -231,11 +231,11 @@ class Reading:
 
     def columns_of(self, variables: Sequence[Any]) -> tuple[Indices, Vector]:
         """Each variable's column or, if it has none, −1 and its value."""
-        columns = np.array([self._column.get(id(v), -1) for v in variables], dtype=np.intp)
-        values = np.zeros(len(columns))
-        for k in np.flatnonzero(columns < 0).tolist():
-            values[k] = resting_value(variables[k])
-        return columns, values
+        columns = [self._column.get(id(v), -1) for v in variables]
+        values = [
+            resting_value(v) if j < 0 else 0.0 for v, j in zip(variables, columns, strict=True)
+        ]
+        return np.array(columns, dtype=np.intp), np.array(values)
 
     def _include(self, variables: Sequence[Any]) -> None:
         new = list({id(v): v for v in variables if not (id(v) in self._column or v.fixed)}.values())
@@ -252,13 +252,22 @@ class Reading:
             return variable.model() is self.model
 
         rule = compile_rule(part, prices, is_shared)
-        offset = generate_standard_repn(part.offset, quadratic=False)
-        if not offset.is_linear():
-            raise NotReducible("the offset of its leads is not linear")
         if unbuilt_part(part.variables) is None:
             self._include([part.variables[name] for name in part.data.columns])
         data_columns, data_values = self.indexed_columns(part.variables, part.data.columns)
+        return ReadRows(
+            part, rule, *self._beside(part, rule, data_columns), data_columns, data_values
+        )
 
+    def _beside(
+        self, part: RowSet, rule: CompiledRule, data_columns: Indices
+    ) -> tuple[Indices, Vector, Vector, Vector]:
+        """The lead's terms beside the data, as ``ReadRows`` holds them."""
+        if not (rule.shared or part.has_offset):
+            return np.zeros(0, np.intp), np.zeros(0), np.zeros(0), np.zeros(0)
+        offset = generate_standard_repn(part.offset, quadratic=False)
+        if not offset.is_linear():
+            raise NotReducible("the offset of its leads is not linear")
         beside = list({id(v): v for v in (*offset.linear_vars, *rule.shared)}.values())
         self._include(beside)
         columns, values = self.columns_of(beside)
@@ -270,9 +279,8 @@ class Reading:
         factors[1, [place[id(v)] for v in rule.shared]] = rule.shifts
         factors[0, -1] = offset.constant
         used = factors.any(axis=0)
-        columns, values = np.append(columns, -1)[used], np.append(values, 1.0)[used]
         signed, unsigned = factors[:, used]
-        return ReadRows(part, rule, columns, values, signed, unsigned, data_columns, data_values)
+        return np.append(columns, -1)[used], np.append(values, 1.0)[used], signed, unsigned
 
     def by_row_set(self, solved: Sequence[SolvedRows]) -> list[list[SolvedRows]]:
         remaining = iter(solved)

@@ -12,7 +12,6 @@ import numpy as np
 from marginlab.solving import (
     CONVEX,
     Entries,
-    Powers,
     Products,
     Program,
     Vector,
@@ -98,23 +97,23 @@ def compile_rule(
             smooth.append(function)
         else:
             others.append(term)
-    compiled = replace(compiled, program=replace(compiled.program, symbolic=others))
+    if smooth:
+        compiled = replace(compiled, program=replace(compiled.program, symbolic=others))
     if others and (found := reformulate(compiled.program, disjunctions=False)):
         compiled = compiled.reformulated(found)
     program, variables = compiled.program, compiled.variables
-    if program.integer[[not is_shared(v) for v in variables]].any():
+    shared = [j for j, v in enumerate(variables) if is_shared(v)]
+    if not set(program.integer.nonzero()[0].tolist()) <= set(shared):
         raise NotReducible("the rule has integer variables, so its cost is not convex")
-    if (program.curved_rows < program.rows).any():
+    if min(program.curved_rows.tolist(), default=program.rows) < program.rows:
         raise NotReducible("the rule has a nonlinear constraint")
-
     if program.symbolic or len(program.exponentials.row):
         raise NotReducible("the rule's cost could not be proved a convex function of the lead")
-    shared = [j for j, v in enumerate(variables) if is_shared(v)]
     own = [j for j, v in enumerate(variables) if j not in shared and v is not rows.lead]
     lead = int(compiled.columns_of([rows.lead])[0])
     shifts = _shifts(program, -1 if smooth else lead, shared) if shared else np.zeros(0)
     return CompiledRule(
-        _solved(_contents(program, [lead, *own])),
+        _solved(_Contents(program, (lead, *own))),
         [variables[j] for j in own],
         compiled.constraints,
         price,
@@ -139,40 +138,44 @@ def _shifts(program: Program, lead: int, shared: list[int]) -> Vector:
     raise NotReducible("the rule uses a variable of the model other than as a shift of the lead")
 
 
-def _contents(program: Program, columns: list[int]) -> tuple[Any, ...]:
-    """The program in these columns, as a value that can be hashed. Column −1 appears nowhere."""
-    place = np.full(program.columns + 1, -1)
-    place[columns] = np.arange(len(columns))
-    linear = program.linear._replace(column=place[program.linear.column])
-    row, first, second, value = program.products
-    products = Products(row, place[first], place[second], value)
-    parts = (
-        np.append(program.lower, -np.inf)[columns],
-        np.append(program.upper, np.inf)[columns],
-        program.row_lower,
-        program.row_upper,
-        *linear.where(linear.column >= 0),
-        *where(products, (products.first >= 0) & (products.second >= 0)),
-        *program.powers._replace(column=place[program.powers.column]),
-    )
-    return (*(tuple(part.tolist()) for part in parts), float(program.constant))
+@dataclass(eq=False)
+class _Contents:
+    """A program in some of its columns, which compares by value. Column −1 appears nowhere."""
+
+    program: Program
+    columns: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        p = self.program
+        arrays = (p.lower, p.upper, p.row_lower, p.row_upper, *p.linear, *p.products, *p.powers)
+        self.key = (self.columns, p.constant, *(array.tobytes() for array in arrays))
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Contents) and self.key == other.key
 
 
 @lru_cache(maxsize=256)
-def _solved(contents: tuple[Any, ...]) -> Solved:
+def _solved(contents: _Contents) -> Solved:
     """Folds, resamples and paths solve the same rule again and again."""
-    kinds = "ffff" + "iif" + "iiif" + "iiff"
-    a = [np.array(part, np.intp if k == "i" else float) for part, k in zip(contents, kinds)]  # noqa: B905
+    whole, columns = contents.program, list(contents.columns)
+    place = np.full(whole.columns + 1, -1)
+    place[columns] = np.arange(len(columns))
+    linear = whole.linear._replace(column=place[whole.linear.column])
+    row, first, second, value = whole.products
+    products = Products(row, place[first], place[second], value)
     program = Program(
-        a[0],
-        a[1],
-        np.zeros(len(a[0]), bool),
-        a[2],
-        a[3],
-        Entries(*a[4:7]),
-        Products(*a[7:11]),
-        Powers(*a[11:15]),
-        constant=contents[-1],
+        np.append(whole.lower, -np.inf)[columns],
+        np.append(whole.upper, np.inf)[columns],
+        np.zeros(len(columns), bool),
+        whole.row_lower,
+        whole.row_upper,
+        linear.where(linear.column >= 0),
+        where(products, (products.first >= 0) & (products.second >= 0)),
+        whole.powers._replace(column=place[whole.powers.column]),
+        constant=float(whole.constant),
     )
     if classify(program) not in CONVEX:
         raise NotReducible("the rule's cost is not convex")
