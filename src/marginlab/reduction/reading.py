@@ -49,7 +49,7 @@ def large_parts(model: Any, parts: Sequence[Part]) -> list[Part]:
         raise NotReducible("the rule has components other than variables and constraints")
     if any(part.built for part in large) or not all(part.is_in_place for part in parts):
         raise NotReducible("its builder or an edit reads or changes the rows")
-    if any(suffix.import_enabled() for suffix in model.component_objects(pyo.Suffix)):
+    if any(suffix.import_enabled() for suffix in model.component_map(pyo.Suffix).values()):
         raise NotReducible("a suffix asks for a value from every row")
     return large
 
