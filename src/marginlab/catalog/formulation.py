@@ -1,7 +1,5 @@
 """The formulations, found in marginlab_models and described by their own docstrings."""
 
-from __future__ import annotations
-
 import inspect
 import pkgutil
 import re
@@ -10,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, Self
 
 import marginlab_models
 from marginlab.errors import InputError
@@ -21,7 +19,8 @@ from .latex import program_as_latex
 
 #: A summary, a source, one indented block of mathematics, and notes.
 _DOCSTRING = re.compile(r"(.+?)\n\nSource: (.+?)\n\n((?: {4}[^\n]*(?:\n|$))+)(.*)", re.DOTALL)
-_EQUATION = re.compile(r"(.+? \(\d{4}\)), (.+)")
+#: The source of a formulation that one of the two papers states.
+_IN_PAPERS = re.compile(r"(Carrizosa|Yan).*? \(\d{4}\), .+")
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Formulation:
     notes: str
 
     @classmethod
-    def of(cls, builder: Callable[..., Any]) -> Formulation:
+    def of(cls, builder: Callable[..., Any]) -> Self:
         """Read the docstring of a builder, ours or a copy of one."""
         parts = _DOCSTRING.fullmatch(inspect.getdoc(builder) or "")
         if parts is None:
@@ -87,13 +86,8 @@ def _discover() -> list[Formulation]:
             if public and value.__module__ == entry.name and "Source: " in (value.__doc__ or ""):
                 found.append(Formulation.of(value))
     # The papers' own models come first, by equation.
-    return sorted(found, key=lambda f: (not equation_of(f), equation_of(f) or (f.file,), f.name))
-
-
-def equation_of(formulation: Formulation) -> tuple[str, str] | None:
-    """The paper and the place in it, for a formulation that one of the two papers states."""
-    parts = _EQUATION.fullmatch(formulation.source.rstrip("."))
-    return (parts[1], parts[2]) if parts and parts[1].startswith(("Carrizosa", "Yan")) else None
+    stated = {f.name: f.source.rstrip(".") for f in found if _IN_PAPERS.fullmatch(f.source)}
+    return sorted(found, key=lambda f: (f.name not in stated, stated.get(f.name, f.file), f.name))
 
 
 def find_builder(given: Any, own: Mapping[str, Builder]) -> Builder:

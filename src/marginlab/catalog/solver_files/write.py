@@ -1,7 +1,7 @@
 """``export``: choose the format by the suffix, and write all of its files or none."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +44,8 @@ def export(
     kind = path.suffix.lower()
     if kind not in (".lp", ".mps", ".nl"):
         raise InputError(f"Cannot write {path}: its name must end in .lp, .mps or .nl.")
-    with _ordinary_constraints(model) as originals:
+    with ExitStack() as restore:
+        originals = _ordinary_constraints(model, restore)
         compiled = compile_model(model)
         program, names = compiled.program, Names(ComponentMap(labels or {}))
 
@@ -52,12 +53,7 @@ def export(
             return names(originals.get(component, component))
 
         if kind == ".nl":
-            members = [j for _, columns in program.ordered_sets for j in columns]
-            if len(set(members)) < len(members):
-                raise InputError(
-                    f"Cannot write {path}: the format puts a variable in one special ordered set "
-                    "at most, and this model's sets overlap. Write a .lp or .mps file."
-                )
+            _prepare_for_nl(model, path, restore)
             components = _write_nl(model, path, name_of, inputs)
         elif len(program.powers.row) or program.symbolic:
             raise InputError(
@@ -78,7 +74,7 @@ def _write_nl(
 ) -> dict[str, Any]:
     found: dict[str, Any] = {}
     # No file is replaced until all three are written, so old names never go with a new model.
-    with ExitStack() as drafts, _plain_title(model), _set_members_unfixed(model):
+    with ExitStack() as drafts:
         col, row, nl = (
             drafts.enter_context(atomic_path(target, inputs=inputs))
             for target in (path.with_suffix(".col"), path.with_suffix(".row"), path)
@@ -96,47 +92,42 @@ def _write_nl(
     return found
 
 
-@contextmanager
-def _ordinary_constraints(model: Any) -> Iterator[Any]:
+def _ordinary_constraints(model: Any, restore: ExitStack) -> ComponentMap:
     """Pyomo cannot walk a MatrixConstraint, so ordinary rows stand in for it meanwhile.
 
-    Yields the row that each of them stands for.
+    Returns the row that each of them stands for.
     """
     originals = ComponentMap()
     is_model = isinstance(model, pyo.Block) and model.is_constructed()
     constraints = model.component_objects(pyo.Constraint, active=True) if is_model else ()
-    with ExitStack() as restore:
-        for matrix in [c for c in constraints if isinstance(c, MatrixConstraint)]:
-            block, rows = matrix.parent_block(), pyo.ConstraintList()
-            block.add_component(unique_component_name(block, "matrix_rows"), rows)
-            restore.callback(block.del_component, rows)
-            # deactivate() would forget which of its rows were active.
-            matrix._active = False
-            restore.callback(setattr, matrix, "_active", True)
-            for row in matrix.values():
-                if row.active and (row.has_lb() or row.has_ub()):
-                    originals[rows.add((row.lower, row.body, row.upper))] = row
-        yield originals
+    for matrix in [c for c in constraints if isinstance(c, MatrixConstraint)]:
+        block, rows = matrix.parent_block(), pyo.ConstraintList()
+        block.add_component(unique_component_name(block, "matrix_rows"), rows)
+        restore.callback(block.del_component, rows)
+        # deactivate() would forget which of its rows were active.
+        _set_meanwhile(restore, matrix, _active=False)
+        for row in matrix.values():
+            if row.active and (row.has_lb() or row.has_ub()):
+                originals[rows.add((row.lower, row.body, row.upper))] = row
+    return originals
 
 
-@contextmanager
-def _set_members_unfixed(model: Any) -> Iterator[None]:
-    """The NL writer drops fixed variables, but one keeps its place in a special ordered set."""
-    with ExitStack() as restore:
-        for ordered_set in model.component_data_objects(pyo.SOSConstraint, active=True):
-            for member in (member for member in ordered_set.get_variables() if member.fixed):
-                # The bounds as they were stated: they may be parameters, or come from the domain.
-                for attribute in ("_lb", "_ub", "fixed"):
-                    restore.callback(setattr, member, attribute, getattr(member, attribute))
-                member.bounds, member.fixed = (member.value, member.value), False
-        yield
+def _prepare_for_nl(model: Any, path: Path, restore: ExitStack) -> None:
+    # The NL writer copies the model's name into the file as it is, line breaks and all.
+    _set_meanwhile(restore, model, _name=plain(model.local_name) or "model")
+    ordered_sets = model.component_data_objects(pyo.SOSConstraint, active=True)
+    members = [member for ordered_set in ordered_sets for member in ordered_set.get_variables()]
+    if len(set(map(id, members))) < len(members):
+        raise InputError(
+            f"Cannot write {path}: the format puts a variable in one special ordered set at most, "
+            "and this model's sets overlap. Write a .lp or .mps file."
+        )
+    # It also drops fixed variables, but one keeps its place in a special ordered set.
+    for member in (member for member in members if member.fixed):
+        _set_meanwhile(restore, member, _lb=member.value, _ub=member.value, fixed=False)
 
 
-@contextmanager
-def _plain_title(model: Any) -> Iterator[None]:
-    """The NL writer copies the model's name into the file as it is, line breaks and all."""
-    title, model._name = model._name, plain(model.local_name) or "model"
-    try:
-        yield
-    finally:
-        model._name = title
+def _set_meanwhile(restore: ExitStack, target: Any, **values: Any) -> None:
+    for name, value in values.items():
+        restore.callback(setattr, target, name, getattr(target, name))
+        setattr(target, name, value)
