@@ -5,88 +5,50 @@ returns its ``Claim``. ``verify`` makes a ``Check`` of the point, and ``attempt`
 again in other units if need be, and gives the ``Solution``.
 """
 
-from marginlab_models import paused_collector
+from marginlab_models import paused_collector as paused_collector
 
-from .adapters.base import Settings
-from .attempt import TIME_IS_UP
-from .compile import Compiled, compile_model
-from .editing import apply_edit
-from .file_options import check_option
-from .least_norm import least_norm, shortest_optimum
-from .problem_class import CONVEX, ProblemClass, classify
-from .program import (
-    Entries,
-    Indices,
-    Mask,
-    Powers,
-    Products,
-    Program,
-    Vector,
-    joined,
-    totals,
-    where,
-)
-from .progress import progress
-from .reformulate import reformulate
-from .runtime import one_blas_thread
-from .scaling import Units, natural_units
-from .solution import NotOptimal, Solution, Status
-from .solve import (
-    check_options,
-    deadline_after,
-    seconds_until,
-    solve,
-    solve_program,
-    unchecked_point,
-)
-from .solvers import SOLVERS, find_solver, preferred_solvers, suitable_solvers, what_would_work
-from .verify import SMALL_OBJECTIVE, TOLERANCE, Check, check, reduced_costs
-
-__all__ = [
-    "CONVEX",
-    "SMALL_OBJECTIVE",
-    "SOLVERS",
-    "TIME_IS_UP",
-    "TOLERANCE",
-    "Check",
-    "Compiled",
-    "Entries",
-    "Indices",
-    "Mask",
-    "NotOptimal",
-    "Powers",
-    "ProblemClass",
-    "Products",
-    "Program",
-    "Settings",
-    "Solution",
-    "Status",
-    "Units",
-    "Vector",
-    "apply_edit",
-    "check",
-    "check_option",
-    "check_options",
-    "classify",
-    "compile_model",
-    "deadline_after",
-    "find_solver",
-    "joined",
-    "least_norm",
-    "natural_units",
-    "one_blas_thread",
-    "paused_collector",
-    "preferred_solvers",
-    "progress",
-    "reduced_costs",
-    "reformulate",
-    "seconds_until",
-    "shortest_optimum",
-    "solve",
-    "solve_program",
-    "suitable_solvers",
-    "totals",
-    "unchecked_point",
-    "what_would_work",
-    "where",
-]
+from .adapters.base import Settings as Settings
+from .attempt import TIME_IS_UP as TIME_IS_UP
+from .compile import Compiled as Compiled
+from .compile import compile_model as compile_model
+from .editing import apply_edit as apply_edit
+from .least_norm import least_norm as least_norm
+from .least_norm import shortest_optimum as shortest_optimum
+from .problem_class import CONVEX as CONVEX
+from .problem_class import ProblemClass as ProblemClass
+from .problem_class import classify as classify
+from .program import Entries as Entries
+from .program import Indices as Indices
+from .program import Mask as Mask
+from .program import Powers as Powers
+from .program import Products as Products
+from .program import Program as Program
+from .program import Vector as Vector
+from .program import joined as joined
+from .program import totals as totals
+from .program import where as where
+from .progress import progress as progress
+from .reformulate import reformulate as reformulate
+from .runtime import one_blas_thread as one_blas_thread
+from .scaling import Units as Units
+from .scaling import natural_units as natural_units
+from .solution import NotOptimal as NotOptimal
+from .solution import Solution as Solution
+from .solution import Status as Status
+from .solve import check_options as check_options
+from .solve import deadline_after as deadline_after
+from .solve import seconds_until as seconds_until
+from .solve import solve as solve
+from .solve import solve_program as solve_program
+from .solve import unchecked_point as unchecked_point
+from .solvers import SOLVERS as SOLVERS
+from .solvers import check_option as check_option
+from .solvers import find_solver as find_solver
+from .solvers import preferred_solvers as preferred_solvers
+from .solvers import suitable_solvers as suitable_solvers
+from .solvers import what_would_work as what_would_work
+from .verify import SMALL_OBJECTIVE as SMALL_OBJECTIVE
+from .verify import TOLERANCE as TOLERANCE
+from .verify import Check as Check
+from .verify import check as check
+from .verify import reduced_costs as reduced_costs

@@ -1,11 +1,8 @@
 """One solver's attempt at a program: hand it over, check what comes back, and judge it."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,10 +10,7 @@ import numpy as np
 from marginlab.errors import MarginlabError
 from marginlab_models import TIME_IS_UP, TimeUp, check_time
 
-from .adapters import external, isolated
 from .adapters.base import Claim, Settings
-from .adapters.rebuilt import rebuilt
-from .compile import Compiled
 from .diagnose import Diagnosis
 from .polish import polish
 from .problem_class import CONVEX, ProblemClass, classify
@@ -30,7 +24,7 @@ from .verify import TOLERANCE, Check, check, objective_size
 #: The statuses after which there is nothing left to try.
 FINAL = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
 #: Nothing new is begun with less time than this.
-LEAST_SECONDS = 0.05
+_LEAST_SECONDS = 0.05
 #: A point this many times its natural size has diverged, and rounding hides what it violates.
 _DIVERGED = 1e7
 #: Seconds to spend on a second opinion.
@@ -46,7 +40,6 @@ class Job:
     deadline: float
     #: Give the solver's own answer to the model as written: no natural units and no polish.
     raw: bool = False
-    compiled: Compiled | None = None
     #: Whether to find out why there is no optimum, which takes further solves.
     explain: bool = True
     #: The program of which this one is a reformulation.
@@ -58,6 +51,10 @@ class Job:
     @property
     def seconds_left(self) -> float:
         return max(self.deadline - time.monotonic(), 0.0)
+
+    @property
+    def is_late(self) -> bool:
+        return self.seconds_left < _LEAST_SECONDS
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
@@ -75,9 +72,7 @@ class Job:
         for solver in solvers:
             if solver.version is not None:
                 outcomes.append(last := self.attempt(solver, settings))
-                if last.status in FINAL or last.message == TIME_IS_UP:
-                    break
-                if self.seconds_left < LEAST_SECONDS:
+                if last.status in FINAL or last.message == TIME_IS_UP or self.is_late:
                     break
         return outcomes
 
@@ -136,13 +131,12 @@ class Job:
         if program.columns:
             return None
         point = check(program, self.units, np.zeros(0), np.zeros(program.rows))
-        return Solution(
-            Status.OPTIMAL if point.feasible else Status.INFEASIBLE, *about, point=point
-        )
+        status = Status.OPTIMAL if point.feasible else Status.INFEASIBLE
+        return Solution(status, *about, point=point)
 
     def _units_around(self, last: Check | None) -> Units | None:
         """Where rows nearly cancel, the answer is far larger than the coefficients suggest."""
-        if self.seconds_left < LEAST_SECONDS or self.problem_class not in CONVEX:
+        if self.is_late or self.problem_class not in CONVEX:
             return None
         if last is not None and last.violation < 1e-2:
             point: Vector | None = last.x / self.units.column
@@ -158,19 +152,14 @@ class Job:
 
     def _lost_objective(self, point: Check | None) -> float:
         """The size of an objective that passed only because gaps near 0 are absolute, or else 0."""
-        if (
-            point is None
-            or point.bound is None
-            or self.seconds_left < LEAST_SECONDS
-            or self.problem_class not in CONVEX - {ProblemClass.LP}
-        ):
+        curved = self.problem_class in CONVEX - {ProblemClass.LP}
+        if point is None or point.bound is None or self.is_late or not curved:
             return 0.0
         size = abs(point.objective)
         return size if point.objective - point.bound > TOLERANCE / 10 * size else 0.0
 
     def _run(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Solution:
         try:
-            check_time()
             return self._checked(solver, settings, handed, units)
         except TimeUp:
             return Solution(Status.LIMIT, solver.name, self.problem_class, TIME_IS_UP)
@@ -203,27 +192,15 @@ class Job:
         return replace(point, objective=objective, gap=gap)
 
     def _ask(self, solver: Solver, settings: Settings, units: Units) -> Claim:
-        program = self.program
-        if solver.package is None:
-            compiled = self.compiled
-            if compiled is None or compiled.reformulation is not None:
-                compiled = rebuilt(program)
-                settings = replace(settings, seconds=self.seconds_left)
-            return external.solve(solver.pyomo_name or solver.name, compiled, settings)
-        adapter = import_module(f"{__package__}.adapters.{solver.name}")
         try:
-            scaled = units.apply(program)
-            if isolated.could_overrun(solver.name, scaled, settings.seconds):
-                return isolated.solve(solver.name, scaled, settings)
-            return adapter.solve(scaled, settings)
+            check_time()
+            return solver.solve(units.apply(self.program), settings)
         except (MarginlabError, TimeUp, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in a solver's Rust code is not an Exception
             return Claim(Status.ERROR, f"{type(error).__name__}: {error}")
 
-    def _judge(
-        self, claim: Claim, point: Check | None, is_global: bool = False
-    ) -> tuple[Status, str]:
+    def _judge(self, claim: Claim, point: Check | None, is_global: bool) -> tuple[Status, str]:
         """The status that the evidence bears out, and a remark on it."""
         convex, believed = self.problem_class in CONVEX, claim.status is Status.OPTIMAL
         if point is not None and point.error <= TOLERANCE:
@@ -234,9 +211,7 @@ class Job:
             if believed:
                 unproved = "the solver gave no duals or bound, so only feasibility is checked"
                 return Status.OPTIMAL, "a local optimum" if point.proved else unproved
-        if claim.status is Status.LIMIT and (
-            claim.message == TIME_IS_UP or self.seconds_left < LEAST_SECONDS
-        ):
+        if claim.status is Status.LIMIT and (claim.message == TIME_IS_UP or self.is_late):
             return Status.LIMIT, TIME_IS_UP
         if self.explain and (status := self._diagnosed(claim, point)):
             return status, ""
@@ -248,11 +223,8 @@ class Job:
         return (Status.ERROR if believed else claim.status), claim.message
 
     def _diagnosed(self, claim: Claim, point: Check | None) -> Status | None:
-        has_point = (
-            point is not None
-            and point.feasible
-            and np.abs(point.x / self.units.column).max(initial=0.0) < _DIVERGED
-        )
+        size = np.inf if point is None else np.abs(point.x / self.units.column).max(initial=0.0)
+        has_point = point is not None and point.feasible and size < _DIVERGED
         if not has_point and self.diagnosis.infeasible:
             return Status.INFEASIBLE
         if claim.status is Status.INFEASIBLE and self.problem_class not in CONVEX:
@@ -263,7 +235,7 @@ class Job:
 
     def _unconfirmed(self, claim: Claim, is_global: bool) -> tuple[Status, str]:
         """Only a search of the whole model stands without our own proof, if it is not convex."""
-        if self.seconds_left < LEAST_SECONDS and claim.status is Status.UNBOUNDED:
+        if self.is_late and claim.status is Status.UNBOUNDED:
             return Status.LIMIT, TIME_IS_UP
         word = f"on the solver's word: {claim.message}"
         if is_global and self.problem_class not in CONVEX:
@@ -273,7 +245,7 @@ class Job:
                 return Status.INFEASIBLE, word
             if feasible and self.problem_class not in (ProblemClass.MILP, ProblemClass.MIQP):
                 return Status.UNBOUNDED, word
-        if self.seconds_left < LEAST_SECONDS:
+        if self.is_late:
             return Status.LIMIT, TIME_IS_UP
         doubt = "that could not be confirmed"
         # Under linear rows, a convex quadratic that is bounded below reaches its minimum.

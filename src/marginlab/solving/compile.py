@@ -36,11 +36,6 @@ class Compiled:
         return Compiled(self.model, found.program, variables, rows, self.sense, found)
 
     @property
-    def own_variables(self) -> list[Any]:
-        added = len(self.reformulation.variables) if self.reformulation else 0
-        return self.variables[: len(self.variables) - added]
-
-    @property
     def own_constraints(self) -> list[Any]:
         added = len(self.reformulation.constraints) if self.reformulation else 0
         return self.constraints[: len(self.constraints) - added]
@@ -51,7 +46,8 @@ class Compiled:
         return np.array([column.get(id(variable), -1) for variable in variables], dtype=np.intp)
 
     def load(self, x: Vector) -> None:
-        for variable, value in zip(self.variables, x.tolist(), strict=True):
+        """Give the variables their values. Further columns are helpers."""
+        for variable, value in zip(self.variables, x.tolist(), strict=False):
             variable.set_value(value, skip_validation=True)
 
 
@@ -86,6 +82,7 @@ def _check_finite(compiled: Compiled) -> None:
     bad[-1] = not math.isfinite(program.constant)
     for terms in (program.linear, program.products, program.powers):
         bad[terms.row[~np.isfinite(terms.value)]] = True
-    for row in np.flatnonzero(bad):
+    if bad.any():
+        row = bad.argmax()
         place = compiled.constraints[row].name if row < program.rows else "The objective"
         raise InputError(f"{place} has a missing or infinite coefficient.")

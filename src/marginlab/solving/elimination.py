@@ -14,10 +14,8 @@ Restore = Callable[[Vector], Vector]
 _RANK_TOLERANCE = 1e-12
 
 
-def without_fixed_and_slack_columns(
-    program: Program, x: Vector, keep: Indices
-) -> tuple[Program, Mask, Restore]:
-    """The constraints on the other columns, which those are, and the way back.
+def without_slacks(program: Program, x: Vector, keep: Indices) -> tuple[Program, Mask, Restore]:
+    """The constraints without slack and fixed columns, which columns stay, and the way back.
 
     Interior-point solvers need room around every variable. A slack, which appears in one row only,
     just widens that row's limits. No column in ``keep`` counts as one, and slacks stay near ``x``.

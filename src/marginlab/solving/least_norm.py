@@ -1,7 +1,5 @@
 """Among many optima, take the one of least Euclidean norm, which no solver's path can change."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -12,13 +10,13 @@ import numpy as np
 from marginlab_models import TimeUp, check_time, enforced
 
 from .active_set import shortest_by_active_set
-from .elimination import without_equations, without_fixed_and_slack_columns
+from .elimination import without_equations, without_slacks
 from .optimal_face import equations_settle, optimal_face
 from .problem_class import CONVEX, ProblemClass, classify
 from .program import Entries, Indices, Program, Vector
 from .scaling import natural_units
 from .solution import Solution, Status
-from .solve import deadline_after, load, solve_program
+from .solve import deadline_after, load, solve_program, with_figures
 from .solvers import preferred_solvers
 from .verify import TOLERANCE, Check, check, objective_size
 
@@ -55,7 +53,6 @@ def shortest_optimum(
     """As ``least_norm``, for some columns of a program in arrays."""
     start, first, mixed = time.monotonic(), solution.point, bool(program.integer.any())
     assert first is not None
-    sense = solution.compiled.sense if solution.compiled else 1
     if mixed:
         program = program.with_integers_fixed(first.x)
     if (classify(program) if mixed else solution.problem_class) not in CONVEX:
@@ -69,13 +66,8 @@ def shortest_optimum(
     if best is None:
         solution = replace(solution, message=_NOT_SHORTEST)
     else:
-        solution = replace(
-            solution,
-            objective=sense * best.objective + 0.0,
-            violation=float(best.violation),
-            gap=solution.gap if mixed else best.gap,
-            point=best,
-        )
+        found = with_figures(replace(solution, point=best))
+        solution = replace(found, bound=solution.bound, gap=solution.gap if mixed else best.gap)
     solution = replace(solution, seconds=solution.seconds + time.monotonic() - start)
     return solution, None if mixed and unique else unique
 
@@ -132,9 +124,7 @@ class _Search:
 
     def _shortest_on_face(self) -> Iterator[Vector]:
         """The face's shortest point by each of several methods, the quickest first."""
-        face, stays, restore = without_fixed_and_slack_columns(
-            self.face, self.first.x, self.columns
-        )
+        face, stays, restore = without_slacks(self.face, self.first.x, self.columns)
         x, columns = self.first.x[stays], (np.cumsum(stays) - 1)[self.columns[stays[self.columns]]]
         program = _plus_squares(face, columns, x, 1.0)
         if (found := shortest_by_active_set(program)) is not None:

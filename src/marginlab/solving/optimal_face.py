@@ -40,25 +40,22 @@ def optimal_face(program: Program, units: Units, optimum: Check) -> Program:
     if len(curved := curved[tight[curved]]):
         row_at[curved] = totals(A.row, A.value * x[A.column], program.rows)[curved]
     i, j = np.nonzero(equations)
-    return Program(
-        np.where(np.isnan(column_at), program.lower, column_at),
-        np.where(np.isnan(column_at), program.upper, column_at),
-        program.integer,
-        np.append(np.where(np.isnan(row_at), program.row_lower, row_at), equations @ x),
-        np.append(np.where(np.isnan(row_at), program.row_upper, row_at), equations @ x),
-        joined([A, Entries(program.rows + i, j, equations[i, j])]),
-        where(program.products, ~tight[program.products.row]),
-        where(program.powers, ~tight[program.powers.row]),
-        exponentials=where(program.exponentials, ~tight[program.exponentials.row]),
+    return program.with_terms(
+        lambda terms: where(terms, ~tight[terms.row]),
+        lower=np.where(np.isnan(column_at), program.lower, column_at),
+        upper=np.where(np.isnan(column_at), program.upper, column_at),
+        row_lower=np.append(np.where(np.isnan(row_at), program.row_lower, row_at), equations @ x),
+        row_upper=np.append(np.where(np.isnan(row_at), program.row_upper, row_at), equations @ x),
+        linear=joined([A, Entries(program.rows + i, j, equations[i, j])]),
+        constant=0.0,
+        start=None,
     )
 
 
 def _curved_directions(program: Program, rows: Mask) -> tuple[Mask, Vector]:
     """Where these rows are strictly convex: single columns, and combinations as matrix rows."""
     n, fixed = program.columns, np.zeros(program.columns, bool)
-    if not len(program.curved_rows):
-        return fixed, np.zeros((0, n))
-    for terms in (program.powers, program.exponentials):
+    for terms in program.curves:
         fixed[terms.column[rows[terms.row]]] = True
     row, first, second, _ = where(program.products, rows[program.products.row])
     crossed = np.unique(row[first != second])

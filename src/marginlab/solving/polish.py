@@ -5,8 +5,6 @@ binds. That is enough to break a tie or to leave a weight at 1e-5 that should be
 replaces the solver's only if the check finds it better.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -58,7 +56,7 @@ def _refined(program: Program, scaled: Program, units: Units, found: Check) -> C
     x = found.x / units.column
     y = _estimated_duals(scaled, x) if found.y is None else found.y / units.dual
     best = None
-    for _ in range(8 if len(program.powers.row) + len(program.exponentials.row) else 4):
+    for _ in range(8 if program.curves else 4):
         if is_late():
             break
         with np.errstate(all="ignore"):

@@ -48,10 +48,8 @@ def _continuous_class(program: Program) -> ProblemClass:
     if not len(curved):
         return ProblemClass.LP
     side = convex_side(program)
-    powers, growth = program.powers, program.exponentials
-    if program.symbolic or not side[curved].all():
-        return ProblemClass.NLP
-    if any((side[terms.row] * terms.value < 0).any() for terms in (powers, growth)):
+    concave = any((side[terms.row] * terms.value < 0).any() for terms in program.curves)
+    if concave or program.symbolic or not side[curved].all():
         return ProblemClass.NLP
     row, first, second, value = program.products
     crossed = np.zeros(program.rows + 1, bool)
@@ -60,7 +58,7 @@ def _continuous_class(program: Program) -> ProblemClass:
         check_time()
         if not _is_semidefinite(program.curvature(i), side[i], program.columns):
             return ProblemClass.NLP
-    if len(powers.row) or len(growth.row):
+    if program.curves:
         return ProblemClass.POWER
     return ProblemClass.QP if curved[0] == program.rows else ProblemClass.QCP
 

@@ -7,7 +7,7 @@ Every function is a sum of terms. A term belongs to a row, and the objective is 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -25,6 +25,8 @@ Mask = NDArray[np.bool_]
 _NO_INDICES, _NO_VALUES = np.zeros(0, np.intp), np.zeros(0)
 #: Up to so many places, a dense matrix is the quicker way to sort entries.
 _SMALL_MATRIX = 5000
+#: The fields of a Program that hold terms in arrays.
+TERMS = ("linear", "products", "powers", "exponentials")
 
 
 class Entries(NamedTuple):
@@ -74,6 +76,12 @@ class Powers(NamedTuple):
     exponent: Vector = _NO_VALUES
     value: Vector = _NO_VALUES
 
+    def derivative(self, x: Vector, order: int) -> Vector:
+        q = self.exponent
+        # Below an exponent of 2, the second derivative is infinite at 0.
+        base = np.maximum(x[self.column], 1e-14 if order == 2 else 0)
+        return self.value * (1, q, q * (q - 1))[order] * base ** (q - order)
+
 
 class Exponentials(NamedTuple):
     """Terms value · exp(rate · x[column]). Only ``reformulate`` makes them."""
@@ -88,17 +96,21 @@ class Exponentials(NamedTuple):
 
 
 def joined(parts: Sequence[Any]) -> Any:
-    """Several Entries, Products or Powers as one."""
-    return (
-        parts[0]
-        if len(parts) == 1
-        else type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
-    )
+    """Several sets of terms of one kind, as one."""
+    if len(parts) == 1:
+        return parts[0]
+    return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def where(terms: Any, keep: Mask) -> Any:
-    """Some of the Entries, Products or Powers."""
+    """Some of the terms, of any kind."""
     return type(terms)(*(part[keep] for part in terms))
+
+
+def moved(terms: Any, rows: Indices, columns: Indices) -> Any:
+    """The terms, given the new place of each row and each column."""
+    places = {"row": rows, "column": columns, "first": columns, "second": columns}
+    return terms._replace(**{k: places[k][v] for k, v in terms._asdict().items() if k in places})
 
 
 def totals(index: Indices, values: Vector, size: int) -> Vector:
@@ -133,7 +145,12 @@ class Program:
 
     @property
     def nonzeros(self) -> int:
-        return sum(len(t.row) for t in (self.linear, self.products, self.powers, self.exponentials))
+        return sum(len(getattr(self, kind).row) for kind in TERMS)
+
+    @property
+    def curves(self) -> list[Powers | Exponentials]:
+        """The powers and the exponentials, if there are any: curved terms in one variable."""
+        return [terms for terms in (self.powers, self.exponentials) if len(terms.row)]
 
     @cached_property
     def matrix(self) -> Entries:
@@ -168,11 +185,8 @@ class Program:
         if len(self.products.row):
             row, i, j, value = self.products
             result += totals(row, value * x[i] * x[j], size)
-        if len(self.powers.row):
-            row, column, q, value = self.powers
-            result += totals(row, value * np.maximum(x[column], 0) ** q, size)
-        if len(self.exponentials.row):
-            result += totals(self.exponentials.row, self.exponentials.derivative(x, 0), size)
+        for terms in self.curves:
+            result += totals(terms.row, terms.derivative(x, 0), size)
         for term in self.symbolic:
             result[term.row] += term.value(x)
         result[-1] += self.constant
@@ -184,11 +198,7 @@ class Program:
         if len(self.products.row):
             row, i, j, value = self.products
             parts += [Entries(row, i, value * x[j]), Entries(row, j, value * x[i])]
-        if len(self.powers.row):
-            row, column, q, value = self.powers
-            parts.append(Entries(row, column, value * q * np.maximum(x[column], 0) ** (q - 1)))
-        if len(self.exponentials.row):
-            parts.append(Entries(*self.exponentials[:2], self.exponentials.derivative(x, 1)))
+        parts += [Entries(t.row, t.column, t.derivative(x, 1)) for t in self.curves]
         for term in self.symbolic:
             row = np.full(len(term.columns), term.row)
             parts.append(Entries(row, term.columns, term.gradient(x)))
@@ -198,29 +208,26 @@ class Program:
         """Second derivatives of Σ factors · rows, both triangles. Places do not depend on x."""
         row, i, j, value = self.products
         parts = [Entries(i, j, factors[row] * value), Entries(j, i, factors[row] * value)]
-        if len(self.powers.row):
-            row, column, q, value = self.powers
-            bend = q * (q - 1) * np.maximum(x[column], 1e-14) ** (q - 2)
-            parts.append(Entries(column, column, factors[row] * value * bend))
-        if len(self.exponentials.row):
-            row, column = self.exponentials[:2]
-            parts.append(Entries(column, column, factors[row] * self.exponentials.derivative(x, 2)))
+        for t in self.curves:
+            parts.append(Entries(t.column, t.column, factors[t.row] * t.derivative(x, 2)))
         for term in self.symbolic:
             i, j, value = term.hessian(x)
             parts.append(Entries(i, j, factors[term.row] * value))
         return joined(parts)
+
+    def with_terms(self, change: Callable[[Any], Any], **fields: Any) -> Program:
+        """A copy with these fields, and with ``change`` applied to each other kind of term."""
+        terms = {kind: change(getattr(self, kind)) for kind in TERMS if kind not in fields}
+        return replace(self, **terms, **fields)
 
     def with_objective(self, cost: Vector, curvature: Entries | None = None) -> Program:
         """The same constraints, with the objective cost·x + ½ xᵀ·curvature·x."""
         return self.without_objective().plus_objective(cost, curvature)
 
     def without_objective(self) -> Program:
-        return replace(
-            self,
+        return self.with_terms(
+            lambda terms: where(terms, terms.row < self.rows),
             linear=self.matrix,
-            products=where(self.products, self.products.row < self.rows),
-            powers=where(self.powers, self.powers.row < self.rows),
-            exponentials=where(self.exponentials, self.exponentials.row < self.rows),
             symbolic=[term for term in self.symbolic if term.row < self.rows],
             constant=0.0,
         )
@@ -247,21 +254,15 @@ class Program:
         kept[columns], stays[rows] = False, False
         place, row_place = np.cumsum(kept) - 1, np.cumsum(stays) - 1
         linear = self.linear.where(stays[self.linear.row] & kept[self.linear.column])
-        products, powers, growth = self.products, self.powers, self.exponentials
-        smaller = Program(
-            self.lower[kept],
-            self.upper[kept],
-            self.integer[kept],
-            self.row_lower[stays[:-1]],
-            self.row_upper[stays[:-1]],
-            Entries(row_place[linear.row], place[linear.column], linear.value),
-            Products(
-                row_place[products.row],
-                place[products.first],
-                place[products.second],
-                products.value,
-            ),
-            Powers(row_place[powers.row], place[powers.column], powers.exponent, powers.value),
-            exponentials=Exponentials(row_place[growth.row], place[growth.column], *growth[2:]),
+        smaller = replace(self, linear=linear).with_terms(
+            lambda terms: moved(terms, row_place, place),
+            lower=self.lower[kept],
+            upper=self.upper[kept],
+            integer=self.integer[kept],
+            row_lower=self.row_lower[stays[:-1]],
+            row_upper=self.row_upper[stays[:-1]],
+            symbolic=[t.moved(row_place, place) for t in self.symbolic],
+            ordered_sets=[(level, place[group].tolist()) for level, group in self.ordered_sets],
+            start=None if self.start is None else self.start[kept],
         )
         return smaller, place

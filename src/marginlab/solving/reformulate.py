@@ -5,10 +5,8 @@ disciplined convex programming. Any other use of abs, max or min becomes a disju
 exact: the model's own variables keep their feasible set and their optima.
 """
 
-from __future__ import annotations
-
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -22,8 +20,9 @@ from pyomo.repn import generate_standard_repn
 
 from marginlab_models import check_time, paused_collector
 
-from .program import Program, joined
-from .terms import TermReader
+from .problem_class import convex_side
+from .program import TERMS, Program, joined, moved
+from .terms import TermReader, as_multiple
 
 #: What may stand for an expression: anything at least as large, at most as large, or only itself.
 _ABOVE, _BELOW, _EQUAL = 1, -1, 0
@@ -49,7 +48,7 @@ class Reformulation:
 def reformulate(program: Program, *, disjunctions: bool = True) -> Reformulation | None:
     """The program with its symbolic terms rewritten as far as possible; None if none can be."""
     m, n = program.rows, program.columns
-    side = np.append(np.isfinite(program.row_upper) * 1 - np.isfinite(program.row_lower), _ABOVE)
+    side = convex_side(program)
     rewriter, reader = _Rewriter(disjunctions), TermReader(exponentials=True)
     with paused_collector():
         terms = [rewriter.rewrite(t.expression, int(side[t.row])) for t in program.symbolic]
@@ -73,14 +72,16 @@ def reformulate(program: Program, *, disjunctions: bool = True) -> Reformulation
     new = column < 0
     column[new] = n + np.arange(new.sum())
 
-    def merged(name: str, *column_fields: str) -> Any:
-        old, more = getattr(program, name), getattr(added, name)
-        more = more._replace(**{field: column[getattr(more, field)] for field in column_fields})
-        return joined([old._replace(row=np.where(old.row == m, last, old.row)), more])
+    old_rows, rows = np.append(np.arange(m), last), np.arange(last + 1)
+
+    def merged(kind: str) -> Any:
+        old = moved(getattr(program, kind), old_rows, np.arange(n))
+        return joined([old, moved(getattr(added, kind), rows, column)])
 
     def limits_of(old: np.ndarray, more: np.ndarray) -> np.ndarray:
         return np.append(old + more[:m] - constants[:-1], more[m:])
 
+    either = [(level, column[group].tolist()) for level, group in added.ordered_sets]
     assert added.start is not None
     start = np.full(n, np.nan) if program.start is None else program.start
     whole = Program(
@@ -89,14 +90,11 @@ def reformulate(program: Program, *, disjunctions: bool = True) -> Reformulation
         np.append(program.integer, added.integer[new]),
         limits_of(program.row_lower, added.row_lower),
         limits_of(program.row_upper, added.row_upper),
-        merged("linear", "column"),
-        merged("products", "first", "second"),
-        merged("powers", "column"),
-        [replace(term, columns=column[term.columns]) for term in added.symbolic],
-        program.constant + added.constant,
-        [*program.ordered_sets, *((k, column[group].tolist()) for k, group in added.ordered_sets)],
-        np.append(start, added.start[new]),
-        merged("exponentials", "column"),
+        symbolic=[term.moved(rows, column) for term in added.symbolic],
+        constant=program.constant + added.constant,
+        ordered_sets=[*program.ordered_sets, *either],
+        start=np.append(start, added.start[new]),
+        **{kind: merged(kind) for kind in TERMS},
     )
     helpers = [variable for variable, is_new in zip(variables, new, strict=True) if is_new]
     return Reformulation(whole, helpers, constraints, rewriter.piecewise, rewriter.block)
@@ -133,13 +131,9 @@ class _Rewriter:
             return sum(self.rewrite(arg, side) for arg in args)
         if isinstance(node, expr.NegationExpression):
             return -self.rewrite(args[0], -side)
-        if isinstance(node, expr.ProductExpression) and any(map(is_fixed, args)):
-            number, other = args if is_fixed(args[0]) else args[::-1]
-            factor = float(pyo.value(number))
-        elif isinstance(node, expr.DivisionExpression) and is_fixed(args[1]):
-            factor, other = 1 / float(pyo.value(args[1])), args[0]
-        else:
+        if (multiple := as_multiple(node)) is None:
             return None
+        factor, other = multiple
         return factor * self.rewrite(other, side if factor > 0 else -side) if factor else 0.0
 
     def _piecewise(self, node: Any, side: int) -> Any:
@@ -188,7 +182,7 @@ class _Rewriter:
         if isinstance(node, expr.UnaryFunctionExpression):
             name = node.getname()
             if name == "exp" and side == _ABOVE:
-                return self._exponential(args[0])
+                return pyo.exp(self._argument(args[0]))
             if name in ("log", "log10") and side != _EQUAL:
                 found = self._logarithm(args[0], side)
                 return found if found is None or name == "log" else found / math.log(10)
@@ -197,11 +191,8 @@ class _Rewriter:
             if is_fixed(args[1]):
                 return self._power(args[0], float(pyo.value(args[1])), side)
             if is_fixed(args[0]) and pyo.value(args[0]) > 0 and side == _ABOVE:
-                return self._exponential(math.log(pyo.value(args[0])) * args[1])
+                return pyo.exp(self._argument(math.log(pyo.value(args[0])) * args[1]))
         return None
-
-    def _exponential(self, exponent: Any) -> Any:
-        return pyo.exp(self._argument(exponent))
 
     def _argument(self, node: Any, lower: float | None = None) -> Any:
         """A variable equal to an affine ``node``; else above it, for an increasing function."""
@@ -219,7 +210,7 @@ class _Rewriter:
             return None
         # log Σ exp(aᵢ) ≤ t is Σ exp(aᵢ − t) ≤ 1.
         bound = self._variable(pyo.log(argument))
-        self.block.row.add(sum(self._exponential(a - bound) for a in exponents) <= 1)
+        self.block.row.add(sum(pyo.exp(self._argument(a - bound)) for a in exponents) <= 1)
         return bound
 
     def _power(self, base: Any, exponent: float, side: int) -> Any:

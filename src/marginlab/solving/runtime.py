@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -36,27 +37,21 @@ def one_blas_thread() -> Iterator[None]:
 
 def interruptible(run: Callable[[], Any], cancel: Callable[[], Any]) -> Any:
     """Run native code in a thread of its own, so that Ctrl-C and the deadline still act."""
-    outcome: dict[str, Any] = {}
-    done = threading.Event()
+    outcome: Future[Any] = Future()
 
     def work() -> None:
         try:
-            outcome["result"] = run()
+            outcome.set_result(run())
         except BaseException as error:
-            outcome["error"] = error
-        done.set()
+            outcome.set_exception(error)
 
+    # An executor's threads would keep the interpreter from exiting.
     threading.Thread(target=work, daemon=True).start()
     try:
-        while not done.wait(0.1):
+        while not wait([outcome], 0.1).done:
             check_time()
-    except TimeUp:
+    except (TimeUp, KeyboardInterrupt) as stop:
         cancel()
+        wait([outcome], 0 if isinstance(stop, TimeUp) else 2)
         raise
-    except KeyboardInterrupt:
-        cancel()
-        done.wait(2)
-        raise
-    if "error" in outcome:
-        raise outcome["error"]
-    return outcome["result"]
+    return outcome.result()

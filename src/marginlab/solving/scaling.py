@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .program import Entries, Powers, Products, Program, Vector, joined, totals
+from .program import Powers, Program, Vector, joined, totals, where
 
 #: Sizes within this factor of 1 trouble no solver.
 _HARMLESS = 1e4
@@ -38,25 +38,21 @@ class Units:
         if self.trivial:
             return program
         c, r = self.column, self.row
-        linear, products, powers = program.linear, program.products, program.powers
-        growth = program.exponentials
-        return replace(
+        linear, products, (first, second) = program.linear, program.products, program.products[1:3]
+        powers, growth = program.powers, program.exponentials
+        in_columns = replace(
             program,
+            linear=linear._replace(value=linear.value * c[linear.column]),
+            products=products._replace(value=products.value * c[first] * c[second]),
+            powers=powers._replace(value=powers.value * c[powers.column] ** powers.exponent),
+            exponentials=growth._replace(rate=growth.rate * c[growth.column]),
+        )
+        return in_columns.with_terms(
+            lambda terms: terms._replace(value=terms.value / r[terms.row]),
             lower=program.lower / c,
             upper=program.upper / c,
             row_lower=program.row_lower / r[:-1],
             row_upper=program.row_upper / r[:-1],
-            linear=Entries(*linear[:2], linear.value * c[linear.column] / r[linear.row]),
-            products=Products(
-                *products[:3],
-                products.value * c[products.first] * c[products.second] / r[products.row],
-            ),
-            powers=Powers(
-                *powers[:3], powers.value * c[powers.column] ** powers.exponent / r[powers.row]
-            ),
-            exponentials=growth._replace(
-                rate=growth.rate * c[growth.column], value=growth.value / r[growth.row]
-            ),
             constant=program.constant / r[-1],
             start=None if program.start is None else program.start / c,
         )
@@ -77,7 +73,8 @@ class Units:
 def natural_units(program: Program) -> Units:
     """Sizes that follow from the right-hand sides and bounds, as powers of 2 to keep all digits."""
     limit = _largest_finite(program.row_lower, program.row_upper)
-    row, column, degree, size = _terms(program)
+    row, column, degree, value = _terms(program)
+    size = np.abs(value)
     numbers = np.concatenate([size, limit[limit > 0], [1.0]])
     if program.symbolic or (numbers.max() < _HARMLESS and numbers.min() > 1 / _HARMLESS):
         return Units.ones(program)
@@ -122,20 +119,18 @@ def natural_units(program: Program) -> Units:
     return Units(2.0 ** np.clip(log_column, -500, 500), 2.0 ** np.clip(log_row, -500, 500))
 
 
-def _terms(program: Program) -> tuple[np.ndarray, ...]:
-    """Row, column, degree and |coefficient| of each term in a single variable."""
-    linear, products, powers = program.linear, program.products, program.powers
-    square = products.first == products.second
-    if len(program.exponentials.row):
-        # In its variable's unit of 1 / rate, such a term is about as large as its slope at 0.
-        row, column, rate, value = program.exponentials
-        linear = joined([linear, Entries(row, column, rate * value)])
-    return (
-        np.concatenate([linear.row, products.row[square], powers.row]),
-        np.concatenate([linear.column, products.first[square], powers.column]),
-        np.concatenate([np.ones(len(linear.row)), np.full(square.sum(), 2.0), powers.exponent]),
-        np.abs(np.concatenate([linear.value, products.value[square], powers.value])),
-    )
+def _terms(program: Program) -> Powers:
+    """Each term in a single variable, as a power of it."""
+    linear, products, growth = program.linear, program.products, program.exponentials
+    row, column, _, value = where(products, products.first == products.second)
+    terms = [
+        Powers(linear.row, linear.column, np.ones(len(linear.row)), linear.value),
+        # In its variable's unit of 1 / rate, an exponential is about as large as its slope at 0.
+        Powers(growth.row, growth.column, np.ones(len(growth.row)), growth.rate * growth.value),
+        Powers(row, column, np.full(len(row), 2.0), value),
+        program.powers,
+    ]
+    return joined(terms)
 
 
 def _largest_finite(lower: Vector, upper: Vector) -> Vector:

@@ -5,16 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from marginlab.errors import SolverError
 
-if TYPE_CHECKING:
-    from .compile import Compiled
-    from .problem_class import ProblemClass
-    from .verify import Check
+from .compile import Compiled
+from .problem_class import ProblemClass
+from .verify import Check
 
 
 class Status(StrEnum):
@@ -87,12 +86,9 @@ class Solution:
         raise NotOptimal(f"No checked optimum of {what}: {self.message}", self)
 
     def __str__(self) -> str:
-        measured = {name: getattr(self, name) for name in ("objective", "violation", "gap")}
-        figures = "".join(
-            f", {name} {value:{'.10g' if name == 'objective' else '.1e'}}"
-            for name, value in measured.items()
-            if value is not None
-        )
+        formats = {"objective": ".10g", "violation": ".1e", "gap": ".1e"}
+        known = {name: value for name in formats if (value := getattr(self, name)) is not None}
+        figures = "".join(f", {name} {value:{formats[name]}}" for name, value in known.items())
         remark = f" ({self.message})" if self.message else ""
         return f"{self.status} by {self.solver} in {self.seconds:.3g} s{figures}{remark}"
 

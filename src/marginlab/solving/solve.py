@@ -1,11 +1,8 @@
 """``solve``: any Pyomo model in, a checked Solution out."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -15,7 +12,7 @@ from marginlab.errors import InputError, SolverError
 from marginlab_models import TIME_IS_UP, TimeUp, as_positive, enforced
 
 from .adapters.base import Settings
-from .attempt import FINAL, LEAST_SECONDS, Job
+from .attempt import FINAL, Job
 from .compile import Compiled, compile_model
 from .problem_class import CONVEX, classify
 from .program import Program, Vector
@@ -26,6 +23,8 @@ from .verify import SMALL_OBJECTIVE, TOLERANCE, reduced_costs
 
 #: Seconds after which a solve stops, unless it is given a limit of its own.
 DEFAULT_TIME_LIMIT = 3600.0
+#: Some solvers refuse a longer limit.
+_LONGEST = 1e6
 #: An objective this many times smaller than its constant has lost half of its digits.
 _CANCELLATION = 1e8
 
@@ -73,8 +72,7 @@ def check_options(solver: str | None, options: Any) -> None:
 def unchecked_point(program: Program, seconds: float, only_optimal: bool = False) -> Vector | None:
     """An interior-point solver's word on a convex program, for a guess that decides no answer."""
     conic = len(program.powers.row) or (program.products.row < program.rows).any()
-    adapter = import_module(f"{__package__}.adapters.{'clarabel' if conic else 'piqp'}")
-    claim = adapter.solve(program, Settings(seconds))
+    claim = find_solver("clarabel" if conic else "piqp").solve(program, Settings(seconds))
     if claim.x is None or (only_optimal and claim.status is not Status.OPTIMAL):
         return None
     return claim.x if np.isfinite(claim.x).all() else None
@@ -117,11 +115,9 @@ def _without_expanding(
 
 def deadline_after(time_limit: float | None) -> float:
     """The ``time.monotonic()`` at which a call with this limit has to stop."""
-    if time_limit is None:
-        return time.monotonic() + DEFAULT_TIME_LIMIT
-    return time.monotonic() + min(
-        as_positive(1e6 if time_limit == np.inf else time_limit, "time_limit"), 1e6
-    )
+    seconds = DEFAULT_TIME_LIMIT if time_limit is None else time_limit
+    seconds = _LONGEST if seconds == np.inf else as_positive(seconds, "time_limit")
+    return time.monotonic() + min(seconds, _LONGEST)
 
 
 def seconds_until(deadline: float) -> float:
@@ -146,25 +142,18 @@ def solve_program(
     try:
         with enforced(deadline):
             found = _reformulation(program, solver) if program.symbolic else None
-            handed = found.program if found else program
-            if found and compiled:
-                compiled = compiled.reformulated(found)
-            job = Job(
-                handed,
-                classify(handed),
-                deadline,
-                raw,
-                compiled,
-                explain,
-                program if found else None,
-            )
+            handed, original = (found.program, program) if found else (program, None)
+            job = Job(handed, classify(handed), deadline, raw, explain, original)
             solution = _solve_job(job, solver, settings or Settings(0.0))
     except TimeUp:
         return _not_begun(solver)
-    if found and compiled is None and (point := solution.point) is not None:
+    point = None if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED) else solution.point
+    if found and compiled:
+        compiled = replace(compiled, program=found.program)
+    elif found and point is not None:
         y = None if point.y is None else point.y[: program.rows]
-        return replace(solution, point=replace(point, x=point.x[: program.columns], y=y))
-    return solution
+        point = replace(point, x=point.x[: program.columns], y=y)
+    return with_figures(replace(solution, compiled=compiled, point=point))
 
 
 def _not_begun(solver: str | None) -> Solution:
@@ -198,42 +187,31 @@ def _solve_job(job: Job, solver: str | None, settings: Settings) -> Solution:
     outcomes = job.attempts(candidates, settings)
     if not outcomes:
         raise SolverError(what_would_work(job.problem_class))
-    solution = _solution(job, outcomes)
-    if solver is not None and solution.status not in FINAL and job.seconds_left >= LEAST_SECONDS:
-        others = [name for name in suitable_solvers(job.problem_class) if name != solution.solver]
-        advice = f" With solver=None, others are tried: {', '.join(others)}." * bool(others)
-        return replace(solution, message=solution.message + advice)
-    return solution
-
-
-def _solution(job: Job, outcomes: list[Solution]) -> Solution:
-    """The last solver's outcome, with its figures in the model's own sense."""
-    status, message, point = outcomes[-1].status, outcomes[-1].message, outcomes[-1].point
-    if status not in FINAL:
+    last, message = outcomes[-1], outcomes[-1].message
+    if last.status not in FINAL:
         message = "; ".join(f"{o.solver} ended {o.status} ({o.message})" for o in outcomes) + "."
-    if status in (Status.INFEASIBLE, Status.UNBOUNDED):
-        point = None
+    if last.status not in FINAL and solver is not None and not job.is_late:
+        others = [name for name in suitable_solvers(job.problem_class) if name != last.solver]
+        if others:
+            message += f" With solver=None, others are tried: {', '.join(others)}."
+    seconds = sum(outcome.solver_seconds for outcome in outcomes)
+    attempts = tuple((outcome.solver, outcome.status) for outcome in outcomes)
+    return replace(last, message=message, solver_seconds=seconds, attempts=attempts)
 
-    figures: dict[str, Any] = {}
-    if point is not None:
-        sense = job.compiled.sense if job.compiled else 1
-        is_bound = point.y is None or (job.problem_class in CONVEX and point.proved)
-        figures = {
-            "objective": sense * point.objective + 0.0,
-            "bound": sense * point.bound + 0.0 if point.bound is not None and is_bound else None,
-            "violation": float(point.violation),
-            "gap": point.gap,
-        }
-        if status is Status.LIMIT and not point.feasible:
-            figures["objective"] = None
+
+def with_figures(solution: Solution) -> Solution:
+    """The solution with its point's figures, in the model's own sense."""
+    if (point := solution.point) is None:
+        return solution
+    sense = solution.compiled.sense if solution.compiled else 1
+    has_objective = point.feasible or solution.status is not Status.LIMIT
+    is_bound = point.y is None or (solution.problem_class in CONVEX and point.proved)
     return replace(
-        outcomes[-1],
-        message=message,
-        solver_seconds=sum(outcome.solver_seconds for outcome in outcomes),
-        attempts=tuple((outcome.solver, outcome.status) for outcome in outcomes),
-        compiled=job.compiled,
-        point=point,
-        **figures,
+        solution,
+        objective=sense * point.objective + 0.0 if has_objective else None,
+        bound=sense * point.bound + 0.0 if point.bound is not None and is_bound else None,
+        violation=float(point.violation),
+        gap=point.gap,
     )
 
 
@@ -243,17 +221,11 @@ def load(solution: Solution) -> None:
     if compiled is None or point is None or not point.feasible:
         return
     compiled.load(point.x)
-    for name in ("dual", "rc"):
-        suffix = compiled.model.component(name)
-        if suffix is not None and suffix.ctype is pyo.Suffix:
+    for suffix in compiled.model.component_objects(pyo.Suffix, descend_into=False):
+        if suffix.local_name in ("dual", "rc"):
             suffix.clear()
-            suffix.update(solution.duals if name == "dual" else _reduced_costs(solution))
-
-
-def _reduced_costs(solution: Solution) -> list[tuple[Any, float]]:
-    """Each variable's reduced cost: the objective's change per unit of the bound that holds it."""
-    compiled, point = solution.compiled, solution.point
-    if compiled is None or point is None or point.y is None:
-        return []
-    costs = compiled.sense * reduced_costs(compiled.program, point.x, point.y)[0] + 0.0
-    return list(zip(compiled.own_variables, costs.tolist(), strict=False))
+        if suffix.local_name == "dual":
+            suffix.update(solution.duals)
+        elif suffix.local_name == "rc" and point.y is not None:
+            costs = compiled.sense * reduced_costs(compiled.program, point.x, point.y)[0] + 0.0
+            suffix.update(zip(compiled.variables, costs.tolist(), strict=False))

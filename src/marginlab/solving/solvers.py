@@ -1,20 +1,21 @@
 """The solvers: what each can take, whether it is here, and which to try first."""
 
-from __future__ import annotations
-
+import re
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module, metadata
+from typing import Any
 
-from marginlab.errors import SolverError, suggestion
+from marginlab.errors import InputError, SolverError, suggestion
 
-from .adapters import external
+from .adapters import external, isolated
+from .adapters.base import Claim, Settings
 from .effort import iteration_seconds
 from .problem_class import CONVEX, ProblemClass
 from .program import Program
 
-_LP, _QP, _MILP = ProblemClass.LP, ProblemClass.QP, ProblemClass.MILP
-_ALL = frozenset(ProblemClass)
+_LP, _QP, _SOS = ProblemClass.LP, ProblemClass.QP, ProblemClass.SOS
+_LINEAR, _ALL = frozenset({_LP, ProblemClass.MILP}), frozenset(ProblemClass)
 _GLOBAL = frozenset(
     {"highs", "scip", "glpk", "cbc", "gurobi", "cplex", "xpress", "baron", "couenne", "maingo"}
 )
@@ -40,31 +41,35 @@ class Solver:
         """The installed version, or None if the solver cannot run here."""
         return _version(self)
 
+    def solve(self, program: Program, settings: Settings) -> Claim:
+        """The solver's word on a program, unchecked."""
+        if self.package is None:
+            return external.solve(self.pyomo_name or self.name, program, settings)
+        if isolated.could_overrun(self.name, program, settings.seconds):
+            return isolated.solve(self.name, program, settings)
+        return import_module(f"{__package__}.adapters.{self.name}").solve(program, settings)
+
 
 #: An interior-point iteration that costs more than this for each term is mostly fill.
 _FILL_SECONDS = 2e-6
 
+_NAMES_A_FILE = re.compile(r"file|lib|dir$|path|exec", re.IGNORECASE)
+
 _INCLUDED = "it comes with marginlab, so reinstall that"
+_GET_IPOPT = (
+    "conda install -c conda-forge cyipopt; or apt install coinor-libipopt-dev, then pip "
+    "install cyipopt"
+)
 SOLVERS = {
     solver.name: solver
     for solver in (
-        Solver("highs", frozenset({_LP, _QP, _MILP}), _INCLUDED, "highspy"),
+        Solver("highs", _LINEAR | {_QP}, _INCLUDED, "highspy"),
         Solver("piqp", frozenset({_LP, _QP}), _INCLUDED, "piqp"),
         Solver("clarabel", CONVEX, _INCLUDED, "clarabel"),
-        Solver(
-            "ipopt",
-            CONVEX | {ProblemClass.NLP},
-            "conda install -c conda-forge cyipopt; or apt install coinor-libipopt-dev, then pip "
-            "install cyipopt",
-            "cyipopt",
-        ),
+        Solver("ipopt", CONVEX | {ProblemClass.NLP}, _GET_IPOPT, "cyipopt"),
         Solver("scip", _ALL, "pip install pyscipopt", pyomo_name="scip_direct"),
-        Solver("glpk", frozenset({_LP, _MILP}), "apt install glpk-utils, or glpk from conda-forge"),
-        Solver(
-            "cbc",
-            frozenset({_LP, _MILP, ProblemClass.SOS}),
-            "apt install coinor-cbc, or coincbc from conda-forge",
-        ),
+        Solver("glpk", _LINEAR, "apt install glpk-utils, or glpk from conda-forge"),
+        Solver("cbc", _LINEAR | {_SOS}, "apt install coinor-cbc, or coincbc from conda-forge"),
     )
 }
 #: Pyomo's names for solvers that have an entry above.
@@ -143,3 +148,17 @@ def preferred_solvers(problem_class: ProblemClass, program: Program) -> list[Sol
         # SCIP is often quicker, but then tied optima would depend on what is installed.
         names = ["highs", "scip", "cbc", "glpk"]
     return [SOLVERS[name] for name in names if problem_class in SOLVERS[name].classes]
+
+
+def check_option(solver: str, name: str, value: Any) -> None:
+    """Refuse an option by which a file could make a solver load, run or overwrite another file."""
+    known = find_solver(solver)
+    # Any other solver is a program, and its options become words of a command.
+    linked = known.package is not None or known.name == "scip"
+    word = isinstance(value, str) and re.fullmatch(r"[\w+-]*", value)
+    harmless = isinstance(value, int | float) or (word and (linked or value in ("", "on", "off")))
+    if not harmless or _NAMES_A_FILE.search(name) or not re.fullmatch(r"\w[\w/.-]*", name):
+        raise InputError(
+            f"The option {name} = {value!r} of {solver} could name a file or a program, so a file "
+            "may not set it. Pass it from Python."
+        )

@@ -5,7 +5,7 @@ This stands in for the ASL library, which no pip or conda install ships.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,9 @@ class SymbolicTerm:
     expression: Any
     variables: list[Any]
     columns: NDArray[np.intp]
+
+    def moved(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> SymbolicTerm:
+        return replace(self, row=int(rows[self.row]), columns=columns[self.columns])
 
     def value(self, x: NDArray[np.float64]) -> float:
         return self._evaluate([self.expression], x)[0]

@@ -5,8 +5,6 @@ of a large model (scalar products, their multiples, a variable times one) are re
 is several times as fast.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -150,8 +148,11 @@ class TermReader:
 
     def _read_any(self, node: Any, factor: float) -> None:
         try:
-            is_kept = not self.expands_squares and _is_multiple_of_squares(node)
-            form = None if is_kept else _quadratic_form(node)
+            # A multiple is taken apart, since it may hold squares.
+            is_kept = not self.expands_squares and (
+                node.__class__ is expr.PowExpression or as_multiple(node)
+            )
+            form = None if is_kept and node.polynomial_degree() == 2 else _quadratic_form(node)
             if form is None:
                 self._read_nonlinear(node, factor)
                 return
@@ -166,14 +167,10 @@ class TermReader:
 
     def _read_nonlinear(self, node: Any, factor: float) -> None:
         """Keep the term as it is written. Multiplied out, it would no longer look convex."""
-        kind, args = node.__class__, node.args
         if node.is_fixed():
             self.constant += factor * _number(node)
-        elif kind is expr.DivisionExpression and is_fixed(args[1]):
-            self._read(args[0], factor / _number(args[1]))
-        elif kind is expr.ProductExpression and any(map(is_fixed, args)):
-            number, other = args if is_fixed(args[0]) else args[::-1]
-            self._read(other, factor * _number(number))
+        elif multiple := as_multiple(node):
+            self._read(multiple[1], factor * multiple[0])
         elif not math.isfinite(factor):
             raise ValueError("its coefficient is missing or infinite")
         elif factor:
@@ -257,19 +254,19 @@ class _Columns:
             (v.value, v.value) if v.fixed else v.bounds for part in _slices(variables) for v in part
         ]
         lower, upper = np.array(pairs, dtype=float).reshape(-1, 2).T
-        domains = [id(v.domain) for v in variables]
-        whole = {
-            key: _is_integer(v) for key, v in dict(zip(domains, variables, strict=True)).items()
-        }
-        integer = np.array([whole[key] for key in domains], dtype=bool)
+        whole = {key: _is_integer(v) for key, v in {id(v.domain): v for v in variables}.items()}
+        integer = np.array([whole[id(v.domain)] for v in variables], dtype=bool)
         return np.fmax(lower, -np.inf), np.fmin(upper, np.inf), integer
 
 
-def _is_multiple_of_squares(node: Any) -> bool:
-    """Whether it is a square, or a number times something quadratic that may hold squares."""
-    scaled = node.__class__ in (expr.ProductExpression, expr.DivisionExpression)
-    fits = node.__class__ is expr.PowExpression or (scaled and any(map(is_fixed, node.args)))
-    return fits and node.polynomial_degree() == 2
+def as_multiple(node: Any) -> tuple[float, Any] | None:
+    """The number and the expression, if ``node`` is such a product or quotient."""
+    if isinstance(node, expr.ProductExpression) and any(map(is_fixed, node.args)):
+        number, other = node.args if is_fixed(node.args[0]) else node.args[::-1]
+        return _number(number), other
+    if isinstance(node, expr.DivisionExpression) and is_fixed(node.args[1]):
+        return 1 / _number(node.args[1]), node.args[0]
+    return None
 
 
 def _quadratic_form(node: Any) -> Any:

@@ -1,7 +1,5 @@
 """The check that every answer must pass, whichever solver gave it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
@@ -67,7 +65,8 @@ def check(
 
     size = objective_size(objective, units)
     if y is not None and np.isfinite(y).all():
-        y = np.clip(y, *_dual_limits(program))
+        # Only a lower limit can have a positive dual, and only an upper limit a negative one.
+        y = np.where(np.isfinite(np.where(y > 0, program.row_lower, program.row_upper)), y, 0.0)
         distance, unpaid, residual = _duality_gap(program, units, inside, y, values[:-1])
         gap = max(distance / size, unpaid)
         return Check(inside, y, objective, violation, objective - distance, gap, residual)
@@ -105,14 +104,6 @@ def _row_violation(program: Program, units: Units, x: Vector, values: Vector) ->
     return worst
 
 
-def _dual_limits(program: Program) -> tuple[Vector, Vector]:
-    """Only a lower limit can have a positive dual, and only an upper limit a negative one."""
-    return (
-        np.where(program.row_upper < np.inf, -np.inf, 0.0),
-        np.where(program.row_lower > -np.inf, np.inf, 0.0),
-    )
-
-
 def _duality_gap(
     program: Program, units: Units, x: Vector, y: Vector, rows: Vector
 ) -> tuple[float, float, float]:
@@ -130,16 +121,13 @@ def _duality_gap(
     bend = _separable_curvature(program, y)
     unpaid = (bend <= 0) & ((room == np.inf) | ((room > reach) & (noise <= TOLERANCE)))
     way = np.fmin(room, np.divide(r, 2 * bend, out=np.full(len(r), np.inf), where=bend > 0))
-    if len(program.powers.row) + len(program.exponentials.row) and not program.symbolic:
+    if program.curves and not program.symbolic:
         to_least = _way_to_least(program, x, y, signed)
         unpaid &= to_least > reach
         way = np.fmin(way, to_least)
     distance = np.abs(y * (rows - limit)).sum() + r @ np.where(unpaid, np.abs(x), way)
-    return (
-        float(distance),
-        float(noise[unpaid].max(initial=0.0)),
-        float(noise[room > 0].max(initial=0.0)),
-    )
+    left_out, residual = noise[unpaid].max(initial=0.0), noise[room > 0].max(initial=0.0)
+    return float(distance), float(left_out), float(residual)
 
 
 def _way_to_least(program: Program, x: Vector, y: Vector, r: Vector) -> Vector:
@@ -166,9 +154,7 @@ def _separable_curvature(program: Program, y: Vector) -> Vector:
     row, first, second, value = program.products
     if program.symbolic or not len(row):
         return np.zeros(program.columns)
-    bend, crossed = (
-        totals(first, 2 * value * np.append(-y, 1.0)[row], program.columns),
-        first != second,
-    )
+    bend = totals(first, 2 * value * np.append(-y, 1.0)[row], program.columns)
+    crossed = first != second
     bend[first[crossed]] = bend[second[crossed]] = 0.0
     return bend

@@ -8,18 +8,15 @@ import clarabel
 import numpy as np
 
 from ..problem_class import compressed, convex_side
-from ..program import Entries, Program, Vector, joined
+from ..program import Entries, Exponentials, Powers, Program, Vector, joined, totals
 from ..runtime import interruptible
 from ..solution import Status
 from .base import Claim, Settings, bad_option, set_attributes
 
 _STATUS = {
     "Solved": Status.OPTIMAL,
-    "AlmostSolved": Status.OPTIMAL,
     "PrimalInfeasible": Status.INFEASIBLE,
-    "AlmostPrimalInfeasible": Status.INFEASIBLE,
     "DualInfeasible": Status.UNBOUNDED,
-    "AlmostDualInfeasible": Status.UNBOUNDED,
     "MaxIterations": Status.LIMIT,
     "MaxTime": Status.LIMIT,
     "InsufficientProgress": Status.INACCURATE,
@@ -54,9 +51,8 @@ def solve(program: Program, settings: Settings) -> Claim:
     seconds = time.perf_counter() - start
     x, y = np.array(answer.x[: program.columns]), form.row_duals(np.array(answer.z))
     outcome = str(answer.status)
-    return Claim(
-        _STATUS.get(outcome, Status.ERROR), outcome, x, y, None, answer.iterations, seconds
-    )
+    status = _STATUS.get(outcome.removeprefix("Almost"), Status.ERROR)
+    return Claim(status, outcome, x, y, None, answer.iterations, seconds)
 
 
 class _ConicForm:
@@ -71,8 +67,8 @@ class _ConicForm:
         self.linear = [program.linear]
         self.blocks: list[tuple[Entries, Vector]] = []
         self.cones: list[Any] = []
-        self._add_powers()
-        self._add_exponentials()
+        for terms in program.curves:
+            self._add_curves(terms)
         side = convex_side(program)
         for row in np.unique(program.products.row[program.products.row < program.rows]):
             self._add_quadratic(row, side[row])
@@ -86,27 +82,17 @@ class _ConicForm:
             (~equal & np.isfinite(self.upper), -1.0, self.upper),
         ]
 
-    def _add_powers(self) -> None:
-        """t ≥ xᑫ is (t, 1, x) in the power cone with α = 1/q."""
-        row, column, exponent, value = self.program.powers
-        k = np.arange(len(row))
+    def _add_curves(self, terms: Powers | Exponentials) -> None:
+        k, ones = np.arange(len(terms.row)), np.ones(len(terms.row))
         t, self.width = self.width + k, self.width + len(k)
-        self.linear.append(Entries(row, t, value))
-        entries = Entries(np.r_[3 * k, 3 * k + 2], np.r_[t, column], np.ones(2 * len(k)))
-        self.blocks.append((entries, np.tile([0.0, 1.0, 0.0], len(k))))
-        self.cones += [clarabel.PowerConeT(1 / q) for q in exponent.tolist()]
-
-    def _add_exponentials(self) -> None:
-        """t ≥ exp(rate · x) is (rate · x, 1, t) in the exponential cone."""
-        row, column, rate, value = self.program.exponentials
-        if not len(row):
-            return
-        k = np.arange(len(row))
-        t, self.width = self.width + k, self.width + len(k)
-        self.linear.append(Entries(row, t, value))
-        entries = Entries(np.r_[3 * k, 3 * k + 2], np.r_[column, t], np.r_[rate, np.ones(len(k))])
-        self.blocks.append((entries, np.tile([0.0, 1.0, 0.0], len(k))))
-        self.cones += [clarabel.ExponentialConeT() for _ in k]
+        self.linear.append(Entries(terms.row, t, terms.value))
+        if isinstance(terms, Powers):  # t ≥ xᑫ is (t, 1, x) in the power cone with α = 1/q
+            parts = [Entries(3 * k, t, ones), Entries(3 * k + 2, terms.column, ones)]
+            self.cones += [clarabel.PowerConeT(1 / q) for q in terms.exponent.tolist()]
+        else:  # t ≥ exp(rate · x) is (rate · x, 1, t) in the exponential cone
+            parts = [Entries(3 * k, terms.column, terms.rate), Entries(3 * k + 2, t, ones)]
+            self.cones += [clarabel.ExponentialConeT() for _ in k]
+        self.blocks.append((joined(parts), np.tile([0.0, 1.0, 0.0], len(k))))
 
     def _add_quadratic(self, row: int, side: int) -> None:
         """t ≥ ‖Fx‖² is (t + 1, t − 1, 2Fx) in the second-order cone."""
@@ -144,7 +130,7 @@ class _ConicForm:
         P = self.program.curvature(m)
         return (
             P.where(P.row <= P.column).csc(self.width, self.width),
-            np.bincount(cost.column, cost.value, self.width).astype(float),
+            totals(cost.column, cost.value, self.width),
             M._replace(value=-M.value).csc(starts[-1], self.width),
             np.concatenate([h for _, h in blocks]),
             cones,

@@ -1,4 +1,4 @@
-"""Any other solver that Pyomo knows, by its name there. It gets the Pyomo model itself."""
+"""Any other solver that Pyomo knows, by its name there. It gets the program as a model."""
 
 import logging
 import math
@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -19,9 +18,10 @@ from pyomo.common.log import LoggingIntercept
 
 from marginlab_models import GRACE, TIME_IS_UP
 
-from ..compile import Compiled
+from ..program import Program, Vector
 from ..solution import Status
 from .base import Claim, Settings, bad_option
+from .rebuilt import rebuilt
 
 _STATUS = {
     **dict.fromkeys(["optimal", "globallyOptimal", "locallyOptimal"], Status.OPTIMAL),
@@ -87,47 +87,49 @@ def version(name: str) -> str | None:
             return None
 
 
-def solve(name: str, compiled: Compiled, settings: Settings) -> Claim:
+def solve(name: str, program: Program, settings: Settings) -> Claim:
     family = name.split("_")[0]
-    program = compiled.program
     size = program.nonzeros + _TERMS_A_COMPONENT * (program.rows + program.columns)
     handover = size * _SECONDS_A_TERM.get(family, _SECONDS_A_TERM["other"])
     if handover > settings.seconds + GRACE:
         return Claim(Status.LIMIT, TIME_IS_UP)
-    seconds = max(settings.seconds - max(handover - GRACE, 0), 1e-3)
+    end = time.monotonic() + settings.seconds - max(handover - GRACE, 0)
+    model = rebuilt(program)
+    seconds = max(end - time.monotonic(), 1e-3)
     if family == "glpk":
         seconds = max(math.floor(seconds + GRACE), 1)
     limit = {_TIME_OPTIONS[family]: seconds} if family in _TIME_OPTIONS else {}
     options = {**_DEFAULTS.get(family, {}), **limit, **settings.options}
-    wants_duals = family != "scip" and not compiled.program.integer.any()
+    if family != "scip" and not program.integer.any():
+        model.dual = pyo.Suffix(direction=pyo.Suffix.IMPORT)
 
     start = time.perf_counter()
     output = _unpiped(settings.verbose) if family == "scip" else nullcontext()
-    with silenced(), output, _dual_suffix(compiled.model, wants_duals):
+    with silenced(), output:
         solver = pyo.SolverFactory(name)
         try:
             if "persistent" in name:
-                solver.set_instance(compiled.model)
-            results = solver.solve(
-                compiled.model,
-                load_solutions=False,
-                tee=settings.verbose,
-                options=options,
-                timelimit=seconds,
-            )
+                solver.set_instance(model)
+            how = {"tee": settings.verbose, "options": options, "timelimit": seconds}
+            results = solver.solve(model, load_solutions=False, **how)
         except Exception as error:
-            seconds_used = time.perf_counter() - start
-            if seconds_used >= seconds:
-                return Claim(Status.LIMIT, TIME_IS_UP, seconds=seconds_used)
+            used = time.perf_counter() - start
+            if used >= seconds:
+                return Claim(Status.LIMIT, TIME_IS_UP, seconds=used)
+            said = f"{error} {getattr(solver, '_log', '')}"
             for option, value in settings.options.items():
-                if (
-                    isinstance(error, LookupError)
-                    or option in f"{error} {getattr(solver, '_log', '')}"
-                ):
+                if isinstance(error, LookupError) or option in said:
                     raise bad_option(name, option, value) from None
-            return Claim(Status.ERROR, f"{type(error).__name__}: {error}", seconds=seconds_used)
-    seconds_used, iterations = _effort(solver, results, time.perf_counter() - start)
-    return replace(_claim(compiled, results), seconds=seconds_used, iterations=iterations)
+            return Claim(Status.ERROR, f"{type(error).__name__}: {error}", seconds=used)
+    used, iterations = _effort(solver, results, time.perf_counter() - start)
+    outcome = str(results.solver.termination_condition)
+    if outcome in ("userInterrupt", "resourceInterrupt"):  # the solver caught Ctrl-C itself
+        raise KeyboardInterrupt
+    message = TIME_IS_UP if outcome == "maxTimeLimit" else outcome
+    x, y = _point(program, model, results) if len(results.solution) else (None, None)
+    bound = results.problem.lower_bound
+    bound = float(bound) if isinstance(bound, int | float) else None
+    return Claim(_STATUS.get(outcome, Status.ERROR), message, x, y, bound, iterations, used)
 
 
 def _effort(solver: Any, results: Any, whole: float) -> tuple[float, int | None]:
@@ -135,51 +137,22 @@ def _effort(solver: Any, results: Any, whole: float) -> tuple[float, int | None]
     if (scip := getattr(solver, "_solver_model", None)) and hasattr(scip, "getNLPIterations"):
         return scip.getSolvingTime(), scip.getNLPIterations()
     inside = getattr(results.solver, "time", None)
-    glpk_steps = re.findall(r"^[ *+]\s*(\d+):", str(getattr(solver, "_log", "")), re.MULTILINE)
-    return inside if isinstance(inside, float) else whole, int(
-        glpk_steps[-1]
-    ) if glpk_steps else None
+    steps = re.findall(r"^[ *+]\s*(\d+):", str(getattr(solver, "_log", "")), re.MULTILINE)  # GLPK's
+    return inside if isinstance(inside, float) else whole, int(steps[-1]) if steps else None
 
 
-@contextmanager
-def _dual_suffix(model: Any, wanted: bool) -> Iterator[None]:
-    """Pyomo asks a solver for duals exactly when the model has a suffix named ``dual``."""
-    original = model.component("dual")
-    if original is not None and original.ctype is not pyo.Suffix:
-        yield
-        return
-    model.del_component("dual")
-    if wanted:
-        model.dual = pyo.Suffix(direction=pyo.Suffix.IMPORT)
-    try:
-        yield
-    finally:
-        model.del_component("dual")
-        if original is not None:
-            model.add_component("dual", original)
-
-
-def _claim(compiled: Compiled, results: Any) -> Claim:
-    outcome = str(results.solver.termination_condition)
-    if outcome in ("userInterrupt", "resourceInterrupt"):  # the solver caught Ctrl-C itself
-        raise KeyboardInterrupt
-    status = _STATUS.get(outcome, Status.ERROR)
-    outcome = TIME_IS_UP if outcome == "maxTimeLimit" else outcome
-    if not len(results.solution):
-        return Claim(status, outcome)
-
-    def read(entries: Any, key: str, components: list[Any]) -> np.ndarray:
-        place = {id(component): k for k, component in enumerate(components)}
-        values = np.zeros(len(components) + 1)  # solvers leave zeros out; strangers go last
-        for symbol, entry in entries.items():
-            values[place.get(id(results._smap.getObject(symbol)), -1)] += entry.get(key) or 0.0
-        return values[:-1]
-
+def _point(program: Program, model: Any, results: Any) -> tuple[Vector, Vector | None]:
+    """The values and any duals. Solvers leave out zeros, and variables that appear nowhere."""
     answer = results.solution(0)
-    x = read(answer.variable, "Value", compiled.variables)
-    y = None
-    if any("Dual" in entry for entry in answer.constraint.values()):
-        y = compiled.sense * read(answer.constraint, "Dual", compiled.constraints)
-    bound = results.problem.lower_bound if compiled.sense > 0 else results.problem.upper_bound
-    bound = compiled.sense * float(bound) if isinstance(bound, int | float) else None
-    return Claim(status, outcome, x, y, bound)
+    x, y = np.clip(0.0, program.lower, program.upper), np.zeros(program.rows)
+    for symbol, entry in answer.variable.items():
+        if _is_member(variable := results._smap.getObject(symbol), model.x):
+            x[variable.index()] = entry.get("Value") or 0.0
+    for symbol, entry in answer.constraint.items():
+        if _is_member(row := results._smap.getObject(symbol), model.row):
+            y[row.index()] += entry.get("Dual") or 0.0  # a range may have been written as two rows
+    return x, y if any("Dual" in entry for entry in answer.constraint.values()) else None
+
+
+def _is_member(entry: Any, component: Any) -> bool:
+    return hasattr(entry, "index") and entry.parent_component() is component

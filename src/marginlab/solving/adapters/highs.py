@@ -11,19 +11,13 @@ from ..runtime import interruptible
 from ..solution import Status
 from .base import Claim, Settings, bad_option
 
-_Model = highspy.HighsModelStatus
 _STATUS = {
-    _Model.kOptimal: Status.OPTIMAL,
-    _Model.kInfeasible: Status.INFEASIBLE,
+    "kOptimal": Status.OPTIMAL,
+    "kInfeasible": Status.INFEASIBLE,
     # Which of the two it is gets settled with every other claim of this kind.
-    _Model.kUnboundedOrInfeasible: Status.UNBOUNDED,
-    _Model.kUnbounded: Status.UNBOUNDED,
-    _Model.kTimeLimit: Status.LIMIT,
-    _Model.kIterationLimit: Status.LIMIT,
-    _Model.kSolutionLimit: Status.LIMIT,
-    _Model.kObjectiveBound: Status.LIMIT,
-    _Model.kObjectiveTarget: Status.LIMIT,
-    _Model.kMemoryLimit: Status.LIMIT,
+    **dict.fromkeys(["kUnbounded", "kUnboundedOrInfeasible"], Status.UNBOUNDED),
+    **dict.fromkeys(["kTimeLimit", "kIterationLimit", "kMemoryLimit"], Status.LIMIT),
+    **dict.fromkeys(["kSolutionLimit", "kObjectiveBound", "kObjectiveTarget"], Status.LIMIT),
 }
 #: The smallest ``small_matrix_value`` that HiGHS accepts. Its default is 1e-9.
 _LEAST_NEGLIGIBLE = 1e-12
@@ -46,7 +40,7 @@ def solve(program: Program, settings: Settings) -> Claim:
     seconds = time.perf_counter() - start
 
     outcome, info, answer = highs.getModelStatus(), highs.getInfo(), highs.getSolution()
-    status = _STATUS.get(outcome, Status.ERROR)
+    status = _STATUS.get(outcome.name, Status.ERROR)
     x = np.array(answer.col_value) if answer.value_valid else None
     y = np.array(answer.row_dual) if answer.dual_valid and not mixed else None
     counts = (info.simplex_iteration_count, info.ipm_iteration_count, info.qp_iteration_count)
@@ -81,9 +75,8 @@ def _negligible(program: Program) -> float:
     Its presolve drops its own rounding errors by the same rule. If it keeps them, it can cut off
     the optimum of a MILP with collinear columns, which no check of ours would notice.
     """
-    return float(
-        np.clip(np.abs(program.matrix.value).min(initial=1.0) / 2, _LEAST_NEGLIGIBLE, 1e-9)
-    )
+    smallest = np.abs(program.matrix.value).min(initial=1.0)
+    return float(np.clip(smallest / 2, _LEAST_NEGLIGIBLE, 1e-9))
 
 
 def _set_option(highs: Any, name: str, value: Any) -> None:

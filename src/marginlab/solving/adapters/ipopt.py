@@ -17,16 +17,11 @@ from .base import Claim, Settings, bad_option
 from .external import silenced
 
 _STATUS = {
-    0: Status.OPTIMAL,
-    1: Status.OPTIMAL,
+    **dict.fromkeys([0, 1, 6], Status.OPTIMAL),
+    **dict.fromkeys([5, -1, -4, -5], Status.LIMIT),
     2: Status.INFEASIBLE,
     3: Status.INACCURATE,
     4: Status.UNBOUNDED,
-    5: Status.LIMIT,
-    6: Status.OPTIMAL,
-    -1: Status.LIMIT,
-    -4: Status.LIMIT,
-    -5: Status.LIMIT,
 }
 _DEFAULTS = {
     "sb": "yes",
