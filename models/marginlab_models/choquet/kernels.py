@@ -110,16 +110,12 @@ class Gram(np.ndarray):
         return gram
 
 
-def is_vouched(K: Any) -> bool:
-    return isinstance(K, Gram) and K.vouched and not K.flags.writeable
-
-
 def as_gram(gram: Any, *, overwrite: bool = False) -> Vector:
     """Check that a matrix is symmetric and positive semidefinite, which makes M3 concave.
 
     With ``overwrite``, the test works within the matrix, and then puts it back as it was.
     """
-    if is_vouched(gram):
+    if isinstance(gram, Gram) and gram.vouched and not gram.flags.writeable:
         return gram
     K = as_matrix(gram, "The Gram matrix").toarray()
     if K.shape[0] != K.shape[1]:

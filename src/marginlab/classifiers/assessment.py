@@ -15,11 +15,11 @@ from sklearn.preprocessing import StandardScaler
 
 from marginlab.errors import InputError
 from marginlab.measures import Measure
-from marginlab.solving import Solution, one_blas_thread
+from marginlab.solving import one_blas_thread
 from marginlab_models import choquet_features
 
 from .base import MarginClassifier
-from .decision_rule import MeasureScore
+from .decision_rule import DecisionRule
 from .encoding import UnseenLevelWarning
 from .labels import read_classes, record_weights
 from .selection import stratified_splits
@@ -80,30 +80,23 @@ class Assessment:
         return settings | {name: given[name] for name in extras if given.get(name)}
 
     @property
-    def binary_problems(self) -> list[str]:
-        """Such as "good vs bad": a positive Shapley value favours the first."""
-        return self.classifier.binary_problems_.names(self.classifier.classes_)
+    def measured(self) -> dict[str, DecisionRule]:
+        """The rules that have a measure, by binary problem, such as "good vs bad"."""
+        names = self.classifier.binary_problems_.names(self.classifier.classes_)
+        rules = zip(names, self.classifier.rules_, strict=True)
+        return {name: rule for name, rule in rules if isinstance(rule.score, Measure)}
 
     @property
-    def measures(self) -> dict[str, Measure]:
-        """By binary problem. Empty for a nonlinear kernel."""
-        scores = zip(
-            self.binary_problems, (rule.score for rule in self.classifier.rules_), strict=True
-        )
-        return {name: score.measure for name, score in scores if isinstance(score, MeasureScore)}
-
-    @property
-    def solutions(self) -> dict[str, Solution]:
-        found = self.classifier.solution_
-        return found if isinstance(found, dict) else {self.binary_problems[0]: found}
+    def solvers(self) -> str:
+        return ", ".join(sorted({solution.solver for solution in self.classifier._solutions}))
 
     def shapley(self, problem: str) -> pd.Series:
         """By attribute, with NaN where the data does not support a value."""
-        return self.classifier.rules_[self.binary_problems.index(problem)].shapley("nan")
+        return self.measured[problem].shapley("nan")
 
     def strongest_interactions(self, problem: str, count: int = 10) -> pd.Series:
         """The largest interaction indices that the data supports, by pair of attributes."""
-        table = self.classifier.rules_[self.binary_problems.index(problem)].interaction("nan")
+        table = self.measured[problem].interaction("nan")
         first, second = np.triu_indices(len(table), 1)
         values = np.nan_to_num(table.to_numpy()[first, second])
         best = np.argsort(-np.abs(values), kind="stable")[:count]
@@ -177,9 +170,7 @@ def _sets_met(fitted: Any, F: Any, labels: Any, train: Any, test: Any) -> np.nda
     counts = np.zeros(2, int)
     for rule, sign in zip(fitted.rules_, fitted.binary_problems_, strict=True):
         known, unseen = (rule.scaling(F[rows[sign[labels[rows]] != 0]]) for rows in (train, test))
-        if isinstance(rule.score, MeasureScore):
-            measure = rule.score.measure
-        else:
+        if not isinstance(measure := rule.score, Measure):
             sets = choquet_features(known, rule.score.order).columns
             measure = Measure(sets, np.zeros(len(sets)), mobius=rule.score.order is not None)
         counts += measure.coverage(unseen)

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from marginlab.errors import InputError
 from marginlab.measures import UndeterminedError
-from marginlab.reduction import Route
+from marginlab.reduction import Result, Route
 from marginlab.solving import NotOptimal, Solution, deadline_after, one_blas_thread
 from marginlab_models import TIME_IS_UP, TimeUp, Vector, enforced
 
@@ -24,7 +25,7 @@ from .records import Records
 from .scaling import scaled_names
 
 #: Fits one binary problem.
-Learner = Callable[[Records], tuple[DecisionRule, Solution, Route]]
+Learner = Callable[[Records], tuple[DecisionRule, Result]]
 _OWN = "parameters__"
 
 
@@ -37,6 +38,8 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     missing: str
     parameters: Any
     time_limit: float | None
+    rules_: list[DecisionRule]
+    _solutions: list[Solution]
 
     def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
         """Check the parameters. ``records`` are as the user gave them."""
@@ -85,17 +88,17 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
             with one_blas_thread(), enforced(deadline):
                 learn = self._learner(self.encoding_, records, deadline)
                 records = records[weights > 0] if self._is_custom() else records.merged()
-                fits = [learn(records.sides(sign)) for sign in self.binary_problems_]
+                fits = [self._kept(*learn(records.sides(sign))) for sign in self.binary_problems_]
         except TimeUp:
             raise NotOptimal(f"No checked optimum: {TIME_IS_UP}.") from None
-        self.route_ = self._by_problem([route for *_, route in fits])
-        self._set_fitted([(rule, solution) for rule, solution, _ in fits])
+        self.rules_, self._solutions, routes = map(list, zip(*fits, strict=True))
+        self.route_ = self._by_problem(routes)
         return self
 
-    def _set_fitted(self, fits: list[tuple[DecisionRule, Solution]]) -> None:
-        self.solution_ = self._by_problem([solution for _, solution in fits])
-        self.objective_ = sum(solution.objective or 0.0 for _, solution in fits)
-        self.rules_ = [rule for rule, _ in fits]
+    def _kept(self, rule: DecisionRule, result: Result) -> tuple[DecisionRule, Solution, Route]:
+        """Rows that no user's code saw are merged and scrambled, so their duals would mislead."""
+        bare = replace(result.solution, compiled=None, point=None)
+        return rule, result.solution if self._is_custom() else bare, result.route
 
     def decision_function(self, X: Any) -> Vector:
         """With two classes, the score for ``classes_[1]``. With more, each class's votes."""
@@ -139,6 +142,16 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         return self._each(lambda rule: pd.DataFrame(rule.scaling(F), index, names))
 
     @property
+    def solution_(self) -> Any:
+        check_is_fitted(self)
+        return self._by_problem(self._solutions)
+
+    @property
+    def objective_(self) -> float:
+        check_is_fitted(self)
+        return sum(solution.objective or 0.0 for solution in self._solutions)
+
+    @property
     def attributes_(self) -> list[Any]:
         """The columns, with "colour=red" for a level of a text column."""
         check_is_fitted(self)
@@ -146,7 +159,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def measure_(self) -> Any:
-        return self._each(lambda rule: rule.score.measure)
+        return self._each(lambda rule: rule.measure)
 
     @property
     def b_(self) -> Any:

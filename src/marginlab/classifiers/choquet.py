@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files import match_names
-from marginlab.reduction import SMO, Builder, Route, keywords
-from marginlab.solving import Solution
+from marginlab.files import match_keys
+from marginlab.reduction import SMO, Builder, Result, keywords
 from marginlab_models import (
     Norm,
     Vector,
@@ -114,11 +113,11 @@ class ChoquetClassifier(MarginClassifier):
     def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
         fit, directions = self._fitter(encoding, deadline), read_directions(self.monotone, encoding)
 
-        def learn(sides: Records) -> tuple[DecisionRule, Solution, Route]:
+        def learn(sides: Records) -> tuple[DecisionRule, Result]:
             scaling = fit_scaling(self.scale, sides, directions, self.orient, float(self.shift))
             part = sides.taking_part
-            score, b, solution, route = fit(replace(part, F=scaling(part.F)))
-            return DecisionRule(scaling, score, b, sides.larger_side), solution, route
+            score, b, result = fit(replace(part, F=scaling(part.F)))
+            return DecisionRule(scaling, score, b, sides.larger_side), result
 
         return learn
 
@@ -182,14 +181,13 @@ def read_shift(shift: Any, order: Any) -> float:
 
 def read_directions(monotone: Any, encoding: TableEncoding) -> Vector:
     """+1, −1 or 0 for each attribute, from the ``monotone`` parameter."""
-    columns = encoding.columns
+    columns, names = encoding.columns, [column.name for column in encoding.columns]
     if monotone is None or isinstance(monotone, bool | np.bool_):
-        ways = {column.name: int(bool(monotone)) for column in columns}
+        ways = dict.fromkeys(names, int(bool(monotone)))
     elif isinstance(monotone, Mapping | pd.Series):
-        names = match_names(monotone.keys(), [column.name for column in columns], "column")
-        ways = {name: way for name, (_, way) in zip(names, monotone.items(), strict=True)}
+        ways = match_keys(monotone, names, "column")
     elif np.ndim(monotone) == 1 and len(monotone) == len(columns):
-        ways = {column.name: way for column, way in zip(columns, monotone, strict=True)}
+        ways = dict(zip(names, monotone, strict=True))
     else:
         raise InputError(
             f"monotone must be True, False, a dict, or {len(columns)} directions, not {monotone!r}."

@@ -12,11 +12,15 @@ from marginlab.errors import MarginlabError
 from marginlab.measures import Measure, in_blocks
 from marginlab_models import Matrix, Vector, choquet_features, count_sets, gram_matrix
 
-from .effects import Effects
+from . import effects
 from .scaling import Scaling
 
 #: The column of an explanation that holds the score of a record whose scaled attributes are all 0.
 BASE = "(base)"
+_NO_MEASURE = (
+    "With a nonlinear kernel the score is no Choquet integral, so no measure exists. "
+    "Use kernel='linear' for a measure, or explain(X) for each attribute's part."
+)
 
 
 class NoMeasureError(MarginlabError, AttributeError):
@@ -24,21 +28,8 @@ class NoMeasureError(MarginlabError, AttributeError):
 
 
 @dataclass(frozen=True)
-class MeasureScore:
-    """∫f dμ."""
-
-    measure: Measure
-
-    def __call__(self, F: Vector) -> Vector:
-        return self.measure.integral(F)
-
-    def contributions(self, F: Vector, by: Any) -> pd.DataFrame:
-        return self.measure.contributions(F, by)
-
-
-@dataclass(frozen=True)
 class KernelScore:
-    """Σ λⱼ yⱼ K(zⱼ, z) over the support records."""
+    """Σ λⱼ yⱼ K(zⱼ, z) over the support records. It is used like a ``Measure``."""
 
     attributes: list[Hashable]
     support: Vector
@@ -47,42 +38,32 @@ class KernelScore:
     #: The keyword arguments of ``gram_matrix``.
     kernel: dict[str, Any]
 
-    @property
-    def measure(self) -> Measure:
-        raise NoMeasureError(
-            "With a nonlinear kernel the score is no Choquet integral, so no measure exists. "
-            "Use kernel='linear' for a measure, or explain(X) for each attribute's part."
-        )
-
-    def __call__(self, F: Vector) -> Vector:
+    def integral(self, F: Vector) -> Vector:
         n = F.shape[1]
         width = n * (4 + n // 32) if self.order is None else count_sets(n, self.order)
         return in_blocks(self._scores, F, width + len(self.support))
 
     def _scores(self, F: Vector) -> Vector:
         # Featured together, so that a new record's entries on untouched sets count in its length.
-        Z = choquet_features(np.r_[self.support, F], self.order)
-        known, new = (
-            Matrix(Z.values[rows], Z.columns)
-            for rows in np.s_[: len(self.support), len(self.support) :]
-        )
+        Z, count = choquet_features(np.r_[self.support, F], self.order), len(self.support)
+        known, new = Matrix(Z.values[:count], Z.columns), Matrix(Z.values[count:], Z.columns)
         return gram_matrix(new, known, **self.kernel) @ self.coefficients
 
     def contributions(self, F: Vector, by: Any) -> pd.DataFrame:
         """Shapley values from the origin, over all orders of the attributes or a sample of them."""
         if by != "attribute":
-            return self.measure.contributions(F, by)
+            raise NoMeasureError(_NO_MEASURE)
         n = F.shape[1]
         some = np.random.default_rng(0).permuted(np.tile(np.arange(n), (12, 1)), axis=1)
         turns = np.array(list(permutations(range(n)))) if n <= 4 else np.r_[some, n - 1 - some]
         raised = turns[:, None, :] < np.arange(n + 1)[:, None]
 
-        def effects(block: Vector) -> Vector:
-            scores = self((block[:, None, None, :] * raised).reshape(-1, n))
+        def mean_gains(block: Vector) -> Vector:
+            scores = self.integral((block[:, None, None, :] * raised).reshape(-1, n))
             gains = np.diff(scores.reshape(len(block), len(turns), n + 1))
             return np.take_along_axis(gains, turns[None], axis=2).mean(axis=1)
 
-        return pd.DataFrame(in_blocks(effects, F, raised.size), columns=self.attributes)
+        return pd.DataFrame(in_blocks(mean_gains, F, raised.size), columns=self.attributes)
 
 
 @dataclass(frozen=True)
@@ -90,25 +71,31 @@ class DecisionRule:
     """score(scaling(f)) − b."""
 
     scaling: Scaling
-    score: MeasureScore | KernelScore
+    score: Measure | KernelScore
     b: float
     #: The side that gets a record on the boundary.
     tie: int
 
+    @property
+    def measure(self) -> Measure:
+        if not isinstance(self.score, Measure):
+            raise NoMeasureError(_NO_MEASURE)
+        return self.score
+
     def __call__(self, F: Vector) -> Vector:
-        lead = self.score(self.scaling(F)) - self.b
+        lead = self.score.integral(self.scaling(F)) - self.b
         # An LP puts training records exactly on the boundary. Rounding must not choose their class.
         return np.where(np.abs(lead) > 1e-8 * max(abs(self.b), 1), lead, 1e-12 * self.tie)
 
-    def explain(self, F: Vector, by: str) -> pd.DataFrame:
+    def explain(self, F: Vector, by: Any) -> pd.DataFrame:
         scaled, n = self.scaling.once(F), F.shape[1]
         if self.scaling.shift:
-            parts = Effects(self.score.measure, self.scaling).contributions(scaled, by)
+            parts = effects.contributions(self.measure, self.scaling, scaled, by)
         else:
             parts = self.score.contributions(self.scaling.copies(scaled), by)
             if self.scaling.both and by == "attribute":
                 parts = parts.iloc[:, :n] + parts.iloc[:, n:].to_numpy()
-        base = self.score(self.scaling.copies(np.zeros((1, n))))[0] - self.b
+        base = self.score.integral(self.scaling.copies(np.zeros((1, n))))[0] - self.b
         parts.insert(0, BASE, base, allow_duplicates=True)
         return parts
 
@@ -126,8 +113,7 @@ class DecisionRule:
         return pd.DataFrame(unturned, *[values.index[: len(unturned)]] * 2)
 
     def _unshifted(self) -> Measure:
-        measure = self.score.measure
-        return Effects(measure, self.scaling).overall() if self.scaling.shift else measure
+        return effects.overall(self.measure, self.scaling) if self.scaling.shift else self.measure
 
     def _unturned(self, values: Vector) -> Vector:
         """Indices are mean slopes, so an attribute's is minus that of its negative."""

@@ -8,12 +8,12 @@ import numpy as np
 
 from marginlab.errors import InputError
 from marginlab.measures import Measure
-from marginlab.reduction import Builder, Result, Route
-from marginlab.solving import TOLERANCE, NotOptimal, Solution, Status
+from marginlab.reduction import Builder, Result
+from marginlab.solving import TOLERANCE, NotOptimal, Status
 from marginlab_models import Matrix, as_critical_value, mclp, mcqp, mmd, mobius_sets, msd
 
 from .base import Learner, MarginClassifier
-from .decision_rule import DecisionRule, MeasureScore
+from .decision_rule import DecisionRule
 from .encoding import TableEncoding
 from .records import Records
 from .scaling import Scaling, fit_scaling
@@ -76,7 +76,7 @@ class DeviationClassifier(MarginClassifier):
         parameters = {name: getattr(self, name) for name in _PARAMETERS if trainer.takes(name)}
         names = encoding.attributes
 
-        def learn(sides: Records) -> tuple[DecisionRule, Solution, Route]:
+        def learn(sides: Records) -> tuple[DecisionRule, Result]:
             part = sides.taking_part
             scaling = _centred_if_degenerate(
                 fit_scaling(self.scale, sides, np.zeros(len(names)), False), part
@@ -89,8 +89,7 @@ class DeviationClassifier(MarginClassifier):
             }
             b = _better_sign(optima, trainer)
             measure = Measure(mobius_sets(names, 1), optima[b].x, mobius=True)
-            rule = DecisionRule(scaling, MeasureScore(measure), b, sides.larger_side)
-            return rule, trainer.kept(optima[b].solution), optima[b].route
+            return DecisionRule(scaling, measure, b, sides.larger_side), optima[b]
 
         return learn
 
@@ -121,10 +120,9 @@ def _better_sign(optima: dict[float, Result], trainer: Trainer) -> float:
         sense = solution.compiled.sense if solution.compiled else 1
         return sense * (solution.objective or 0.0), float(optimum.x @ optimum.x)
 
-    first, *others = feasible
-    ours = sort_key(feasible[first])
-    for other in others:
-        for mine, theirs in zip(ours, sort_key(feasible[other]), strict=True):
-            if not np.isclose(mine, theirs, rtol=TOLERANCE, atol=1e-9):
-                return first if mine < theirs else other
+    # With one feasible sign, the first is also the last.
+    first, last = next(iter(feasible)), next(reversed(feasible))
+    for ours, theirs in zip(sort_key(feasible[first]), sort_key(feasible[last]), strict=True):
+        if not np.isclose(ours, theirs, rtol=TOLERANCE, atol=1e-9):
+            return first if ours < theirs else last
     return first

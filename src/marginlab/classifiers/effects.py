@@ -5,9 +5,7 @@ as a set of attributes moves from one point to another does not depend on which 
 Those gains form a measure on the attributes, of the same order.
 """
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -15,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from marginlab.measures import Measure, in_blocks
-from marginlab_models import Positions, SetFamily, Vector, singletons
+from marginlab_models import SetFamily, Vector, singletons
 
 from .scaling import Scaling
 
@@ -23,63 +21,48 @@ from .scaling import Scaling
 MAX_SHIFTED_ORDER = 4
 
 
-@dataclass(frozen=True)
-class Effects:
-    #: In Möbius form, on ``scaling.copies`` of the attributes.
-    measure: Measure
-    scaling: Scaling
+def overall(measure: Measure, scaling: Scaling) -> Measure:
+    """Half the gain from −1 to 1. For a measure without copies, that is the measure itself."""
+    sets, onto = _onto_sets(measure, len(scaling.divisor))
+    start, end = (scaling.copies(np.full((1, len(sets.names)), at)) for at in (-1.0, 1.0))
+    return Measure(sets, (_dividends(measure, start, end) @ onto)[0] / 2, mobius=True)
 
-    @property
-    def attributes(self) -> list[Hashable]:
-        return self.measure.attributes[: len(self.scaling.divisor)]
 
-    def overall(self) -> Measure:
-        """Half the gain from −1 to 1. For a measure without copies, that is the measure itself."""
-        ones = np.ones((1, len(self.attributes)))
-        masses = self._dividends(-ones, ones) @ self._onto_sets / 2
-        return Measure(self._sets, masses[0], mobius=True)
+def contributions(measure: Measure, scaling: Scaling, scaled: Vector, by: str) -> pd.DataFrame:
+    """Each record's gain over the origin: the masses by set, or their Shapley values."""
+    sets, onto = _onto_sets(measure, scaled.shape[1])
+    if by == "attribute":
+        onto = onto @ (sparse.csr_array(sets.members()) / sets.sizes[:, None])
+    origin, ends = scaling.copies(np.zeros((1, scaled.shape[1]))), scaling.copies(scaled)
+    parts = in_blocks(lambda B: _dividends(measure, origin, B) @ onto, ends, onto.shape[0])
+    names = pd.Index(list(sets.names)) if by == "attribute" else pd.Index(list(sets), dtype=object)
+    return pd.DataFrame(parts, columns=names)
 
-    def contributions(self, scaled: Vector, by: str) -> pd.DataFrame:
-        """Each record's gain over the origin: the masses by set, or their Shapley values."""
-        if by == "attribute":
-            shares = sparse.csr_array(self._sets.members()) / self._sets.sizes[:, None]
-            onto, columns = self._onto_sets @ shares, pd.Index(self.attributes)
-        else:
-            onto, columns = self._onto_sets, pd.Index(list(self._sets), dtype=object)
-        origin = np.zeros((1, scaled.shape[1]))
-        parts = in_blocks(lambda B: self._dividends(origin, B) @ onto, scaled, onto.shape[0])
-        return pd.DataFrame(parts, columns=columns)
 
-    @cached_property
-    def _sets(self) -> SetFamily:
-        return SetFamily.up_to(self.attributes, int(self.measure.sets.sizes.max()))
+def _dividends(measure: Measure, start: Vector, end: Vector) -> Vector:
+    """For each set of copies and each non-empty part of it: what moving that part from
+    ``start`` to ``end`` adds to the set's minimum, beyond what its own parts add.
+    """
+    ends, dividends = np.broadcast_arrays(start.T, end.T), []
+    for _, members in measure.sets.by_size:
+        choices = [(ends[0][column], ends[1][column]) for column in members.T]
+        least = np.array([reduce(np.minimum, corner) for corner in product(*choices)])
+        for position in range(members.shape[1]):  # the Möbius transform
+            halves = least.reshape(2**position, 2, -1)
+            halves[:, 1] -= halves[:, 0]
+        dividends.append(least[1:].reshape(-1, len(end)))
+    return np.concatenate(dividends).T
 
-    def _dividends(self, start: Vector, end: Vector) -> Vector:
-        """For each set of copies and each non-empty part of it: what moving that part from
-        ``start`` to ``end`` adds to the set's minimum, beyond what its own parts add.
-        """
-        ends = np.broadcast_arrays(self.scaling.copies(start).T, self.scaling.copies(end).T)
-        dividends = []
-        for _, members in self.measure.sets.by_size:
-            choices = [(ends[0][column], ends[1][column]) for column in members.T]
-            least = np.array([reduce(np.minimum, corner) for corner in product(*choices)])
-            for position in range(members.shape[1]):  # the Möbius transform
-                halves = least.reshape(2**position, 2, -1)
-                halves[:, 1] -= halves[:, 0]
-            dividends.append(least[1:].reshape(-1, len(end)))
-        return np.concatenate(dividends).T
 
-    @cached_property
-    def _onto_sets(self) -> sparse.csr_array:
-        """From a dividend to the attributes that its copies stand for, times its set's mass."""
-        masses, targets = map(np.concatenate, zip(*self._parts(), strict=True))
-        shape = (len(masses), len(self._sets))
-        return sparse.csr_array((masses, (np.arange(len(masses)), targets)), shape)
-
-    def _parts(self) -> Iterator[tuple[Vector, Positions]]:
-        n = len(self.attributes)
-        single = singletons(n)
-        for rows, members in self.measure.sets.by_size:
-            for moved in list(product((False, True), repeat=members.shape[1]))[1:]:
-                bits = np.bitwise_or.reduce(single[members[:, list(moved)] % n], axis=1)
-                yield self.measure.numbers[rows], self._sets.find(bits)
+def _onto_sets(measure: Measure, n: int) -> tuple[SetFamily, sparse.csr_array]:
+    """The sets of the n attributes, and a matrix that takes each dividend to the set that its
+    copies stand for, times their mass.
+    """
+    sets = SetFamily.up_to(measure.attributes[:n], int(measure.sets.sizes.max()))
+    single, masses, targets = singletons(n), [], []
+    for rows, members in measure.sets.by_size:
+        for moved in list(product((False, True), repeat=members.shape[1]))[1:]:
+            masses.append(measure.numbers[rows])
+            targets.append(sets.find(np.bitwise_or.reduce(single[members[:, list(moved)] % n], 1)))
+    mass, target = np.concatenate(masses), np.concatenate(targets)
+    return sets, sparse.csr_array((mass, (np.arange(len(mass)), target)), (len(mass), len(sets)))

@@ -8,8 +8,8 @@ import numpy as np
 
 from marginlab.errors import InputError
 from marginlab.measures import Measure, features_on
-from marginlab.reduction import SMO, Result, Route
-from marginlab.solving import NotOptimal, Solution, Status
+from marginlab.reduction import SMO, Result
+from marginlab.solving import NotOptimal, Status
 from marginlab_models import (
     Gram,
     Matrix,
@@ -22,13 +22,12 @@ from marginlab_models import (
     monotone_cone,
 )
 
-from .decision_rule import KernelScore, MeasureScore
-from .records import Records
-from .threshold import hinge_threshold
+from .decision_rule import KernelScore
+from .records import Records, hinge_threshold
 from .trainer import Trainer
 
-#: A binary problem's score, its critical value b, and the solution behind them.
-Fit = tuple[MeasureScore | KernelScore, float, Solution, Route]
+#: A binary problem's score, its critical value b, and the solve behind them.
+Fit = tuple[Measure | KernelScore, float, Result]
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,7 @@ class Primal:
             if abs(b.value - central) > 1e-7 * max(abs(central), 1):
                 trainer.move_b(result, central)
         measure = Measure(Z.columns, result.x, mobius=mobius, determined=touched)
-        solution = trainer.kept(result.solution)
-        return MeasureScore(measure), float(b.value or 0.0), solution, result.route
+        return measure, float(b.value or 0.0), result
 
     def to_libsvm_C(self, records: Records) -> Callable[[float], float | None]:
         """From C to the C with which libsvm solves this model; None where it would not."""
@@ -94,15 +92,15 @@ class Dual:
         K = gram_matrix(Z, **self.kernel)
         result = self._solve(K, records)
         multipliers, b = result.x, _critical_value(result, K, records)
-        coefficients, solution = multipliers * records.y, self.trainer.kept(result.solution)
+        coefficients = multipliers * records.y
         if self.kernel["kernel"] == "linear":
-            measure = Measure(Z.columns, coefficients @ Z.values, mobius=self.order is not None)
-            return MeasureScore(measure), b, solution, result.route
+            mobius = self.order is not None
+            return Measure(Z.columns, coefficients @ Z.values, mobius=mobius), b, result
         used = multipliers >= 1e-12 * multipliers.max()
         score = KernelScore(
             self.attributes, records.F[used], coefficients[used], self.order, self.kernel
         )
-        return score, b, solution, result.route
+        return score, b, result
 
     def to_libsvm_C(self, records: Records) -> Callable[[float], float | None]:
         return lambda _: None

@@ -1,4 +1,4 @@
-"""Weighted training records."""
+"""Weighted training records, and statistics of them."""
 
 from __future__ import annotations
 
@@ -75,3 +75,16 @@ def weighted_quantiles(values: Vector, weights: Vector, shares: ArrayLike) -> Ve
     order = np.argsort(values)
     reached = np.cumsum(weights[order])
     return values[order[np.searchsorted(reached, np.asarray(shares) * reached[-1] * (1 - 1e-12))]]
+
+
+def hinge_threshold(scores: Vector, records: Records) -> float:
+    """The b that minimises Σ c max(0, 1 − y(score − b)); the middle one, where several do.
+
+    The slope in b starts at minus the weight of the side −1, and rises by cⱼ at each scoreⱼ − yⱼ.
+    """
+    kinks = scores - records.y
+    order = np.argsort(kinks)
+    slope = np.cumsum(records.weights[order]) - records.weights[records.y < 0].sum()
+    flat = 1e-12 * records.weights.sum()
+    ends = np.minimum(np.searchsorted(slope, [-flat, flat]), len(order) - 1)
+    return float(kinks[order[ends]].mean())

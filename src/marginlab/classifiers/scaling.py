@@ -106,18 +106,17 @@ def fit_scaling(
     if scale not in SCALES:
         raise InputError(f"Unknown scale {scale!r}. {suggestion(scale, SCALES)}")
     towards = 1 if directions.any() else -records.larger_side
+    part = records.taking_part
     if scale == "learned":
-        scaling = _learned(records.taking_part[:_SAMPLE], directions)
-        return replace(
-            scaling, divisor=towards * scaling.divisor, both=orient == "both", shift=shift
-        )
-    scaling = _unsupervised(scale, records.F, records.weights)
-    if orient and orient != "both":
-        part = records.taking_part
-        centred_y = towards * part.weights * (part.y - np.average(part.y, weights=part.weights))
-        falls = centred_y @ scaling(part.F) < -1e-9 * part.weights.sum()
-        directions = np.where(directions == 0, np.where(falls, -1, 1), directions)
-    divisor = np.where(directions < 0, -scaling.divisor, scaling.divisor)
+        scaling = _learned(part[:_SAMPLE], directions)
+        divisor = towards * scaling.divisor
+    else:
+        scaling = _unsupervised(scale, records.F, records.weights)
+        if orient and orient != "both":
+            centred_y = towards * part.weights * (part.y - np.average(part.y, weights=part.weights))
+            falls = centred_y @ scaling(part.F) < -1e-9 * part.weights.sum()
+            directions = np.where(directions == 0, np.where(falls, -1, 1), directions)
+        divisor = np.where(directions < 0, -scaling.divisor, scaling.divisor)
     return replace(scaling, divisor=divisor, both=orient == "both", shift=shift)
 
 

@@ -22,9 +22,8 @@ from marginlab.errors import SolverError
 from marginlab.reduction import libsvm
 from marginlab_models import Matrix, Vector, check_time, choquet_features, gram_matrix
 
-from .records import Records
+from .records import Records, hinge_threshold
 from .scaling import Scaling, fit_scaling
-from .threshold import hinge_threshold
 
 #: A trial fits at most this many records of a fold, and is tested on at most this many in all.
 _MAX_TRAIN, _MAX_TEST = 2_000, 8_000

@@ -1,6 +1,5 @@
 """A fitted classifier as versioned JSON. Nothing in such a file is ever evaluated."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -28,7 +27,7 @@ from .base import MarginClassifier
 from .binary_problems import BinaryProblems
 from .choquet import ChoquetClassifier, read_shift
 from .choquet_cv import ChoquetClassifierCV
-from .decision_rule import DecisionRule, KernelScore, MeasureScore
+from .decision_rule import DecisionRule, KernelScore
 from .deviation import DeviationClassifier
 from .encoding import Column, TableEncoding
 from .scaling import Scaling, scaled_names
@@ -51,8 +50,6 @@ def save_classifier(classifier: MarginClassifier, path: FilePath, *, inputs: Inp
     check_is_fitted(classifier)
     if not all(isinstance(label, str | int | float) for label in classifier.classes_.tolist()):
         raise InputError("Only labels that are text, numbers or booleans can be saved.")
-    solutions = classifier.solution_
-    solutions = solutions.values() if isinstance(solutions, dict) else [solutions]
     parameters = classifier.get_params(deep=False)
     chosen = getattr(classifier, "best_params_", None)
     content = {
@@ -64,9 +61,9 @@ def save_classifier(classifier: MarginClassifier, path: FilePath, *, inputs: Inp
         "impute": classifier.encoding_.impute,
         "columns": [asdict(column) for column in classifier.encoding_.columns],
         "contests": [
-            {"signs": signs, **_stored_rule(rule), "solution": _stored_solution(solution)}
+            {"signs": signs} | _stored_rule(rule, solution)
             for signs, rule, solution in zip(
-                classifier.binary_problems_, classifier.rules_, solutions, strict=True
+                classifier.binary_problems_, classifier.rules_, classifier._solutions, strict=True
             )
         ],
     }
@@ -92,14 +89,13 @@ def load_classifier(path: FilePath) -> Any:
             classifier.best_params_ = {k: _restored(v) for k, v in document["chosen"].items()}
 
         problems, attributes = document["contests"], classifier.encoding_.attributes
-        require(problems and attributes, "it has no contests, or no attributes")
+        require(attributes, "it has no attributes")
         classes = len(classifier.classes_)
         signs = np.column_stack([_numbers(c["signs"], classes, "signs") for c in problems])
         require(all({1, -1} <= set(c) for c in signs.T), "signs must include 1 and -1")
         classifier.binary_problems_ = BinaryProblems(signs.astype(int))
-        classifier._set_fitted(
-            [(_rule(c, attributes), Solution(**c["solution"])) for c in problems]
-        )
+        classifier.rules_ = [_rule(problem, attributes) for problem in problems]
+        classifier._solutions = [Solution(**problem["solution"]) for problem in problems]
         for rule in classifier.rules_:  # so that damage shows here, with the file's name
             rule(np.zeros((1, len(attributes))))
     return classifier
@@ -122,59 +118,46 @@ def _restored(value: Any) -> Any:
     return dict(value["items"]) if isinstance(value, dict) else value
 
 
-def _stored_solution(solution: Solution) -> dict[str, Any]:
-    return {name: getattr(solution, name) for name in SavedSolution.__annotations__}
-
-
-def _stored_rule(rule: DecisionRule) -> dict[str, Any]:
+def _stored_rule(rule: DecisionRule, solution: Solution) -> dict[str, Any]:
     # The file's key for the divisor is "spread".
     scaling = {"spread" if k == "divisor" else k: v for k, v in asdict(rule.scaling).items()}
     stored, score = {"b": rule.b, "tie": rule.tie, "scaling": scaling}, rule.score
+    stored["solution"] = {name: getattr(solution, name) for name in SavedSolution.__annotations__}
     if isinstance(score, KernelScore):
         if callable(score.kernel["kernel"]):
             raise InputError("A kernel of your own is code, which a saved model never holds.")
         kept = ("order", "kernel", "support", "coefficients")
         return stored | {"kernel": {name: getattr(score, name) for name in kept}}
-    measure = score.measure
-    masks = [f"{int.from_bytes(row.tobytes(), 'little'):x}" for row in measure.sets.bits]
-    untouched = np.flatnonzero(measure.determined.find(measure.sets.bits) < 0)
-    form = {"mobius": measure.mobius, "sets": masks, "numbers": measure.numbers}
+    masks = [f"{int.from_bytes(row.tobytes(), 'little'):x}" for row in score.sets.bits]
+    untouched = np.flatnonzero(score.determined.find(score.sets.bits) < 0)
+    form = {"mobius": score.mobius, "sets": masks, "numbers": score.numbers}
     return stored | {"measure": form | {"undetermined": untouched}}
 
 
 def _rule(stored: dict[str, Any], attributes: list[Any]) -> DecisionRule:
     n, given = len(attributes), stored["scaling"]
-    curves = [
-        (_numbers(knots, len(knots) or 1, "a curve"), _numbers(values, len(knots), "a curve"))
-        for knots, values in given["curves"]
-    ]
+    curves = [(np.array(x), _numbers(y, len(x), "a curve")) for x, y in given["curves"]]
     require(len(curves) in (0, n), "curves needs one for each attribute")
     centre, divisor = (_numbers(given[key], n, key) for key in ("centre", "spread"))
-    shift, b = _numbers([given.get("shift", 0.0), stored["b"]], 2, "shift or b").tolist()
-    scaling = Scaling(centre, divisor, curves, given["both"], shift)
-    attributes = scaled_names(attributes, scaling.both, shift)
+    scaling = Scaling(centre, divisor, curves, given["both"], given.get("shift", 0.0))
+    attributes = scaled_names(attributes, scaling.both, scaling.shift)
     require(divisor.all(), "a spread is 0")
-    score: KernelScore | MeasureScore
+    score: KernelScore | Measure
     if kernel := stored.get("kernel"):
         support = np.array([_numbers(z, len(attributes), "support") for z in kernel["support"]])
         coefficients = _numbers(kernel["coefficients"], len(support), "coefficients")
-        support = support.reshape(-1, len(attributes))
         score = KernelScore(attributes, support, coefficients, kernel["order"], kernel["kernel"])
     else:
         require("measure" in stored, "an entry of contests has neither a measure nor a kernel")
-        score = MeasureScore(_measure(attributes, **stored["measure"]))
-    if shift:
-        measure = score.measure if isinstance(score, MeasureScore) else None
-        read_shift(shift, int(measure.sets.sizes.max()) if measure and measure.mobius else None)
-    return DecisionRule(scaling, score, b, stored["tie"])
+        score = _measure(attributes, **stored["measure"])
+    order = int(score.sets.sizes.max()) if isinstance(score, Measure) and score.mobius else None
+    read_shift(scaling.shift, order)
+    return DecisionRule(scaling, score, stored["b"], stored["tie"])
 
 
 def _measure(
     attributes: list[Any], mobius: Any, sets: Any, numbers: Any, undetermined: Any
 ) -> Measure:
-    require(
-        sets and all(re.fullmatch("[0-9a-f]+", S) for S in sets), "sets needs hexadecimal masks"
-    )
     width, masks = pack(np.ones((1, len(attributes)), bool)).size, [int(mask, 16) for mask in sets]
     require(min(masks) and not max(masks) >> len(attributes), "a set is empty, or too large")
     bits = np.frombuffer(b"".join(mask.to_bytes(width, "little") for mask in masks), np.uint8)
@@ -185,5 +168,4 @@ def _measure(
 
 def _numbers(values: Any, count: int, what: str) -> Vector:
     require(len(values) == count, f"{what} has {len(values)} numbers, not {count}")
-    require(np.isfinite(values).all(), f"{what} holds a number that is not finite")
     return np.array(values, dtype=float)

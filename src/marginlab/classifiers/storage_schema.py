@@ -1,10 +1,14 @@
 """What a saved classifier holds, in versions 1 to 3."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
+
+from msgspec import Meta
 
 from marginlab.solving import ProblemClass, Status
 
 Scalar = str | int | float | bool | None
+Finite = Annotated[float, Meta(ge=-1e308, le=1e308)]
+Finites = Annotated[list[Finite], Meta(min_length=1)]
 
 
 class Items(TypedDict):
@@ -17,23 +21,23 @@ class SavedColumn(TypedDict):
     name: Scalar
     levels: list[str] | None
     ordered: bool
-    fill: list[float]
+    fill: list[Finite]
 
 
 class SavedScaling(TypedDict):
-    centre: list[float]
-    spread: list[float]
-    curves: list[tuple[list[float], list[float]]]
+    centre: Finites
+    spread: Finites
+    curves: list[tuple[Finites, Finites]]
     both: bool
     #: Not in version 1.
-    shift: NotRequired[float]
+    shift: NotRequired[Finite]
 
 
 class SavedMeasure(TypedDict):
     mobius: bool
     #: Hexadecimal masks of the attributes.
-    sets: list[str]
-    numbers: list[float]
+    sets: Annotated[list[Annotated[str, Meta(pattern=r"^[0-9a-f]+\Z")]], Meta(min_length=1)]
+    numbers: Finites
     undetermined: list[int]
 
 
@@ -47,8 +51,8 @@ class KernelSettings(TypedDict, total=False):
 class SavedKernel(TypedDict):
     order: int | None
     kernel: KernelSettings
-    support: list[list[float]]
-    coefficients: list[float]
+    support: list[Finites]
+    coefficients: Finites
 
 
 class SavedSolution(TypedDict):
@@ -66,7 +70,7 @@ class SavedSolution(TypedDict):
 
 class SavedRule(TypedDict):
     signs: list[Literal[1, 0, -1]]
-    b: float
+    b: Finite
     tie: Literal[1, -1]
     scaling: SavedScaling
     solution: SavedSolution
@@ -82,5 +86,5 @@ class Document(TypedDict):
     classes: list[str | int | float | bool]
     named: bool
     impute: bool
-    columns: list[SavedColumn]
-    contests: list[SavedRule]
+    columns: Annotated[list[SavedColumn], Meta(min_length=1)]
+    contests: Annotated[list[SavedRule], Meta(min_length=1)]

@@ -7,7 +7,15 @@ from typing import Any
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files import FilePath, match_names, name_key, parse_number, read_table, reading
+from marginlab.files import (
+    FilePath,
+    match_keys,
+    match_names,
+    name_key,
+    parse_number,
+    read_table,
+    reading,
+)
 
 
 def read_training_table(
@@ -40,14 +48,10 @@ def read_training_table(
         y, table = table[label], table.drop(columns=[label, *dropped])
         if table.columns.empty:
             raise InputError("There is no column of attributes beside the label.")
-        for name, levels in zip(
-            match_names(ordinal, table, "column"), ordinal.values(), strict=True
-        ):
-            table[name] = _ordered(table[name], levels)
         words = [name for name, dtype in table.dtypes.items() if dtype.kind != "f"]
-        table = table.astype(
-            {name: "category" for name in words if table[name].dtype != "category"}
-        )
+        table = table.astype(dict.fromkeys(words, "category"))
+        for name, levels in match_keys(ordinal, table, "column").items():
+            table[name] = _ordered(table[name].astype(object), levels)
         if y.hasnans:
             row = int(y.isna().argmax())
             raise InputError(

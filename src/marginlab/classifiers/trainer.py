@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,7 @@ from marginlab.reduction import (
     svm_form,
     takes,
 )
-from marginlab.solving import TOLERANCE, Solution, Status, apply_edit, seconds_until, solve
+from marginlab.solving import TOLERANCE, Status, apply_edit, seconds_until, solve
 from marginlab_models import LazyMatrix, Matrix, RowSet, unbuilt_part
 
 from .records import Records
@@ -40,8 +40,6 @@ class Trainer:
     parameters: Mapping[str, Any]
     edit: Callable[[Any], Any] | None
     how: SolveOptions
-    #: Whether the user's own code sees the model, whose rows are then their records.
-    custom: bool
 
     @classmethod
     def of(cls, estimator: Any, formulations: Mapping[str, Builder], deadline: float) -> Trainer:
@@ -55,7 +53,7 @@ class Trainer:
         check_parameters(builder, parameters, _SET_BY_ESTIMATOR)
         solver = SMO if str(solver).lower() == SMO else solver
         how = SolveOptions(deadline, solver, estimator.options)
-        return cls(builder, parameters, edit, how, estimator._is_custom())
+        return cls(builder, parameters, edit, how)
 
     @property
     def name(self) -> str:
@@ -115,14 +113,11 @@ class Trainer:
             apply_edit(self.edit, model)
         return model
 
-    def kept(self, solution: Solution) -> Solution:
-        """Rows that no user's code saw are merged and scrambled, so their duals would mislead."""
-        return solution if self.custom else replace(solution, compiled=None, point=None)
-
     def move_b(self, result: Result, b: float) -> None:
         """Put a solved Pyomo model's ``model.b`` at b, if the model has an optimum there."""
         model, solution = result.model, result.solution
-        if model.b.fixed or not _within_bounds(model.b, b):
+        low, high = np.nan_to_num(np.array(model.b.bounds, float), nan=b)
+        if model.b.fixed or not (model.b.is_continuous() and low <= b <= high):
             return
         model.b.set_value(b)
         held = [v for v in [*model.mu.values(), model.b] if not v.fixed and v.value is not None]
@@ -136,9 +131,3 @@ class Trainer:
         if not (same and trial.status is Status.OPTIMAL):
             assert solution.compiled is not None and solution.point is not None
             solution.compiled.load(solution.point.x)
-
-
-def _within_bounds(variable: Any, value: float) -> bool:
-    low, high = variable.bounds
-    inside = (low is None or low <= value) and (high is None or value <= high)
-    return inside and variable.is_continuous()

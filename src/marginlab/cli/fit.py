@@ -139,17 +139,14 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _classifier(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) -> Any:
     given = {name: value for name, value in vars(arguments).items() if name in _MODEL}
-    if "norm" in given and given["norm"] == "2":
+    if given.get("norm") == "2":
         given["norm"] = 2
     if "kernel" in given:
         given.setdefault("formulation", "m3")
     classifier: Any
     if arguments.tune or not given:
-        lists = {"order": "orders", "C": "Cs", "scale": "scales"}
-        given = {
-            lists.get(name, name): [value] if name in lists else value
-            for name, value in given.items()
-        }
+        for name in given.keys() & {"order", "C", "scale"}:
+            given[f"{name}s"] = [given.pop(name)]
         if given.get("formulation") in _DEVIATION:
             raise ml.InputError(f"--formulation {given['formulation']} means nothing with --tune.")
         classifier, what = ml.ChoquetClassifierCV(random_state=arguments.seed), "--tune"

@@ -23,18 +23,17 @@ def print_assessment(result: Assessment) -> None:
     settings = ", ".join(_setting(*item) for item in result.settings.items())
     tuned = " (chosen by an inner cross-validation)" if hasattr(classifier, "best_params_") else ""
     say(f"Model: {settings}{tuned}.")
-    solvers = ", ".join(sorted({solution.solver for solution in result.solutions.values()}))
-    say(f"Objective {classifier.objective_:.9g}, solved by {solvers} and checked.")
+    say(f"Objective {classifier.objective_:.9g}, solved by {result.solvers} and checked.")
     say(f"Accuracy on the training records: {result.training_accuracy:.1%}.\n")
     if result.validation is not None:
         _print_validation(result.validation)
-    if not result.measures:
+    if not result.measured:
         say("A nonlinear kernel has no measure, and so no Shapley values.")
     elif result.settings["scale"] == "learned":
         say("Below, each attribute is measured on its learned curve, which may rise and fall.")
-    for problem in list(result.measures)[:_SHOWN_PROBLEMS]:
+    for problem in list(result.measured)[:_SHOWN_PROBLEMS]:
         _print_measure(result, problem)
-    if (hidden := len(result.measures) - _SHOWN_PROBLEMS) > 0:
+    if (hidden := len(result.measured) - _SHOWN_PROBLEMS) > 0:
         say(f"--json lists {hidden} more pairs of classes.")
 
 
@@ -120,7 +119,7 @@ def as_document(result: Assessment) -> dict[str, Any]:
                     for pair, value in result.strongest_interactions(problem, 100).items()
                 ],
             }
-            for problem in result.measures
+            for problem in result.measured
         },
     }
 

@@ -5,8 +5,6 @@ Both are linear in the listed numbers, with a coefficient that depends only on a
 how many of the one or two attributes it holds. So nothing of size 2ⁿ is needed.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy.special import beta
 
@@ -37,7 +35,11 @@ def index(sets: SetFamily, terms: Vector) -> Vector:
     """Add up ``terms``, laid out as ``coefficients``: for each attribute, or for each pair."""
     n = len(sets.names)
     single, pair = np.zeros(n), np.zeros((n, n) if len(terms) == 3 else 0)
-    for members, part in _blocks(sets, terms):
+    # Among many attributes, all but the smallest and largest sets count for less than rounding.
+    size = np.abs(terms).max(axis=0)
+    felt = np.flatnonzero(size > 1e-22 * size.max(initial=0.0))
+    for rows in np.array_split(felt, 1 + len(felt) * n // 2_000_000):
+        members, part = sets[rows].members().astype(float), terms[:, rows]
         single += (part[1] - part[0]) @ members
         if len(terms) == 3:
             pair += (members.T * (part[2] - 2 * part[1] + part[0])) @ members
@@ -56,13 +58,3 @@ def support(determined: SetFamily, degree: int) -> Vector:
     if degree == 2:
         np.fill_diagonal(share, 1.0)
     return share
-
-
-def _blocks(sets: SetFamily, terms: Vector) -> Iterator[tuple[Vector, Vector]]:
-    # Among many attributes, all but the smallest and largest sets count for less than rounding.
-    size = np.abs(terms).max(axis=0)
-    felt = np.flatnonzero(size > 1e-22 * size.max(initial=0.0))
-    step = 2_000_000 // len(sets.names)
-    for start in range(0, len(felt), step):
-        rows = felt[start : start + step]
-        yield sets[rows].members().astype(float), terms[:, rows]

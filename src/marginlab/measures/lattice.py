@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from marginlab.errors import LimitError
-from marginlab_models import Flags, SetFamily, Vector, pack, singletons
+from marginlab_models import Flags, SetFamily, Vector, singletons
 
 #: A table of all sets has 2ⁿ entries.
 MAX_LATTICE_ATTRIBUTES = 22
@@ -48,11 +48,6 @@ def values_are_monotone(sets: SetFamily, mu: Vector, rising: Iterable[int], slac
         if (np.where(holds, rise, -rise) < -slack).any():
             return False
     return True
-
-
-def subsets_of(sets: SetFamily, members: Flags) -> Flags:
-    """Which of ``sets`` lie within the set that the flags ``members`` describe."""
-    return ~(sets.bits & ~pack(members[None, :])).any(axis=1)
 
 
 def _subset_sums(members: Flags, numbers: Vector, sign: int) -> Vector:

@@ -61,7 +61,7 @@ class Measure:
         """μ(S), as ``measure["a"]`` or ``measure["a", "b"]``."""
         wanted = self._one(subset)
         if self.mobius:
-            return float(self.numbers[lattice.subsets_of(self.sets, wanted.members()[0])].sum())
+            return float(self.numbers[~(self.sets.bits & ~wanted.bits).any(axis=1)].sum())
         position = self.sets.find(wanted.bits)[0]
         return float(self.numbers[position]) if position >= 0 else 0.0
 

@@ -18,7 +18,8 @@ _CONTESTS_SHOWN, _CLASSES_CROSSED = 3, 6
 
 
 def classifier_page(result: Assessment, title: str | None, top: int) -> str:
-    held_out, measured = result.validation, list(result.measures)
+    held_out, measured = result.validation, list(result.measured)
+    columns = result.classifier.encoding_.columns
     return render(
         "classifier.html",
         title or "A classifier, and how well it predicts",
@@ -29,12 +30,7 @@ def classifier_page(result: Assessment, title: str | None, top: int) -> str:
         contests=[
             _binary_problem(result, name, min(top, PLOTTED)) for name in measured[:_CONTESTS_SHOWN]
         ],
-        levels={
-            attribute
-            for column in result.classifier.encoding_.columns
-            for attribute in column.attributes
-            if attribute != column.name
-        },
+        levels=set(result.classifier.attributes_) - {column.name for column in columns},
         hidden=max(len(measured) - _CONTESTS_SHOWN, 0),
         details=_details(result),
     )
@@ -91,14 +87,13 @@ def _details(result: Assessment) -> dict[str, str]:
     )
     if hasattr(classifier, "best_params_"):
         settings += " (chosen by an inner cross-validation)"
-    solvers = ", ".join(sorted({solution.solver for solution in result.solutions.values()}))
     details = {
         "Model": settings,
         "Classes": figures_by_name(result.counts, "{:,}"),
         "Missing values filled in": figures_by_name(result.imputed, "{:,}"),
         "Training accuracy": percent(result.training_accuracy, 1),
         "Objective": f"{classifier.objective_:.6g}",
-        "Solver": f"{solvers}; its answers were checked",
+        "Solver": f"{result.solvers}; its answers were checked",
     }
     if held_out:
         details["Accuracy by fold"] = ", ".join(percent(a, 1) for a in held_out.accuracies)
