@@ -27,11 +27,11 @@ def conflicts(problem: DecisionProblem, *, time_limit: float | None = None) -> C
     any conflict is found or ruled out.
     """
     check_problem(problem)
-    if time_limit is None:
-        return Conflicts(problem, any_conflict(problem, deadline_after(None)), REPAIR_SECONDS)
     start = time.monotonic()
     deadline = max(deadline_after(time_limit), start + _LEAST_CONFLICT_SECONDS)
     irreducible = any_conflict(problem, deadline)
+    if time_limit is None:
+        return Conflicts(problem, irreducible, REPAIR_SECONDS)
     return Conflicts(problem, irreducible, time_limit, spent=time.monotonic() - start)
 
 

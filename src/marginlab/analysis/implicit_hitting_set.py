@@ -24,6 +24,7 @@ from marginlab.preferences import (
     ModelInstance,
     ModelSpec,
     as_statements,
+    is_time_limit,
 )
 from marginlab.reduction import MatrixRows, Rows, SolveOptions
 from marginlab.solving import (
@@ -97,7 +98,7 @@ def smallest_repair(problem: DecisionProblem, deadline: float) -> Repair:
             if time.monotonic() > deadline - search.size * _SECONDS_A_ROW:
                 break
     except NotOptimal as error:
-        if error.solution is None or error.solution.status is not Status.LIMIT:
+        if not is_time_limit(error):
             raise
     return search.repair()
 

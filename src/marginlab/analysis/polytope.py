@@ -8,11 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from marginlab.preferences import (
-    DecisionProblem,
-    current_deadline,
-    without_rounding,
-)
+from marginlab.preferences import DecisionProblem, current_deadline, without_rounding
 from marginlab.reduction import Rows, generate_rows, tightest_rows, united, violated_rows
 from marginlab.solving import (
     Check,
@@ -59,7 +55,9 @@ class Polytope:
         spans: Vector | None = None,
         balanced: bool = False,
     ) -> None:
-        self.names, self.cone, self._deadline = names, cone, deadline
+        self.names, self.cone = names, cone
+        #: If None, that of each call under way, so that a polytope can be kept.
+        self.deadline = deadline
         self.families = list(families)
         self.spans = np.ones(len(names)) if spans is None else spans
         self.total = np.ones(len(names))
@@ -82,11 +80,6 @@ class Polytope:
             balanced=balanced,
         )
 
-    @property
-    def deadline(self) -> float:
-        """Unless one was given, that of the call under way, so that a polytope can be kept."""
-        return self._deadline or current_deadline()
-
     def minimize(self, cost: Vector) -> Vertex:
         """Where cost·ω is least."""
         size = np.abs(cost / self.total).max() or 1.0
@@ -94,14 +87,16 @@ class Polytope:
         def solve(kept: list[Indices]) -> Vertex:
             if kept is not self.kept:
                 self._build(kept)
-            model = self._model
-            objective = np.zeros(model.program.columns)
-            objective[model.columns] = cost / size
-            solution = solve_program(model.program.with_objective(objective), self.deadline)
+            objective = np.zeros(self._program.columns)
+            objective[self._columns] = cost / size
+            program = self._program.with_objective(objective)
+            solution = solve_program(program, self.deadline or current_deadline())
             point = solution.require_optimal("a bound over the compatible weights").point
             assert point is not None
-            w = point.x[model.columns]
-            return Vertex(w, float(cost @ w), model, objective, point)
+            w = point.x[self._columns]
+            return Vertex(
+                w, float(cost @ w), program, point, self._columns, self._positive, self.total
+            )
 
         vertex = generate_rows(self.kept, solve, self._separate)[0]
         width = len(self.names)
@@ -142,21 +137,9 @@ class Polytope:
         model = weight_bound(strict, self.total, cone=self.cone, indifferent=ties, total=self.total)
         compiled = compile_model(model)
         positive = {id(row) for row in (model.total, *model.margin.values())}
-        self._model = _Model(
-            compiled.program.without_objective(),
-            compiled.columns_of(model.w.values()),
-            np.array([id(row) in positive for row in compiled.constraints]),
-            self.total,
-        )
-
-
-@dataclass(frozen=True)
-class _Model:
-    program: Program
-    #: Each weight's column, and the rows that every compatible ω keeps strictly above 0.
-    columns: Indices
-    positive: Mask
-    total: Vector
+        self._program = compiled.program.without_objective()
+        self._columns = compiled.columns_of(model.w.values())
+        self._positive = np.array([id(row) in positive for row in compiled.constraints])
 
 
 @dataclass
@@ -165,9 +148,12 @@ class Vertex:
 
     w: Vector
     value: float
-    _model: _Model
-    _objective: Vector
-    _point: Check
+    program: Program
+    point: Check
+    #: Each weight's column, and the rows that every compatible ω keeps strictly above 0.
+    columns: Indices
+    positive: Mask
+    total: Vector
 
     def proves(self, cost: Vector) -> tuple[bool, bool]:
         """Whether these rows show that cost·ω ≥ 0, and that it is > 0 for all compatible weights.
@@ -176,7 +162,7 @@ class Vertex:
         """
         rows, inverse, signed, positive = self._basis
         target = np.zeros(rows.shape[1])
-        target[self._model.columns] = cost / self._model.total
+        target[self.columns] = cost / self.total
         factors = target @ inverse
         if factors[signed].min() < -1e-11 or np.abs(factors @ rows - target).max() > 1e-11:
             return False, False
@@ -184,16 +170,15 @@ class Vertex:
 
     @cached_property
     def _basis(self) -> tuple[Vector, Vector, Mask, Mask]:
-        model, x, y = self._model, self._point.x, self._point.y
+        program, x, y = self.program, self.point.x, self.point.y
         assert y is not None
-        program = model.program.with_objective(self._objective)
         equal, fixed = program.row_lower == program.row_upper, program.lower == program.upper
         at_bound = np.abs(reduced_costs(program, x, y)[0]) > 1e-12
         used, bounds = equal | (y != 0), fixed | (at_bound & (x == program.lower))
         matrix = program.matrix.dense(program.rows, program.columns)
         rows = np.vstack([matrix[used], np.eye(program.columns)[bounds]])
-        rows[:, model.columns] /= model.total
+        rows[:, self.columns] /= self.total
         rows /= np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
-        signed = np.append((model.positive | ~equal)[used], ~fixed[bounds])
-        positive = np.append(model.positive[used], np.zeros(bounds.sum(), bool))
+        signed = np.append((self.positive | ~equal)[used], ~fixed[bounds])
+        positive = np.append(self.positive[used], np.zeros(bounds.sum(), bool))
         return rows, np.linalg.pinv(rows), signed, positive

@@ -170,16 +170,12 @@ class Relations:
             if holds:
                 self.strict[a, b] |= strictly or leads[k] > _TIE
                 return float(leads[k])
-        vertex = self._solve(cost)
-        if vertex.value >= -_TIE:
-            self.strict[a, b] |= vertex.value > _TIE or vertex.proves(cost)[1]
-        return vertex.value
-
-    def _solve(self, cost: Vector) -> Vertex:
         vertex = self.polytope.minimize(cost)
         self.vertices.append(vertex)
         self.at_vertices.add(vertex.w)
-        return vertex
+        if vertex.value >= -_TIE:
+            self.strict[a, b] |= vertex.value > _TIE or vertex.proves(cost)[1]
+        return vertex.value
 
     def _stated(self) -> Mask:
         statements, stated = self.problem.statements, np.zeros((len(self.features),) * 2, bool)

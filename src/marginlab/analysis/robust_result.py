@@ -5,9 +5,9 @@ This is robust ordinal regression (Greco, Mousseau and Słowiński, 2008), toget
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -35,6 +35,14 @@ from .sampling import MAX_SAMPLED_WEIGHTS, Sample, check_sample_size, sample_wei
 
 #: The most actions in the tables that have a column for each action or rank.
 MAX_COMPARED_ACTIONS = 3_000
+
+
+T = TypeVar("T")
+
+
+def _result(method: Callable[[Any], T]) -> cached_property[T]:
+    """Worked out when it is first asked for, within the time limit."""
+    return cached_property(within_time_limit(method))
 
 
 class Question(NamedTuple):
@@ -86,75 +94,62 @@ class Robustness(display.Shown):
         """Whether the tables with a column for each action or rank are within the limit."""
         return len(self.problem.actions) <= MAX_COMPARED_ACTIONS
 
-    @cached_property
-    @within_time_limit
+    @_result
     def necessary(self) -> pd.DataFrame:
         """``loc[a, b]``: a is at least as good as b under all the compatible weights."""
-        self._check_small("necessary")
-        return self._by_pair(self._relations.necessary)
+        return self._relation("necessary")
 
-    @cached_property
-    @within_time_limit
+    @_result
     def possible(self) -> pd.DataFrame:
         """``loc[a, b]``: a is at least as good as b under some compatible weights."""
-        self._check_small("possible")
-        return self._by_pair(self._relations.possible)
+        return self._relation("possible")
 
-    @cached_property
-    @within_time_limit
+    @_result
     def weight_ranges(self) -> pd.DataFrame:
         """Each weight's ``min`` and ``max`` share. An end may be approached but never reached."""
-        return display.ranges_table(self._polytope().ranges(), self.problem.encoding.names)
+        return display.ranges_table(Polytope.of(self.problem).ranges(), self.problem.encoding.names)
 
-    @cached_property
-    @within_time_limit
+    @_result
     def importance_ranges(self) -> pd.DataFrame:
         """The same for each criterion's weight, the rise of its curve or its Shapley value."""
         importance, names = self.problem.encoding.importance, self.problem.criteria.names
         if isinstance(self.problem.value, Linear):
             return display.ranges_table(importance @ self.weight_ranges.to_numpy(), names)
-        return display.ranges_table(self._polytope().ranges(importance), names)
+        return display.ranges_table(Polytope.of(self.problem).ranges(importance), names)
 
-    @cached_property
-    @within_time_limit
+    @_result
     def can_be_best(self) -> list[Hashable]:
         """The actions that some compatible weights put first, alone or tied. This is exact."""
         box = self.weight_ranges.to_numpy()
         return self.problem.actions[can_be_best(self._oracle(), box)].tolist()
 
-    @cached_property
-    @within_time_limit
+    @_result
     def sampled_weights(self) -> pd.DataFrame:
         """Uniform draws from the compatible weights."""
         names = list(self.problem.encoding.names)
         return pd.DataFrame(self._sample.weights, columns=names, copy=False)
 
-    @cached_property
-    @within_time_limit
+    @_result
     def rank_acceptability(self) -> pd.DataFrame:
         """The share of the draws in which each action takes each rank. Ties share the better."""
         return self._by_rank(self._rank_shares[0])
 
-    @cached_property
-    @within_time_limit
+    @_result
     def acceptability_error(self) -> pd.DataFrame:
         """The standard error of each acceptability, from the variance between the chains."""
         return self._by_rank(self._rank_shares[1])
 
-    @cached_property
-    @within_time_limit
+    @_result
     def sampling_error(self) -> float:
         """The largest standard error of any acceptability."""
         return float(self._rank_shares[1].max())
 
-    @cached_property
-    @within_time_limit
+    @_result
     def best_share(self) -> pd.Series:
         """The acceptability of rank 1, for a table of any length."""
         return pd.Series(self._first_places[0], self.problem.actions, name="best share")
 
-    @cached_property
-    @within_time_limit
+    @_result
     def next_question(self) -> Question | None:
         """The comparison that would tell most, or None if the draws find none that is open."""
         if (found := self._scores.question(*self._first_places)) is None:
@@ -235,9 +230,6 @@ class Robustness(display.Shown):
     def _can_sample(self) -> bool:
         return len(self.problem.encoding.names) <= MAX_SAMPLED_WEIGHTS
 
-    def _polytope(self) -> Polytope:
-        return Polytope.of(self.problem)
-
     def _oracle(self) -> FeasibilityOracle:
         return FeasibilityOracle(self.problem, self.problem.families(soft=False))
 
@@ -247,7 +239,7 @@ class Robustness(display.Shown):
 
     @cached_property
     def _sample(self) -> Sample:
-        return sample_weights(self._polytope(), self.samples, self.seed)
+        return sample_weights(Polytope.of(self.problem), self.samples, self.seed)
 
     @cached_property
     def _scores(self) -> SampledScores:
@@ -270,7 +262,9 @@ class Robustness(display.Shown):
                 "`next_question` still work. Or keep only the compared actions and a shortlist."
             )
 
-    def _by_pair(self, relation: np.ndarray) -> pd.DataFrame:
+    def _relation(self, name: str) -> pd.DataFrame:
+        self._check_small(name)
+        relation = getattr(self._relations, name)
         return pd.DataFrame(relation, self.problem.actions, self.problem.actions, copy=True)
 
     def _by_rank(self, table: Vector) -> pd.DataFrame:
