@@ -186,7 +186,7 @@ def test_no_statement_is_lost_without_a_header(read, content, rows):
      "z|1|2|3|4", "z|1", '"y\nz"|1|2|3', '"z|1|2|3', "\n|||\nz|1|2|3\n"],
 )  # fmt: skip
 def test_long_files_are_read_as_short_ones_are(read, monkeypatch, separator, options, ending):
-    rows = "".join(f"{row:03}|{row}|{row / 7}|{row % 2}\n" for row in range(150))
+    rows = "".join(f"{row:03}|{row}|{row / 7}|{row % 2}\n" for row in range(250))
     content = f"Title\n\nn|x|y|z\n{rows}{ending}".replace("|", separator)
     content = content.replace(".", ",") if separator == ";" else content
 
@@ -197,8 +197,17 @@ def test_long_files_are_read_as_short_ones_are(read, monkeypatch, separator, opt
             return str(error)
 
     quick = outcome()
-    monkeypatch.setattr(delimited, "_read_long", lambda *_: None)
+    monkeypatch.setattr(delimited, "HEAD_ROWS", 1000)
     assert quick == outcome()
+
+
+@pytest.mark.parametrize("rows", [3, 300])
+def test_lines_are_counted_through_quoted_breaks_and_uneven_rows(read, rows):
+    body = "".join(f'"a{row},\nb",5" x,{row}\n\n' for row in range(rows))
+    content = "\n" * 70 + f"n,size,x\n{body}"
+    assert read(content).iloc[-1].tolist() == ['5" x', rows - 1]
+    with pytest.raises(InputError, match=f"line {72 + 3 * rows}, column 'x': 'tbd'"):
+        read(content + "z,,tbd")
 
 
 def test_public_data_reads_as_in_pandas(shared_data):
@@ -231,8 +240,6 @@ def test_formatted_numbers_are_exact(read):
 def test_limits(read, monkeypatch):
     with pytest.raises(LimitError, match="20,000 columns"):
         read("n" + ",x" * 20_000 + "\na,1")
-    with pytest.raises(LimitError, match="1,000,000 characters"):
-        read("," * 1_000_001)
     monkeypatch.setattr(tables, "MAX_FILE_BYTES", 10)
     with pytest.raises(LimitError, match="larger than"):
         read(CLEAN)

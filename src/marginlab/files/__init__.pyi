@@ -21,6 +21,7 @@ from .results import TABLE_SUFFIXES as TABLE_SUFFIXES
 from .results import write_tables as write_tables
 from .source import FilePath as FilePath
 from .source import as_path as as_path
+from .source import is_xmcda as is_xmcda
 from .source import read_text as read_text
 from .tables import read_table as read_table
 from .xmcda.content import Xmcda as Xmcda

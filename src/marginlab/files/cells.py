@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +11,7 @@ from marginlab.errors import LimitError
 from marginlab.files.names import INVISIBLE
 
 MAX_CELLS = 200_000_000
-MAX_SHEET_CELLS = 30_000_000  # where each costs more: workbooks, XMCDA, uneven CSV
+MAX_SHEET_CELLS = 30_000_000  # where each costs more: workbooks and XMCDA
 MAX_COLUMNS = 20_000
 
 #: Text that a spreadsheet would run. In CSV it has an apostrophe before it.
@@ -52,18 +51,6 @@ class Cells:
     def keep(self, rows: slice | np.ndarray) -> None:
         self.columns = [column[rows] for column in self.columns]
         self.lines = self.lines[rows]
-
-
-def columns_of(
-    rows: Sequence[Sequence[Any]], source: str, escaped: bool = True
-) -> list[np.ndarray]:
-    """Tidy columns from rows of any lengths."""
-    width = max(map(len, rows), default=0)
-    check_size(len(rows), width, source)
-    grid = np.full((len(rows), width), "", dtype=object)
-    for number, row in enumerate(rows):
-        grid[number, : len(row)] = row
-    return [tidy_column(column, escaped) for column in grid.T]
 
 
 def check_size(rows: int, columns: int, source: str, limit: int = MAX_CELLS) -> None:

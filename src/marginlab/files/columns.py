@@ -28,7 +28,7 @@ class Column:
     """A column's distinct cells, each read under both decimal marks."""
 
     codes: np.ndarray  # for each row, its place among the distinct cells
-    distinct: list[str | float]
+    distinct: np.ndarray
     point: np.ndarray
     comma: np.ndarray
     units: np.ndarray
@@ -38,15 +38,14 @@ class Column:
     @classmethod
     def read(cls, cells: np.ndarray, where: Where) -> "Column":
         codes, found = pd.factorize(cells)
-        distinct = found.tolist()
-        typed = np.array([isinstance(cell, str) for cell in distinct])
+        typed = np.array([isinstance(cell, str) for cell in found])
         readings = np.empty((2, len(found)))
         units, absent = np.full(len(found), "", dtype=object), np.zeros(len(found), dtype=bool)
         readings[:, ~typed] = found[~typed]
         if typed.any():
             readings[:, typed], units[typed], absent[typed] = _read_texts(found[typed])
         readings[np.isinf(readings)] = np.nan
-        return cls(codes, distinct, readings[0], readings[1], units, absent, where)
+        return cls(codes, found, readings[0], readings[1], units, absent, where)
 
     @property
     def numeric(self) -> np.ndarray:
@@ -145,14 +144,17 @@ def _read_texts(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         divisors = np.where(readings == 0, 1, bare_digits(b"\0".join(found)) / readings)
         divisors = np.copysign(10 ** np.log10(abs(divisors)).round(), divisors)
         readings = bare_digits(joined) / divisors[:, codes]
-    uneven = numeric & [bool(_NOT_BY_SHAPE.search(shape)) for shape in shapes]
-    for row in np.flatnonzero(uneven[codes]):
+    uneven = [k for k in np.flatnonzero(numeric) if _NOT_BY_SHAPE.search(shapes[k])]
+    for row in np.flatnonzero(np.isin(codes, uneven)):
         readings[0, row], readings[1, row], units[row] = read_numeral(texts[row]) or _NO_NUMBER
     return readings, units, absent
 
 
-def checked_floats(values: np.ndarray, where: Where, missing: bool) -> np.ndarray:
-    """A column that its reader has made floats already."""
+def as_floats(cells: np.ndarray, where: Where, missing: bool) -> np.ndarray | None:
+    """A column that its reader has made numbers already, checked. None for any other."""
+    if pd.api.types.infer_dtype(cells) not in ("floating", "integer", "mixed-integer-float"):
+        return None
+    values = cells.astype(float, copy=False)
     faulty = np.isinf(values) if missing else ~np.isfinite(values)
     if faulty.any():
         row = int(faulty.argmax())

@@ -1,173 +1,67 @@
 """The cells of CSV, TSV and other delimited text.
 
-The csv module defines what a file says: it gives each row's line, takes rows of any length, and
-finds stray quotation marks. pandas does none of that, but is ten times as fast. So it splits the
-body of a long file whose rows are even, and the tests hold it to the same result.
+pandas splits them. It knows no line numbers, and older versions fail on some uneven rows.
+So a first pass counts the separators and line breaks outside quotation marks, and fills short rows.
 """
 
-import csv
 import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from marginlab.errors import InputError, LimitError
-from marginlab.files.cells import MAX_SHEET_CELLS, Cells, check_size, columns_of, tidy_column
+from marginlab.errors import InputError
+from marginlab.files.cells import Cells, check_size, tidy_column
 from marginlab.files.columns import Column
 from marginlab.files.layout import HEAD_ROWS, find_start
 
-#: Given the first row of a table, the positions of the columns that must stay text.
-TextColumns = Callable[[list[str]], set[int]]
-
-MAX_LINE_CHARACTERS = 1_000_000
-
-_STATED = re.compile(rb'"?sep=([^\w\r\n"\x80-\xff])"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
+_STATED = re.compile(rb'"?sep=([^\w\n"\x80-\xff])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _QUOTED_COMMA = re.compile(rb'"[^",\n]*[0-9],[0-9]')
-_LOOSE_COMMA = re.compile(r"(?<![0-9]),|,(?![0-9])")
+_LOOSE_COMMA = re.compile(rb"(?<![0-9]),|,(?![0-9])")
 # Before 3.1, pandas gets the last digit of some floats wrong unless it is asked.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 def read_delimited(
-    data: bytes, source: str, header: bool, decimal: str | None, text: TextColumns, spaces: bool
+    data: bytes,
+    source: str,
+    header: bool,
+    decimal: str | None,
+    text: Callable[[list[str]], set[int]],
+    spaces: bool,
 ) -> Cells:
-    """Split UTF-8 bytes into cells. With ``spaces``, these may be what separates the columns."""
+    """Split UTF-8 lines into cells. With ``spaces``, these may be what separates the columns.
+
+    In a long file, pandas also converts the columns that begin with plain numbers, except those
+    that ``text`` picks from the table's first row.
+    """
+    data = data if data.endswith(b"\n") else data + b"\n"
     if stated := _STATED.match(data):
         separator, data = stated[1].decode(), data[stated.end() :]
     else:
-        separator = _find_separator(data, source, spaces)
-    records = _records(data, separator, source)
-    found = list(islice(records, 2 * HEAD_ROWS))
-    if len(found) == 2 * HEAD_ROWS:
-        head = _cells(found[:HEAD_ROWS], separator, source)
-        if cells := _read_long(data, head, header, decimal, text):
-            return cells
-        width = len(head.columns)
-        for record in records:
-            found.append(record)
-            width = max(width, len(record[1]))
-            check_size(len(found), width, source, MAX_SHEET_CELLS)
-    return _cells(found, separator, source)
+        separator = _find_separator(data, spaces)
+    lines, widths = _measure_rows(data, separator, source)
+    width = max(widths) or 1
+    check_size(len(lines), width, source)
+    if min(widths) < width:
+        data = _filled(data, separator, lines, width - np.array(widths))
 
-
-def _cells(records: list[tuple[int, list[str]]], separator: str, source: str) -> Cells:
-    lines = np.array([line for line, _ in records], dtype=int)
-    return Cells(source, columns_of([row for _, row in records], source), lines, separator)
-
-
-def _lines(data: bytes, source: str) -> Iterator[str]:
-    stream = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8")
-    while line := stream.readline(MAX_LINE_CHARACTERS + 1):
-        if len(line) > MAX_LINE_CHARACTERS:
-            raise LimitError(
-                f"{source} has a line of more than {MAX_LINE_CHARACTERS:,} characters, the limit. "
-                "A table has one row on each line."
-            )
-        yield line
-
-
-def _records(data: bytes, separator: str, source: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, each with the line that it starts on."""
-    raw: list[str] = []
-
-    def remembered() -> Iterator[str]:
-        for line in _lines(data, source):
-            raw.append(line.replace("\t", " ").strip() + "\n" if separator == " " else line)
-            yield raw[-1]
-        raw.append("")  # a row that gets this far has a quotation mark open
-
-    line = 1
-    try:
-        for row in csv.reader(remembered(), delimiter=separator, skipinitialspace=True):
-            if len(raw) > 1:  # a stray quotation mark must not swallow rows
-                next(csv.reader(raw, delimiter=separator, skipinitialspace=True, strict=True))
-            if "".join(row).strip():
-                yield line, row
-            line += len(raw)
-            raw.clear()
-    except csv.Error:
-        raise InputError(
-            f"{source}, line {line}: a quotation mark opens a cell and does not close it, "
-            f"or a cell has more than {csv.field_size_limit():,} characters."
-        ) from None
-
-
-def _find_separator(data: bytes, source: str, spaces: bool) -> str:
-    """The separator that gives most of the first lines one width. A comma loses a tie."""
-    lines = list(islice(filter(str.strip, _lines(data, source)), HEAD_ROWS))
-
-    def agreeing(separator: str) -> int:
-        sample = [line.strip() + "\n" for line in lines] if separator == " " else lines
-        if separator == ",":  # the commas of "a;1,5" say nothing
-            sample = [s for s in lines if _LOOSE_COMMA.search(s) or not re.search("[;\t|]", s)]
-        try:
-            rows = list(csv.reader(sample, delimiter=separator, skipinitialspace=True))
-        except csv.Error:
-            return int(any(separator in line for line in lines))
-        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
-
-    scores = {separator: agreeing(separator) for separator in "\t;|,"}
-    best = max(scores, key=scores.__getitem__)
-    if (
-        2 * scores[best] <= len(lines)
-        and spaces
-        and agreeing(" ") > max(scores[best], len(lines) / 2)
-    ):
-        return " "
-    return best if scores[best] else ","
-
-
-def _read_long(
-    data: bytes, head: Cells, header: bool, decimal: str | None, text: TextColumns
-) -> Cells | None:
-    """Let pandas split a long file, and convert the columns that begin with plain numbers.
-
-    Whatever it leaves as text takes the usual way. None means that the rows are too uneven.
-    """
-    rows = [head.row(row) for row in range(len(head.lines))]
-    if head.separator == " " or not all(map(any, rows)):
-        return None
-    start = find_start(rows, head.lines.tolist(), header)
-    body = start + header
-    if body > HEAD_ROWS // 2:
-        return None
-    width, skipped = len(head.columns), int(head.lines[body]) - 1
-    count = (data.count(b"\n") or data.count(b"\r")) + (data[-1] not in b"\r\n") - skipped
-    check_size(count, width, head.source)
-
-    kept = text(rows[start])
-    samples = {j: Column.read(c[body:], str) for j, c in enumerate(head.columns) if j not in kept}
-    marks = set().union(*(c.marks for c in samples.values() if not c.holds_words()))
-    # With no sign of a mark, one that no file has leaves all but whole numbers as text.
-    mark = decimal or (min(marks) if len(marks) == 1 else "\1")
-    if mark == "\1" and head.separator == "," and not (b'"' in data and _QUOTED_COMMA.search(data)):
-        mark = "."
-    plain = re.compile(rf"[-+]?[0-9]*[{mark}]?[0-9]*([eE][-+]?[0-9]+)?")
-    numeric = [
-        j
-        for j, sample in samples.items()
-        if all(
-            plain.fullmatch(str(cell))
-            for cell, gap in zip(sample.distinct, sample.absent, strict=True)
-            if not gap
-        )
-    ]
-    stream = io.BytesIO(data)
-    for ending in islice(re.finditer(rb"\r\n?|\n", data), skipped):
-        stream.seek(ending.end())
-    try:
+    def split(rows: slice, numeric: Collection[int] = (), mark: str = ".") -> Cells:
+        stream = io.BytesIO(data)
+        for _ in range(lines[rows.start] - 1 if rows.start else 0):
+            stream.readline()
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
                 stream,
-                sep=head.separator,
+                sep=r"\s+" if separator == " " else separator,
                 names=range(width),
-                dtype=dict.fromkeys(set(range(width)) - set(numeric), object),
+                nrows=rows.stop,
+                dtype={j: object for j in range(width) if j not in numeric},
                 decimal=mark,
                 keep_default_na=False,
                 na_values={j: [""] for j in numeric},
@@ -175,15 +69,88 @@ def _read_long(
                 skip_blank_lines=False,
                 **_EXACT,
             )
-    except (ValueError, OverflowError):
-        return None
-    if len(frame) != count:  # cells that span lines
-        return None
-    columns = []
-    for _, column in frame.items():
-        number = column.dtype.kind in "fiu"
-        columns.append(column.to_numpy(float) if number else tidy_column(column.to_numpy(object)))
-    lines = np.arange(skipped + 1, skipped + 1 + count)
-    return Cells(
-        head.source, columns, lines, head.separator, marks, rows[start], int(head.lines[start])
-    )
+        columns = [
+            c.to_numpy(float) if c.dtype.kind in "fiu" else tidy_column(c.to_numpy(object))
+            for _, c in frame.items()
+        ]
+        return Cells(source, columns, lines[rows], separator)
+
+    if len(lines) <= 4 * HEAD_ROWS:
+        return split(slice(None))
+    head = split(slice(3 * HEAD_ROWS))
+    used = [row for row in range(len(head.lines)) if any(head.row(row))][:HEAD_ROWS]
+    head.keep(np.array(used, dtype=int))
+    start = find_start(head, header) if len(used) == HEAD_ROWS else HEAD_ROWS
+    if (body := start + header) > HEAD_ROWS // 2:  # too few rows to judge the columns by
+        return split(slice(None))
+
+    kept = text(head.row(start))
+    samples = {j: Column.read(c[body:], str) for j, c in enumerate(head.columns) if j not in kept}
+    marks = set().union(*(c.marks for c in samples.values() if not c.holds_words()))
+    # With no sign of a mark, one that no file has leaves all but whole numbers as text.
+    mark = decimal or (min(marks) if len(marks) == 1 else "\1")
+    if mark == "\1" and separator == "," and not (b'"' in data and _QUOTED_COMMA.search(data)):
+        mark = "."
+    plain = re.compile(rf"[-+]?[0-9]*[{mark}]?[0-9]*([eE][-+]?[0-9]+)?")
+    numeric = {j for j, c in samples.items() if all(map(plain.fullmatch, c.distinct[~c.absent]))}
+    cells = split(slice(used[body], None), numeric, mark)
+    cells.marks, cells.header, cells.header_line = marks, head.row(start), head.lines[start]
+    return cells
+
+
+def _measure_rows(data: bytes, separator: str, source: str | None) -> tuple[np.ndarray, list[int]]:
+    """The line on which each row starts, and its number of cells. A sample has no ``source``."""
+    inner_lines: list[int] = []
+    if b'"' in data:
+        ends = re.escape(b" \t\n" if separator == " " else separator.encode() + b"\n")
+        text, line, counted = b"\n" + data, 0, 0
+
+        def emptied(cell: re.Match[bytes]) -> bytes:
+            nonlocal line, counted
+            if breaks := cell[2].count(b"\n"):
+                line, counted = line + text.count(b"\n", counted, cell.end(1)), cell.end(1)
+                if source and not cell[3]:  # a stray quotation mark must not swallow rows
+                    raise InputError(
+                        f"{source}, line {line}: a quotation mark opens a cell and does not "
+                        "close it."
+                    )
+                inner_lines.extend(range(line, line + breaks))
+            return cell[1] + b"_"
+
+        # Only the quoted cells that hold a separator or a line break matter.
+        inside = rb'[^"E]*+(?:""[^"E]*+)*+[E][^"]*+(?:""[^"]*+)*+'
+        pattern = rb'([E]) *+"(' + inside + rb')(?:("(?= *[E]))|")?'
+        data = re.sub(pattern.replace(b"E", ends), emptied, text)[1:]
+    if separator == " ":
+        widths = [len(row.split()) for row in io.BytesIO(data)]
+    else:
+        mark = separator.encode()
+        widths = [row.count(mark) + 1 for row in io.BytesIO(data)]
+    return np.delete(np.arange(1, 1 + len(widths) + len(inner_lines)), inner_lines), widths
+
+
+def _filled(data: bytes, separator: str, lines: np.ndarray, lacking: np.ndarray) -> bytes:
+    """Add the empty cells that each row lacks, on its last line."""
+    cell = b' ""' if separator == " " else separator.encode()
+    text, ends = data.split(b"\n"), np.append(lines[1:] - 2, -2)
+    for row in np.flatnonzero(lacking):
+        text[ends[row]] += cell * lacking[row]
+    return b"\n".join(text)
+
+
+def _find_separator(data: bytes, spaces: bool) -> str:
+    """The separator that gives most of the first lines one width. A comma loses a tie."""
+    lines = list(islice(filter(bytes.strip, io.BytesIO(data)), HEAD_ROWS))
+
+    def agreeing(separator: str) -> int:
+        sample = lines
+        if separator == ",":  # the commas of "a;1,5" say nothing
+            sample = [s for s in lines if _LOOSE_COMMA.search(s) or not re.search(b"[;\t|]", s)]
+        widths = _measure_rows(b"".join(sample), separator, None)[1]
+        return max(Counter(width for width in widths if width > 1).values(), default=0)
+
+    scores = {separator: agreeing(separator) for separator in "\t;|,"}
+    best = max(scores, key=scores.__getitem__)
+    if spaces and scores[best] <= len(lines) / 2 < agreeing(" "):
+        return " "
+    return best if scores[best] else ","

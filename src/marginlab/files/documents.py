@@ -1,7 +1,7 @@
 """Stored formats: JSON and TOML that say what they are and which version they follow."""
 
 import json
-import math
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +16,10 @@ from marginlab.files.output import Inputs, write_text
 from marginlab.files.source import MAX_FILE_BYTES, FilePath, read_text
 
 MAX_TOML_BYTES = 20_000_000
+
+# JSON has no word for NaN or infinity. Strings are matched too, so that their text is passed over.
+_NOT_FINITE = re.compile(r'"(?:[^"\\]|\\.)*+"|NaN|Infinity')
+_SPELLINGS = {"NaN": "null", "Infinity": "1e999"}
 
 
 def write_document(
@@ -114,17 +118,10 @@ def reading(path: FilePath) -> Iterator[None]:
 
 
 def _json(value: Any) -> str:
-    try:
-        return json.dumps(value, ensure_ascii=False, allow_nan=False, default=_listed)
-    except ValueError:  # JSON has no word for NaN or infinity, so look for them
-        if isinstance(value, float):
-            return "null" if math.isnan(value) else "1e999" if value > 0 else "-1e999"
-        if isinstance(value, Mapping):
-            items = (f"{_json(str(key))}: {_json(item)}" for key, item in value.items())
-            return "{" + ", ".join(items) + "}"
-        if isinstance(value, list | tuple):
-            return "[" + ", ".join(map(_json, value)) + "]"
-        return _json(_listed(value))
+    text = json.dumps(value, ensure_ascii=False, default=_listed)
+    if any(word in text for word in _SPELLINGS):
+        return _NOT_FINITE.sub(lambda found: _SPELLINGS.get(found[0], found[0]), text)
+    return text
 
 
 def _listed(value: Any) -> Any:

@@ -2,8 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -17,8 +15,10 @@ HEAD_ROWS = 60
 _NOTE = re.compile(r"```|[#*]+\s|(notes?|sources?|quelle|fuente|fonte|πηγή)\s?:", re.IGNORECASE)
 
 
-def find_start(rows: Sequence[Sequence[Any]], lines: Sequence[int], header: bool) -> int:
-    """The position of the table's first row among the file's first rows, none of them empty."""
+def find_start(cells: Cells, header: bool) -> int:
+    """The position of the table's first row, among rows of which none is empty."""
+    lines = cells.lines[:HEAD_ROWS]
+    rows = list(map(cells.row, range(len(lines))))
     used = [{place for place, cell in enumerate(row) if cell != ""} for row in rows]
     counts = Counter(map(len, used))
     width = max(counts, key=lambda count: (count > 1, counts[count], count))
@@ -64,9 +64,8 @@ def trim(cells: Cells, header: bool) -> None:
         counts = counts[counts > 0]
     start = 0
     if cells.header is None:
-        head = [cells.row(row) for row in range(min(len(counts), HEAD_ROWS))]
-        start = find_start(head, cells.lines[:HEAD_ROWS].tolist(), header)
-        cells.header, cells.header_line = head[start], int(cells.lines[start])
+        start = find_start(cells, header)
+        cells.header, cells.header_line = cells.row(start), cells.lines[start]
         start += header
     cells.keep(slice(start, _find_end(cells, start, counts, header)))
 

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from marginlab.errors import InputError, suggestion
@@ -33,28 +34,24 @@ def match_names(wanted: Iterable[Any], known: Iterable[Any], what: str) -> list[
     ``what`` is a noun for the error message, such as "criterion".
     """
     wanted, known = _as_list(wanted), _as_list(known)
-    found = dict(zip(known, known, strict=True))
-    try:
-        return list(map(found.__getitem__, wanted))
-    except (KeyError, TypeError):
-        pass
+    exact = dict(zip(known, known, strict=True))
+    with suppress(KeyError, TypeError):
+        return list(map(exact.__getitem__, wanted))
     alike: dict[str, list[Any]] = {}
-    for name in found:
+    for name in exact:
         alike.setdefault(name_key(name), []).append(name)
     for name in wanted:
         try:
-            if name in found:
-                continue
+            matches = [exact[name]] if name in exact else alike.get(name_key(name), [])
         except TypeError:
             raise InputError(f"{quoted(name)} cannot be the name of any {what}.") from None
-        matches = alike.get(name_key(name), [])
         if not matches:
             raise InputError(f"Unknown {what} {quoted(name)}. {suggestion(name, known)}")
         if len(matches) > 1:
             choices = " or ".join(map(quoted, matches[:5]))
             raise InputError(f"The {what} {quoted(name)} could be {choices}. Spell it exactly.")
-        found[name] = matches[0]
-    return list(map(found.__getitem__, wanted))
+        exact[name] = matches[0]
+    return list(map(exact.__getitem__, wanted))
 
 
 def match_keys(mapping: Any, known: Iterable[Any], what: str) -> dict[Any, Any]:

@@ -48,30 +48,24 @@ def write_tables(
         raise InputError(f"Cannot write {path}: there is no table.")
     flat = {str(name): _flat(table) for name, table in tables.items()}
     if suffix == ".json":
-        content = {
-            name: {"columns": header, "rows": list(zip(*map(_values, columns), strict=True))}
-            for name, (header, columns) in flat.items()
-        }
+        content = {name: {"columns": list(t), "rows": _rows(t)} for name, t in flat.items()}
         write_document(path, "tables", TABLES_VERSION, {"tables": content}, inputs=inputs)
         return
     with atomic_path(path, inputs=inputs) as draft:
         if suffix == ".xlsx":
             _write_workbook(draft, flat)
         else:
-            _write_delimited(draft, *next(iter(flat.values())), "," if suffix == ".csv" else "\t")
+            _write_delimited(draft, next(iter(flat.values())), "," if suffix == ".csv" else "\t")
 
 
-def _flat(table: pd.DataFrame | pd.Series) -> tuple[list[str], list[pd.Series]]:
-    """The header and the columns, those of the index first."""
+def _flat(table: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    """The index as the first columns, and text for every heading."""
     if isinstance(table, pd.Series):
         table = table.to_frame("value" if table.name is None else table.name)
-    index = table.index
-    counts = isinstance(index, pd.RangeIndex) and index.name is None
-    levels = [] if counts and (index.start, index.step) == (0, 1) else range(index.nlevels)
-    header = [index.names[level] for level in levels] + list(table.columns)
-    columns = [pd.Series(index.get_level_values(level)) for level in levels]
-    columns += [column for _, column in table.items()]
-    return [_label(name) for name in header], columns
+    index, table = table.index, table.set_axis(list(map(_label, table.columns)), axis=1)
+    if isinstance(index, pd.RangeIndex) and (index.name, index.start, index.step) == (None, 0, 1):
+        return table
+    return table.reset_index(names=list(map(_label, index.names)), allow_duplicates=True)
 
 
 def _label(name: Any) -> str:
@@ -89,9 +83,13 @@ def _values(column: pd.Series) -> list[Any]:
     return [v if v is None or isinstance(v, str | int | float) else str(v) for v in plain]
 
 
-def _write_delimited(
-    path: Path, header: list[str], columns: list[pd.Series], separator: str
-) -> None:
+def _rows(table: pd.DataFrame) -> list[tuple[Any, ...]]:
+    return list(zip(*(_values(column) for _, column in table.items()), strict=True))
+
+
+def _write_delimited(path: Path, table: pd.DataFrame, separator: str) -> None:
+    header, columns = list(table), [column for _, column in table.items()]
+
     def spelt(column: pd.Series) -> list[str]:
         if column.dtype.kind not in "fiu" or column.hasnans:
             fields = list(map(_field, _values(column)))
@@ -107,7 +105,7 @@ def _write_delimited(
     encoding = "utf-8" if plain else "utf-8-sig"
     with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
         file.write(separator.join(map(_field, header)) + "\n")
-        for start in range(0, len(columns[0]) if columns else 0, _BLOCK_ROWS):
+        for start in range(0, len(table), _BLOCK_ROWS):
             block = (spelt(column.iloc[start : start + _BLOCK_ROWS]) for column in columns)
             file.write("\n".join(map(separator.join, zip(*block, strict=True))) + "\n")
 
@@ -120,9 +118,9 @@ def _field(value: Any) -> str:
     return '"' + value.replace('"', '""') + '"' if _NEEDS_QUOTES.search(value) else value
 
 
-def _write_workbook(path: Path, tables: dict[str, tuple[list[str], list[pd.Series]]]) -> None:
-    for name, (header, columns) in tables.items():
-        if len(header) > MAX_XLSX_COLUMNS or (columns and len(columns[0]) > MAX_XLSX_ROWS):
+def _write_workbook(path: Path, tables: dict[str, pd.DataFrame]) -> None:
+    for name, table in tables.items():
+        if table.shape[1] > MAX_XLSX_COLUMNS or len(table) > MAX_XLSX_ROWS:
             raise LimitError(
                 f"The table {quoted(name)} does not fit a sheet, which holds {MAX_XLSX_ROWS:,} "
                 f"rows and {MAX_XLSX_COLUMNS:,} columns. Write CSV or JSON."
@@ -130,15 +128,15 @@ def _write_workbook(path: Path, tables: dict[str, tuple[list[str], list[pd.Serie
     taken = {"history"}  # Excel keeps this name for itself
     with _new_workbook(path) as book:
         bold = book.add_format({"bold": True})
-        for name, (header, columns) in tables.items():
+        for name, table in tables.items():
             sheet = book.add_worksheet(_sheet_name(name, taken))
             sheet.freeze_panes(1, 1)
-            values = list(map(_values, columns))
-            for j, title in enumerate(header):
-                texts = [title, *(value for value in values[j][:200] if isinstance(value, str))]
+            rows = _rows(table)
+            for j, title in enumerate(table):
+                texts = [title, *(row[j] for row in rows[:200] if isinstance(row[j], str))]
                 sheet.set_column(j, j, min(max(10, *map(len, texts)), 60) + 2)
                 _write_cell(sheet, 0, j, title, bold)
-            for i, row in enumerate(zip(*values, strict=True), 1):
+            for i, row in enumerate(rows, 1):
                 for j, value in enumerate(row):
                     _write_cell(sheet, i, j, value)
 

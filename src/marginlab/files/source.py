@@ -1,5 +1,6 @@
 """The bytes and the text of a user's file, or the reason why they cannot be had."""
 
+import io
 import os
 from pathlib import Path
 
@@ -43,37 +44,37 @@ def xmcda_files(folder: Path) -> list[Path]:
     return sorted(path for path in inside if path.suffix.lower() in XMCDA_SUFFIXES)
 
 
+def is_xmcda(path: FilePath) -> bool:
+    return as_path(path).suffix.lower() in XMCDA_SUFFIXES or bool(xmcda_files(as_path(path)))
+
+
 def read_bytes(path: FilePath, limit: int) -> bytes:
     """All of a file, or of a pipe, that holds at most ``limit`` bytes."""
     path = as_path(path)
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder, not a file.")
-        size = path.stat().st_size
-        blocks = []
+        size, content = path.stat().st_size, io.BytesIO()
         with path.open("rb") as file:
             # A pipe states no size, so what arrives is counted too.
-            left = limit if size <= limit else -1
-            while left >= 0 and (block := file.read(max(size, 1 << 16))):
-                blocks.append(block)
-                left -= len(block)
-                size = 0
+            while size <= limit and content.write(file.read(1 << 20)):
+                size = content.tell()
     except FileNotFoundError:
         hint = suggestion(path.name, (other.name for other in path.parent.glob("*")))
         hint = hint if hint.startswith("Did") else ""
         raise InputError(f"There is no file {path}. {hint}".strip()) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if left < 0:
+    if size > limit:
         raise LimitError(
             f"{path} is larger than the limit of {limit / 1e6:,g} MB for such a file. "
             "Check that it is the right file, or keep only the part that you need."
         )
-    return b"".join(blocks)
+    return content.getvalue()
 
 
 def decode(data: bytes, path: FilePath, encoding: str | None) -> str:
-    """The text of a file's bytes, without a byte-order mark."""
+    """The text of a file's bytes, without a byte-order mark. Every line ends in a line feed."""
     if not encoding:
         import chardet
 
@@ -93,10 +94,8 @@ def decode(data: bytes, path: FilePath, encoding: str | None) -> str:
     if (place := text.find("\0")) >= 0:
         line = text.count("\n", 0, place) + 1
         raise InputError(f"{path}, line {line}: a NUL character is not text. {advice}")
-    return text.lstrip("\ufeff")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: FilePath, *, encoding: str | None = None, limit: int = MAX_TEXT_BYTES) -> str:
-    """The text of a file, with every line ending as a line feed."""
-    text = decode(read_bytes(path, limit), path, encoding)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return decode(read_bytes(path, limit), path, encoding)

@@ -10,22 +10,17 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.files.cells import Cells, as_text, filled
-from marginlab.files.columns import Column, checked_floats, words
-from marginlab.files.delimited import TextColumns, read_delimited
+from marginlab.files.columns import Column, as_floats, words
+from marginlab.files.delimited import read_delimited
 from marginlab.files.documents import reading
 from marginlab.files.layout import trim
 from marginlab.files.names import match_names, name_key, quoted
 from marginlab.files.numerals import check_decimal, is_number
-from marginlab.files.source import (
-    MAX_FILE_BYTES,
-    XMCDA_SUFFIXES,
-    FilePath,
-    as_path,
-    decode,
-    read_bytes,
-    xmcda_files,
-)
+from marginlab.files.source import MAX_FILE_BYTES, FilePath, as_path, decode, is_xmcda, read_bytes
 from marginlab.files.workbooks import SIGNATURES, read_sheet
+
+#: Given the names in the header, the columns that stay text, by name or by position.
+Picker = Callable[[list[str]], Iterable[str | int]]
 
 _OTHER_FORMAT = re.compile(rb'\s*(\{\s*"|\[\s*[\[{]|<(\?xml|!doctype|html|table)|%PDF)', re.I)
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "συνολο"}
@@ -37,7 +32,7 @@ def read_table(
     sheet: str | int | None = None,
     index: bool = True,
     header: bool = True,
-    text: Iterable[str | int] | bool | Callable[[list[str]], Iterable[str | int]] = (),
+    text: Iterable[str | int] | bool | Picker = (),
     decimal: str | None = None,
     encoding: str | None = None,
     missing: bool = False,
@@ -59,20 +54,30 @@ def read_table(
             numbers, and stay as they are among text.
     """
     check_decimal(decimal)
-    wanted: Any = (
-        [text] if isinstance(text, str) else list(text) if isinstance(text, Iterable) else text
-    )
-    if as_path(path).suffix.lower() in XMCDA_SUFFIXES or xmcda_files(as_path(path)):
-        return _xmcda_table(path, index, wanted, missing)
-    cells = _read_cells(path, sheet, header, decimal, encoding, partial(_maybe_text, wanted, index))
+    pick = _picker(text)
+    if is_xmcda(path):
+        return _xmcda_table(path, index, pick, missing)
+    data = read_bytes(path, MAX_FILE_BYTES)
+    if data.startswith(SIGNATURES):  # exports often carry the wrong suffix
+        cells = read_sheet(data, str(path), sheet)
+    elif sheet is not None:
+        raise InputError(f"{path} is not a workbook, so it has no sheet {quoted(sheet)}.")
+    else:
+        data = decode(data, path, encoding).encode(errors="replace")
+        if _OTHER_FORMAT.match(data[:200]):
+            raise InputError(f"{path} is not a table in CSV, TSV, xlsx, ods or XMCDA (*.xml).")
+        spaces = as_path(path).suffix.lower() not in (".csv", ".tsv")
+        maybe_text = partial(_maybe_text, pick, index)
+        cells = read_delimited(data, str(path), header, decimal, maybe_text, spaces)
+    del data
     trim(cells, header)
     names = _column_names(cells, header, index)
-    if header and wanted is not True:
+    if header and text is not True:
         _check_header(cells, names, index)
     if not len(cells.lines):
         raise InputError(f"{cells.source} has no rows below its header, {cells.place(None, 0)}.")
     with reading(cells.source):
-        kept = _text_columns(names, wanted)
+        kept = _text_columns(names, pick)
 
     def where(column: int, row: int) -> str:
         name = quoted(names[column]) if header else column + 1
@@ -86,8 +91,8 @@ def read_table(
         column = cells.columns[j]
         if j in kept:
             values[j] = words(column, missing)
-        elif (floats := _as_floats(column)) is not None:
-            values[j] = checked_floats(floats, partial(where, j), missing)
+        elif (floats := as_floats(column, partial(where, j), missing)) is not None:
+            values[j] = floats
         elif (read := Column.read(column, partial(where, j))).holds_words():
             values[j] = words(column, missing)
         else:
@@ -102,33 +107,16 @@ def read_table(
     return table
 
 
-def _read_cells(
-    path: FilePath,
-    sheet: str | int | None,
-    header: bool,
-    decimal: str | None,
-    encoding: str | None,
-    text: TextColumns,
-) -> Cells:
-    """Tell a workbook by its content, since exports often carry the wrong suffix."""
-    data = read_bytes(path, MAX_FILE_BYTES)
-    if data.startswith(SIGNATURES):
-        return read_sheet(data, str(path), sheet)
-    if sheet is not None:
-        raise InputError(f"{path} is not a workbook, so it has no sheet {quoted(sheet)}.")
-    data = _as_utf8(data, decode(data, path, encoding))
-    if _OTHER_FORMAT.match(data[:200]):
-        raise InputError(f"{path} is not a table in CSV, TSV, xlsx, ods or XMCDA (*.xml).")
-    spaces = as_path(path).suffix.lower() not in (".csv", ".tsv")
-    return read_delimited(data, str(path), header, decimal, text, spaces)
+def _picker(text: Iterable[str | int] | bool | Picker) -> Picker:
+    if callable(text):
+        return text
+    if isinstance(text, bool):
+        return lambda names: range(len(names) if text else 0)
+    listed = [text] if isinstance(text, str) else list(text)
+    return lambda _: listed
 
 
-def _as_utf8(data: bytes, text: str) -> bytes:
-    """Spare a large file the copy if it is plain ASCII."""
-    return data if text.isascii() and len(text) == len(data) else text.encode(errors="replace")
-
-
-def _xmcda_table(path: FilePath, index: bool, text: Any, missing: bool) -> pd.DataFrame:
+def _xmcda_table(path: FilePath, index: bool, pick: Picker, missing: bool) -> pd.DataFrame:
     from .xmcda.parts import read_xmcda
 
     table = read_xmcda(path).table
@@ -139,17 +127,17 @@ def _xmcda_table(path: FilePath, index: bool, text: Any, missing: bool) -> pd.Da
         raise InputError(f"{path}: {quoted(row)} has no value on {quoted(column)}.")
     names = dict(enumerate([table.index.name, *table.columns]))
     with reading(path):
-        for j in _text_columns(names, text) - {0}:
+        for j in _text_columns(names, pick) - {0}:
             table[names[j]] = table[names[j]].map(as_text, na_action="ignore")
         return table if index else table.reset_index()
 
 
-def _maybe_text(text: Any, index: bool, row: list[str]) -> set[int]:
+def _maybe_text(pick: Picker, index: bool, row: list[str]) -> set[int]:
     """The columns that may have to stay text, going by the first row. One too many costs time."""
     used = [j for j, name in enumerate(row) if name]
-    named = [] if isinstance(text, bool) else list(_picked(text, [_title(row[j]) for j in used]))
+    named = list(pick([_title(row[j]) for j in used]))
     places = [place % len(row) for place in named if isinstance(place, int)]
-    if text is True or (places and len(used) < len(row)):
+    if places and len(used) < len(row):
         return set(range(len(row)))
     keys = set(map(name_key, named))
     return {*range(used[0] + index), *places, *(j for j in used if name_key(row[j]) in keys)}
@@ -205,22 +193,16 @@ def _check_header(cells: Cells, names: dict[int, str], index: bool) -> None:
         )
 
 
-def _text_columns(names: dict[int, Any], text: Any) -> set[int]:
-    if isinstance(text, bool):
-        return set(names) if text else set()
+def _text_columns(names: dict[int, Any], pick: Picker) -> set[int]:
     places = list(names)
     by_name = {name: j for j, name in names.items()}
     kept = set()
-    for column in _picked(text, list(by_name)):
+    for column in pick(list(by_name)):
         if isinstance(column, int) and -len(places) <= column < len(places):
             kept.add(places[column])
         else:
             kept.add(by_name[match_names([column], by_name, "column")[0]])
     return kept
-
-
-def _picked(text: Any, names: list[str]) -> Iterable[str | int]:
-    return text(names) if callable(text) else text
 
 
 def _title(cell: Any) -> str:
@@ -242,13 +224,6 @@ def _row_names(cells: Cells, column: int, title: Any) -> pd.Index:
             f"also in {cells.place(first, column)}. The first column must name each row once."
         )
     return labels
-
-
-def _as_floats(column: np.ndarray) -> np.ndarray | None:
-    if column.dtype != object:
-        return column
-    numbers = pd.api.types.infer_dtype(column) in ("floating", "integer", "mixed-integer-float")
-    return column.astype(float) if numbers else None
 
 
 def _check_total(table: pd.DataFrame, cells: Cells, column: int) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from marginlab.errors import InputError, LimitError, MarginlabError
-from marginlab.files.cells import MAX_SHEET_CELLS, Cells, check_size, columns_of
+from marginlab.files.cells import MAX_SHEET_CELLS, Cells, check_size, tidy_column
 from marginlab.files.documents import reading
 from marginlab.files.names import match_names, quoted
 
@@ -43,7 +43,8 @@ def read_sheet(data: bytes, path: str, sheet: str | int | None) -> Cells:
             f"{path} cannot be opened as a workbook ({error}). "
             "Save it again as xlsx, ods or CSV, without a password."
         ) from None
-    return Cells(source, columns_of(rows, source, escaped=False), np.arange(1, len(rows) + 1))
+    columns = [tidy_column(column, escaped=False) for column in np.array(rows, dtype=object).T]
+    return Cells(source, columns, np.arange(1, len(rows) + 1))
 
 
 def _chosen_sheet(book: Any, path: str, sheet: str | int) -> Any:

@@ -141,9 +141,7 @@ class _Loader:
 
     def _path(self, name: str | Path) -> Path:
         """A name written in the problem file is relative to it; a Path stands as it is."""
-        path = name if isinstance(name, Path) else self.folder / name.replace("\\", "/")
-        self.inputs.append(path)
-        return path
+        return name if isinstance(name, Path) else self.folder / name.replace("\\", "/")
 
     def _read_table(self, source: Any, **how: Any) -> pd.DataFrame:
         if isinstance(source, Mapping):
@@ -159,17 +157,16 @@ class _Loader:
             book, _, sheet = str(source).rpartition("#")
             if Path(book).suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
                 source, how["sheet"] = type(source)(book), sheet
-        return files.read_table(self._path(source), **reading | how)
+        self.inputs.append(self._path(source))
+        return files.read_table(self.inputs[-1], **reading | how)
 
     def _table(self) -> pd.DataFrame:
         spec = self.spec
         if "table" not in spec:
             raise InputError('There is no table. Write table = "scores.csv".')
         source, ignored = spec["table"], as_names(spec.get("ignore"))
-        if isinstance(source, str | Path) and _is_xmcda(
-            source if isinstance(source, Path) else self.folder / source
-        ):
-            table = self._xmcda(self._path(source))
+        if isinstance(source, str | Path) and files.is_xmcda(path := self._path(source)):
+            table = self._xmcda(path)
         else:
             table = self._read_table(source, sheet=spec.get("sheet"), text=ignored)
         return table.drop(columns=files.match_names(ignored, table.columns, "column"))
@@ -177,7 +174,7 @@ class _Loader:
     def _xmcda(self, path: Path) -> pd.DataFrame:
         content = files.read_xmcda(path)
         settings, self.remarks = problem_settings(content, self.spec.get("value"))
-        self.inputs += content.files
+        self.inputs += [path, *content.files]
         restrictions = [*settings["restrictions"], *as_names(self.spec.get("restrictions"))]
         self.spec = settings | self.spec | {"restrictions": restrictions}
         return settings["table"]
@@ -217,10 +214,6 @@ class _Loader:
 
 def _is_among(name: str, actions: pd.Index) -> bool:
     return name in actions or files.name_key(name) in map(files.name_key, actions.tolist())
-
-
-def _is_xmcda(path: Path) -> bool:
-    return path.suffix.lower() in (".xml", ".xmcda") or path.is_dir()
 
 
 def _is_number(text: str) -> bool:
