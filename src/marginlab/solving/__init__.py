@@ -40,6 +40,7 @@ from .solve import deadline_after as deadline_after
 from .solve import seconds_until as seconds_until
 from .solve import solve as solve
 from .solve import solve_program as solve_program
+from .solve import solved_class as solved_class
 from .solve import unchecked_point as unchecked_point
 from .solvers import SOLVERS as SOLVERS
 from .solvers import check_option as check_option

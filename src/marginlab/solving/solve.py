@@ -14,7 +14,7 @@ from marginlab_models import TIME_IS_UP, TimeUp, as_positive, enforced
 from .adapters.base import Settings
 from .attempt import FINAL, Job
 from .compile import Compiled, compile_model
-from .problem_class import CONVEX, classify
+from .problem_class import CONVEX, ProblemClass, classify
 from .program import Program, Vector
 from .reformulate import Reformulation, reformulate
 from .solution import Solution, Status
@@ -154,6 +154,12 @@ def solve_program(
         y = None if point.y is None else point.y[: program.rows]
         point = replace(point, x=point.x[: program.columns], y=y)
     return with_figures(replace(solution, compiled=compiled, point=point))
+
+
+def solved_class(program: Program) -> ProblemClass:
+    """The class that ``solver=None`` solves: with helper variables, where those ease it."""
+    found = _reformulation(program, None) if program.symbolic else None
+    return classify(found.program if found else program)
 
 
 def _not_begun(solver: str | None) -> Solution:
