@@ -157,6 +157,23 @@ def test_show_gives_size_class_and_solvers(here, marginlab, words, expected):
     assert ("highs" in facts["suitable_solvers"]) == (expected[1] in ("LP", "convex QP", "MILP"))
 
 
+def test_a_model_with_abs_has_the_class_that_is_solved(here, marginlab):
+    (here / "own.py").write_text(
+        "from marginlab_models import hard_margin\n"
+        "def kinked(differences):\n"
+        "    model = hard_margin(differences, norm=1)\n"
+        "    model.objective.expr += abs(model.w[0] - model.w[1])\n"
+        "    return model\n"
+    )
+    own = "--builder", "kinked=own.py:kinked", "--json"
+    facts = json.loads(marginlab("show", "preferences", *own)[1])
+    assert facts["problem_class"] == "LP" and "highs" in facts["suitable_solvers"]
+    limited = '{solver = "highs", options = {no_such_option = 1}}'
+    path = study_file(here, formulations='"kinked"', solvers=f'[{limited}, "piqp"]')
+    runs = json.loads(marginlab("study", path, "--workers", 1, *own)[1])["runs"]
+    assert [(r["status"], r["problem_class"]) for r in runs] == [("error", "LP"), ("optimal", "LP")]
+
+
 def test_duals_price_each_statement_in_margin(here, marginlab):
     words = "show", "carrizosa.toml", "--restrict", "C4 <= 5*C3", "--duals"
     shown = json.loads(marginlab(*words, "--json")[1])

@@ -5,7 +5,6 @@ import sys
 import tomllib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
@@ -21,20 +20,12 @@ SOURCES = (
     "preferences:rows=500,columns=8"
 )
 
-
-@dataclass(frozen=True)
-class Chosen:
-    """An instance, and what to build from it."""
-
-    instance: Any
-    builder: Any
-    settings: dict[str, Any]
-    #: The decision problem, if the instance is one.
-    problem: Any = None
-
-    def model(self) -> Any:
-
-        return ml.build_instance(self.instance, self.builder, **self.settings)
+_SETTINGS = ("norm", "C", "p", "loss")
+_FOR_RECORDS = ("label", "positive", "id")
+_FOR_TABLES = ("ignore", "scale", *READING_OPTIONS)
+_FOR_PREFERENCES = (*TABLE_OPTIONS, "restrict", "minimize", "upper")
+#: The options that each kind of file takes. Any other instance takes none of them.
+_TAKES = {"preferences": _FOR_PREFERENCES + _FOR_TABLES, "records": _FOR_RECORDS + _FOR_TABLES}
 
 
 def add_builder_argument(parser: Any) -> None:
@@ -97,44 +88,34 @@ def chosen_builder(arguments: argparse.Namespace) -> Any:
     return catalog.find_builder(name, builders) if name else None
 
 
-def load_instance(source: str, arguments: argparse.Namespace) -> Chosen:
-    given = given_options(arguments)
-    builder = chosen_builder(arguments)
+def load_model(source: str, arguments: argparse.Namespace) -> tuple[Any, Any, Any]:
+    """The whole model, its instance, and the decision problem if the instance is one."""
+    given, builder, path = given_options(arguments), chosen_builder(arguments), Path(source)
     settings: dict[str, Any] = {key: _value(given[key]) for key in _SETTINGS if key in given}
     settings |= _assignments(arguments.set)
-    allowed: Sequence[str] = ()
     generator, _, details = source.partition(":")
-    path = Path(source)
-    if generator in study.GENERATORS and not path.exists():
-        entry = {"generator": generator, **_assignments(filter(None, details.split(",")))}
-        kind = "a generator"
-    elif (kind := study.kind_of_file(path, given)) == "preferences":
-        refuse_options(given, _FOR_RECORDS, _UNUSED.format(kind))
+    is_generated = generator in study.GENERATORS and not path.exists()
+    kind = "a generator" if is_generated else study.kind_of_file(path, given)
+    if kind == "knapsack" and not path.exists():
+        raise ml.InputError(f"There is no file {source}. Give {SOURCES}.")
+    taken = _TAKES.get(kind, ())
+    unused = [key for keys in _TAKES.values() for key in keys if key not in taken]
+    refuse_options(given, unused, f"means nothing for this instance, which is {kind}")
+
+    problem = None
+    if kind == "preferences":
         loaded = load_problem(path, arguments)
-        stated = {key: loaded.settings[key] for key in _SETTINGS if key in loaded.settings}
-        settings = stated | settings
+        settings = {k: v for k, v in loaded.settings.items() if k in _SETTINGS} | settings
+        problem = loaded.problem
         if settings.get("C") == "auto":
-            settings["C"] = ml.learn_weights(loaded.problem, **loaded.settings).C
-        instance = study.Instance.of(source, study.problem_data(loaded.problem), loaded.inputs)
-        return Chosen(instance, builder, settings, loaded.problem)
+            settings["C"] = ml.learn_weights(problem, **loaded.settings).C
+        instance = study.Instance.of(source, study.problem_data(problem), loaded.inputs)
+    elif is_generated:
+        stated = _assignments(filter(None, details.split(",")))
+        instance = study.read_instance({"generator": generator, **stated})
     else:
-        allowed = (*_FOR_RECORDS, *_FOR_TABLES) if kind == "records" else ()
-        entry = {"file": path, **{key: given[key] for key in allowed if key in given}}
-        if kind == "knapsack" and not path.exists():
-            raise ml.InputError(f"There is no file {source}. Give {SOURCES}.")
-    others = (*_FOR_RECORDS, *_FOR_TABLES, *_FOR_PREFERENCES)
-    refuse_options(given, [key for key in others if key not in allowed], _UNUSED.format(kind))
-    instance, *more = study.read_instances(entry)
-    if more:
-        raise ml.InputError(f"{source} is several instances. Give one value for each setting.")
-    return Chosen(instance, builder, settings)
-
-
-_SETTINGS = ("norm", "C", "p", "loss")
-_FOR_RECORDS = ("label", "positive", "id")
-_FOR_TABLES = ("ignore", "scale", *READING_OPTIONS)
-_FOR_PREFERENCES = (*TABLE_OPTIONS, "restrict", "minimize", "upper")
-_UNUSED = "means nothing for this instance, which is {}"
+        instance = study.read_instance({"file": path} | {k: given[k] for k in taken if k in given})
+    return ml.build_instance(instance, builder, **settings), instance, problem
 
 
 def _assignments(texts: Any) -> dict[str, Any]:

@@ -1,19 +1,19 @@
 """``marginlab show``: the formulations, one's mathematics, or an instance's size and duals."""
 
 import argparse
-import sys
 from pathlib import Path
 from typing import Any
 
 import marginlab as ml
 from marginlab import catalog, study
+from marginlab.errors import suggestion
 
 from .instance_arguments import (
     SOURCES,
     add_instance_arguments,
     chosen_builder,
     load_builders,
-    load_instance,
+    load_model,
 )
 from .output import print_json, print_table
 from .problem_arguments import load_problem
@@ -40,35 +40,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from marginlab.errors import suggestion
-
     known, source = ml.formulations(), arguments.source
     is_word = source is not None and source.isidentifier() and not Path(source).is_file()
     own = load_builders(arguments.builder) if is_word else {}
-    if source is not None and not (is_word and (source in own or source.lower() in known)):
-        if is_word and source not in study.GENERATORS and not Path(source).exists():
-            raise ml.InputError(
-                f"There is no formulation or file {source!r}. {suggestion(source, known)}"
-            )
-        if arguments.latex or arguments.markdown:
-            raise ml.InputError(
-                "--latex and --markdown are for formulations: marginlab show m2 --latex"
-            )
-        (_show_duals if arguments.duals else _show_instance)(arguments)
-    elif arguments.duals:
-        raise ml.InputError("--duals needs a decision problem: marginlab show problem.toml --duals")
-    elif source is None:
+    if source is None:
         _show_formulations(list(known.values()), arguments)
+    elif source in own:
+        _show_formulations([catalog.Formulation.of(own[source])], arguments)
+    elif is_word and source.lower() in known:
+        _show_formulations([known[source.lower()]], arguments)
+    elif is_word and source not in study.GENERATORS and not Path(source).exists():
+        hint = suggestion(source, known)
+        raise ml.InputError(f"There is no formulation or file {source!r}. {hint}")
+    elif arguments.latex or arguments.markdown:
+        raise ml.InputError("--latex and --markdown are for formulations, such as m2.")
     else:
-        _show_formulations(
-            [catalog.Formulation.of(own[source]) if source in own else known[source.lower()]],
-            arguments,
-        )
+        (_show_duals if arguments.duals else _show_instance)(arguments)
 
 
 def _show_formulations(chosen: list[Any], arguments: argparse.Namespace) -> None:
+    if arguments.duals:
+        raise ml.InputError("--duals needs a decision problem: marginlab show problem.toml --duals")
     if arguments.markdown:
-        sys.stdout.write(catalog.as_markdown())
+        print(catalog.as_markdown(), end="")
     elif arguments.latex:
         print("\n\n".join(f"% {f.name}: {f.source}\n{f.latex()}" for f in chosen))
     elif arguments.json:
@@ -85,23 +79,18 @@ def _show_formulations(chosen: list[Any], arguments: argparse.Namespace) -> None
 
 
 def _show_instance(arguments: argparse.Namespace) -> None:
-    from marginlab.solving import (
-        classify,
-        compile_model,
-        preferred_solvers,
-        suitable_solvers,
-        what_would_work,
-    )
+    from marginlab import solving
 
-    model = load_instance(arguments.source, arguments).model()
-    program = compile_model(model).program
-    problem_class = classify(program)
+    model = load_model(arguments.source, arguments)[0]
+    program = solving.compile_model(model).program
+    problem_class = solving.solved_class(program)
+    preferred = solving.preferred_solvers(problem_class, program)
     facts = {
         "formulation": model.name,
         **study.model_size(program),
         "integer_variables": int(program.integer.sum()),
-        "suitable_solvers": suitable_solvers(problem_class),
-        "tried_in_order": [s.name for s in preferred_solvers(problem_class, program) if s.version],
+        "suitable_solvers": solving.suitable_solvers(problem_class),
+        "tried_in_order": [solver.name for solver in preferred if solver.version],
     }
     if arguments.json:
         print_json(facts)
@@ -110,7 +99,7 @@ def _show_instance(arguments: argparse.Namespace) -> None:
         text = f"{value:,}" if isinstance(value, int) else value
         print(f"{name.replace('_', ' '):19}{', '.join(text) if isinstance(text, list) else text}")
     if not facts["suitable_solvers"]:
-        print(what_would_work(problem_class))
+        print(solving.what_would_work(problem_class))
 
 
 def _show_duals(arguments: argparse.Namespace) -> None:
@@ -139,7 +128,7 @@ def _show_duals(arguments: argparse.Namespace) -> None:
         print("Its margin cost is the rate at which the margin then shrinks.")
 
 
-def _dual_table(fit: Any, everything: bool = False) -> Any:
+def _dual_table(fit: Any, everything: bool) -> Any:
     """Pairs and binding restrictions, the largest dual first; by default only those with a dual."""
     import pandas as pd
 

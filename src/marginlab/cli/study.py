@@ -9,22 +9,17 @@ from marginlab import files, study
 
 from .instance_arguments import add_builder_argument, load_builders
 from .output import print_json, print_table, progress_bar, remark
-from .words import name_list, refuse_options
+from .words import given_options, name_list, refuse_options
 
-_FOR_RUNNING = (
-    *("builder", "solvers", "time_limit", "repeats"),
-    *("scheduler", "fresh", "retry", "dry_run"),
-)
+#: Options that replace keys of the study file.
+_OVERRIDES = ("solvers", "time_limit", "repeats")
+_FOR_RUNNING = ("builder", *_OVERRIDES, "scheduler", "fresh", "retry", "dry_run")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument(
-        "source",
-        nargs="?",
-        type=Path,
-        metavar="STUDY",
-        help="a TOML file; or a folder of results, to report on",
+        "source", nargs="?", type=Path, metavar="STUDY", help="a TOML file, or a folder of results"
     )
     source.add_argument(
         "--ready", action="store_true", help="every formulation on every installed solver"
@@ -32,7 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_builder_argument(parser)
 
     runs = parser.add_argument_group("runs")
-    runs.add_argument("--solvers", metavar="A,B", help="in place of the study's own")
+    runs.add_argument(
+        "--solvers", type=name_list, metavar="A,B", help="in place of the study's own"
+    )
     runs.add_argument("--time-limit", type=float, metavar="SECONDS", help="for each run")
     runs.add_argument("--repeats", type=int, metavar="N")
     runs.add_argument("--workers", type=int, metavar="N", help="runs at once (default: one a core)")
@@ -74,18 +71,10 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _run_study(arguments: argparse.Namespace) -> Any:
-    given = {
-        "solvers": name_list(arguments.solvers or ""),
-        "time_limit": arguments.time_limit,
-        "repeats": arguments.repeats,
-    }
-    overrides = {key: value for key, value in given.items() if value not in (None, [])}
+    overrides = {k: v for k, v in given_options(arguments).items() if k in _OVERRIDES}
     overrides["builders"] = load_builders(arguments.builder)
-    plan = (
-        ml.ready_study(**overrides)
-        if arguments.ready
-        else ml.read_study(arguments.source, **overrides)
-    )
+    source = arguments.source
+    plan = ml.read_study(source, **overrides) if source else ml.ready_study(**overrides)
     folder = arguments.output or plan.folder
     settings = {name for task in plan.tasks for name in task.labels["settings"]}
     # A wrong --by is refused now, and not after hours of runs.
@@ -115,12 +104,8 @@ def _run_study(arguments: argparse.Namespace) -> Any:
 def _print(results: Any, by: list[str], arguments: argparse.Namespace) -> None:
     summary = results.summary(by, arguments.time)
     if arguments.json:
-        print_json(
-            {
-                "summary": study.as_records(summary.reset_index()),
-                "runs": study.as_records(results.table),
-            }
-        )
+        tables = {"summary": summary.reset_index(), "runs": results.table}
+        print_json({name: study.as_records(table) for name, table in tables.items()})
         return
     print(study.headline(results), end="\n\n")
     shown = study.for_people(summary)
@@ -133,7 +118,5 @@ def _print(results: Any, by: list[str], arguments: argparse.Namespace) -> None:
     if len(failed):
         kinds = failed.groupby(["solver", "status"], sort=False)["message"].agg(["size", "first"])
         print()
-        print_table(
-            ["solver", "status", "runs", "for example"],
-            kinds.reset_index().to_numpy(object).tolist(),
-        )
+        cells = kinds.reset_index().to_numpy(object).tolist()
+        print_table(["solver", "status", "runs", "for example"], cells)

@@ -5,7 +5,7 @@ from .instances import Instance as Instance
 from .instances import build_instance as build_instance
 from .instances import kind_of_file as kind_of_file
 from .instances import problem_data as problem_data
-from .instances import read_instances as read_instances
+from .instances import read_instance as read_instance
 from .results import StudyResults as StudyResults
 from .results import read_results as read_results
 from .run import model_size as model_size

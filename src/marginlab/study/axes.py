@@ -59,11 +59,8 @@ def as_word(value: Any) -> str:
         return f"[{' '.join(map(as_word, value))}]"
     # Most objects print their address, which differs from one process to the next.
     text = getattr(value, "__name__", None) or str(value)
-    return (
-        text
-        if isinstance(value, str) or (len(text) < 40 and "0x" not in text)
-        else type(value).__name__
-    )
+    is_readable = isinstance(value, str) or (len(text) < 40 and "0x" not in text)
+    return text if is_readable else type(value).__name__
 
 
 def as_cell(value: Any) -> Any:

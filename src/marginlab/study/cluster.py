@@ -1,15 +1,14 @@
 """Runs on a Dask cluster. Each thread of a Dask worker watches a process of its own."""
 
-import threading
 import uuid
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
 from marginlab.errors import MarginlabError
 
-from .isolation import Worker
+from .isolation import Workers
 from .machine import environment
 from .run import Task
 from .store import Row
@@ -17,8 +16,8 @@ from .store import Row
 _CONNECT_SECONDS = 15
 _FIRST_WORKER_SECONDS = 600
 
-#: On a Dask worker: its processes, by study and by thread.
-_workers: dict[tuple[str, int], Worker] = {}
+#: On a Dask worker: its processes, by study.
+_workers: dict[str, Workers] = {}
 
 
 class Cluster:
@@ -40,17 +39,17 @@ class Cluster:
         except (OSError, ValueError, TypeError) as error:
             raise MarginlabError(f"No Dask scheduler answers at {scheduler}: {error}") from None
 
-    def machines(self, solvers: Collection[str]) -> list[dict[str, Row]]:
-        """For each machine that may get a run, what it would run each solver with."""
+    def machines(self, solver: str) -> list[Row]:
+        """For each machine that may get a run, what it would run this solver with."""
         try:
             self.client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
-            return list(self.client.run(environment, list(solvers)).values())
+            return list(self.client.run(environment, solver).values())
         except Exception as error:
             raise MarginlabError(
                 f"The cluster needs workers with marginlab installed: {error!r}"
             ) from error
 
-    def rows(self, tasks: Sequence[Task]) -> Generator[tuple[Task, Row]]:
+    def rows(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Row]]:
         """Each task with its row, as it ends. Dask hands a lost worker's runs to the others."""
         waiting = iter(tasks)
         sent: dict[Any, Task] = {}
@@ -88,10 +87,8 @@ class Cluster:
 
 
 def _run(study: str, task: Task) -> Row:
-    worker = _workers.setdefault((study, threading.get_ident()), Worker())
-    return worker.run(task) | environment([task.config.solver])[task.config.solver]
+    return _workers.setdefault(study, Workers()).run(task)
 
 
 def _close_workers(study: str) -> None:
-    for key in [key for key in list(_workers) if key[0] == study]:
-        _workers.pop(key).close()
+    _workers.pop(study, Workers()).close()

@@ -128,14 +128,8 @@ def headline(results: Runs) -> str:
 
 def for_people(summary: pd.DataFrame) -> pd.DataFrame:
     """A summary with plain headings, and no more digits than timings have."""
-
-    def rounded(column: pd.Series) -> pd.Series:
-        return column.map(lambda value: float(f"{value:.3g}")).astype(float)
-
-    shown = summary.assign(
-        success=(100 * summary["success"]).round(1),
-        mean_seconds=rounded(summary["mean_seconds"]),
-        ratio=rounded(summary["ratio"]),
-    )
+    shown = summary.assign(success=(100 * summary["success"]).round(1))
+    for column in ("mean_seconds", "ratio"):
+        shown[column] = [float(f"{value:.3g}") for value in shown[column]]
     headings = {"problem_class": "class", "success": "success, %", "mean_seconds": "mean, s"}
     return shown.reset_index().rename(columns=headings)

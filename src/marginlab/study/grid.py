@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -37,13 +36,10 @@ class Variant:
 
     name: str
     norm: str
-    builder: Builder
     settings: Mapping[str, Any]
+    #: The builder and all its settings.
+    recipe: Pickled
     instances: Sequence[Instance]
-
-    @cached_property
-    def recipe(self) -> Pickled:
-        return Pickled.of((self.builder, self.settings), f"The formulation {self.name}")
 
 
 def read_variants(
@@ -72,7 +68,8 @@ def read_variants(
             for word, norm in axis.items() if inputs.takes(builder, "norm") else [("", None)]:
                 settings = chosen if norm is None else chosen | {"norm": norm}
                 title = label(stem, name, spec, chosen)
-                variants.append(Variant(title, word, builder, settings, suited))
+                recipe = Pickled.of((builder, settings), f"The formulation {title}")
+                variants.append(Variant(title, word, chosen, recipe, suited))
     return variants
 
 
@@ -147,7 +144,7 @@ def list_tasks(
             raise InputError(f"No formulation of the study takes the instance {instance.name}.")
         data = Pickled.of(instance.make, f"The instance {instance.name}")
         for variant, repeat in product(used[instance.name], range(1, repeats + 1)):
-            settings = {k: as_cell(v) for k, v in variant.settings.items() if k != "norm"}
+            settings = {k: as_cell(v) for k, v in variant.settings.items()}
             problem = {"instance": instance.name, "formulation": variant.name, "norm": variant.norm}
             for config, way in zip(configs, ways, strict=True):
                 labels = {

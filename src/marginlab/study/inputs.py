@@ -8,7 +8,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError, suggestion
-from marginlab.reduction import Builder, takes
+from marginlab.reduction import Builder, builder_name, takes
 from marginlab_models import Cone, ConeRow, as_matrix, choquet_features, gram_matrix, knapsack
 
 from .generators import KINDS, Data
@@ -24,6 +24,8 @@ _DERIVED = {
 _STANDARD = {*_DERIVED, *(name for names in KINDS.values() for name in names)}
 #: With names of its own, a builder is called as the driver and the estimators would call it.
 _BY_COUNT = {1: ["differences"], 2: ["Z", "y"]}
+#: What a builder gets if it requires one of these, and the study gives none.
+_DEFAULTS = {"C": 1.0, "norm": 2, "cone": None}
 
 
 def input_names(builder: Builder, held: Collection[str], settings: Collection[str]) -> list[str]:
@@ -33,7 +35,7 @@ def input_names(builder: Builder, held: Collection[str], settings: Collection[st
         for p in inspect.signature(builder).parameters.values()
         if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
         and p.default is p.empty
-        and p.name not in (*settings, "C", "norm", "cone")
+        and p.name not in (*settings, *_DEFAULTS)
     ]
     if not names or all(name in held or name in _STANDARD for name in names):
         return names
@@ -51,13 +53,13 @@ def check_settings(builder: Builder, held: Collection[str], settings: Collection
     parameters = inspect.signature(builder).parameters
     own = list(parameters.values())[len(inputs) :]
     known = [p.name for p in own] + [s for n in inputs if n in _DERIVED for s in _DERIVED[n][1]]
-    title = getattr(builder, "__name__", "The builder")
+    title = builder_name(builder)
     for name in settings:
         if name not in known and not takes(builder, name):
             raise InputError(f"{title} has no setting {name!r}. {suggestion(name, known)}")
     for p in own:
         required = p.default is p.empty and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
-        if required and p.name not in (*settings, *held, "C", "norm", "cone"):
+        if required and p.name not in (*settings, *held, *_DEFAULTS):
             raise InputError(f"{title} needs a value for {p.name!r}.")
 
 
@@ -73,8 +75,8 @@ def arguments_for(
     for p in list(inspect.signature(builder).parameters.values())[len(names) :]:
         if p.name in data:
             keywords.setdefault(p.name, data[p.name])
-        elif p.default is p.empty and p.name in ("C", "norm", "cone"):
-            keywords.setdefault(p.name, {"C": 1.0, "norm": 2, "cone": None}[p.name])
+        elif p.default is p.empty and p.name in _DEFAULTS:
+            keywords.setdefault(p.name, _DEFAULTS[p.name])
 
     said: dict[str, Any] = {"cone": data.get("cone", Cone())}
     if "ties" in data and "C" in keywords:

@@ -1,14 +1,12 @@
 """Instances: from a generator, a file, a decision problem or the user's own arrays."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +15,7 @@ from marginlab.catalog import find_builder
 from marginlab.errors import InputError
 from marginlab.files import TABLE_SUFFIXES, as_path, check_types, match_keys, match_names, reading
 from marginlab.preferences import DecisionProblem, read_problem
+from marginlab.reduction import builder_name
 from marginlab_models import Matrix
 
 from . import inputs
@@ -45,7 +44,7 @@ class Instance:
     files: Collection[Path] = ()
 
     @classmethod
-    def of(cls, name: Any, data: Data, files: Collection[Path] = ()) -> Instance:
+    def of(cls, name: Any, data: Data, files: Collection[Path] = ()) -> Self:
         return cls(str(name), partial(dict, data), tuple(data), str(name), files=files)
 
 
@@ -54,12 +53,10 @@ def build_instance(instance: Any, formulation: Any = None, **settings: Any) -> A
 
     Without a ``formulation``, it is the usual one for that kind of instance.
     """
-    chosen, *others = [instance] if isinstance(instance, Instance) else read_instances(instance)
-    if others:
-        raise InputError("That is several instances. Give one value for each setting.")
+    chosen = instance if isinstance(instance, Instance) else read_instance(instance)
     builder = find_builder(formulation or _usual(chosen, settings), {})
     if not inputs.fits(builder, chosen.holds, settings):
-        raise InputError(mismatch(builder.__name__, builder, settings, [chosen]))
+        raise InputError(mismatch(builder_name(builder), builder, settings, [chosen]))
     inputs.check_settings(builder, chosen.holds, settings)
     return inputs.built(builder, *inputs.arguments_for(builder, chosen.make(), settings))
 
@@ -78,6 +75,13 @@ def mismatch(name: str, builder: Any, settings: Collection[str], instances: list
     where = instances[0].name if len(instances) == 1 else "any of its instances"
     advice = f"It takes instances of {kinds[0]}." if kinds else "Give them as an instance's data."
     return f"{name} needs ({needed}), which it cannot get from {where}. {advice}"
+
+
+def read_instance(entry: Any) -> Instance:
+    instance, *others = read_instances(entry)
+    if others:
+        raise InputError("That is several instances. Give one value for each setting.")
+    return instance
 
 
 def read_instances(entry: Any, folder: Path = Path(), number: int = 1) -> list[Instance]:

@@ -1,6 +1,4 @@
-"""A reusable worker process, with limits on time and memory. Any outcome becomes a row."""
-
-from __future__ import annotations
+"""Reusable worker processes, with limits on time and memory. Any outcome becomes a row."""
 
 import json
 import os
@@ -13,7 +11,9 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,9 +21,11 @@ import psutil
 
 from marginlab.errors import MarginlabError
 
+from .fingerprint import Pickled
+from .machine import environment
 from .run import Task
 from .store import Row
-from .worker import PREPARATION_SECONDS, hard_limit
+from .worker import HELD, PREPARATION_SECONDS, hard_limit
 
 # multiprocessing would import the user's script again, and so need a main guard in it.
 _START = "import sys; sys.path[:] = sys.argv[1:]; from marginlab.study.worker import main; main()"
@@ -32,38 +34,37 @@ _START_SECONDS = 120.0
 _POLL_SECONDS = 0.01
 
 
-class Worker:
-    """Runs one task at a time in a process that is replaced when it dies, hangs or has grown."""
+class Workers:
+    """A process for each thread that brings tasks. One that dies, hangs or grows is replaced."""
 
     def __init__(self) -> None:
-        self._process: _Process | None = None
-        self._lock = threading.Lock()
-        self._closed = False
+        self._processes: dict[int, _Process] = {}
+        self._lock, self._closed = threading.Lock(), False
+        self._environment = cache(environment)
 
     def run(self, task: Task) -> Row:
+        thread = threading.get_ident()
         # A process that has waited long for work may leave just as it gets some.
         for _ in range(2):
             with self._lock:
                 if self._closed:
                     raise MarginlabError("The study was stopped.")
-                process = self._process = self._process or _Process()
+                process = self._processes[thread] = self._processes.get(thread) or _Process()
             row, healthy = process.watch(task)
-            if not healthy:
-                self._retire()
+            with self._lock:
+                if not healthy and not self._closed:
+                    self._processes.pop(thread).stop()
             if row.pop("stage", None):
-                return row | {"finished": datetime.now(UTC).isoformat(timespec="seconds")}
+                row["finished"] = datetime.now(UTC).isoformat(timespec="seconds")
+                return row | self._environment(task.config.solver)
         raise MarginlabError(f"A study's worker process could not start: {row['message']}")
 
     def close(self) -> None:
-        """End the process, from any thread."""
-        self._closed = True
-        self._retire()
-
-    def _retire(self) -> None:
+        """End the processes, from any thread."""
         with self._lock:
-            if self._process is not None:
-                self._process.stop()
-            self._process = None
+            self._closed = True
+            for process in self._processes.values():
+                process.stop()
 
 
 class _Process:
@@ -80,6 +81,9 @@ class _Process:
                 env={**os.environ, **_ONE_THREAD, "TMPDIR": self.folder.name},
                 start_new_session=True,  # Ctrl-C stops the study, and is no crash of a run
             )
+        self.requests: Any = self.popen.stdin
+        #: The instance of the last task, which the process keeps.
+        self.held: Pickled | None = None
         self.processes = [psutil.Process(self.popen.pid)]
         self.first_mb: float | None = None
         self.replies: queue.SimpleQueue[Row | None] = queue.SimpleQueue()
@@ -87,11 +91,11 @@ class _Process:
 
     def watch(self, task: Task) -> tuple[Row, bool]:
         """The run's row, and whether this process is fit for another."""
+        is_held, self.held = task.instance == self.held, task.instance
         with suppress(OSError, ValueError):  # its death is found below
             os.truncate(self.log, 0)
-            assert self.popen.stdin is not None
-            pickle.dump(task, self.popen.stdin)
-            self.popen.stdin.flush()
+            pickle.dump(replace(task, instance=HELD) if is_held else task, self.requests)
+            self.requests.flush()
         row: Row = {}
         deadline, searched, peak = time.monotonic() + _START_SECONDS, time.monotonic(), 0.0
         while True:
@@ -128,16 +132,14 @@ class _Process:
                 return row | {"status": "timeout", "message": message}, False
 
     def stop(self) -> None:
-        with suppress(OSError):
-            if hasattr(os, "killpg"):
-                os.killpg(self.popen.pid, signal.SIGKILL)
+        with suppress(OSError, AttributeError):  # Windows has no process groups
+            os.killpg(self.popen.pid, signal.SIGKILL)
         for process in self.processes:
             with suppress(psutil.Error):
                 process.kill()
         self.popen.wait()
         with suppress(OSError):
-            assert self.popen.stdin is not None
-            self.popen.stdin.close()
+            self.requests.close()
         self.folder.cleanup()
 
     def _listen(self, pipe: IO[Any]) -> None:

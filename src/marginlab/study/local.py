@@ -1,50 +1,38 @@
 """Runs on this machine's cores."""
 
-import queue
-from collections.abc import Collection, Generator, Sequence
+import os
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import psutil
 
-from .isolation import Worker
-from .machine import environment, usable_cores
+from .isolation import Workers
+from .machine import environment
 from .run import Task
 from .store import Row
 
 
 class Local:
-    def __init__(self, workers: int | None) -> None:
-        self.workers = workers
+    def __init__(self, count: int | None, memory_limit: float) -> None:
+        room = int(psutil.virtual_memory().available / 1e6 // memory_limit)
+        self.threads = ThreadPoolExecutor(count or max(min(_usable_cores(), room), 1))
+        self.workers = Workers()
 
-    def machines(self, solvers: Collection[str]) -> list[dict[str, Row]]:
-        """For each machine that may get a run, what it would run each solver with."""
-        return [environment(solvers)]
+    def machines(self, solver: str) -> list[Row]:
+        """For each machine that may get a run, what it would run this solver with."""
+        return [environment(solver)]
 
-    def rows(self, tasks: Sequence[Task]) -> Generator[tuple[Task, Row]]:
-        """Each task with its row, as it ends. Closing this stops the runs under way."""
-        room = psutil.virtual_memory().available / 1e6 // tasks[0].memory_limit
-        count = min(self.workers or max(min(usable_cores(), int(room)), 1), len(tasks))
-        here = environment({task.config.solver for task in tasks})
-        workers = [Worker() for _ in range(count)]
-        idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
-        for worker in workers:
-            idle.put(worker)
-
-        def run(task: Task) -> tuple[Task, Row]:
-            worker = idle.get()
-            try:
-                return task, worker.run(task) | here[task.config.solver]
-            finally:
-                idle.put(worker)
-
-        threads = ThreadPoolExecutor(count)
-        try:
-            for future in as_completed([threads.submit(run, task) for task in tasks]):
-                yield future.result()
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
-            for worker in workers:
-                worker.close()
+    def rows(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Row]]:
+        """Each task with its row, as it ends."""
+        sent = {self.threads.submit(self.workers.run, task): task for task in tasks}
+        return ((sent[future], future.result()) for future in as_completed(sent))
 
     def close(self) -> None:
-        """Nothing outlives ``rows``."""
+        self.threads.shutdown(wait=False, cancel_futures=True)
+        self.workers.close()
+
+
+def _usable_cores() -> int:
+    """Real cores only: two runs on the threads of one core would slow each other."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, psutil.cpu_count(logical=False) or allowed or 1)

@@ -3,8 +3,6 @@
 import os
 import platform
 import re
-from collections.abc import Iterable
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -19,21 +17,15 @@ from .fingerprint import digest
 AUTO = "auto"
 
 
-def environment(solvers: Iterable[str]) -> dict[str, dict[str, str | None]]:
-    """By solver, the columns that say what a run on this machine is made with."""
+def environment(solver: str) -> dict[str, str | None]:
+    """The columns that say what a run of this solver is made with on this machine."""
     libraries = (f"{name} {metadata.version(name)}" for name in ("pyomo", "numpy", "scipy"))
     ours = f"marginlab {__version__} ({_code_digest()})"
-    shared = {
+    return {
+        "solver_version": _version(solver),
         "versions": ", ".join([ours, f"Python {platform.python_version()}", *libraries]),
         "hardware": _hardware(),
     }
-    return {solver: {"solver_version": _version(solver), **shared} for solver in solvers}
-
-
-def usable_cores() -> int:
-    """Real cores only: two runs on the threads of one core would slow each other."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, psutil.cpu_count(logical=False) or allowed or 1)
 
 
 def _version(solver: str) -> str | None:
@@ -51,7 +43,6 @@ def _code_digest() -> str:
     return digest(file.read_bytes() for file in files)[:8]
 
 
-@cache
 def _hardware() -> str:
     details = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.+)", details.read_text()) if details.exists() else None

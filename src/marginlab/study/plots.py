@@ -85,25 +85,17 @@ def _panels(results: Runs, ax: Any, draw: Callable[[Runs, Any, Styles], None]) -
     across = 2 if len(classes) == 4 else min(len(classes), 3)
     down = math.ceil(len(classes) / across)
     figure = picture(height=2.9 * down + 0.6, width=max(3.3 * across, 6.5))
-    lines: dict[str, Any] = {}
+    lines: dict[Any, Any] = {}
     for k, name in enumerate(classes):
         part, axes = results.select(problem_class=name), figure.add_subplot(down, across, k + 1)
         draw(part, axes, styles)
         count = len(part.table.drop_duplicates(PROBLEM))
-        axes.set_title(
-            plot_text(f"{name} ({count} problem{'' if count == 1 else 's'})"), fontsize=11
-        )
+        axes.set_title(plot_text(f"{name} ({count} problem{'s' * (count != 1)})"), fontsize=11)
         axes.grid(alpha=0.25)
-        lines |= {
-            label: line for line, label in zip(*axes.get_legend_handles_labels(), strict=True)
-        }
+        lines |= {line.get_label(): line for line in axes.get_legend_handles_labels()[0]}
     if lines:
         columns = max(1, int(11 * figure.get_figwidth() // (max(map(len, lines)) + 7)))
         figure.legend(
-            list(lines.values()),
-            list(lines),
-            loc="outside lower right",
-            ncols=columns,
-            frameon=False,
+            handles=lines.values(), loc="outside lower right", ncols=columns, frameon=False
         )
     return figure

@@ -25,7 +25,7 @@ _TIMES = {
 }
 
 
-def as_html(results: Runs, by: Any, time: str, **figures: Figure) -> str:
+def as_html(results: Runs, by: Any, time: str, figures: dict[str, Figure] | None = None) -> str:
     table = results.table
     time = files.match_names([time], _TIMES, "time")[0]
     solved = table[table["solved"]].groupby("solver", sort=False)
@@ -43,8 +43,7 @@ def as_html(results: Runs, by: Any, time: str, **figures: Figure) -> str:
         shift=SHIFT,
         timed=_TIMES[time],
         summary=for_people(results.summary(by, time)),
-        profile=figures.get("profile") or plot_profile(results, None, time),
-        scaling=figures.get("scaling") or plot_scaling(results, None, time),
+        **(figures or _figures(results, time)),
         outcomes=outcomes,
         steps=steps.set_axis(["build, s", "hand-over and check, s", "in the solver, s"], axis=1),
         failures=results.failures(),
@@ -56,27 +55,22 @@ def as_html(results: Runs, by: Any, time: str, **figures: Figure) -> str:
 
 def write_all(results: Runs, folder: Path, by: Any, time: str, inputs: Inputs) -> list[Path]:
     files.make_folder(folder)
-    written, summary = [], results.summary(by, time)
-
-    def path(name: str) -> Path:
-        written.append(folder / name)
-        return written[-1]
-
-    files.write_tables(
-        path("runs.csv"), {"runs": results.table.reset_index(drop=True)}, inputs=inputs
-    )
-    files.write_tables(path("summary.csv"), {"summary": summary}, inputs=inputs)
-    files.write_text(path("summary.tex"), table_as_latex(for_people(summary)), inputs=inputs)
-    figures = {
-        "profile": plot_profile(results, None, time),
-        "scaling": plot_scaling(results, None, time),
-    }
+    summary = results.summary(by, time)
+    for name, table in (("runs", results.table.reset_index(drop=True)), ("summary", summary)):
+        files.write_tables(folder / f"{name}.csv", {name: table}, inputs=inputs)
+    files.write_text(folder / "summary.tex", table_as_latex(for_people(summary)), inputs=inputs)
+    figures = _figures(results, time)
     for name, figure in figures.items():
-        with files.atomic_path(path(f"{name}.pdf"), inputs=inputs) as draft:
+        with files.atomic_path(folder / f"{name}.pdf", inputs=inputs) as draft:
             draft.write_bytes(figure_bytes(figure, "pdf"))
         figure.set_layout_engine("none")  # laid out once, it is drawn again in half the time
-    files.write_text(path("report.html"), as_html(results, by, time, **figures), inputs=inputs)
-    return written
+    files.write_text(folder / "report.html", as_html(results, by, time, figures), inputs=inputs)
+    names = "runs.csv", "summary.csv", "summary.tex", "profile.pdf", "scaling.pdf", "report.html"
+    return [folder / name for name in names]
+
+
+def _figures(runs: Runs, time: str) -> dict[str, Figure]:
+    return {"profile": plot_profile(runs, None, time), "scaling": plot_scaling(runs, None, time)}
 
 
 def table_as_latex(frame: Any) -> str:

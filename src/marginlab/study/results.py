@@ -38,7 +38,8 @@ class StudyResults(Runs):
 
     @classmethod
     def of(cls, store: Store, **more: Any) -> StudyResults:
-        return cls(tidy_table(store.current), store.name, store.planned, store.path.parent, **more)
+        table = tidy_table(list(filter(None, store.planned.values())))
+        return cls(table, store.name, len(store.planned), store.path.parent, **more)
 
     def plot_profile(self, ax: Any = None, time: str = "seconds") -> Figure:
         """Performance profiles: a panel for each problem class, or all problems in ``ax``."""
@@ -82,6 +83,6 @@ def read_results(path: FilePath) -> StudyResults:
     """The results in a study's folder or its runs.jsonl, finished or not. Nothing is run."""
     path = Path(path)
     store = Store(path / STORE_NAME if path.is_dir() else path)
-    if not store.current:
+    if not (finished := sum(map(bool, store.planned.values()))):
         raise InputError(f"{store.path} holds no finished run yet.")
-    return StudyResults.of(store, reused=len(store.current))
+    return StudyResults.of(store, reused=finished)

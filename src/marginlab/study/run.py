@@ -16,11 +16,11 @@ from marginlab.solving import (
     Program,
     Settings,
     Solution,
-    classify,
     compile_model,
     find_solver,
     solve,
     solve_program,
+    solved_class,
 )
 from marginlab_models import hard_margin
 
@@ -68,7 +68,7 @@ def run_task(task: Task, send: Callable[[Row], None]) -> Row:
 
 def model_size(program: Program) -> Row:
     return {
-        "problem_class": str(classify(program)),
+        "problem_class": str(solved_class(program)),
         "variables": program.columns,
         "constraints": program.rows,
         "nonzeros": program.nonzeros,
@@ -108,9 +108,7 @@ def _run(task: Task, send: Callable[[Row], None]) -> Row:
         )
     except SolverError as error:
         return {"status": "error" if solver is None else "unsuitable", "message": str(error)}
-    row = _outcome(task, solution, compile_seconds + time.monotonic() - before, build_seconds)
-    # Helper variables may have shown it to be of an easier class than it looked.
-    return row | ({"problem_class": str(solution.problem_class)} if solution.problem_class else {})
+    return _outcome(task, solution, compile_seconds + time.monotonic() - before, build_seconds)
 
 
 def _reduced(task: Task, solver: str | None, builder: Any, data: list[Any], keywords: Row) -> Row:

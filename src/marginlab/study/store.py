@@ -4,14 +4,12 @@ The first line names the format. Each ``Study.run`` adds a line with "plan": the
 and the earlier lines that still count. Every other line is one run.
 """
 
-from __future__ import annotations
-
 import json
 import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Self, TypedDict
 
 import msgspec
 
@@ -49,7 +47,8 @@ class Store:
         self.name = ""
         #: Every run by its line number, stale ones included.
         self.rows: dict[int, Row] = {}
-        self._planned: dict[str, Row | None] = {}
+        #: The runs of the latest plan by key, in its order. Those still to be made are None.
+        self.planned: dict[str, Row | None] = {}
         try:
             content = path.read_bytes()
         except OSError as error:
@@ -67,7 +66,7 @@ class Store:
             self._take(entry)
 
     @classmethod
-    def create(cls, folder: Path) -> Store:
+    def create(cls, folder: Path) -> Self:
         """The store in this folder, which is made if need be."""
         make_folder(folder)
         if not (path := folder / STORE_NAME).exists():
@@ -75,15 +74,6 @@ class Store:
                 path, json.dumps({"format": "marginlab-runs", "version": STORE_VERSION}) + "\n"
             )
         return cls(path)
-
-    @property
-    def current(self) -> list[Row]:
-        """The finished runs of the latest plan, in its order."""
-        return [row for row in self._planned.values() if row is not None]
-
-    @property
-    def planned(self) -> int:
-        return len(self._planned)
 
     def begin(self, name: str, keys: Iterable[str], reused: Iterable[int]) -> None:
         self.add({"plan": list(keys), "name": name, "reused": sorted(reused)})
@@ -120,9 +110,9 @@ class Store:
 
     def _take(self, entry: Row) -> None:
         if "plan" in entry:
-            self.name, self._planned = entry["name"], dict.fromkeys(entry["plan"])
-            self._planned |= {self.rows[n]["key"]: self.rows[n] for n in entry["reused"]}
+            self.name, self.planned = entry["name"], dict.fromkeys(entry["plan"])
+            self.planned |= {self.rows[n]["key"]: self.rows[n] for n in entry["reused"]}
         else:
             self.rows[self._count] = entry
-            if entry["key"] in self._planned:
-                self._planned[entry["key"]] = entry
+            if entry["key"] in self.planned:
+                self.planned[entry["key"]] = entry

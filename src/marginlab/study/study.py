@@ -124,32 +124,28 @@ class Study:
             raise InputError("A cluster has its own workers, so give workers or scheduler.")
         workers = None if workers is None else as_count(workers, "workers")
         store = Store.create(self.folder if folder is None else Path(folder))
-        with closing(Local(workers) if scheduler is None else Cluster(scheduler)) as place:
-            machines = place.machines({task.config.solver for task in self.tasks})
-            reused = {} if fresh else self._still_valid(store, machines)
-            if retry:
-                reused = {
-                    k: n for k, n in reused.items() if store.rows[n]["status"] not in _FAILURES
-                }
-            store.begin(self.name, (task.key for task in self.tasks), reused.values())
-            if waiting := [task for task in self.tasks if task.key not in reused]:
-                with closing(place.rows(waiting)) as rows:
-                    for done, (task, found) in enumerate(rows, len(reused) + 1):
-                        store.add(row := {"key": task.key, **task.labels, **found})
-                        log.info("Run %s of %s", f"{done:,}", f"{len(self):,}")
-                        if on_row is not None:
-                            on_row(row, done, len(self))
+        memory = self.tasks[0].memory_limit
+        with closing(Local(workers, memory) if scheduler is None else Cluster(scheduler)) as place:
+            machines = {name: place.machines(name) for name in {c.solver for c in self.configs}}
+            solver = {task.key: task.config.solver for task in self.tasks}
+            # By key, the line of the latest row that one of these machines could have made.
+            stored = {
+                key: line
+                for line, row in store.rows.items()
+                if (key := row["key"]) in solver
+                and any(machine.items() <= row.items() for machine in machines[solver[key]])
+            }
+            again = _FAILURES if retry else ()
+            reused = {k: n for k, n in stored.items() if store.rows[n]["status"] not in again}
+            reused = {} if fresh else reused
+            store.begin(self.name, solver, reused.values())
+            waiting = [task for task in self.tasks if task.key not in reused]
+            for done, (task, found) in enumerate(place.rows(waiting), len(reused) + 1):
+                store.add(row := {"key": task.key, **task.labels, **found})
+                log.info("Run %s of %s", f"{done:,}", f"{len(self):,}")
+                if on_row is not None:
+                    on_row(row, done, len(self))
         return StudyResults.of(store, reused=len(reused), inputs=self.inputs)
-
-    def _still_valid(self, store: Store, machines: list[dict[str, Row]]) -> dict[str, int]:
-        """By key, the line of the latest row that one of these machines could have made."""
-        solver = {task.key: task.config.solver for task in self.tasks}
-        return {
-            key: line
-            for line, row in store.rows.items()
-            if (key := row["key"]) in solver
-            and any(machine[solver[key]].items() <= row.items() for machine in machines)
-        }
 
 
 def _entries(given: Any, what: str) -> list[Any]:

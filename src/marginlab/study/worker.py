@@ -10,11 +10,15 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO, Any
 
+from .fingerprint import Pickled
 from .run import Task, run_task
 from .store import Row
 
+#: Stands for the last task's instance. Sending large data again would take longer than many runs.
+HELD = Pickled("", b"")
 #: Seconds to make an instance's data and features, at the least. They are not part of the run.
 PREPARATION_SECONDS = 60.0
 #: A cluster's worker would otherwise keep this process for ever after a study is killed.
@@ -39,13 +43,15 @@ def main() -> None:
     def send(found: Row) -> None:
         print(json.dumps(found, default=float), file=replies, flush=True)
 
+    held = HELD
     with suppress(queue.Empty):
         while task := tasks.get(timeout=_IDLE_SECONDS):
             # This timer needs no interpreter lock, so it ends even native code left with no parent.
             longest = PREPARATION_SECONDS + 2 * hard_limit(task.time_limit) + 10
             faulthandler.dump_traceback_later(longest, exit=True)
             send({"stage": "preparing"})
-            row = run_task(task, send)
+            held = held if task.instance == HELD else task.instance
+            row = run_task(replace(task, instance=held), send)
             sys.stdout.flush()
             send(row)
             faulthandler.cancel_dump_traceback_later()
