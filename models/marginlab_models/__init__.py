@@ -26,7 +26,8 @@ from .errors import InputError, LimitError, MarginlabError
 from .knapsack import knapsack
 from .losses import as_loss, hinge, huber, logistic, loss_name
 from .norms import Lq, Norm, Polyhedral, PolyhedralHull, Weighted, add_norm, as_norm
-from .quadratic import quadratic_form
+from .quadratic import Multipliers as Multipliers
+from .quadratic import add_multipliers, linear_form, quadratic_form
 from .rows import RowSet, Rule, add_rows
 from .separation.hard_svm import hard_svm
 from .separation.mclp import mclp
@@ -99,6 +100,7 @@ __all__ = [
     "Rule",
     "SetFamily",
     "Weighted",
+    "add_multipliers",
     "add_norm",
     "add_rows",
     "add_weights",
@@ -121,6 +123,7 @@ __all__ = [
     "indifference",
     "interval_margin",
     "knapsack",
+    "linear_form",
     "logistic",
     "loss_name",
     "m1",

@@ -1,10 +1,11 @@
 from typing import Any
 
+import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
-from ..data import as_positive, as_row_weights, as_signs, dot
-from ..quadratic import quadratic_form
+from ..data import as_positive, row_weight_array, sign_array
+from ..quadratic import add_multipliers, linear_form, quadratic_form
 from .kernels import as_gram
 
 
@@ -23,15 +24,14 @@ def m3(
     solves M2. The paper's prose reaches λ = C, which leaves out the multiplier of α ≥ 0.
     """
     K, C = as_gram(gram), as_positive(C, "C")
-    label, c = as_signs(y, len(K)), as_row_weights(row_weights, len(K))
+    label = sign_array(y, len(K))
+    c = np.ones(len(K)) if row_weights is None else row_weight_array(row_weights, len(K))
 
     model = pyo.ConcreteModel("m3")
-    model.J = pyo.RangeSet(0, len(K) - 1)
-    model.multiplier = pyo.Var(model.J, bounds=lambda _, j: (0, C * c[j]))
-    lam = list(model.multiplier.values())
+    lam = add_multipliers(model, upper=C * c)
 
     square = quadratic_form(model, K, lam, factors=label)
-    model.objective = pyo.Objective(expr=pyo.quicksum(lam) - 0.5 * square, sense=pyo.maximize)
-    model.balance = pyo.Constraint(expr=dot(label, lam) == 0)
+    model.objective = pyo.Objective(expr=linear_form(lam) - 0.5 * square, sense=pyo.maximize)
+    model.balance = pyo.Constraint(expr=linear_form(lam, label) == 0)
 
     return model

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import nullcontext
@@ -30,15 +31,23 @@ from marginlab.solving import (
     seconds_until,
     solve,
 )
-from marginlab_models import Part, QuadraticForm, RowSet, TimeUp, as_gram, deferring, enforced
+from marginlab_models import (
+    Part,
+    QuadraticForm,
+    RowSet,
+    TimeUp,
+    deferring,
+    enforced,
+)
 
 from .engine import solve_rows
 from .family import RowProgram
-from .kernel import KernelProgram, solve_kernel
-from .memory import dropped
+from .kernel import solve_kernel
+from .kernel_reading import KernelReading
+from .memory import free_dropped, note_dropped
 from .outer_approximation import solve_with_integers
 from .parametric import NotReducible
-from .reading import Base, Reading, large_parts, resting_value
+from .reading import Reading, large_parts, resting_value
 from .result import Answer, Route, SolvedRows, SolveOptions
 from .selection import worth_reducing
 from .smo import SMO
@@ -72,10 +81,11 @@ class Result:
     #: About how many bytes of arrays the model holds.
     nbytes: int = 0
 
-    def __del__(self, dropped: Callable[[int], None] = dropped) -> None:
-        if size := self.nbytes:
+    def __del__(self) -> None:
+        if self.nbytes > _LARGE and not sys.is_finalizing():
+            note_dropped(self.model, self.nbytes)
             vars(self).clear()
-            dropped(size)
+            free_dropped()
 
     @property
     def is_from_arrays(self) -> bool:
@@ -144,6 +154,7 @@ def solve_model(
     """
     start = time.monotonic()
     check_options(how.solver, how.options)
+    free_dropped(young=True)
     try:
         with paused_collector(), enforced(how.deadline), deferring() as collected:
             model = build(collected)
@@ -262,45 +273,24 @@ def _route(problem: RowProgram, answer: Answer) -> Route:
 def _by_decomposition(
     model: Any, parts: list[Part], form: QuadraticForm, members: Members, how: SolveOptions
 ) -> Result:
-    for part in (part for part in parts if part is not form):
-        part.build()
-    base = Base(model, parts)
-    compiled, price = base.compiled, base.prices[id(form)][0]
-    program, columns = compiled.program, compiled.columns_of(form.variables)
-    is_box = np.isfinite([program.lower, program.upper]).all() and not program.integer.any()
-    if not (
-        is_box
-        and price > 0
-        and not (len(program.curved_rows) or program.ordered_sets)
-        and (program.row_lower == program.row_upper).all()
-        and np.array_equal(np.sort(columns), np.arange(program.columns))
-    ):
-        raise NotReducible("it is more than a convex quadratic over a box, with equations")
-    try:
-        K = np.asarray(as_gram(form.K))
-    except InputError:
-        raise NotReducible("its quadratic is not convex") from None
-    kernel = KernelProgram(
-        K,
-        form.factors,
-        2 * price,
-        program.cost[columns],
-        program.constant,
-        program.lower[columns],
-        program.upper[columns],
-        program.matrix.dense(program.rows, program.columns)[:, columns],
-        program.row_lower,
-    )
+    reading = KernelReading(model, parts, form)
+    kernel, (variable, names) = reading.problem, members
     with one_blas_thread():
         solution, used = solve_kernel(kernel, how)
-    point, x = solution.point, np.full(len(members[1]), np.nan)
-    reduced = kernel.check(point.x, point.y)[1] if point else None
-    point = point and replace(point, x=point.x[np.argsort(columns)])
-    if point is not None and solution.status is Status.OPTIMAL:
-        compiled.load(point.x)
-        x = np.array([resting_value(members[0][name]) for name in members[1]])
-    route = Route("reduced", "it is a convex quadratic over a box", len(columns), used)
-    if used == len(columns):
+    route = Route("reduced", "it is a convex quadratic over a box", len(kernel.cost), used)
+    if used == len(kernel.cost):
         route = replace(route, kind="whole", reason="its solver took every multiplier at once")
-    solution = _of_model(solution, compiled, point)
-    return Result(solution, model, route, x, None, parts, reduced_costs=reduced, nbytes=K.nbytes)
+    point = solution.point
+    in_model = point and replace(point, x=reading.terms @ point.x)
+    solution = _of_model(solution, reading.compiled, in_model)
+    result = Result(solution, model, route, np.full(len(names), np.nan), None, parts)
+    result.nbytes = kernel.K.nbytes
+    if point is not None and solution.status is Status.OPTIMAL:
+        prices = 0.0 if point.y is None else point.y @ kernel.E
+        result.reduced_costs = kernel.gradient(point.x) - prices
+        reading.load(point.x)
+        if reading.box and variable is form.variable:
+            result.x = point.x[np.asarray(names)]
+        else:
+            result.x = np.array([resting_value(variable[name]) for name in names])
+    return result

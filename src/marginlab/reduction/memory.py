@@ -6,17 +6,25 @@ many such models would wait for it.
 """
 
 import gc
+from typing import Any
+from weakref import WeakKeyDictionary
 
-#: A collection takes about as long as filling this many bytes does.
-_MOST_WAITING = 150e6
+#: A collection takes about as long as filling this many bytes: a full one, and one of the objects
+#: that were made lately.
+_WORTH_FULL, _WORTH_YOUNG = 150e6, 10e6
 
-_waiting = 0
+_waiting: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
 
 
-def dropped(size: int) -> None:
-    """Note that a model with this many bytes in arrays may have lost its last user."""
-    global _waiting
-    _waiting += size
-    if _waiting > _MOST_WAITING:
-        _waiting = 0
+def note_dropped(model: Any, size: int) -> None:
+    """A model with this many bytes in arrays may have lost its last user."""
+    _waiting[model] = size
+
+
+def free_dropped(*, young: bool = False) -> None:
+    """Collect, if enough bytes wait. With ``young``, try the cheaper kind of collection first."""
+    if young and sum(_waiting.values()) > _WORTH_YOUNG:
+        gc.collect(1)
+    if sum(_waiting.values()) > _WORTH_FULL:
+        _waiting.clear()
         gc.collect()

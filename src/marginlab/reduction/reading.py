@@ -23,6 +23,7 @@ from marginlab.solving import (
 )
 from marginlab_models import (
     LazyMatrix,
+    Multipliers,
     Part,
     QuadraticForm,
     RowSet,
@@ -57,8 +58,9 @@ def large_parts(model: Any, parts: Sequence[Part]) -> list[Part]:
 class Base:
     """What a builder wrote apart from its unbuilt parts, and the price of each of their sums."""
 
-    def __init__(self, model: Any, parts: Sequence[Part]) -> None:
-        self.parts = parts
+    def __init__(self, model: Any, parts: Sequence[Part], kept: Sequence[Part] = ()) -> None:
+        """The placeholders of the unbuilt parts in ``kept`` stay variables of the program."""
+        self.parts, self.kept = parts, kept
         compiled, odd = self._compile(model)
         if any(isinstance(part, Weights) for part in odd):
             for part in (part for part in odd if isinstance(part, Weights)):
@@ -77,7 +79,7 @@ class Base:
         """The model, and the parts whose sums it uses in a constraint or a nonlinear term."""
         unbuilt = [part for part in self.parts if not part.built]
         with ExitStack() as stack:
-            for part in unbuilt:
+            for part in (*unbuilt, *self.kept):
                 stack.enter_context(part.hidden())
             compiled = compile_model(model)
         if (found := compiled.program.symbolic and reformulate(compiled.program)) and not (
@@ -167,6 +169,8 @@ class Reading:
     """A model as a RowProgram, and the way back from that to the model's components."""
 
     def __init__(self, model: Any, parts: Sequence[Part]) -> None:
+        for part in (part for part in parts if isinstance(part, Multipliers)):
+            part.build()
         row_sets = [part for part in parts if isinstance(part, RowSet)]
         for part in row_sets:
             weights = unbuilt_part(part.variables)
@@ -292,7 +296,7 @@ class Reading:
         for variable, column in self._further:
             variable.set_value(float(z[column]), skip_validation=True)
         for part, columns in self._weights:
-            part.when_built.append(partial(_load_weights, part, z[columns]))
+            part.when_built.append(partial(load_values, part.components[0], z[columns]))
         for rows, families in zip(self.rows, self.by_row_set(solved), strict=True):
             if rows.part.counts is None or sum(f.batch.family.rows.count for f in families) == len(
                 rows.part.data
@@ -321,9 +325,9 @@ class Reading:
             solution.duals.update(zip(rows.part.members(constraint) or [], values, strict=False))
 
 
-def _load_weights(part: Weights, values: Vector) -> None:
-    for variable, value in zip(part.components[0].values(), values.tolist(), strict=True):
-        variable.set_value(value, skip_validation=True)
+def load_values(variable: Any, values: Vector) -> None:
+    for member, value in zip(variable.values(), values.tolist(), strict=True):
+        member.set_value(value, skip_validation=True)
 
 
 def resting_value(variable: Any) -> float:

@@ -13,7 +13,7 @@ import pyomo.environ as pyo
 from pyomo.core.expr.visitor import identify_variables
 
 from marginlab.solving import Program, Solution, Status, Vector, deadline_after
-from marginlab_models import Part, QuadraticForm, RowSet
+from marginlab_models import Part, QuadraticForm, RowSet, unbuilt_part
 
 from .driver import Members, Result, solve_model
 from .result import Route, SolveOptions
@@ -125,6 +125,7 @@ def _weights(model: Any, parts: Sequence[Part]) -> Members:
         if isinstance(part, RowSet):
             return part.variables, part.data.columns
         if isinstance(part, QuadraticForm):
-            return part.variables, range(len(part.variables))
+            variable, size = part.variable, len(part.factors)
+            return variable, range(size) if unbuilt_part(variable) else list(variable)
     first = None if model is None else next(model.component_objects(pyo.Var), None)
     return first, [] if first is None else list(first)
