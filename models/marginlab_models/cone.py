@@ -169,9 +169,8 @@ def add_weights(
         model.cone_helper = pyo.Var(range(len(omega.helpers)), within=pyo.NonNegativeReals)
         variable.update(zip(omega.helpers, model.cone_helper.values(), strict=True))
     Qw = [dot(q.values(), [variable[j] for j in q]) for q in omega.resolve(names)]
-    model.cone = pyo.Constraint(
-        range(len(Qw)), rule=lambda _, i: Qw[i] == 0 if omega.rows[i].equality else Qw[i] >= 0
-    )
+    rows = [q == 0 if row.equality else q >= 0 for q, row in zip(Qw, omega.rows, strict=True)]
+    model.cone = pyo.Constraint(pyo.SetOf(list(range(len(rows)))), rule=dict(enumerate(rows)))
     return w
 
 

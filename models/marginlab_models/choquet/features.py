@@ -77,10 +77,11 @@ def merge_close(F: Vector, absolute: Vector, relative: Vector | float) -> Vector
     ordered.sort(axis=1)
     gaps = np.diff(ordered, axis=1, prepend=0.0)
     widest = 2 * (np.max(absolute, initial=0.0) + np.max(relative, initial=0.0) * ordered[:, -1:])
-    rows = np.unique(np.flatnonzero((gaps > 0) & (gaps <= widest)) // F.shape[1])
-    if not len(rows):
+    close = (gaps > 0) & (gaps <= widest)
+    if not close.any():
         return F
 
+    rows = np.flatnonzero(close.any(axis=1))
     size = np.abs(F[rows])
     error = absolute + relative * size
     size[size <= error] = 0.0

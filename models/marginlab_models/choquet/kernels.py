@@ -60,7 +60,8 @@ def gram_matrix(
             raise InputError(f"coef0 must be a finite number, not {coef0!r}.")
     gamma = 1.0 if kernel == "linear" else as_positive(gamma, "gamma")
     if kernel == "rbf":
-        halves = _squared_lengths(left.values) / 2, _squared_lengths(right.values) / 2
+        halves = _squared_lengths(left.values) / 2
+        others = halves if right is left else _squared_lengths(right.values) / 2
 
     A, B, rare = _split(left.values, right.values)
     K, symmetric = np.empty((len(left), len(right)), np.result_type(A, B)), right is left
@@ -81,8 +82,8 @@ def gram_matrix(
                     "The polynomial kernel overflows. Lower gamma or degree, or scale."
                 )
         elif kernel == "rbf":
-            block -= halves[0][rows, None]
-            block -= halves[1][columns]
+            block -= halves[rows, None]
+            block -= others[columns]
             block *= 2 * gamma
             np.exp(np.minimum(block, 0, out=block), out=block)
         K[rows, columns] = block
@@ -157,10 +158,10 @@ def _split(A: Any, B: Any) -> tuple[Vector, Vector, Any]:
 def _add_rows_of(matrix: Any, start: int, block: Vector) -> None:
     """Add to a block the entries of a CSR matrix from row ``start`` on, as far as they fit."""
     ends = matrix.indptr[start : start + len(block) + 1]
-    rows = np.arange(len(block)).repeat(np.diff(ends))
+    offsets = np.arange(0, block.size, block.shape[1]).repeat(np.diff(ends))
     columns, values = (part[ends[0] : ends[-1]] for part in (matrix.indices, matrix.data))
     inside = columns < block.shape[1]
-    block[rows[inside], columns[inside]] += values[inside]
+    np.add.at(block.reshape(-1), (offsets + columns)[inside], values[inside])
 
 
 def _squared_lengths(A: Any) -> Vector:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
 from itertools import product
 from typing import Any
 
@@ -24,6 +25,11 @@ def builder_name(builder: Builder) -> str:
 def keywords(builder: Builder) -> Mapping[str, inspect.Parameter]:
     if not callable(builder):
         raise InputError(f"formulation must be a function that builds a model, not {builder!r}.")
+    return (_parameters if inspect.isfunction(builder) else _parameters.__wrapped__)(builder)
+
+
+@lru_cache(maxsize=32)
+def _parameters(builder: Builder) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(builder).parameters
 
 
