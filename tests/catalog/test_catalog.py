@@ -7,8 +7,7 @@ import pytest
 from matplotlib.mathtext import MathTextParser
 
 import marginlab_models as models
-from marginlab.catalog import formulations
-from marginlab.catalog.markdown import as_markdown
+from marginlab.catalog import as_markdown, formulations
 
 ROOT = Path(__file__).parents[2]
 

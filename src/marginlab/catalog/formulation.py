@@ -21,6 +21,27 @@ from .latex import program_as_latex
 _DOCSTRING = re.compile(r"(.+?)\n\nSource: (.+?)\n\n((?: {4}[^\n]*(?:\n|$))+)(.*)", re.DOTALL)
 #: The source of a formulation that one of the two papers states.
 _IN_PAPERS = re.compile(r"(Carrizosa|Yan).*? \(\d{4}\), .+")
+_PAGE = """\
+# Formulations
+
+Each is a function of `marginlab_models` that returns an unsolved Pyomo model, and each source links
+to its file. `marginlab show NAME` adds its arguments, symbols and notes. This page is made from the
+docstrings by `marginlab show --markdown`.
+
+- Carrizosa, *Deriving Weights in Multiple-Criteria Decision Making with Support Vector Machines*,
+  TOP 14(2), 2006, 399–424.
+- Yan, Chen, Shi, Wang and Huang, *Using Non-Additive Measure for Optimization-Based Nonlinear
+  Classification*, American Journal of Operations Research 2(3), 2012, 364–373.
+
+Our copies lack some formulas, so a "reconstructed" model follows the prose and the standard
+literature.
+
+Ω is the [cone](models.md#the-cone) of admissible weights ω, and R(ω) a power of their
+[norm](models.md#norms) γ. dₖ is the better action's scores less the worse one's, and eᵢ the same
+for an indifference. A record has a label y = ±1, attributes x or f, and
+[Choquet features](../models/marginlab_models/choquet/features.py) z, so z·μ is its integral. c says
+how many times a row counts.
+"""
 
 
 @dataclass(frozen=True)
@@ -88,6 +109,15 @@ def _discover() -> list[Formulation]:
     # The papers' own models come first, by equation.
     stated = {f.name: f.source.rstrip(".") for f in found if _IN_PAPERS.fullmatch(f.source)}
     return sorted(found, key=lambda f: (f.name not in stated, stated.get(f.name, f.file), f.name))
+
+
+def as_markdown() -> str:
+    """The page docs/formulations.md."""
+    return _PAGE + "".join(
+        f"\n## {f.name}\n\n{f.summary} Source: [{f.source.rstrip('.')}](../{f.file}).\n\n"
+        f"```math\n{program_as_latex(f.mathematics)}\n```\n"
+        for f in formulations().values()
+    )
 
 
 def find_builder(given: Any, own: Mapping[str, Builder]) -> Builder:

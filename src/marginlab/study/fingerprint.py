@@ -4,8 +4,6 @@ It covers what cloudpickle sends to a worker. The pickle itself will not do as a
 line numbers, temporary file names and sets in hash order.
 """
 
-from __future__ import annotations
-
 import hashlib
 import inspect
 import io
@@ -17,7 +15,7 @@ from dataclasses import dataclass
 from modulefinder import ModuleFinder
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, Self
 
 import cloudpickle
 
@@ -36,7 +34,7 @@ class Pickled:
     content: bytes
 
     @classmethod
-    def of(cls, value: Any, what: str) -> Pickled:
+    def of(cls, value: Any, what: str) -> Self:
         with ExitStack() as registered:
             fingerprint = _Digester(registered).digest(value)
             try:

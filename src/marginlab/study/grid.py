@@ -12,18 +12,8 @@ from marginlab.reduction import Builder
 from marginlab.solving import SOLVERS, find_solver
 from marginlab_models import Lq, as_norm
 
-from . import inputs
-from .axes import (
-    as_axis,
-    as_cell,
-    as_word,
-    check_count,
-    check_distinct,
-    check_flag,
-    expand,
-    label,
-    with_keys,
-)
+from . import axes, inputs
+from .axes import as_axis, as_word
 from .fingerprint import Pickled, digest
 from .instances import Instance, mismatch
 from .machine import AUTO
@@ -46,7 +36,7 @@ def read_variants(
     entry: Any, norms: Sequence[Any], instances: list[Instance], own: Mapping[str, Builder]
 ) -> list[Variant]:
     entry = entry if isinstance(entry, Mapping) else {"builder": entry}
-    spec = with_keys(entry, "builder", "name", "instances", "norm")
+    spec = axes.with_keys(entry, "builder", "name", "instances", "norm")
     if "builder" not in spec:
         raise InputError(f"A formulation needs the key builder, and this one has {list(spec)}.")
     given, name, groups = (spec.pop(key, None) for key in ("builder", "name", "instances"))
@@ -64,10 +54,10 @@ def read_variants(
         for held in {tuple(instance.holds) for instance in suited}:
             inputs.check_settings(builder, held, stated)
         axis = _named_norms(norms)
-        for chosen in expand(spec):
+        for chosen in axes.expand(spec):
             for word, norm in axis.items() if inputs.takes(builder, "norm") else [("", None)]:
                 settings = chosen if norm is None else chosen | {"norm": norm}
-                title = label(stem, name, spec, chosen)
+                title = axes.label(stem, name, spec, chosen)
                 recipe = Pickled.of((builder, settings), f"The formulation {title}")
                 variants.append(Variant(title, word, chosen, recipe, suited))
     return variants
@@ -96,22 +86,22 @@ def read_solver_configs(entry: Any, raw: bool, reduce: bool) -> list[SolverConfi
             'Write a solver as "highs", or as {solver = "highs", options = {presolve = "off"}}.'
         )
     configs = []
-    for how, chosen in product(expand(spec), expand(options)):
+    for how, chosen in product(axes.expand(spec), axes.expand(options)):
         given = how["solver"]
         solver = AUTO if given is None or name_key(given) == AUTO else find_solver(given).name
         if solver == AUTO and chosen:
             raise InputError(f"Options belong to one solver, and not to {AUTO}.")
-        reduced = check_flag(how.get("reduce", reduce), "reduce")
+        reduced = axes.check_flag(how.get("reduce", reduce), "reduce")
         automatic = reduced or solver == AUTO
         if automatic and how.get("raw"):
             raise InputError(
                 f"raw needs a named solver and the whole model, unlike {given}'s entry."
             )
-        is_raw = not automatic and check_flag(how.get("raw", raw), "raw")
+        is_raw = not automatic and axes.check_flag(how.get("raw", raw), "raw")
         flags = {key: value for key, value in how.items() if key != "solver"}
         # A name for several solvers has to say which.
         stem = name if name is None or len(as_axis(spec["solver"])) == 1 else f"{solver} {name}"
-        title = label(solver, stem, {**spec, **options}, flags | chosen)
+        title = axes.label(solver, stem, {**spec, **options}, flags | chosen)
         configs.append(SolverConfig(title, solver, chosen, is_raw, reduced))
     return configs
 
@@ -128,10 +118,10 @@ def list_tasks(
     limits: Mapping[str, float],
 ) -> list[Task]:
     """The runs. Solvers take turns, so that a slow spell of the machine falls on all alike."""
-    check_count(sum(len(v.instances) for v in variants) * len(configs) * repeats)
-    check_distinct((instance.name for instance in instances), "instances")
-    check_distinct((f"{v.name} {v.norm}".strip() for v in variants), "formulations")
-    check_distinct((config.name for config in configs), "solvers")
+    axes.check_count(sum(len(v.instances) for v in variants) * len(configs) * repeats)
+    axes.check_distinct((instance.name for instance in instances), "instances")
+    axes.check_distinct((f"{v.name} {v.norm}".strip() for v in variants), "formulations")
+    axes.check_distinct((config.name for config in configs), "solvers")
     used: dict[str, list[Variant]] = {instance.name: [] for instance in instances}
     for variant in variants:
         for instance in variant.instances:
@@ -144,7 +134,7 @@ def list_tasks(
             raise InputError(f"No formulation of the study takes the instance {instance.name}.")
         data = Pickled.of(instance.make, f"The instance {instance.name}")
         for variant, repeat in product(used[instance.name], range(1, repeats + 1)):
-            settings = {k: as_cell(v) for k, v in variant.settings.items()}
+            settings = {k: axes.as_cell(v) for k, v in variant.settings.items()}
             problem = {"instance": instance.name, "formulation": variant.name, "norm": variant.norm}
             for config, way in zip(configs, ways, strict=True):
                 labels = {

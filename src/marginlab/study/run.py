@@ -9,19 +9,10 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from marginlab import solving
 from marginlab.errors import MarginlabError, SolverError
 from marginlab.reduction import solve_reduced
-from marginlab.solving import (
-    SOLVERS,
-    Program,
-    Settings,
-    Solution,
-    compile_model,
-    find_solver,
-    solve,
-    solve_program,
-    solved_class,
-)
+from marginlab.solving import Program, Settings, Solution
 from marginlab_models import hard_margin
 
 from .fingerprint import Pickled
@@ -68,7 +59,7 @@ def run_task(task: Task, send: Callable[[Row], None]) -> Row:
 
 def model_size(program: Program) -> Row:
     return {
-        "problem_class": str(solved_class(program)),
+        "problem_class": str(solving.solved_class(program)),
         "variables": program.columns,
         "constraints": program.rows,
         "nonzeros": program.nonzeros,
@@ -76,7 +67,10 @@ def model_size(program: Program) -> Row:
 
 
 def _run(task: Task, send: Callable[[Row], None]) -> Row:
-    if task.config.solver != AUTO and (named := find_solver(task.config.solver)).version is None:
+    if (
+        task.config.solver != AUTO
+        and (named := solving.find_solver(task.config.solver)).version is None
+    ):
         return {
             "status": "unsuitable",
             "message": f"{named.name} is not installed ({named.advice})",
@@ -96,14 +90,14 @@ def _run(task: Task, send: Callable[[Row], None]) -> Row:
     send({"build_seconds": build_seconds})
 
     before = time.monotonic()
-    compiled = compile_model(model)
+    compiled = solving.compile_model(model)
     compile_seconds = time.monotonic() - before
     send({"stage": "solving", **model_size(compiled.program)})
 
     before, settings = time.monotonic(), Settings(0.0, task.config.options)
     deadline = before + task.time_limit - build_seconds - compile_seconds
     try:
-        solution = solve_program(
+        solution = solving.solve_program(
             compiled.program, deadline, solver, settings, task.config.raw, compiled
         )
     except SolverError as error:
@@ -154,7 +148,7 @@ def _warm_up(solver: str, reduce: bool) -> None:
     """Pay for imports and first calls before any clock runs."""
     if reduce:
         import_module("sklearn.svm")
-    for name in SOLVERS if solver == AUTO else [solver]:
+    for name in solving.SOLVERS if solver == AUTO else [solver]:
         for norm in (1, 2):
             with suppress(MarginlabError):
-                solve(hard_margin([[1.0, 2.0], [2.0, 1.0]], norm=norm), name, time_limit=5)
+                solving.solve(hard_margin([[1.0, 2.0], [2.0, 1.0]], norm=norm), name, time_limit=5)

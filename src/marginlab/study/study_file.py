@@ -6,7 +6,6 @@ from typing import Any
 
 from marginlab import files
 from marginlab.errors import InputError
-from marginlab.files import FilePath
 from marginlab.reduction import Builder
 from marginlab.solving import check_option
 
@@ -26,7 +25,7 @@ _KEYS = {
 
 
 def read_study(
-    path: FilePath, *, builders: Mapping[str, Builder] | None = None, **overrides: Any
+    path: files.FilePath, *, builders: Mapping[str, Builder] | None = None, **overrides: Any
 ) -> Study:
     """Read a study file. ``builders`` supplies your own by name, and keywords replace its keys."""
     path = Path(path)
@@ -55,6 +54,5 @@ def read_study(
 
 def ready_study(**overrides: Any) -> Study:
     """Every formulation on every installed solver and on ``solver=None``, but for ``overrides``."""
-    return read_study(
-        READY, **{"base": ".", "solvers": [*installed_solvers(), "auto"], **overrides}
-    )
+    defaults: dict[str, Any] = {"base": ".", "solvers": [*installed_solvers(), "auto"]}
+    return read_study(READY, **defaults | overrides)
