@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from marginlab.errors import MarginlabError
 from marginlab_models import TIME_IS_UP, TimeUp, check_time
 
 from .adapters.base import Claim, Settings
@@ -160,45 +159,35 @@ class Job:
 
     def _run(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Solution:
         try:
-            return self._checked(solver, settings, handed, units)
+            check_time()
+            settings = replace(settings, seconds=self.seconds_left)
+            claim = solver.solve(handed.apply(self.program), settings)
+            point = self._checked(claim, handed, units)
+            status, message = self._judge(claim, point, solver.is_global)
         except TimeUp:
             return Solution(Status.LIMIT, solver.name, self.problem_class, TIME_IS_UP)
-
-    def _checked(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Solution:
-        claim = self._ask(solver, replace(settings, seconds=self.seconds_left), handed)
-        point = None
-        if claim.x is not None and claim.status not in (Status.INFEASIBLE, Status.UNBOUNDED):
-            y = None if claim.y is None else claim.y * handed.dual
-            bound = None if claim.bound is None else claim.bound * handed.row[-1]
-            with np.errstate(all="ignore"):
-                point = check(self.program, units, claim.x * handed.column, y, bound)
-            near = claim.status is not Status.LIMIT and point.violation < 1e-2
-            if near and self.problem_class in CONVEX and not self.raw:
-                point = polish(self.program, units, point)
-            point = self._with_own_objective(point)
-        status, message = self._judge(claim, point, solver.is_global)
         effort: dict[str, Any] = {"iterations": claim.iterations, "solver_seconds": claim.seconds}
         return Solution(status, solver.name, self.problem_class, message, point=point, **effort)
 
-    def _with_own_objective(self, point: Check) -> Check:
-        """A helper may differ from the term that it stands for, and the term is what counts."""
+    def _checked(self, claim: Claim, handed: Units, units: Units) -> Check | None:
+        if claim.x is None or claim.status in (Status.INFEASIBLE, Status.UNBOUNDED):
+            return None
+        y = None if claim.y is None else claim.y * handed.dual
+        bound = None if claim.bound is None else claim.bound * handed.row[-1]
+        with np.errstate(all="ignore"):
+            point = check(self.program, units, claim.x * handed.column, y, bound)
+        near = claim.status is not Status.LIMIT and point.violation < 1e-2
+        if near and self.problem_class in CONVEX and not self.raw:
+            point = polish(self.program, units, point)
         if self.original is None or not point.feasible:
             return point
+        # A helper may differ from the term that it stands for, and the term is what counts.
         objective = float(self.original.evaluate(point.x[: self.original.columns])[-1])
         if not np.isfinite(objective):
             return point
         hidden = max(objective - point.objective, 0.0) / objective_size(objective, self.units)
         gap = None if point.gap is None else point.gap + hidden
         return replace(point, objective=objective, gap=gap)
-
-    def _ask(self, solver: Solver, settings: Settings, units: Units) -> Claim:
-        try:
-            check_time()
-            return solver.solve(units.apply(self.program), settings)
-        except (MarginlabError, TimeUp, KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException as error:  # a panic in a solver's Rust code is not an Exception
-            return Claim(Status.ERROR, f"{type(error).__name__}: {error}")
 
     def _judge(self, claim: Claim, point: Check | None, is_global: bool) -> tuple[Status, str]:
         """The status that the evidence bears out, and a remark on it."""

@@ -220,9 +220,8 @@ class Program:
         terms = {kind: change(getattr(self, kind)) for kind in TERMS if kind not in fields}
         return replace(self, **terms, **fields)
 
-    def with_objective(self, cost: Vector, curvature: Entries | None = None) -> Program:
-        """The same constraints, with the objective cost·x + ½ xᵀ·curvature·x."""
-        return self.without_objective().plus_objective(cost, curvature)
+    def with_objective(self, cost: Vector) -> Program:
+        return self.without_objective().plus_objective(cost)
 
     def without_objective(self) -> Program:
         return self.with_terms(

@@ -6,13 +6,15 @@ from functools import cache
 from importlib import import_module, metadata
 from typing import Any
 
-from marginlab.errors import InputError, SolverError, suggestion
+from marginlab.errors import InputError, MarginlabError, SolverError, suggestion
+from marginlab_models import TimeUp
 
 from .adapters import external, isolated
 from .adapters.base import Claim, Settings
 from .effort import iteration_seconds
 from .problem_class import CONVEX, ProblemClass
 from .program import Program
+from .solution import Status
 
 _LP, _QP, _SOS = ProblemClass.LP, ProblemClass.QP, ProblemClass.SOS
 _LINEAR, _ALL = frozenset({_LP, ProblemClass.MILP}), frozenset(ProblemClass)
@@ -43,11 +45,16 @@ class Solver:
 
     def solve(self, program: Program, settings: Settings) -> Claim:
         """The solver's word on a program, unchecked."""
-        if self.package is None:
-            return external.solve(self.pyomo_name or self.name, program, settings)
-        if isolated.could_overrun(self.name, program, settings.seconds):
-            return isolated.solve(self.name, program, settings)
-        return import_module(f"{__package__}.adapters.{self.name}").solve(program, settings)
+        try:
+            if self.package is None:
+                return external.solve(self.pyomo_name or self.name, program, settings)
+            if isolated.could_overrun(self.name, program, settings.seconds):
+                return isolated.solve(self.name, program, settings)
+            return import_module(f"{__package__}.adapters.{self.name}").solve(program, settings)
+        except (MarginlabError, TimeUp, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in a solver's Rust code is not an Exception
+            return Claim(Status.ERROR, f"{type(error).__name__}: {error}")
 
 
 #: An interior-point iteration that costs more than this for each term is mostly fill.
