@@ -1,10 +1,8 @@
 """A decision table as numbers: checked, turned so that higher is better, and scaled."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -40,7 +38,7 @@ class Criteria:
     rescaled: bool = True
 
     @classmethod
-    def of(cls, table: pd.DataFrame, minimize: Any, ordinal: Mapping[Any, Any] | None) -> Criteria:
+    def of(cls, table: pd.DataFrame, minimize: Any, ordinal: Mapping[Any, Any] | None) -> Self:
         """The criteria of a table, not scaled yet."""
         names = table.columns.tolist()
         if not names or not len(table):
@@ -108,7 +106,7 @@ class Criteria:
             )
         return codes
 
-    def fitted(self, lower: Vector, upper: Vector, rows: Indices | slice, scale: Any) -> Criteria:
+    def fitted(self, lower: Vector, upper: Vector, rows: Indices | slice, scale: Any) -> Self:
         """With ranges over the actions in ``rows``, so that the others change nothing."""
         rescaled = True
         low, high = lower[rows].min(axis=0), upper[rows].max(axis=0)

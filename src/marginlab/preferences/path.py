@@ -74,11 +74,7 @@ def weight_path(
         right = share_right(families, fit.weights.to_numpy())
         rows[C] = fit.weights, fit.raw_weights, fit.importance, fit.objective, right
     *tables, objective, right_by_C = zip(*rows.values(), strict=True)
-    weights, raw, importance = (pd.DataFrame(list(t), list(rows)).reindex(index) for t in tables)
-    return WeightPath(
-        weights,
-        raw,
-        importance,
-        pd.Series(objective, list(rows), name="objective").reindex(index),
-        pd.Series(right_by_C, list(rows), name="share right").reindex(index),
-    )
+    frames = [pd.DataFrame(list(table), list(rows)) for table in tables]
+    frames += [pd.Series(objective, list(rows), name="objective")]
+    frames += [pd.Series(right_by_C, list(rows), name="share right")]
+    return WeightPath(*(frame.reindex(index) for frame in frames))

@@ -1,11 +1,9 @@
 """``DecisionProblem``: a table and what is known about preferences, checked and scaled."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -145,11 +143,11 @@ class DecisionProblem:
         said = self.statements
         return bool(len(said.pairs)) or any(order.level.any() for order in said.orders)
 
-    def subset(self, chosen: Indices) -> DecisionProblem:
+    def subset(self, chosen: Indices) -> Self:
         """The same problem with some of its judgements, by position. Repeats count again."""
         return self.with_statements(self.statements.subset(chosen))
 
-    def with_statements(self, statements: Statements) -> DecisionProblem:
+    def with_statements(self, statements: Statements) -> Self:
         """The same table, scaling and restrictions, with other statements."""
         other = copy(self)
         other.statements = statements

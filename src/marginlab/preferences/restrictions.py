@@ -4,15 +4,16 @@ They are parsed, never evaluated. The weights as shown sum to 1, so a bare numbe
 their total, and every restriction is a homogeneous row of the cone.
 """
 
-import math
 import re
 import unicodedata
 from collections.abc import Hashable, Mapping
-from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from marginlab.errors import InputError, LimitError, suggestion
 from marginlab.files import match_names
+from marginlab.solving import Vector
 from marginlab_models import ConeRow
 
 from .value import Encoding
@@ -23,10 +24,9 @@ MAX_RESTRICTION_NESTING = 20
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "−": "-", "×": "*", "·": "*", "“": '"', "”": '"'})
 _RELATIONS = {"<=": -1, "=<": -1, ">=": 1, "=>": 1, "==": 0, "=": 0}
-#: The key of a sum's constant, which multiplies the total of the weights.
-_TOTAL = object()
 
-Sum = dict[Hashable, float]
+#: A sum, and what it is divided by.
+Side = tuple[Vector, Vector | None]
 
 
 class Restriction(str):
@@ -61,11 +61,14 @@ def _normal(text: str) -> str:
 
 
 class _Parser:
-    """Recursive descent. Names may hold spaces and signs, so the longest known name wins."""
+    """Recursive descent. Names may hold spaces and signs, so the longest known name wins.
+
+    A sum is an array: each weight's coefficient, and last a constant, which multiplies their total.
+    """
 
     def __init__(self, encoding: Encoding) -> None:
         self.encoding = encoding
-        self.divisor: Sum | None = None
+        self.divisor: Vector | None = None
         self.terms = {_normal(name): term for name, term in encoding.terms().items()}
         self.criteria = {_normal(str(name)): name for name in encoding.criteria.names}
         # A name that reads as a number is one, unless it is quoted.
@@ -85,18 +88,33 @@ class _Parser:
             re.IGNORECASE,
         )
 
+    @np.errstate(all="ignore")  # an overflow is reported at the end
     def parse(self, text: str) -> tuple[ConeRow, ...]:
         self.tokens = list(self.token.finditer(_normal(text).strip()))[::-1]
         self.depth = 0
-        sides, relations = [self._side()], []
+        left, rows = self._side(), []
         while self.tokens:
-            relations.append(self._relation())
-            sides.append(self._side())
-        if not relations:
+            relation, right = self._relation(), self._side()
+            rows.append(self._row(_difference(left, right) * (relation or 1), relation == 0))
+            left = right
+        if not rows:
             raise InputError("it compares nothing. Write, say, price >= 20%.")
-        return tuple(
-            _row(*pair, relation) for pair, relation in zip(pairwise(sides), relations, strict=True)
-        )
+        return tuple(rows)
+
+    def _row(self, terms: Vector, equality: bool) -> ConeRow:
+        if not np.isfinite(terms).all():
+            raise InputError("a number is too large.")
+        if _is_number(terms):
+            raise InputError("it restricts no weight. Put a name that is a number in quotes.")
+        if (total := abs(terms[-1])) > np.abs(terms[:-1]).sum():
+            raise InputError(
+                f"the weights sum to 1, so {total:g} is out of reach. Is a % sign missing?"
+            )
+        named = {self.encoding.names[j]: float(terms[j]) for j in np.flatnonzero(terms[:-1])}
+        return ConeRow(named, float(terms[-1]) + 0.0, equality)
+
+    def _array(self, terms: Mapping[Hashable, float], constant: float = 0.0) -> Vector:
+        return np.array([*(terms.get(name, 0.0) for name in self.encoding.names), constant])
 
     def _peek(self, group: str = "sign") -> str | None:
         return self.tokens[-1][group] if self.tokens else None
@@ -116,7 +134,7 @@ class _Parser:
             raise InputError(f"expected <=, >= or = before {found!r}.")
         return _RELATIONS[found]
 
-    def _side(self) -> tuple[Sum, Sum | None]:
+    def _side(self) -> Side:
         """A sum, or the ratio of two weights."""
         before, self.divisor = len(self.tokens), None
         total = self._sum()
@@ -124,14 +142,13 @@ class _Parser:
             raise InputError("a ratio of weights must stand alone, as in price/time >= 2.")
         return total, self.divisor
 
-    def _sum(self) -> Sum:
+    def _sum(self) -> Vector:
         total = self._product()
         while self._peek() in ("+", "-"):
-            for key, value in self._product().items():
-                total[key] = total.get(key, 0.0) + value
+            total = total + self._product()
         return total
 
-    def _product(self) -> Sum:
+    def _product(self) -> Vector:
         result = self._factor()
         while True:
             # A number may stand right before what it multiplies, as in 5 C3.
@@ -144,16 +161,16 @@ class _Parser:
             other = self._factor()
             if divide and not _is_number(other):
                 self.divisor = other
-            elif divide and other[_TOTAL] == 0:
+            elif divide and other[-1] == 0:
                 raise InputError("it divides by zero.")
             elif _is_number(other):
-                result = _times(result, 1 / other[_TOTAL] if divide else other[_TOTAL])
+                result = result / other[-1] if divide else result * other[-1]
             elif _is_number(result):
-                result = _times(other, result[_TOTAL])
+                result = other * result[-1]
             else:
                 raise InputError("it multiplies two weights, but must be linear.")
 
-    def _factor(self) -> Sum:
+    def _factor(self) -> Vector:
         sign = 1.0
         while self._peek() in ("+", "-"):
             sign *= -1 if self.tokens.pop()["sign"] == "-" else 1
@@ -161,14 +178,13 @@ class _Parser:
             raise InputError("it ends too soon.")
         token = self.tokens.pop()
         if token["number"]:
-            return {_TOTAL: sign * float(token["number"]) / (100 if token["percent"] else 1)}
+            return self._array({}, sign * float(token["number"]) / (100 if token["percent"] else 1))
         if token["function"]:
-            return _times(self._call(token["function"].rstrip("( \t").lower()), sign)
+            return sign * self._array(self._call(token["function"].rstrip("( \t").lower()))
         if token["sign"] != "(":
-            term = self.terms[self._name(token, self.terms)]
-            if isinstance(term, str):
+            if isinstance(term := self.terms[self._name(token, self.terms)], str):
                 raise InputError(f"{term}.")
-            return _times(term, sign)
+            return sign * self._array(term)
         self.depth += 1
         if self.depth > MAX_RESTRICTION_NESTING:
             raise LimitError(
@@ -177,7 +193,7 @@ class _Parser:
         inner = self._sum()
         self._close()
         self.depth -= 1
-        return _times(inner, sign)
+        return sign * inner
 
     def _call(self, function: str) -> Mapping[Hashable, float]:
         arguments: list[Hashable] = []
@@ -203,33 +219,15 @@ class _Parser:
         return tight[match_names([re.sub(r"\s*=\s*", "=", name)], tight, "weight")[0]]
 
 
-def _is_number(terms: Sum) -> bool:
-    return terms.keys() == {_TOTAL}
+def _is_number(terms: Vector) -> bool:
+    return not terms[:-1].any()
 
 
-def _times(terms: Mapping[Hashable, float], factor: float) -> Sum:
-    return {key: value * factor for key, value in terms.items()}
-
-
-def _row(left: tuple[Sum, Sum | None], right: tuple[Sum, Sum | None], relation: int) -> ConeRow:
-    if left[1] is not None or right[1] is not None:
-        (top, divisor), (bound, other) = (left, right) if left[1] is not None else (right, left)
-        if divisor is None or other is not None or not _is_number(bound) or _TOTAL in top:
-            raise InputError("a ratio of weights can be compared only with a number.")
-        sides = (top, None), (_times(divisor, bound[_TOTAL]), None)
-        return _row(*(sides if left[1] is not None else sides[::-1]), relation)
-
-    sign = relation or 1
-    terms = _times(left[0], sign)
-    for key, value in right[0].items():
-        terms[key] = terms.get(key, 0.0) - sign * value
-    total = terms.pop(_TOTAL, 0.0)
-    if not all(map(math.isfinite, [total, *terms.values()])):
-        raise InputError("a number is too large.")
-    if not any(terms.values()):
-        raise InputError("it restricts no weight. Put a name that is a number in quotes.")
-    if abs(total) > sum(map(abs, terms.values())):
-        raise InputError(
-            f"the weights sum to 1, so {abs(total):g} is out of reach. Is a % sign missing?"
-        )
-    return ConeRow(terms, total, equality=relation == 0)
+def _difference(left: Side, right: Side) -> Vector:
+    """left − right, with a ratio multiplied out."""
+    if left[1] is right[1] is None:
+        return left[0] - right[0]
+    (top, divisor), (bound, other) = (right, left) if left[1] is None else (left, right)
+    if divisor is None or other is not None or not _is_number(bound) or top[-1]:
+        raise InputError("a ratio of weights can be compared only with a number.")
+    return (top - bound[-1] * divisor) * (-1 if left[1] is None else 1)

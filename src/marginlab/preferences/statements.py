@@ -1,11 +1,9 @@
 """What the decision maker said: pairs, indifferences, a ranking and grades, by row of the table."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -27,7 +25,7 @@ class _Pair(tuple[Hashable, Hashable]):
     __slots__ = ()
     sign = ""
 
-    def __new__(cls, first: Hashable, second: Hashable) -> _Pair:
+    def __new__(cls, first: Hashable, second: Hashable) -> Self:
         return super().__new__(cls, (first, second))
 
     def __getnewargs__(self) -> tuple[Hashable, Hashable]:
@@ -67,7 +65,7 @@ class Order:
     level: Indices
     ties: bool
 
-    def subset(self, keep: Any) -> Order:
+    def subset(self, keep: Any) -> "Order":
         """The order among some of its actions, given as a mask or as positions."""
         level = np.unique(self.level[keep], return_inverse=True)[1]
         return Order(self.actions[keep], level, self.ties)
@@ -99,7 +97,7 @@ class Statements:
         part = np.searchsorted(starts, chosen, "right") - 1
         return [chosen[part == k] - starts[k] for k in range(len(sizes))]
 
-    def subset(self, chosen: Indices) -> Statements:
+    def subset(self, chosen: Indices) -> "Statements":
         """Some of the judgements, by position below ``size``. Repeats count again."""
         pairs, ties, *orders = self._split(chosen)
         return Statements(
