@@ -1,12 +1,10 @@
 """``Elicitation``: the dialogue with a decision maker."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -98,7 +96,7 @@ class Elicitation:
         seed, tolerance = as_seed(seed), _as_tolerance(tolerance)
         norm, C, p = as_norm(norm), _as_C(C), as_positive(p, "p", 1)
         as_loss(loss, p)
-        self.autosave, self.saved = autosave, SavedFiles()
+        self.time_limit, self.autosave, self.saved = time_limit, autosave, SavedFiles()
         if autosave is not None:
             self.saved.reserve(autosave)
         #: Every step so far, with the weights, the recommendation and the bound after it.
@@ -122,10 +120,6 @@ class Elicitation:
     @property
     def stage(self) -> Stage:
         return self.history[-1].stage if self.history else self._first
-
-    @property
-    def time_limit(self) -> float | None:
-        return self.minimax.time_limit
 
     @property
     def tolerance(self) -> float:
@@ -294,7 +288,7 @@ class Elicitation:
         )
 
     @classmethod
-    def load(cls, path: FilePath, source: Any = None, **settings: Any) -> Elicitation:
+    def load(cls, path: FilePath, source: Any = None, **settings: Any) -> Self:
         """Resume a saved dialogue. The file holds a knapsack; any other source is given again.
 
         It is refused if a judged action has changed. Solvers, time limits and code are not stored.

@@ -14,8 +14,7 @@ from marginlab.multiobjective import Knapsack
 from marginlab.preferences import DecisionProblem
 from marginlab_models import Lq
 
-from .actions.knapsack import KnapsackSpace
-from .actions.model import ModelSpace
+from .actions.model import KnapsackSpace, ModelSpace
 from .actions.space import Action, ActionSpace, Question, plain
 from .actions.table import TableSpace
 from .margin import MarginModel

@@ -29,9 +29,7 @@ class SimulatedDecisionMaker:
             weights = [given.get(name, 0.0) for name in names]
         values = as_matrix([weights], "The simulated weights").values[0]
         if len(values) != len(names):
-            raise InputError(
-                f"Give {len(names)} weights, for {', '.join(names)}; not {len(values)}."
-            )
+            raise InputError(f"Give {len(names)} weights ({', '.join(names)}), not {len(values)}.")
         z = values * space.feature_units * space.unit
         if not z @ space.normal > 0 or not Region(space).admits(z / (z @ space.normal)):
             raise InputError(

@@ -70,9 +70,7 @@ class Stage:
             except InconsistentPreferences as error:
                 self.conflict = error.conflict
             except NotOptimal as error:
-                # Weights exist if the model ended any other way; only their margin is in doubt.
-                if not self._margin_vanishes(error):
-                    raise
+                self._without_margin(error)
         return bool(self.conflict)
 
     def is_refused(self) -> bool:
@@ -85,11 +83,14 @@ class Stage:
                 self.conflict = error.conflict
         return bool(self.conflict)
 
-    def _margin_vanishes(self, error: NotOptimal) -> bool:
-        """Whether the answers have left so little room that the margin is lost in rounding."""
-        return (
-            self.guided and not is_time_limit(error) and self.minimax.has_interior(self.statements)
-        )
+    def _without_margin(self, error: NotOptimal) -> pd.Series:
+        """Weights, where answers have left so little room that the margin is lost in rounding."""
+        if not self.guided or is_time_limit(error):
+            raise error
+        if (z := self.minimax.inner_point(self.statements)) is None:
+            raise error
+        omega = z / self.space.unit
+        return pd.Series(omega / omega.sum(), list(self.encoding.names), name="weight")
 
     @cached_property
     def _hard_fit(self) -> WeightsFit:
@@ -108,10 +109,7 @@ class Stage:
         try:
             return self.fit.weights
         except NotOptimal as error:
-            if not self._margin_vanishes(error):
-                raise
-        omega = self.minimax.centre(self.statements) / self.space.unit
-        return pd.Series(omega / omega.sum(), list(self.encoding.names), name="weight")
+            return self._without_margin(error)
 
     @property
     def _z(self) -> Vector:
@@ -130,12 +128,12 @@ class Stage:
             return self.statements
         if self.anchor is not self and self.anchor.conflict:
             return self.anchor._consistent + self.statements[len(self.anchor.statements) :]
-        values = self.space.points @ self._z
+        z = self._z
 
         def honoured(said: Statement) -> bool:
             if not isinstance(said, Comparison):
                 return True
-            lead = values[said.first.index] - values[said.second.index]
+            lead = said.lead @ z
             return bool(np.abs(lead) < 1e-12 if said.tie else lead > 1e-7)
 
         return tuple(filter(honoured, self.statements))

@@ -7,6 +7,7 @@ import numpy as np
 
 from marginlab.errors import LimitError
 from marginlab.preferences import Restriction
+from marginlab.solving import Vector
 
 from .actions.space import Action, ActionSpace
 from .actions.table import TableSpace
@@ -23,6 +24,12 @@ class Comparison:
     tie: bool = False
     #: Whether it speaks of the midpoints of any intervals, not of the worst case as in 4.2.
     at_midpoints: bool = False
+
+    @property
+    def lead(self) -> Vector:
+        """Under weights z, the first action is worth z · lead more than the second."""
+        points = self.first.space.points
+        return points[self.first.index] - points[self.second.index]
 
     def __repr__(self) -> str:
         return f"{self.first.name} {'~' if self.tie else '>'} {self.second.name}"

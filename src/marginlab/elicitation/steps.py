@@ -1,10 +1,8 @@
 """What the decision maker said, one step at a time."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -35,20 +33,18 @@ class Step:
     recorded: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def ordering(cls, kind: str, levels: list[list[Action]]) -> Step:
-        return cls(kind, tuple(comparisons(levels, True, kind == "answer")), levels)
+    def ordering(cls, kind: str, levels: list[list[Action]]) -> Self:
+        return cls(kind, tuple(comparisons(levels, ties=True)), levels)
 
     @classmethod
-    def answering(cls, question: Question, answer: str) -> Step:
+    def answering(cls, question: Question, answer: str) -> Self:
         first, second = question[::-1] if answer == "second" else question
-        step = cls.ordering(
-            "answer", [[first, second]] if answer == "indifferent" else [[first], [second]]
-        )
-        step.question, step.answer = question, answer
-        return step
+        levels = [[first, second]] if answer == "indifferent" else [[first], [second]]
+        said = comparisons(levels, ties=True, at_midpoints=True)
+        return cls("answer", tuple(said), levels, question, answer)
 
     @classmethod
-    def restricting(cls, text: str, encoding: Encoding) -> Step:
+    def restricting(cls, text: str, encoding: Encoding) -> Self:
         return cls("restrict", tuple(parse_restrictions([text], encoding)))
 
     @property

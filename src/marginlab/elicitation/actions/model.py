@@ -1,4 +1,4 @@
-"""The feasible points of a Pyomo model as actions. They are met one solve at a time."""
+"""The feasible points of a Pyomo model or a knapsack as actions, met one solve at a time."""
 
 from collections.abc import Hashable, Mapping
 from itertools import count
@@ -10,7 +10,14 @@ import pyomo.environ as pyo
 
 from marginlab.errors import InputError
 from marginlab.files import match_keys, match_names, name_key
-from marginlab.multiobjective import FeasibleSet, check_objective_count
+from marginlab.multiobjective import (
+    FeasibleSet,
+    Knapsack,
+    SolverSettings,
+    check_objective_count,
+    knapsack_set,
+    upper_profits,
+)
 from marginlab.preferences import DecisionProblem, is_time_limit
 from marginlab.solving import NotOptimal, Status, Vector
 
@@ -189,3 +196,27 @@ def _default_ranges(gains: Vector) -> Vector:
     """Each objective's range over these actions. Where there is none, its size, and then 1."""
     extent, size = np.ptp(gains, axis=0), np.abs(gains).max(axis=0)
     return np.where(extent > 1e-12 * size, extent, np.where(size > 0, size, 1.0))
+
+
+class KnapsackSpace(ModelSpace):
+    kind = "knapsack"
+
+    def __init__(
+        self, data: Knapsack, minimize: Any, upper: Any, settings: SolverSettings, *scaling: Any
+    ) -> None:
+        self.data, self.upper = data, None if upper is None else upper_profits(data, upper)
+        super().__init__(knapsack_set(data, minimize, self.upper, settings), *scaling)
+        self.labels = data.profits.columns
+
+    def decision_of(self, action: Action) -> pd.Series:
+        return super().decision_of(action).astype(int)
+
+    def _find(self, given: Any) -> Action:
+        """Also "0110…", as the paper writes actions, and a collection of items' names."""
+        if isinstance(given, str) and set(given.replace(" ", "")) <= set("01"):
+            given = list(map(int, given.replace(" ", "")))
+        elif isinstance(given, set | frozenset) or (
+            isinstance(given, list | tuple) and all(isinstance(item, str) for item in given)
+        ):
+            given = dict.fromkeys(given, 1)
+        return super()._find(given)

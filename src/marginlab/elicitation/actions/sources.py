@@ -9,8 +9,7 @@ from marginlab.errors import InputError
 from marginlab.multiobjective import FeasibleSet, Knapsack, SolverSettings, copy_with_objectives
 from marginlab.preferences import DecisionProblem, as_names
 
-from .knapsack import KnapsackSpace
-from .model import ModelSpace
+from .model import KnapsackSpace, ModelSpace
 from .space import ActionSpace
 from .table import TableSpace
 

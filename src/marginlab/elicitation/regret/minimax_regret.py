@@ -70,22 +70,17 @@ class MinimaxRegret:
             self._samples = self.region.sample(_DRAWN, self.seed)
         return self._samples[:_USED]
 
-    def centre(self, statements: Sequence[Statement]) -> Vector:
-        """Weights in the middle of those that fit."""
+    def inner_point(self, statements: Sequence[Statement]) -> Vector | None:
+        """Weights in the middle of those that fit, if they honour every preference strictly."""
         self._move_to(statements)
-        return self._sample().mean(axis=0)
-
-    def has_interior(self, statements: Sequence[Statement]) -> bool:
-        """Whether some weights honour every preference strictly."""
         try:
-            z = self.centre(statements)
+            z = self._sample().mean(axis=0)
         except NotOptimal as error:
             if is_time_limit(error):
                 raise
-            return False
-        values = self.space.points @ z
+            return None
         strict = (s for s in statements if isinstance(s, Comparison) and not s.tie)
-        return all(values[s.first.index] > values[s.second.index] + 1e-14 for s in strict)
+        return z if all(said.lead @ z > 1e-14 for said in strict) else None
 
     def assess(
         self, statements: Sequence[Statement], about: Action | None, known: Sequence[Recommendation]

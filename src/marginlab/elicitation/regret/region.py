@@ -41,9 +41,8 @@ class Region:
     def _rows_of(self, statement: Statement) -> list[tuple[Vector, bool]]:
         space = self.space
         if isinstance(statement, Comparison):
-            lead = space.points[statement.first.index] - space.points[statement.second.index]
             # The difference between two equal actions is rounding, which has no direction.
-            return [(lead, statement.tie)] if np.abs(lead).max() > 1e-13 else []
+            return [(statement.lead, statement.tie)] if np.abs(statement.lead).max() > 1e-13 else []
         Q = Cone(statement.rows).matrix(space.problem.encoding.names) / space.unit
         return [(q, row.equality) for q, row in zip(Q, statement.rows, strict=True) if q.any()]
 
