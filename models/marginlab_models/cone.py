@@ -153,7 +153,9 @@ def add_weights(
     if is_deferring() and len(names) > _MANY_WEIGHTS and not restricted:
         part = Weights(model, names, omega.all_free)
         return part.add(symbol, pyo.Var(pyo.Set(initialize=lambda _: names), within=part.domain))
-    w = pyo.Var(names, within=pyo.Reals if omega.all_free else pyo.NonNegativeReals)
+    w = pyo.Var(
+        pyo.SetOf(list(names)), within=pyo.Reals if omega.all_free else pyo.NonNegativeReals
+    )
     model.add_component(symbol, w)
     for name in omega.free_names | omega.zero_names:
         if name not in w:

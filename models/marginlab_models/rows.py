@@ -113,7 +113,9 @@ class RowSet(Part):
         self.is_plain = all(c.ctype in (*_REPEATED, *_SHARED) for c in written) and all(
             type(c).__module__ == pyo.Block.__module__ for c in written if c.ctype is pyo.Block
         )
-        rows = self._index(index)
+        rows = pyo.RangeSet(0, len(self.data) - 1)
+        if self.block.component(index) is None:
+            self.block.add_component(index, rows)
         if self.is_plain:
             for kind in _REPEATED:
                 for component in (c for c in written if c.ctype is kind):
@@ -143,28 +145,30 @@ class RowSet(Part):
     def check_size(self) -> None:
         check_model_size(len(self.data), self.data.terms_a_row)
 
-    def _index(self, name: str) -> Any:
-        rows, existing = pyo.RangeSet(0, len(self.data) - 1), self.block.component(name)
-        if existing is None:
-            self.block.add_component(name, rows)
-        return rows
-
     def _repeat(self, written: Any, rows: Any) -> None:
-        name = written.getname(fully_qualified=True).replace(".", "_")
+        name = written.name.replace(".", "_")
         if self.block.component(name) is not None:
             raise InputError(
                 f"The rule writes row.{name}, but the model has a component {name} already. "
                 "Give one of them another name."
             )
         sets = [rows, list(written)] if written.is_indexed() else [rows]
+        copies: dict[Any, list[Any]] = {}
 
         def member(*key: Any) -> Any:
             return written[key if len(key) > 1 else key[0]] if key else written
 
+        def in_row(_: Any, k: int, *key: Any) -> Any:
+            if not k & 1023:
+                check_time()
+            if key not in copies:
+                expression = member(*key).expr
+                copies[key] = self._substituted(expression) or [expression] * len(self.data)
+            return copies[key][k]
+
         if written.ctype is not pyo.Var:
             # A bare function would first have its signature inspected, which takes longer.
-            rule = IndexedCallInitializer(lambda _, k, *key: self._copy(member(*key), k))
-            copy = written.ctype(*sets, rule=rule)
+            copy = written.ctype(*sets, rule=IndexedCallInitializer(in_row))
         elif written.is_indexed():
             copy = pyo.Var(
                 *sets,
@@ -197,12 +201,6 @@ class RowSet(Part):
             signed = {1.0: self.offset, -1.0: -self.offset}
             offsets = [signed[sign] for sign in self.signs.tolist()]
         return list(map(add, leads, offsets)) if self.has_offset else leads
-
-    def _copy(self, written: Any, k: int) -> Any:
-        if not k & 1023:
-            check_time()
-        copies = self._substituted(written.expr)
-        return written.expr if copies is None else copies[k]
 
     def _substituted(self, node: Any) -> list[Any] | None:
         """An expression of ``row`` as it reads in each row; None if it is the same in all."""

@@ -16,13 +16,11 @@ from scipy.optimize import minimize_scalar
 
 from marginlab.errors import LimitError
 from marginlab.solving import (
-    CONVEX,
     SMALL_OBJECTIVE,
     TOLERANCE,
     Indices,
     Solution,
     Status,
-    classify,
     shortest_optimum,
 )
 from marginlab_models import check_model_size, check_time
@@ -78,7 +76,6 @@ def solve_rows(
 class _Rounds:
     def __init__(self, problem: RowProgram, how: SolveOptions, shortest: Indices | None) -> None:
         self.problem, self.how, self.shortest = problem, how, shortest
-        self.is_convex = classify(problem.base) in CONVEX
         self.can_be_written = all(family.written for family in problem.families)
         self.terms_a_row = max(family.rows.terms_a_row for family in problem.families)
         self.count, self.seconds, self.spent, self.reason = 0, 0.0, 0.0, ""
@@ -86,7 +83,7 @@ class _Rounds:
         self.centres: list[View] = []
         self.smoothing, self.is_centred = 0.0, True
         #: Where the Taylor model is made, and the least objective so far.
-        self.point = np.clip(0.0, problem.base.lower, problem.base.upper)
+        self.point = np.minimum(np.maximum(0.0, problem.base.lower), problem.base.upper)
         self.best, self.lead_sizes = np.inf, np.zeros(len(problem.families))
         #: The last answer with its figures over all rows, and the first that was found optimal.
         self.priced: Answer
@@ -104,7 +101,7 @@ class _Rounds:
         if self.tries_dual and dual.suits_all_rows(problem):
             return [family.rows.all_ids() for family in problem.families]
         self.tries_dual &= dual.suits_few_rows(problem)
-        if not (self.is_convex or problem.is_hard):
+        if not (problem.is_convex or problem.is_hard):
             return self._give_up("the model is not convex apart from its rows")
         worthwhile = selection.worth_reducing(count, width, problem.is_hard)
         few = "it has few rows for its number of variables"
@@ -113,7 +110,7 @@ class _Rounds:
         if problem.is_hard:
             kept = selection.first_rows(problem)
             kept = selection.united(kept, start) if start else kept
-            return selection.binding_rows(problem, kept, deadline) if self.is_convex else kept
+            return selection.binding_rows(problem, kept, deadline) if problem.is_convex else kept
         if width > newton.WIDEST and problem.is_kinked:
             return self.every_row(f"it has over {newton.WIDEST:,} variables")
         if width > max(newton.WIDEST, min(count, newton.WIDEST_SMOOTH)):

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from marginlab.solving import Indices, Program, Vector, totals
+from marginlab.solving import CONVEX, Indices, Program, Vector, classify, totals
 
 from .loss import Loss
-from .rows import Rows, View, union
+from .rows import Rows, View
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,14 @@ class RowProgram:
     @cached_property
     def columns(self) -> Indices:
         """The base's variables that some lead depends on."""
-        return union(*(family.columns for family in self.families))
+        used = np.zeros(self.base.columns, bool)
+        for family in self.families:
+            used[family.columns] = True
+        return used.nonzero()[0]
+
+    @cached_property
+    def is_convex(self) -> bool:
+        return classify(self.base) in CONVEX
 
     @property
     def width(self) -> int:

@@ -51,7 +51,7 @@ class CompiledRule:
         curves = tuple(Curve(-np.inf, np.inf, function) for function in self.smooth)
         loss = self.solved.loss
         loss = replace(loss, curves=loss.curves + curves) if curves else loss
-        return loss.times(self.price)
+        return loss if self.price == 1 else loss.times(self.price)
 
     @property
     def as_written(self) -> Program:

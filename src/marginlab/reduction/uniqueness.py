@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from marginlab.solving import CONVEX, Indices, Vector, classify
+from marginlab.solving import Indices, Vector
 
 from . import selection
 from .family import RowProgram
@@ -18,7 +18,7 @@ def is_strictly_convex(problem: RowProgram, columns: Indices) -> bool:
     base = problem.base
     row, first, second, value = base.products
     mine, curved = row == base.rows, base.lower == base.upper
-    if (first != second)[mine].any() or classify(base) not in CONVEX:
+    if (first != second)[mine].any() or not problem.is_convex:
         return False
     curved[first[mine & (value > 0)]] = True
     curved[base.powers.column[base.powers.row == base.rows]] = True

@@ -78,11 +78,10 @@ def compile_model(model: Any, cost: Any = 0.0, *, expand_squares: bool = True) -
 
 def _check_finite(compiled: Compiled) -> None:
     program = compiled.program
-    bad = np.append(np.isnan(program.row_lower) | np.isnan(program.row_upper), False)
-    bad[-1] = not math.isfinite(program.constant)
+    bad = np.isnan(np.minimum(program.row_lower, program.row_upper)).nonzero()[0].tolist()
     for terms in (program.linear, program.products, program.powers):
-        bad[terms.row[~np.isfinite(terms.value)]] = True
-    if bad.any():
-        row = bad.argmax()
+        bad += terms.row[~np.isfinite(terms.value)].tolist() if len(terms.row) else []
+    if bad or not math.isfinite(program.constant):
+        row = min(bad, default=program.rows)
         place = compiled.constraints[row].name if row < program.rows else "The objective"
         raise InputError(f"{place} has a missing or infinite coefficient.")

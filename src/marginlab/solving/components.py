@@ -38,7 +38,7 @@ def active_components(model: Any) -> dict[type, list[Any]]:
     found: dict[type, dict[int, Any]] = {kind: {} for kind in _READ}
     blocks, seen = [model], {id(model)}
     while blocks:
-        for component in blocks.pop().component_objects(active=True, descend_into=False):
+        for component in blocks.pop().component_map(active=True).values():
             kind = component.ctype
             if kind in found:
                 found[kind].update({id(data): data for data in component.values() if data.active})

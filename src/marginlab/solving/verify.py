@@ -55,7 +55,7 @@ def check(
     if not np.isfinite(x).all():
         return Check(x, None, math.nan, math.inf)
     # The point that users get lies exactly in its domain, so that is the one to check.
-    inside = np.clip(np.where(program.integer, np.round(x), x), program.lower, program.upper) + 0.0
+    inside = np.where(program.integer, x.round(), x).clip(program.lower, program.upper) + 0.0
     moved = np.abs(inside - x) / np.maximum(units.column, np.abs(x) * ~program.integer)
     values = program.evaluate(inside)
     objective = float(values[-1])
