@@ -114,7 +114,11 @@ def mobius_features(F: Vector, sets: SetFamily) -> Vector:
     for columns, members in sets.by_size:
         for start in range(0, len(columns), block):
             check_time()
-            Z[columns[start : start + block]] = attribute[members[start : start + block].T].min(0)
+            first, *others = members[start : start + block].T
+            least = attribute.take(first, axis=0)
+            for other in others:
+                np.minimum(least, attribute.take(other, axis=0), out=least)
+            Z[columns[start : start + block]] = least
     return Z.T
 
 

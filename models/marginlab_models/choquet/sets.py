@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
 from functools import cached_property
-from itertools import combinations, compress
+from itertools import chain, combinations, compress
 from typing import Any
 
 import numpy as np
@@ -77,11 +77,14 @@ class SetFamily(Sequence[AttributeSet]):
     def up_to(cls, names: Sequence[Hashable], order: int) -> SetFamily:
         """Every non-empty set of at most ``order`` attributes, the smaller ones first."""
         single, n = singletons(len(names)), len(names)
-        levels = [
-            np.bitwise_or.reduce(single[np.array(list(combinations(range(n), size))).T])
-            for size in range(1, min(order, n) + 1)
-        ]
-        return cls(names, np.concatenate(levels))
+        by_size, count = [], 0
+        for size in range(1, min(order, n) + 1):
+            flat = np.fromiter(chain.from_iterable(combinations(range(n), size)), np.intp)
+            by_size.append((np.arange(count, count + len(flat) // size), flat.reshape(-1, size)))
+            count += len(flat) // size
+        family = cls(names, np.concatenate([np.bitwise_or.reduce(single[m.T]) for _, m in by_size]))
+        family.by_size = by_size  # known already, and slow to read back from the bits
+        return family
 
     @classmethod
     def of(cls, sets: Iterable[Iterable[Hashable]], names: Sequence[Hashable]) -> SetFamily:

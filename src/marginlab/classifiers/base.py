@@ -1,6 +1,5 @@
 """What the estimators share: reading input, a rule for each binary problem, and predicting."""
 
-import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Self
@@ -13,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from marginlab.errors import InputError
 from marginlab.measures import UndeterminedError
-from marginlab.reduction import Result, Route
+from marginlab.reduction import Result, Route, keywords
 from marginlab.solving import NotOptimal, Solution, deadline_after, one_blas_thread
 from marginlab_models import TIME_IS_UP, TimeUp, Vector, enforced
 
@@ -59,7 +58,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
 
     def _refuse_unused(self, names: Iterable[str], where: str) -> None:
         """Refuse a parameter that was set, but would be ignored."""
-        defaults = inspect.signature(type(self)).parameters
+        defaults = keywords(type(self).__init__)
         for name in names:
             if getattr(self, name) != defaults[name].default:
                 raise InputError(f"{name}={getattr(self, name)!r} means nothing with {where}.")

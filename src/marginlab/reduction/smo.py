@@ -33,8 +33,9 @@ def libsvm(K: Vector, labels: Vector, upper: Vector, **settings: Any) -> tuple[V
     """The λ that maximise Σλ − ½ ΣΣ λᵢλⱼyᵢyⱼKᵢⱼ, with Σλy = 0 and 0 ≤ λ ≤ upper; and iterations."""
     from sklearn import config_context
 
+    as_default = settings | {"max_iter": 0} == _DEFAULTS | {"max_iter": 0}
     try:
-        with config_context(assume_finite=True):
+        with config_context(assume_finite=True, skip_parameter_validation=as_default):
             machine = _machine()(kernel="precomputed", **settings).fit(K, labels > 0, upper)
     except ValueError as error:
         raise InputError(f"smo: {error}") from None
