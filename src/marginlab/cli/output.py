@@ -51,8 +51,4 @@ def progress_bar(description: str, total: int | None = None) -> Iterator[Callabl
         *columns, console=console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:
         task = bar.add_task(description, total=total)
-        yield (
-            lambda done=None: (
-                bar.advance(task) if done is None else bar.update(task, completed=done)
-            )
-        )
+        yield lambda done=None: bar.update(task, completed=done, advance=done is None)

@@ -1,7 +1,5 @@
 """What a builder takes, read from its signature, and the values of its own parameters to try."""
 
-from __future__ import annotations
-
 import inspect
 import math
 from collections.abc import Callable, Collection, Mapping

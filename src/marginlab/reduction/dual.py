@@ -4,8 +4,6 @@ That is valid where the compiled model is a separable quadratic in free variable
 one kink. A loss is then φ(kink) + max λ·(kink − lead) over an interval of λ.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -19,7 +17,7 @@ from marginlab_models import MAX_GRAM_RECORDS, MAX_QUADRATIC_VARIABLES, Matrix, 
 
 from .batch import Batch
 from .family import RowProgram
-from .kernel import KernelProgram, solve_kernel
+from .kernel import KernelProgram, solve_kernel, with_point
 from .loss import Loss
 from .newton import WIDEST
 from .result import Answer, SolvedRows, SolveOptions
@@ -133,9 +131,8 @@ def solve(problem: RowProgram, batches: Sequence[Batch], how: SolveOptions) -> A
     gap = abs(objective + point.objective) / (abs(objective) or SMALL_OBJECTIVE)
     if gap > TOLERANCE:
         return None
-    figures: dict[str, Any] = {"objective": objective, "bound": -point.objective, "gap": gap}
-    checked = Check(z, np.zeros(0), violation=0.0, **figures)
-    solution = replace(solution, message="through the dual", point=checked, **figures)
+    checked = Check(z, np.zeros(0), objective, 0.0, -point.objective, gap)
+    solution = with_point(replace(solution, message="through the dual"), checked)
     return Answer(solution, batches, z, families, through_dual=True)
 
 

@@ -6,8 +6,6 @@ optimum is the whole model's once it costs no more on all rows. Curved costs ent
 model, so that each round is a step of Newton's method.
 """
 
-from __future__ import annotations
-
 import logging
 from dataclasses import replace
 

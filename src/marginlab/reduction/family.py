@@ -1,7 +1,5 @@
 """A margin model in arrays: a base program, and families of rows with the loss of each."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

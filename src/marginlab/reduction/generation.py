@@ -1,7 +1,5 @@
 """Row generation (Kelley, 1960): solve with some rows, look for others that matter, and repeat."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from typing import TypeVar

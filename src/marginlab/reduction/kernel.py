@@ -5,8 +5,6 @@ reduced cost has the wrong sign are set free (the decomposition of Osuna, Freund
 Where the program has libsvm's form, sequential minimal optimization gives the first point.
 """
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -171,7 +169,7 @@ def solve_kernel(
         point, reduced = _polished(problem, *problem.check(x, solution.point.y))
         if not point.proved and len(ids) == size:  # then it stands on the solver layer's check
             return solution, reduced
-        return _with_point(solution, point), reduced
+        return with_point(solution, point), reduced
 
     def separate(answer: tuple[Solution, Vector], ids: Indices) -> Indices | None:
         (solution, reduced), point = answer, answer[0].point
@@ -194,10 +192,8 @@ def solve_kernel(
     return replace(solution, solver_seconds=seconds), len(ids)
 
 
-def _with_point(solution: Solution, point: Check) -> Solution:
-    figures: dict[str, Any] = {
-        n: getattr(point, n) for n in ("objective", "bound", "violation", "gap")
-    }
+def with_point(solution: Solution, point: Check) -> Solution:
+    figures = {n: getattr(point, n) for n in ("objective", "bound", "violation", "gap")}
     return replace(solution, point=point, **figures)
 
 
@@ -230,7 +226,7 @@ def _by_smo(problem: KernelProgram, how: SolveOptions) -> tuple[Solution, Vector
         solver_seconds=seconds,
         attempts=((SMO, status),),
     )
-    return _with_point(solution, point), reduced, finished
+    return with_point(solution, point), reduced, finished
 
 
 def _polished(

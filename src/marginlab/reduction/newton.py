@@ -5,8 +5,6 @@ left in it. Gradients use all rows, and Hessians a sample. A guess only chooses 
 comes from a solver, and is checked.
 """
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """One Newton step within the base's constraints: a small QP, which bounds alone make direct."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import replace
 

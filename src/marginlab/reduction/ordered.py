@@ -6,8 +6,6 @@ once. With a block's lower side sorted by score, the partners of an action whose
 range are a contiguous run, and sums over runs come from running totals.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -28,8 +26,6 @@ MAX_CURVED_PAIRS = 200_000_000
 _AT_A_TIME = 500_000
 #: How many pairs stand for all those in a range of leads, where some are sought to add to a model.
 _EXAMPLES = 5_000
-#: Up to this many actions, comparing each with each is the quickest way to list their pairs.
-_FEW_ACTIONS = 300
 
 
 class OrderedRows(Differences):
@@ -80,10 +76,7 @@ class OrderedRows(Differences):
         return self.actions[ids // self.size], self.actions[ids % self.size]
 
     def all_ids(self) -> Indices:
-        if self.size > _FEW_ACTIONS:
-            return self.sample(self.count)
-        first, second = self.code[:, None], self.code[None, :]
-        return np.flatnonzero((first > second) & (first >> self.depth == second >> self.depth))
+        return self.sample(self.count)
 
 
 @dataclass

@@ -6,8 +6,6 @@ solves it on all rows. Its optimum gives a plane and rows with which the master 
 that choice again.
 """
 
-from __future__ import annotations
-
 import logging
 from dataclasses import replace
 

@@ -6,8 +6,6 @@ and Pistikopoulos, 2002). The programs are tiny, so the active sets are enumerat
 each group of variables that share a constraint or a product.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations, pairwise
@@ -109,14 +107,9 @@ def solve_for_every_lead(program: Program) -> Solved:
     for low, high in pairwise([lower, *borders, upper]):
         inside = _inside(low, high)
         chosen = [next((p for p in pieces if inside <= p.high), pieces[-1]) for pieces in groups]
-        start, rate = np.zeros(program.columns), np.eye(program.columns)[0]
-        dual_map = np.zeros((program.rows, program.columns))
-        for piece in chosen:
-            start, rate, dual_map = (
-                start + piece.start,
-                rate + piece.rate,
-                dual_map + piece.dual_map,
-            )
+        start = sum((p.start for p in chosen), np.zeros(program.columns))
+        rate = sum((p.rate for p in chosen), np.eye(program.columns)[0])
+        dual_map = sum((p.dual_map for p in chosen), np.zeros((program.rows, program.columns)))
         joint.append(Piece(low, high, start, rate, dual_map))
     return Solved(program, joint, _loss(program, joint), (below, above))
 

@@ -1,7 +1,5 @@
 """``solve_reduced``: any builder, called with its own arguments, and solved on few rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

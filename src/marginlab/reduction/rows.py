@@ -259,14 +259,6 @@ class _ListedView(View):
     def near(self, edges: Vector) -> Indices:
         return self.rows.all_ids()
 
-    def gradient(self, loss: Loss, smoothing: float = 0.0) -> Vector:
-        if len(loss.kinks) + len(loss.curves) < 2:
-            return super().gradient(loss, smoothing)
-        slopes = loss.slope + loss.curve_slopes(self.values)  # one pass over the rows for all terms
-        for kink, jump in zip(loss.kinks, loss.jumps, strict=True):
-            slopes -= jump * share(self.values, kink, smoothing)
-        return self.rows.combine(self._weighted(slopes))
-
     def curve_cost(self, curve: Curve) -> float:
         return float(self._weighted(curve.values(self.values)).sum())
 

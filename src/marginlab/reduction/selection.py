@@ -1,7 +1,5 @@
 """Which rows, and how many, go into a reduced model. This affects speed, never the answer."""
 
-from __future__ import annotations
-
 import itertools
 import time
 from collections.abc import Sequence

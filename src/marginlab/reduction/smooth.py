@@ -4,8 +4,6 @@ The proof is by the composition rules of disciplined convex programming (Grant, 
 Derivatives are by forward-mode differentiation, on arrays of leads.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any

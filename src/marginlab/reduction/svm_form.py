@@ -1,7 +1,5 @@
 """Whether a compiled model is the linear support vector machine that libsvm solves."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Tables as the driver hands them to a builder: unlisted, until the builder reads them."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Whether an optimum is the only one in some variables, and a fair choice where it is not."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a solved Pyomo model's own rows say: how far each is from binding, and its dual."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
