@@ -1,7 +1,5 @@
 """The Choquet integral as a scalar product: ∫f dμ = z·μ (Yan et al. 2012, equations 2 and 3)."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from math import comb
 from numbers import Integral

@@ -1,7 +1,5 @@
 """Monotone measures as a cone: adding an attribute to a set never lowers the set's measure."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 

@@ -80,6 +80,13 @@ class Assessment:
         return settings | {name: given[name] for name in extras if given.get(name)}
 
     @property
+    def description(self) -> str:
+        """The settings in words."""
+        tuned = hasattr(self.classifier, "best_params_")
+        words = ", ".join(_setting(*item) for item in self.settings.items())
+        return f"{words} (chosen by an inner cross-validation)" if tuned else words
+
+    @property
     def measured(self) -> dict[str, DecisionRule]:
         """The rules that have a measure, by binary problem, such as "good vs bad"."""
         names = self.classifier.binary_problems_.names(self.classifier.classes_)
@@ -102,6 +109,16 @@ class Assessment:
         best = np.argsort(-np.abs(values), kind="stable")[:count]
         best = best[np.abs(values[best]) > 1e-9]
         return pd.Series(values[best], [table.index[first[best]], table.index[second[best]]])
+
+
+def _setting(name: str, value: Any) -> str:
+    if name == "orient":
+        return "attributes in both directions" if value == "both" else "attributes oriented"
+    if name == "monotone":
+        return name
+    if isinstance(value, float):
+        return f"{name} {value:.3g}"
+    return f"{name} {'full' if value is None else value}"
 
 
 def assess(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from itertools import compress, cycle
 from numbers import Real
 from typing import Any
 
@@ -11,13 +10,10 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.files import match_keys
-from marginlab.reduction import SMO, Builder, Result, keywords
+from marginlab.reduction import Builder, Result, keywords
 from marginlab_models import (
     Norm,
     Vector,
-    as_loss,
-    as_norm,
-    as_positive,
     check_feature_size,
     m1,
     m2,
@@ -130,38 +126,7 @@ class ChoquetClassifier(MarginClassifier):
         names = scaled_names(encoding.attributes, self.orient == "both", shift)
         check_feature_size(0, len(names), self.order)
         takes_gram = next(iter(keywords(trainer.builder)), "") == "gram"
-        return (self._dual if takes_gram else self._primal)(trainer, names, directions)
-
-    def _primal(self, trainer: Trainer, attributes: list[Any], directions: Vector) -> Primal:
-        name = trainer.name
-        if self.kernel != "linear":
-            raise InputError(f"A kernel needs formulation='m3'; {name} takes none.")
-        if trainer.how.solver == SMO:
-            raise InputError(f"solver='smo' solves only formulation='m3', and not {name}.")
-        self._refuse_unused(("gamma", "degree", "coef0"), f"{name}, which has no kernel")
-        given = {
-            "C": as_positive(self.C, "C"),
-            "norm": as_norm(self.norm),
-            "loss": as_loss(self.loss),
-        }
-        taken = [key for key in given if trainer.takes(key)]
-        self._refuse_unused([key for key in given if key not in taken], name)
-        if directions.any() and not trainer.takes("cone"):
-            raise InputError(f"monotone needs a parameter cone, which {name} lacks.")
-        arguments = {key: v for key, v in given.items() if key in taken and v is not None}
-        rising = list(compress(attributes, cycle(directions)))  # an attribute's copies too
-        return Primal(trainer, attributes, self.order, arguments, rising)
-
-    def _dual(self, trainer: Trainer, attributes: list[Any], directions: Vector) -> Dual:
-        if directions.any():
-            raise InputError(f"monotone means nothing with {trainer.name}. Use formulation='m2'.")
-        self._refuse_unused(
-            ["norm", "loss"], f"{trainer.name}, which is the dual of the paper's M2"
-        )
-        if self.kernel != "linear":
-            self._refuse_unused(["shift"], "a nonlinear kernel, which bends the boundary itself")
-        kernel = {name: getattr(self, name) for name in ("kernel", "gamma", "degree", "coef0")}
-        return Dual(trainer, attributes, self.order, as_positive(self.C, "C"), kernel)
+        return (Dual if takes_gram else Primal)(self, trainer, names, directions)
 
 
 def check_orient(orient: Any, directions: Vector) -> None:

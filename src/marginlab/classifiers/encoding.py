@@ -27,7 +27,7 @@ class Column:
     single one if there are two levels.
     """
 
-    name: Hashable
+    name: str | int
     levels: list[str] | None = None
     ordered: bool = False
     #: What stands in for a missing value, for each attribute. Empty if those are refused.
@@ -165,6 +165,6 @@ def _all_numbers(table: pd.DataFrame) -> bool:
     return all(dtype.kind in "biuf" for dtype in table.dtypes)
 
 
-def _plain(name: Hashable) -> Hashable:
+def _plain(name: Hashable) -> str | int:
     """A name that JSON can hold."""
     return int(name) if isinstance(name, int | np.integer) else str(name)

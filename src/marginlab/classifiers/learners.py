@@ -1,7 +1,7 @@
 """M1, M2 and M3 on scaled records of two sides: the model to solve, and what its optimum means."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from itertools import compress, cycle
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,9 @@ from marginlab_models import (
     SetFamily,
     Vector,
     as_gram,
+    as_loss,
+    as_norm,
+    as_positive,
     check_monotone_size,
     choquet_features,
     gram_matrix,
@@ -30,17 +33,27 @@ from .trainer import Trainer
 Fit = tuple[Measure | KernelScore, float, Result]
 
 
-@dataclass(frozen=True)
 class Primal:
     """M1, M2, or a user's builder that is called like them."""
 
-    trainer: Trainer
-    attributes: list[Hashable]
-    order: int | None
-    #: C, the norm and the loss, as far as the builder takes them.
-    arguments: dict[str, Any]
-    #: The attributes in which the measure has to be monotone.
-    rising: list[Hashable]
+    def __init__(
+        self, estimator: Any, trainer: Trainer, attributes: list[Hashable], directions: Vector
+    ) -> None:
+        name = trainer.name
+        if estimator.kernel != "linear":
+            raise InputError(f"A kernel needs formulation='m3'; {name} takes none.")
+        if trainer.how.solver == SMO:
+            raise InputError(f"solver='smo' solves only formulation='m3', and not {name}.")
+        if directions.any() and not trainer.takes("cone"):
+            raise InputError(f"monotone needs a parameter cone, which {name} lacks.")
+        estimator._refuse_unused(("gamma", "degree", "coef0"), f"{name}, which has no kernel")
+        C, norm = as_positive(estimator.C, "C"), as_norm(estimator.norm)
+        given = {"C": C, "norm": norm, "loss": as_loss(estimator.loss)}
+        estimator._refuse_unused([key for key in given if not trainer.takes(key)], name)
+        self.arguments = {k: v for k, v in given.items() if trainer.takes(k) and v is not None}
+        self.trainer, self.attributes, self.order = trainer, attributes, estimator.order
+        #: The attributes in which the measure has to be monotone, with their copies.
+        self.rising = list(compress(attributes, cycle(directions)))
 
     def __call__(self, records: Records) -> Fit:
         Z, touched = self._features(records.F)
@@ -76,16 +89,25 @@ class Primal:
         return Matrix(Z, sets), np.bincount(Z.indices, minlength=len(sets)) > 0
 
 
-@dataclass(frozen=True)
 class Dual:
     """M3, or a user's builder that is called like it."""
 
-    trainer: Trainer
-    attributes: list[Hashable]
-    order: int | None
-    C: float
-    #: The keyword arguments of ``gram_matrix``.
-    kernel: dict[str, Any]
+    def __init__(
+        self, estimator: Any, trainer: Trainer, attributes: list[Hashable], directions: Vector
+    ) -> None:
+        name = trainer.name
+        if directions.any():
+            raise InputError(f"monotone means nothing with {name}. Use formulation='m2'.")
+        estimator._refuse_unused(["norm", "loss"], f"{name}, which is the dual of the paper's M2")
+        if estimator.kernel != "linear":
+            estimator._refuse_unused(
+                ["shift"], "a nonlinear kernel, which itself bends the boundary"
+            )
+        self.trainer, self.attributes, self.order = trainer, attributes, estimator.order
+        self.C = as_positive(estimator.C, "C")
+        self.kernel = {
+            key: getattr(estimator, key) for key in ("kernel", "gamma", "degree", "coef0")
+        }
 
     def __call__(self, records: Records) -> Fit:
         Z = choquet_features(Matrix(records.F, self.attributes), self.order)

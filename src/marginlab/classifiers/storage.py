@@ -29,7 +29,7 @@ from .choquet import ChoquetClassifier, read_shift
 from .choquet_cv import ChoquetClassifierCV
 from .decision_rule import DecisionRule, KernelScore
 from .deviation import DeviationClassifier
-from .encoding import Column, TableEncoding
+from .encoding import TableEncoding
 from .scaling import Scaling, scaled_names
 from .storage_schema import Document, SavedSolution
 
@@ -77,8 +77,7 @@ def load_classifier(path: FilePath) -> Any:
         estimator = _ESTIMATORS[match_names([document["estimator"]], _ESTIMATORS, "estimator")[0]]
         parameters = match_keys(document["parameters"], estimator().get_params(), "parameter")
         classifier: Any = estimator(**{k: _restored(v) for k, v in parameters.items()})
-        columns = [Column(**column) for column in document["columns"]]
-        for column in columns:
+        for column in (columns := document["columns"]):
             _numbers(column.fill, len(column.attributes) if column.fill else 0, "a column's fill")
         classifier.encoding_ = TableEncoding(columns, document["impute"])
         classifier.n_features_in_ = len(columns)
@@ -168,4 +167,5 @@ def _measure(
 
 def _numbers(values: Any, count: int, what: str) -> Vector:
     require(len(values) == count, f"{what} has {len(values)} numbers, not {count}")
+    require(np.isfinite(values).all(), f"{what} holds a number that is not finite")
     return np.array(values, dtype=float)

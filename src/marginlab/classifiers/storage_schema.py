@@ -6,6 +6,8 @@ from msgspec import Meta
 
 from marginlab.solving import ProblemClass, Status
 
+from .encoding import Column
+
 Scalar = str | int | float | bool | None
 Finite = Annotated[float, Meta(ge=-1e308, le=1e308)]
 Finites = Annotated[list[Finite], Meta(min_length=1)]
@@ -15,13 +17,6 @@ class Items(TypedDict):
     """A mapping, since JSON's own keys can only be text."""
 
     items: list[tuple[Scalar, Any]]
-
-
-class SavedColumn(TypedDict):
-    name: Scalar
-    levels: list[str] | None
-    ordered: bool
-    fill: list[Finite]
 
 
 class SavedScaling(TypedDict):
@@ -86,5 +81,5 @@ class Document(TypedDict):
     classes: list[str | int | float | bool]
     named: bool
     impute: bool
-    columns: Annotated[list[SavedColumn], Meta(min_length=1)]
+    columns: Annotated[list[Column], Meta(min_length=1)]
     contests: Annotated[list[SavedRule], Meta(min_length=1)]

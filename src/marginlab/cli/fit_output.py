@@ -20,9 +20,7 @@ def print_assessment(result: Assessment) -> None:
     if len(result.imputed):
         filled = ", ".join(f"{name} ({count:,})" for name, count in result.imputed.items())
         say(f"Missing values were filled in with a typical one: {filled}.")
-    settings = ", ".join(_setting(*item) for item in result.settings.items())
-    tuned = " (chosen by an inner cross-validation)" if hasattr(classifier, "best_params_") else ""
-    say(f"Model: {settings}{tuned}.")
+    say(f"Model: {result.description}.")
     say(f"Objective {classifier.objective_:.9g}, solved by {result.solvers} and checked.")
     say(f"Accuracy on the training records: {result.training_accuracy:.1%}.\n")
     if result.validation is not None:
@@ -35,16 +33,6 @@ def print_assessment(result: Assessment) -> None:
         _print_measure(result, problem)
     if (hidden := len(result.measured) - _SHOWN_PROBLEMS) > 0:
         say(f"--json lists {hidden} more pairs of classes.")
-
-
-def _setting(name: str, value: Any) -> str:
-    if name == "orient":
-        return "attributes in both directions" if value == "both" else "attributes oriented"
-    if name == "monotone":
-        return name
-    if isinstance(value, float):
-        return f"{name} {value:.3g}"
-    return f"{name} {'full' if value is None else value}"
 
 
 def _print_validation(held_out: Validation) -> None:

@@ -81,14 +81,8 @@ def _binary_problem(result: Assessment, name: str, top: int) -> dict[str, Any]:
 
 def _details(result: Assessment) -> dict[str, str]:
     classifier, held_out = result.classifier, result.validation
-    settings = ", ".join(
-        f"{name} = {f'{value:.3g}' if isinstance(value, float) else value}"
-        for name, value in result.settings.items()
-    )
-    if hasattr(classifier, "best_params_"):
-        settings += " (chosen by an inner cross-validation)"
     details = {
-        "Model": settings,
+        "Model": result.description,
         "Classes": figures_by_name(result.counts, "{:,}"),
         "Missing values filled in": figures_by_name(result.imputed, "{:,}"),
         "Training accuracy": percent(result.training_accuracy, 1),
