@@ -11,16 +11,7 @@ from .choquet.m3 import m3
 from .choquet.monotone import monotone_cone
 from .choquet.sets import AttributeSet, SetFamily
 from .cone import Cone, ConeRow, add_weights, indifference
-from .data import (
-    LazyMatrix,
-    Matrix,
-    as_matrix,
-    as_row_weights,
-    as_signs,
-    check_model_size,
-    dot,
-    power_sum,
-)
+from .data import LazyMatrix, Matrix, as_matrix, check_model_size, dot
 from .elicitation.best_action import best_action
 from .errors import InputError, LimitError, MarginlabError
 from .knapsack import knapsack
@@ -63,6 +54,7 @@ from .cone import Weights as Weights
 from .data import Vector as Vector
 from .data import as_positive as as_positive
 from .data import paused_collector as paused_collector
+from .data import row_weight_array as row_weight_array
 from .data import same_columns as same_columns
 from .deadline import DEADLINE as DEADLINE
 from .deadline import GRACE as GRACE
@@ -107,8 +99,6 @@ __all__ = [
     "as_loss",
     "as_matrix",
     "as_norm",
-    "as_row_weights",
-    "as_signs",
     "best_action",
     "check_model_size",
     "choquet_features",
@@ -135,7 +125,6 @@ __all__ = [
     "mmd",
     "monotone_cone",
     "msd",
-    "power_sum",
     "quadratic_form",
     "soft_margin",
     "soft_svm",

@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from pyomo.core import quicksum
 from pyomo.core.expr import LinearExpression, MonomialTermExpression
 from scipy import sparse
 
@@ -156,13 +155,6 @@ def dot(coefficients: Iterable[float], variables: Iterable[Any]) -> Any:
     return LinearExpression(terms)
 
 
-def power_sum(coefficients: Iterable[float], variables: Any, p: float) -> Any:
-    """Σ cᵢ xᵢᵖ over an indexed variable."""
-    if p == 1:
-        return dot(coefficients, variables.values())
-    return quicksum(c * x**p for c, x in zip(coefficients, variables.values(), strict=True))
-
-
 def as_matrix(data: Any, what: str) -> Matrix:
     """Check an array, DataFrame, sparse matrix or Matrix. Unnamed columns are 0, 1, 2, …"""
     # The driver's DataFrame of differences keeps its rows in ``lazy`` until something reads them.
@@ -208,12 +200,8 @@ def same_columns(data: Any, like: Matrix, what: str) -> Matrix:
     return Matrix(matrix.values, like.columns)
 
 
-def as_signs(y: ArrayLike, count: int) -> list[float]:
-    """Check that there are ``count`` labels, each +1 or −1."""
-    return sign_array(y, count).tolist()
-
-
 def sign_array(y: ArrayLike, count: int) -> Vector:
+    """Check that there are ``count`` labels, each +1 or −1."""
     labels = np.asarray(y)
     if labels.shape != (count,):
         raise InputError(f"y must hold one label for each of {count} records, not {labels.shape}.")
@@ -222,13 +210,9 @@ def sign_array(y: ArrayLike, count: int) -> Vector:
     return labels.astype(float)
 
 
-def as_row_weights(row_weights: ArrayLike | None, count: int) -> list[float]:
+def row_weight_array(row_weights: ArrayLike | None, count: int) -> Vector:
     """How many times each row counts: once, unless ``row_weights`` says otherwise."""
-    return [1.0] * count if row_weights is None else row_weight_array(row_weights, count).tolist()
-
-
-def row_weight_array(row_weights: ArrayLike, count: int) -> Vector:
-    weights = np.array(row_weights, dtype=float)
+    weights = np.ones(count) if row_weights is None else np.array(row_weights, dtype=float)
     if weights.shape != (count,):
         raise InputError(f"row_weights must hold {count} numbers, not {weights.shape}.")
     if (wrong := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:

@@ -1,6 +1,5 @@
 from typing import Any
 
-import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
@@ -24,8 +23,7 @@ def m3(
     solves M2. The paper's prose reaches λ = C, which leaves out the multiplier of α ≥ 0.
     """
     K, C = as_gram(gram), as_positive(C, "C")
-    label = sign_array(y, len(K))
-    c = np.ones(len(K)) if row_weights is None else row_weight_array(row_weights, len(K))
+    label, c = sign_array(y, len(K)), row_weight_array(row_weights, len(K))
 
     model = pyo.ConcreteModel("m3")
     lam = add_multipliers(model, upper=C * c)

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from marginlab.errors import InputError, MarginlabError, suggestion
-from marginlab_models import Vector, as_nonnegative, as_row_weights
+from marginlab_models import Vector, as_nonnegative, row_weight_array
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def record_weights(
     given: Any, class_weight: Any, classes: np.ndarray, labels: np.ndarray
 ) -> Vector:
     try:
-        weights = np.ones(len(labels)) if given is None else as_row_weights(given, len(labels))
+        weights = row_weight_array(given, len(labels))
     except ValueError as error:
         raise InputError(str(error).replace("row_weights", "sample_weight")) from None
     weights = np.array(weights)
