@@ -81,8 +81,8 @@ class Result:
     #: About how many bytes of arrays the model holds.
     nbytes: int = 0
 
-    def __del__(self) -> None:
-        if self.nbytes > _LARGE and not sys.is_finalizing():
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if self.nbytes and not is_finalizing():
             note_dropped(self.model, self.nbytes)
             vars(self).clear()
             free_dropped()
