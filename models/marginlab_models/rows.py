@@ -243,9 +243,9 @@ class RowSet(Part):
                         copy.fix(entry.value)
                 elif component.ctype is pyo.Constraint:
                     unused = off if is_active(entry) else range(len(self.data))
-                    copies = self.members(entry) if unused else None
-                    for k in unused if copies else []:
-                        copies[k].deactivate()
+                    if unused and (copies := self.members(entry)):
+                        for k in unused:
+                            copies[k].deactivate()
         for k in [] if self.is_plain else off:
             self.components[0][k].deactivate()
         self._copies.clear()

@@ -63,8 +63,8 @@ class Base:
         self.parts, self.kept = parts, kept
         compiled, odd = self._compile(model)
         if any(isinstance(part, Weights) for part in odd):
-            for part in (part for part in odd if isinstance(part, Weights)):
-                part.build()
+            for weights in (part for part in odd if isinstance(part, Weights)):
+                weights.build()
             compiled, odd = self._compile(model)
         if odd:
             raise NotReducible("it uses the rows' total other than as a term of the objective")
@@ -169,8 +169,8 @@ class Reading:
     """A model as a RowProgram, and the way back from that to the model's components."""
 
     def __init__(self, model: Any, parts: Sequence[Part]) -> None:
-        for part in (part for part in parts if isinstance(part, Multipliers)):
-            part.build()
+        for multipliers in (part for part in parts if isinstance(part, Multipliers)):
+            multipliers.build()
         row_sets = [part for part in parts if isinstance(part, RowSet)]
         for part in row_sets:
             weights = unbuilt_part(part.variables)
