@@ -25,6 +25,7 @@ from .separation.mclp import mclp
 from .separation.mcqp import mcqp
 from .separation.mmd import mmd
 from .separation.msd import msd
+from .separation.ordered_margin import ordered_margin
 from .separation.soft_svm import soft_svm
 from .weights.hard_margin import hard_margin
 from .weights.interval_margin import interval_margin, worst_differences
@@ -125,6 +126,7 @@ __all__ = [
     "mmd",
     "monotone_cone",
     "msd",
+    "ordered_margin",
     "quadratic_form",
     "soft_margin",
     "soft_svm",

@@ -150,7 +150,7 @@ def solve_model(
         build: Calls a builder and any edits. It is given the list that collects their parts.
         weights: Finds the variable of interest in the model.
         shortest: Among several optima, take the one where that has the least Euclidean norm.
-        central: The name of an intercept to put in the middle of its optimal range.
+        central: The name of an intercept, or of thresholds, to put in the middle of each range.
     """
     start = time.monotonic()
     check_options(how.solver, how.options)
@@ -224,8 +224,10 @@ def _in_arrays(
         settled = not shortest or is_strictly_convex(problem, wanted)
         answer = _solve_rows(problem, how, None if settled else wanted)
         intercept = model.component(central) if central and answer.is_optimal else None
-        if intercept is not None and (column := reading.columns_of([intercept])[0][0]) >= 0:
-            answer = centred(problem, answer, column)
+        if intercept is not None:
+            places = reading.columns_of(list(intercept.values()))[0]
+            for column in places[places >= 0]:
+                answer = centred(problem, answer, column)
 
     compiled, point = reading.compiled, answer.solution.point
     if point is not None:

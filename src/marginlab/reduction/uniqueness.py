@@ -26,11 +26,19 @@ def is_strictly_convex(problem: RowProgram, columns: Indices) -> bool:
 def centred(problem: RowProgram, answer: Answer, column: int) -> Answer:
     """The optimum with this column in the middle of the range over which nothing else changes."""
     base, z = problem.base, answer.z
-    terms = (base.linear.column, base.products.first, base.products.second, base.powers.column)
+    mine = base.linear.column == column
+    held, rates = base.linear.row[mine], base.linear.value[mine]
+    terms = (base.products.first, base.products.second, base.powers.column)
+    if (held == base.rows).any() or not rates.all():
+        return answer
     if base.symbolic or base.integer[column] or any(column in columns for columns in terms):
         return answer
     up, down = (_flat_distance(answer, column, way) for way in (1, -1))
     up, down = min(up, base.upper[column] - z[column]), min(down, z[column] - base.lower[column])
+    if len(held):  # rows of the base, such as the order of thresholds
+        ends = np.array([base.row_lower[held], base.row_upper[held]])
+        steps = (ends - base.evaluate(z)[held]) / rates
+        up, down = min(up, steps.max(axis=0).min()), min(down, -steps.min(axis=0).max())
     if up == down or not np.isfinite(up + down):
         return answer
     z = z + (np.arange(len(z)) == column) * (up - down) / 2
