@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+import pyomo.environ as pyo
 import pytest
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
@@ -126,3 +127,23 @@ def test_a_malformed_answer_gets_a_message(number, answer, message, monkeypatch,
 
     check(number, answer)
     assert message in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["maximised", "minimised"])
+@pytest.mark.parametrize(("factor", "verdict"), [(4, "correct."), (2, "not yet.")])
+def test_the_dual_may_be_written_in_either_sense(sign, factor, verdict, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    from course import check
+
+    def dual(K, y, C):
+        model, J = pyo.ConcreteModel(), range(len(y))
+        model.lam = lam = pyo.Var(J, within=pyo.NonNegativeReals)
+        model.balance = pyo.Constraint(expr=sum(y[j] * lam[j] for j in J) == 0)
+        norm = sum(y[i] * y[j] * K[i, j] * lam[i] * lam[j] for i in J for j in J)
+        value = sum(lam[j] - lam[j] ** 2 / (factor * C) for j in J) - norm / 2
+        sense = pyo.maximize if sign > 0 else pyo.minimize
+        model.objective = pyo.Objective(expr=sign * value, sense=sense)
+        return model
+
+    check("4.3", dual)
+    assert capsys.readouterr().out.startswith(f"Exercise 4.3: {verdict}")

@@ -1,6 +1,7 @@
 """Checks for notebook 4."""
 
 import numpy as np
+import pyomo.environ as pyo
 from scipy.optimize import minimize
 
 import marginlab as ml
@@ -65,7 +66,12 @@ def squared_slack_dual(builder):
             slack = np.maximum(1 - y * (Z @ x[:-1] - x[-1]), 0)
             return x[:-1] @ x[:-1] / 2 + C * slack @ slack
 
-        dual = solved(call(builder, Z @ Z.T, y, C), "convex QP").objective
+        model = call(builder, Z @ Z.T, y, C)
+        dual = solved(model, "convex QP").objective
+        goals = model.component_data_objects(pyo.Objective, active=True)
+        # Written as a minimisation, the dual has minus the primal's optimum.
+        minimised = any(goal.is_minimizing() for goal in goals) and dual < 0
+        dual, found = (-dual, "minus your minimum") if minimised else (dual, "your optimum")
         optimum = minimize(primal, np.zeros(4)).fun
         hint = (
             "That breaks weak duality: is Σλy = 0 there, and all that minimising over α leaves?"
@@ -74,6 +80,6 @@ def squared_slack_dual(builder):
         )
         need(
             close(dual, optimum, 1e-4),
-            f"At C = {C:g} your optimum is {dual:.4f}, and the primal's is {optimum:.4f}. {hint}",
+            f"At C = {C:g} {found} is {dual:.4f}, and the primal's is {optimum:.4f}. {hint}",
         )
     return "It is the hard-margin dual, with 1/(2C) added to the Gram matrix's diagonal."
