@@ -7,7 +7,11 @@ again in other units if need be, and gives the ``Solution``.
 
 from marginlab_models import paused_collector as paused_collector
 
+from .adapters.base import Claim as Claim
 from .adapters.base import Settings as Settings
+from .adapters.smo import SMO as SMO
+from .adapters.smo import libsvm as libsvm
+from .adapters.smo import smo_settings as smo_settings
 from .attempt import TIME_IS_UP as TIME_IS_UP
 from .compile import Compiled as Compiled
 from .compile import compile_model as compile_model
@@ -32,9 +36,11 @@ from .reformulate import reformulate as reformulate
 from .runtime import one_blas_thread as one_blas_thread
 from .scaling import Units as Units
 from .scaling import natural_units as natural_units
+from .solution import GAP_REACHED as GAP_REACHED
 from .solution import NotOptimal as NotOptimal
 from .solution import Solution as Solution
 from .solution import Status as Status
+from .solve import as_gap as as_gap
 from .solve import check_options as check_options
 from .solve import deadline_after as deadline_after
 from .solve import seconds_until as seconds_until
@@ -43,6 +49,8 @@ from .solve import solve_program as solve_program
 from .solve import solved_class as solved_class
 from .solve import unchecked_point as unchecked_point
 from .solvers import SOLVERS as SOLVERS
+from .solvers import Solver as Solver
+from .solvers import SolverChoice as SolverChoice
 from .solvers import check_option as check_option
 from .solvers import find_solver as find_solver
 from .solvers import preferred_solvers as preferred_solvers

@@ -35,7 +35,7 @@ def shortest_by_active_set(program: Program) -> Check | None:
     suits = _FEWEST_ROWS <= m + len(bounded) <= min(_MOST_ROWS, 2 * n)
     if not suits or program.curved_rows.tolist() != [m]:
         return None
-    A = sparse.vstack([program.matrix.csr(m, n), sparse.eye_array(n, format="csr")[bounded]], "csr")
+    A = sparse.vstack([program.A, sparse.eye_array(n, format="csr")[bounded]], "csr")
     lower = np.append(program.row_lower, program.lower[bounded])
     upper = np.append(program.row_upper, program.upper[bounded])
     curvature = np.bincount(program.products.first, 2 * program.products.value, n)

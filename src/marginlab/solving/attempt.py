@@ -1,9 +1,9 @@
 """One solver's attempt at a program: hand it over, check what comes back, and judge it."""
 
+import re
 import time
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .problem_class import CONVEX, ProblemClass, classify
 from .program import Program, Vector
 from .scaling import Units, natural_units
 from .second_order import is_no_minimum
-from .solution import Solution, Status
+from .solution import GAP_REACHED, Solution, Status
 from .solvers import Solver, preferred_solvers
 from .verify import TOLERANCE, Check, check, objective_size
 
@@ -28,6 +28,8 @@ _LEAST_SECONDS = 0.05
 _DIVERGED = 1e7
 #: Seconds to spend on a second opinion.
 _SECOND_OPINION = 0.5
+#: The solvers' own options that end an integer search at a gap.
+_GAP_OPTION = re.compile(r"gap|mip(rel|abs)stop", re.IGNORECASE)
 
 
 @dataclass
@@ -71,15 +73,20 @@ class Job:
         for solver in solvers:
             if solver.version is not None:
                 outcomes.append(last := self.attempt(solver, settings))
-                if last.status in FINAL or last.message == TIME_IS_UP or self.is_late:
+                if self.is_settled(last) or last.message == TIME_IS_UP or self.is_late:
                     break
         return outcomes
+
+    def is_settled(self, outcome: Solution) -> bool:
+        """An integer search stops at no limit but the user's, which another try would meet too."""
+        stopped = outcome.status is Status.LIMIT and bool(self.program.integer.any())
+        return stopped or outcome.status in FINAL
 
     def attempt(self, solver: Solver, settings: Settings) -> Solution:
         """Solve as written or in natural units, and if that fails, in other ways."""
         if (evident := self._evident(solver)) is not None:
             return evident
-        helped = solver.package is not None and not self.raw
+        helped = solver.is_embedded and not self.raw
         ways = [Units.ones(self.program)]
         if helped and not self.units.trivial:
             # No check of ours would show that bad scaling has made a search miss the optimum.
@@ -87,9 +94,9 @@ class Job:
         tries = []
         for handed in ways:
             tries.append(self._run(solver, settings, handed, self.units))
-            if tries[-1].status in FINAL or not self.seconds_left:
+            if self.is_settled(tries[-1]) or not self.seconds_left:
                 break
-        if helped and tries[-1].status not in FINAL and self.seconds_left:
+        if helped and not self.is_settled(tries[-1]) and self.seconds_left:
             tries.append(self._run(solver, replace(settings, cautious=True), ways[0], self.units))
 
         if helped and self._is_refuted(solver, settings, ways[-1], tries[-1]):
@@ -102,7 +109,7 @@ class Job:
                 break
             tries.append(self._run(solver, replace(settings, cautious=k == 1), around, self.units))
 
-        best = tries[-1] if tries[-1].status in FINAL else tries[0]
+        best = tries[-1] if self.is_settled(tries[-1]) else tries[0]
         for _ in range(3 * helped):
             if best.status is not Status.OPTIMAL or not (size := self._lost_objective(best.point)):
                 break
@@ -162,23 +169,39 @@ class Job:
             check_time()
             settings = replace(settings, seconds=self.seconds_left)
             claim = solver.solve(handed.apply(self.program), settings)
-            point = self._checked(claim, handed, units)
-            status, message = self._judge(claim, point, solver.is_global)
+            point = self._checked(claim, handed, units, is_own=solver.adapter is not None)
+            status, message = self._judge(claim, point, solver.is_global, settings)
         except TimeUp:
             return Solution(Status.LIMIT, solver.name, self.problem_class, TIME_IS_UP)
-        effort: dict[str, Any] = {"iterations": claim.iterations, "solver_seconds": claim.seconds}
-        return Solution(status, solver.name, self.problem_class, message, point=point, **effort)
+        searched = self.problem_class not in CONVEX
+        has_bound = searched and status is Status.LIMIT and np.isfinite(claim.bound or 0.0)
+        return Solution(
+            status,
+            solver.name,
+            self.problem_class,
+            message,
+            bound=claim.bound and claim.bound * handed.row[-1] if has_bound else None,
+            iterations=claim.iterations,
+            nodes=claim.nodes if searched else None,
+            solver_seconds=claim.seconds,
+            point=point,
+        )
 
-    def _checked(self, claim: Claim, handed: Units, units: Units) -> Check | None:
+    def _checked(self, claim: Claim, handed: Units, units: Units, is_own: bool) -> Check | None:
         if claim.x is None or claim.status in (Status.INFEASIBLE, Status.UNBOUNDED):
             return None
-        y = None if claim.y is None else claim.y * handed.dual
-        bound = None if claim.bound is None else claim.bound * handed.row[-1]
+        convex = self.problem_class in CONVEX
+        # Duals prove nothing about integers, and a convex program needs nobody's word for a bound.
+        y = None if claim.y is None or self.program.integer.any() else claim.y * handed.dual
+        bound = None if claim.bound is None or (convex and is_own) else claim.bound * handed.row[-1]
         with np.errstate(all="ignore"):
             point = check(self.program, units, claim.x * handed.column, y, bound)
         near = claim.status is not Status.LIMIT and point.violation < 1e-2
-        if near and self.problem_class in CONVEX and not self.raw:
+        if near and convex and not (self.raw or is_own):
             point = polish(self.program, units, point)
+        unproved = point.gap is None or (is_own and not point.proved)
+        if convex and unproved and claim.status is Status.OPTIMAL and point.feasible:
+            point = self._beside_optimum(point, units)
         if self.original is None or not point.feasible:
             return point
         # A helper may differ from the term that it stands for, and the term is what counts.
@@ -189,7 +212,16 @@ class Job:
         gap = None if point.gap is None else point.gap + hidden
         return replace(point, objective=objective, gap=gap)
 
-    def _judge(self, claim: Claim, point: Check | None, is_global: bool) -> tuple[Status, str]:
+    def _beside_optimum(self, point: Check, units: Units) -> Check:
+        """A point without usable duals, measured against those of an included solver."""
+        status, best = self._solve_another(self.program)
+        if status is not Status.OPTIMAL or best is None or best.y is None:
+            return replace(point, gap=np.inf if point.gap is None else point.gap)
+        return replace(check(self.program, units, point.x, bound=best.bound), y=best.y)
+
+    def _judge(
+        self, claim: Claim, point: Check | None, is_global: bool, settings: Settings
+    ) -> tuple[Status, str]:
         """The status that the evidence bears out, and a remark on it."""
         convex, believed = self.problem_class in CONVEX, claim.status is Status.OPTIMAL
         if point is not None and point.error <= TOLERANCE:
@@ -198,10 +230,14 @@ class Job:
             if believed and not convex and is_no_minimum(self.program, self.units, point):
                 return Status.INACCURATE, "its 'optimal' is stationary, but no minimum"
             if believed:
-                unproved = "the solver gave no duals or bound, so only feasibility is checked"
+                unproved = "the solver gave no bound, so only feasibility is checked"
                 return Status.OPTIMAL, "a local optimum" if point.proved else unproved
+        if self.program.integer.any() and _is_at_gap(claim, point, settings):
+            return Status.LIMIT, GAP_REACHED
         if claim.status is Status.LIMIT and (claim.message == TIME_IS_UP or self.is_late):
             return Status.LIMIT, TIME_IS_UP
+        if claim.status is Status.LIMIT and self.program.integer.any():
+            return Status.LIMIT, claim.message
         if self.explain and (status := self._diagnosed(claim, point)):
             return status, ""
         if claim.status in (Status.INFEASIBLE, Status.UNBOUNDED):
@@ -242,3 +278,11 @@ class Job:
         if quadratic and self.diagnosis.feasible and self.diagnosis.has_descent_ray is False:
             doubt = "an optimum exists"
         return Status.INACCURATE, f"it reported '{claim.message}', but {doubt}"
+
+
+def _is_at_gap(claim: Claim, point: Check | None, settings: Settings) -> bool:
+    """Whether the search ended because of a gap that the user asked for."""
+    if point is None or point.gap is None or not point.feasible:
+        return False
+    by_option = claim.status is Status.OPTIMAL and any(map(_GAP_OPTION.search, settings.options))
+    return by_option or point.gap <= settings.gap + TOLERANCE

@@ -120,8 +120,15 @@ def totals(index: Indices, values: Vector, size: int) -> Vector:
 
 @dataclass(frozen=True, eq=False)
 class Program:
+    """A model as a solver gets it. It always minimises, and an absent limit is infinite.
+
+    An LP or QP, with or without integers, is min ½ xᵀQx + cost·x + constant, subject to
+    row_lower ≤ Ax ≤ row_upper and lower ≤ x ≤ upper. Other classes have further terms.
+    """
+
     lower: Vector
     upper: Vector
+    #: Which columns must be whole numbers.
     integer: Mask
     row_lower: Vector
     row_upper: Vector
@@ -156,6 +163,16 @@ class Program:
     def matrix(self) -> Entries:
         """The constraints' linear terms."""
         return self.linear.where(self.linear.row < self.rows)
+
+    @property
+    def A(self) -> sparse.csr_array:
+        """The constraints' linear coefficients."""
+        return self.matrix.csr(self.rows, self.columns)
+
+    @property
+    def Q(self) -> sparse.csr_array:
+        """The symmetric matrix of the objective's quadratic terms, ½ xᵀQx."""
+        return self.curvature(self.rows).csr(self.columns, self.columns)
 
     @cached_property
     def cost(self) -> Vector:

@@ -20,11 +20,15 @@ class Status(StrEnum):
     OPTIMAL = "optimal"
     INFEASIBLE = "infeasible"
     UNBOUNDED = "unbounded"
-    #: Stopped by a limit on time or iterations. A feasible point is loaded if there is one.
+    #: Stopped by a limit on time, iterations, nodes or the gap. Any feasible point is loaded.
     LIMIT = "limit"
     #: The solver claimed an outcome that the check did not bear out.
     INACCURATE = "inaccurate"
     ERROR = "error"
+
+
+#: The message of a search that ended at the gap which it was given.
+GAP_REACHED = "the requested gap was reached"
 
 
 class NotOptimal(SolverError):
@@ -56,7 +60,9 @@ class Solution:
     #: The largest relative constraint violation, and the relative gap, both recomputed by us.
     violation: float | None = None
     gap: float | None = None
+    #: The solver's iterations and its branch-and-bound nodes; None if it does not tell.
     iterations: int | None = None
+    nodes: int | None = None
     #: The whole call, and the part of it spent inside solvers.
     seconds: float = 0.0
     solver_seconds: float = 0.0
@@ -76,6 +82,11 @@ class Solution:
     def duals_of(self, constraint: Any) -> np.ndarray:
         """The duals of an indexed constraint in its order, NaN where there is none."""
         return np.array([self.duals.get(row, np.nan) for row in constraint.values()])
+
+    @property
+    def is_feasible(self) -> bool:
+        """Whether there is a checked feasible point: an optimum, or the best before a limit."""
+        return self.status in (Status.OPTIMAL, Status.LIMIT) and self.objective is not None
 
     def require_optimal(self, what: str = "the model") -> Solution:
         """This solution if it is optimal; otherwise an error that says what happened."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,15 @@ from .compile import Compiled, compile_model
 from .problem_class import CONVEX, ProblemClass, classify
 from .program import Program, Vector
 from .reformulate import Reformulation, reformulate
-from .solution import Solution, Status
-from .solvers import find_solver, named_solver, preferred_solvers, suitable_solvers, what_would_work
+from .solution import GAP_REACHED, Solution, Status
+from .solvers import (
+    SolverChoice,
+    find_solver,
+    named_solver,
+    preferred_solvers,
+    suitable_solvers,
+    what_would_work,
+)
 from .verify import SMALL_OBJECTIVE, TOLERANCE, reduced_costs
 
 #: Seconds after which a solve stops, unless it is given a limit of its own.
@@ -31,9 +39,10 @@ _CANCELLATION = 1e8
 
 def solve(
     model: Any,
-    solver: str | None = None,
+    solver: SolverChoice = None,
     *,
     time_limit: float | None = None,
+    gap: float | None = None,
     options: Mapping[str, Any] | None = None,
     verbose: bool = False,
     raw: bool = False,
@@ -41,14 +50,20 @@ def solve(
     """Solve a Pyomo model, check the answer, and load it into the model if it is feasible.
 
     ``solver=None`` chooses by problem class and size, and tries the next solver when one fails. A
-    named solver is never replaced. ``time_limit`` is in seconds for the whole call. ``options`` go
-    to the named solver under its own names. ``verbose`` shows its log. ``raw`` turns off rescaling
-    and polishing, so that the result shows what the solver does by itself.
+    named solver is never replaced. It may also be an algorithm of your own: see ``Solver``.
+
+    Args:
+        time_limit: Seconds for the whole call; an hour by default.
+        gap: Stop an integer search at this relative gap, such as 0.01. The status is then "limit",
+            unless the gap has closed.
+        options: They go to the named solver under its own names.
+        verbose: Show the solver's log.
+        raw: No rescaling and no polishing, so that the result shows what the solver does by itself.
     """
     start = time.monotonic()
     deadline = deadline_after(time_limit)
     check_options(solver, options)
-    settings = Settings(0.0, dict(options or {}), verbose)
+    settings = Settings(0.0, dict(options or {}), verbose, gap=as_gap(gap))
     try:
         with enforced(deadline):
             compiled = compile_model(model)
@@ -62,11 +77,19 @@ def solve(
     return replace(solution, seconds=time.monotonic() - start)
 
 
-def check_options(solver: str | None, options: Any) -> None:
+def check_options(solver: SolverChoice, options: Any) -> None:
     if not isinstance(options, Mapping | None):
         raise InputError(f"options must map the solver's option names to values, not {options!r}.")
     if options and solver is None:
         raise InputError("Options belong to one solver, so name it with solver=.")
+
+
+def as_gap(gap: Any) -> float:
+    if gap is None:
+        return 0.0
+    if isinstance(gap, bool) or not isinstance(gap, Real) or not 0 <= float(gap) < 1:
+        raise InputError(f"gap must be from 0 to below 1, such as 0.01 for 1%, not {gap!r}.")
+    return float(gap)
 
 
 def unchecked_point(program: Program, seconds: float, only_optimal: bool = False) -> Vector | None:
@@ -95,7 +118,7 @@ def _lost_in_squares(solution: Solution) -> bool:
 
 
 def _without_expanding(
-    first: Solution, deadline: float, solver: str | None, settings: Settings
+    first: Solution, deadline: float, solver: SolverChoice, settings: Settings
 ) -> Solution:
     """Solve again, with a helper variable for each squared expression."""
     assert first.compiled is not None
@@ -128,7 +151,7 @@ def seconds_until(deadline: float) -> float:
 def solve_program(
     program: Program,
     deadline: float,
-    solver: str | None = None,
+    solver: SolverChoice = None,
     settings: Settings | None = None,
     raw: bool = False,
     compiled: Compiled | None = None,
@@ -162,12 +185,12 @@ def solved_class(program: Program) -> ProblemClass:
     return classify(found.program if found else program)
 
 
-def _not_begun(solver: str | None) -> Solution:
+def _not_begun(solver: SolverChoice) -> Solution:
     name = "no solver" if solver is None else find_solver(solver).name
     return Solution(Status.LIMIT, name, None, f"{TIME_IS_UP} while the model was being read.")
 
 
-def _reformulation(program: Program, solver: str | None) -> Reformulation | None:
+def _reformulation(program: Program, solver: SolverChoice) -> Reformulation | None:
     """The program with helper variables, if that removes kinks or shows it to be convex."""
     for disjunctions in (True, False):
         if (found := reformulate(program, disjunctions=disjunctions)) is None:
@@ -185,7 +208,7 @@ def _reformulation(program: Program, solver: str | None) -> Reformulation | None
     return None
 
 
-def _solve_job(job: Job, solver: str | None, settings: Settings) -> Solution:
+def _solve_job(job: Job, solver: SolverChoice, settings: Settings) -> Solution:
     if solver is not None:
         candidates = [named_solver(solver, job.problem_class)]
     else:
@@ -194,9 +217,9 @@ def _solve_job(job: Job, solver: str | None, settings: Settings) -> Solution:
     if not outcomes:
         raise SolverError(what_would_work(job.problem_class))
     last, message = outcomes[-1], outcomes[-1].message
-    if last.status not in FINAL:
+    if last.status not in FINAL and message != GAP_REACHED:
         message = "; ".join(f"{o.solver} ended {o.status} ({o.message})" for o in outcomes) + "."
-    if last.status not in FINAL and solver is not None and not job.is_late:
+    if solver is not None and not (job.is_settled(last) or job.is_late):
         others = [name for name in suitable_solvers(job.problem_class) if name != last.solver]
         if others:
             message += f" With solver=None, others are tried: {', '.join(others)}."
@@ -207,18 +230,15 @@ def _solve_job(job: Job, solver: str | None, settings: Settings) -> Solution:
 
 def with_figures(solution: Solution) -> Solution:
     """The solution with its point's figures, in the model's own sense."""
-    if (point := solution.point) is None:
-        return solution
+    point, bound, figures = solution.point, solution.bound, dict[str, Any]()
     sense = solution.compiled.sense if solution.compiled else 1
-    has_objective = point.feasible or solution.status is not Status.LIMIT
-    is_bound = point.y is None or (solution.problem_class in CONVEX and point.proved)
-    return replace(
-        solution,
-        objective=sense * point.objective + 0.0 if has_objective else None,
-        bound=sense * point.bound + 0.0 if point.bound is not None and is_bound else None,
-        violation=float(point.violation),
-        gap=point.gap,
-    )
+    if point is not None:
+        figures["violation"] = float(point.violation)
+        if point.feasible or solution.status is not Status.LIMIT:
+            figures |= {"objective": sense * point.objective + 0.0, "gap": point.gap}
+        is_bound = point.y is None or (solution.problem_class in CONVEX and point.proved)
+        bound = point.bound if is_bound and point.bound is not None else bound
+    return replace(solution, bound=None if bound is None else sense * bound + 0.0, **figures)
 
 
 def load(solution: Solution) -> None:

@@ -1,7 +1,8 @@
 """The solvers: what each can take, whether it is here, and which to try first."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from importlib import import_module, metadata
 from typing import Any
@@ -9,8 +10,8 @@ from typing import Any
 from marginlab.errors import InputError, MarginlabError, SolverError, suggestion
 from marginlab_models import TimeUp
 
-from .adapters import external, isolated
-from .adapters.base import Claim, Settings
+from .adapters import external, isolated, own, smo
+from .adapters.base import Adapter, Claim, Settings
 from .effort import iteration_seconds
 from .problem_class import CONVEX, ProblemClass
 from .program import Program
@@ -25,26 +26,56 @@ _GLOBAL = frozenset(
 
 @dataclass(frozen=True)
 class Solver:
+    """An algorithm of your own, to pass as ``solver=``. A bare adapter serves too.
+
+    Its point is never changed. A continuous convex answer is checked by its duals or, if those are
+    missing or too rough, against the optimum that an included solver proves. With integers, the
+    point is checked, and the gap is to the bound that it claims.
+
+    Args:
+        name: What results call it.
+        adapter: A function from a Program and Settings to a Claim.
+        classes: What it takes, of "LP", "QP", "QCP", "MILP", "MIQP" and the rest; all by default.
+    """
+
     name: str
-    classes: frozenset[ProblemClass]
+    adapter: Adapter | None = None
+    classes: Collection[Any] = _ALL
+    _: KW_ONLY
     #: How to get it.
-    advice: str
+    advice: str = "see its makers' instructions"
     #: The Python package behind our own adapter. Without one, the solver goes through Pyomo.
     package: str | None = None
     pyomo_name: str | None = None
 
+    def __post_init__(self) -> None:
+        if not (self.adapter is None or callable(self.adapter)):
+            raise InputError(f"An adapter is a function (program, settings), not {self.adapter!r}.")
+        given = [self.classes] if isinstance(self.classes, str) else self.classes
+        object.__setattr__(self, "classes", frozenset(map(_as_class, given)))
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_embedded(self) -> bool:
+        """Whether a module of ``adapters`` hands it the arrays, in whichever units suit them."""
+        return self.package is not None and self.adapter is None
+
     @property
     def is_global(self) -> bool:
         """Whether it searches the whole of a non-convex model, and not just near a point."""
-        return not _GLOBAL.isdisjoint(self.name.split("_"))
+        return self.adapter is None and not _GLOBAL.isdisjoint(self.name.split("_"))
 
     @property
     def version(self) -> str | None:
         """The installed version, or None if the solver cannot run here."""
-        return _version(self)
+        return "your own" if self.adapter and not self.package else _version(self)
 
     def solve(self, program: Program, settings: Settings) -> Claim:
         """The solver's word on a program, unchecked."""
+        if self.adapter is not None:
+            return own.solve(self.name, self.adapter, program, settings)
         try:
             if self.package is None:
                 return external.solve(self.pyomo_name or self.name, program, settings)
@@ -57,6 +88,17 @@ class Solver:
             return Claim(Status.ERROR, f"{type(error).__name__}: {error}")
 
 
+def _as_class(name: Any) -> ProblemClass:
+    for kind in ProblemClass:
+        if str(name).lower() in (kind.name.lower(), kind.lower()):
+            return kind
+    hint = suggestion(name, list(ProblemClass.__members__))
+    raise InputError(f"There is no problem class {name!r}. {hint}")
+
+
+#: What ``solver=`` takes: a name, an algorithm of the user's own, or None for our choice.
+SolverChoice = str | Solver | Adapter | None
+
 #: An interior-point iteration that costs more than this for each term is mostly fill.
 _FILL_SECONDS = 2e-6
 
@@ -67,18 +109,21 @@ _GET_IPOPT = (
     "conda install -c conda-forge cyipopt; or apt install coinor-libipopt-dev, then pip "
     "install cyipopt"
 )
+_GET_CBC = "apt install coinor-cbc, or coincbc from conda-forge"
 SOLVERS = {
     solver.name: solver
     for solver in (
-        Solver("highs", _LINEAR | {_QP}, _INCLUDED, "highspy"),
-        Solver("piqp", frozenset({_LP, _QP}), _INCLUDED, "piqp"),
-        Solver("clarabel", CONVEX, _INCLUDED, "clarabel"),
-        Solver("ipopt", CONVEX | {ProblemClass.NLP}, _GET_IPOPT, "cyipopt"),
-        Solver("scip", _ALL, "pip install pyscipopt", pyomo_name="scip_direct"),
-        Solver("glpk", _LINEAR, "apt install glpk-utils, or glpk from conda-forge"),
-        Solver("cbc", _LINEAR | {_SOS}, "apt install coinor-cbc, or coincbc from conda-forge"),
+        Solver("highs", None, _LINEAR | {_QP}, advice=_INCLUDED, package="highspy"),
+        Solver("piqp", None, {_LP, _QP}, advice=_INCLUDED, package="piqp"),
+        Solver("clarabel", None, CONVEX, advice=_INCLUDED, package="clarabel"),
+        Solver("ipopt", None, CONVEX | {ProblemClass.NLP}, advice=_GET_IPOPT, package="cyipopt"),
+        Solver("scip", advice="pip install pyscipopt", pyomo_name="scip_direct"),
+        Solver("glpk", None, _LINEAR, advice="apt install glpk-utils, or glpk from conda-forge"),
+        Solver("cbc", None, _LINEAR | {_SOS}, advice=_GET_CBC),
     )
 }
+#: It takes only some QPs, so it is never suggested or chosen.
+_SMO = Solver(smo.SMO, smo.solve, {_QP}, advice=_INCLUDED, package="sklearn")
 #: Pyomo's names for solvers that have an entry above.
 _ALIASES = {"highspy": "highs", "appsi_highs": "highs", "cyipopt": "ipopt", "scip_direct": "scip"}
 
@@ -96,9 +141,14 @@ def _version(solver: Solver) -> str | None:
     return getattr(package, "__version__", None) or metadata.version(solver.package)
 
 
-def find_solver(name: str) -> Solver:
-    """The solver with this name, installed or not."""
-    key = str(name).strip().lower()
+def find_solver(name: SolverChoice) -> Solver:
+    """The solver with this name, installed or not; or the user's own."""
+    if isinstance(name, Solver) and name.adapter is not None:
+        return name
+    if callable(name):
+        return Solver(getattr(name, "__name__", "your solver"), name)
+    if (key := str(name).strip().lower()) == _SMO.name:
+        return _SMO
     if (key := _ALIASES.get(key, key)) in SOLVERS:
         return SOLVERS[key]
     if key not in external.known_names():
@@ -106,7 +156,7 @@ def find_solver(name: str) -> Solver:
         raise SolverError(f"There is no solver {name!r}. {hint} `marginlab solvers` lists them.")
     # Pyomo's Ipopt interfaces relax integer variables without a word.
     classes = SOLVERS["ipopt"].classes if "ipopt" in key else _ALL
-    return Solver(key, classes, "see its makers' instructions")
+    return Solver(key, classes=classes)
 
 
 def suitable_solvers(problem_class: ProblemClass) -> list[str]:
@@ -114,7 +164,7 @@ def suitable_solvers(problem_class: ProblemClass) -> list[str]:
     return [s.name for s in SOLVERS.values() if problem_class in s.classes and s.version]
 
 
-def named_solver(name: str, problem_class: ProblemClass) -> Solver:
+def named_solver(name: SolverChoice, problem_class: ProblemClass) -> Solver:
     """The solver that the user asked for, or an error that says what would work."""
     solver = find_solver(name)
     if problem_class not in solver.classes:

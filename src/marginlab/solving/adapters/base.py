@@ -1,36 +1,52 @@
 """What every adapter takes and gives."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from marginlab.errors import InputError, suggestion
 
-from ..program import Vector
+from ..program import Program, Vector
 from ..solution import Status
 
 
 @dataclass(frozen=True)
 class Settings:
+    """What a solver is asked to keep to."""
+
+    #: The time that is left.
     seconds: float
     #: The solver's own options, by its own names. They override ours, for this solve only.
     options: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether to show a log.
     verbose: bool = False
     #: Use the solver's slower but numerically safer settings, as the usual ones have failed.
     cautious: bool = False
+    #: An integer search may stop once (objective − bound) / |objective| is at most this.
+    gap: float = 0.0
 
 
 @dataclass(frozen=True)
 class Claim:
-    """A solver's word, unchecked. Duals are d(objective)/d(right-hand side) of the minimisation."""
+    """A solver's word on a Program, which is then checked."""
 
+    #: A Status or its name. An algorithm that stops without a proof says "limit".
     status: Status
-    message: str
+    message: str = ""
+    #: A value for each column.
     x: Vector | None = None
+    #: For each row, the objective's change per unit of its limit.
     y: Vector | None = None
+    #: With integers: a value that no objective is below, the program's constant included.
     bound: float | None = None
     iterations: int | None = None
+    #: The time inside the solver. Left at 0, it is that of the adapter's whole call.
     seconds: float = 0.0
+    #: The nodes of a branch-and-bound tree.
+    nodes: int | None = None
+
+
+Adapter = Callable[[Program, Settings], Claim]
 
 
 def bad_option(solver: str, name: str, value: Any, known: list[str] | None = None) -> InputError:
@@ -48,3 +64,8 @@ def set_attributes(solver: str, settings: Any, options: Mapping[str, Any]) -> No
         except (AttributeError, TypeError, ValueError, OverflowError):
             known = [known for known in dir(settings) if not known.startswith("_")]
             raise bad_option(solver, name, value, known) from None
+
+
+def gap_to_bound(gap: float) -> float:
+    """A gap that implies ours, for solvers that divide by the larger of bound and objective."""
+    return gap / (1 + gap)

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -20,7 +21,7 @@ from marginlab_models import GRACE, TIME_IS_UP
 
 from ..program import Program, Vector
 from ..solution import Status
-from .base import Claim, Settings, bad_option
+from .base import Claim, Settings, bad_option, gap_to_bound
 from .rebuilt import rebuilt
 
 _STATUS = {
@@ -30,13 +31,14 @@ _STATUS = {
     "intermediateNonInteger": Status.LIMIT,
     "infeasible": Status.INFEASIBLE,
 }
-#: By family, the options that close the gap and tighten tolerances.
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "scip": {"limits/gap": 0.0, "numerics/feastol": 1e-8},
-    "cbc": {"ratioGap": 0},
-    "gurobi": {"MIPGap": 0},
-    "cplex": {"mip_tolerances_mipgap": 0},
-    "xpress": {"miprelstop": 0},
+#: By family, the option that holds the relative gap at which a search stops.
+_GAP_OPTIONS = {
+    "scip": "limits/gap",
+    "cbc": "ratioGap",
+    "glpk": "mipgap",
+    "gurobi": "MIPGap",
+    "cplex": "mip_tolerances_mipgap",
+    "xpress": "miprelstop",
 }
 #: The direct interfaces of these families never read Pyomo's ``timelimit``.
 _TIME_OPTIONS = {"gurobi": "TimeLimit", "cplex": "timelimit", "xpress": "timelimit"}
@@ -98,8 +100,12 @@ def solve(name: str, program: Program, settings: Settings) -> Claim:
     seconds = max(end - time.monotonic(), 1e-3)
     if family == "glpk":
         seconds = max(math.floor(seconds + GRACE), 1)
-    limit = {_TIME_OPTIONS[family]: seconds} if family in _TIME_OPTIONS else {}
-    options = {**_DEFAULTS.get(family, {}), **limit, **settings.options}
+    ours = {
+        _TIME_OPTIONS.get(family): seconds,
+        _GAP_OPTIONS.get(family): gap_to_bound(settings.gap),
+        "numerics/feastol" if family == "scip" else None: 1e-8,
+    }
+    options = {name: value for name, value in ours.items() if name} | dict(settings.options)
     if family != "scip" and not program.integer.any():
         model.dual = pyo.Suffix(direction=pyo.Suffix.IMPORT)
 
@@ -121,7 +127,7 @@ def solve(name: str, program: Program, settings: Settings) -> Claim:
                 if isinstance(error, LookupError) or option in said:
                     raise bad_option(name, option, value) from None
             return Claim(Status.ERROR, f"{type(error).__name__}: {error}", seconds=used)
-    used, iterations = _effort(solver, results, time.perf_counter() - start)
+    used = time.perf_counter() - start
     outcome = str(results.solver.termination_condition)
     if outcome in ("userInterrupt", "resourceInterrupt"):  # the solver caught Ctrl-C itself
         raise KeyboardInterrupt
@@ -129,16 +135,51 @@ def solve(name: str, program: Program, settings: Settings) -> Claim:
     x, y = _point(program, model, results) if len(results.solution) else (None, None)
     bound = results.problem.lower_bound
     bound = float(bound) if isinstance(bound, int | float) else None
-    return Claim(_STATUS.get(outcome, Status.ERROR), message, x, y, bound, iterations, used)
-
-
-def _effort(solver: Any, results: Any, whole: float) -> tuple[float, int | None]:
-    """The seconds inside the solver, without Pyomo's hand-over, and its iterations if it tells."""
-    if (scip := getattr(solver, "_solver_model", None)) and hasattr(scip, "getNLPIterations"):
-        return scip.getSolvingTime(), scip.getNLPIterations()
     inside = getattr(results.solver, "time", None)
-    steps = re.findall(r"^[ *+]\s*(\d+):", str(getattr(solver, "_log", "")), re.MULTILINE)  # GLPK's
-    return inside if isinstance(inside, float) else whole, int(steps[-1]) if steps else None
+    seconds = inside if isinstance(inside, float) else used
+    claim = Claim(_STATUS.get(outcome, Status.ERROR), message, x, y, bound, seconds=seconds)
+    if family == "scip" and hasattr(solver, "_solver_model"):
+        return _as_scip_tells(claim, solver._solver_model)
+    if family == "glpk":
+        return _as_glpk_tells(claim, str(getattr(solver, "_log", "")))
+    counts = results.solver.statistics
+    told = (
+        counts.black_box.number_of_iterations,
+        counts.branch_and_bound.number_of_created_subproblems,
+    )
+    iterations, nodes = (count if isinstance(count, int) else None for count in told)
+    return replace(claim, iterations=iterations, nodes=nodes)
+
+
+def _as_scip_tells(claim: Claim, scip: Any) -> Claim:
+    """Pyomo passes on neither SCIP's counts nor all of its limits."""
+    bound, outcome = scip.getDualbound(), scip.getStatus()
+    if outcome == "gaplimit":
+        claim = replace(claim, status=Status.OPTIMAL)
+    elif outcome.endswith("limit") and claim.message != TIME_IS_UP:
+        claim = replace(claim, status=Status.LIMIT, message=outcome)
+    return replace(
+        claim,
+        bound=None if scip.isInfinity(abs(bound)) else bound,
+        iterations=scip.getNLPIterations(),
+        seconds=scip.getSolvingTime(),
+        nodes=scip.getNTotalNodes(),
+    )
+
+
+def _as_glpk_tells(claim: Claim, log: str) -> Claim:
+    """GLPK gives its counts, and the bound of an unfinished search, only in its log."""
+    if steps := re.findall(r"^[ *+]\s*(\d+):", log, re.MULTILINE):
+        claim = replace(claim, iterations=int(steps[-1]))
+    # Such as "+  1234: mip =  1.2e+02 >=  1.1e+02   8.3% (12; 340)", with open and closed nodes.
+    if lines := re.findall(r"^\+.*>=\s+(-?\d\S*)?.*\((\d+); (\d+)\)$", log, re.MULTILINE):
+        bounds = [float(bound) for bound, _, _ in lines if bound]
+        claim = replace(claim, nodes=sum(map(int, lines[-1][1:])))
+        at_gap = "GAP TOLERANCE REACHED" in log
+        if bounds and (at_gap or claim.status is Status.LIMIT):
+            status = Status.OPTIMAL if at_gap else Status.LIMIT
+            claim = replace(claim, status=status, bound=bounds[-1])
+    return claim
 
 
 def _point(program: Program, model: Any, results: Any) -> tuple[Vector, Vector | None]:

@@ -45,8 +45,9 @@ def solve(program: Program, settings: Settings) -> Claim:
     y = np.array(answer.row_dual) if answer.dual_valid and not mixed else None
     counts = (info.simplex_iteration_count, info.ipm_iteration_count, info.qp_iteration_count)
     iterations = sum(max(count, 0) for count in counts)
-    bound = info.mip_dual_bound if mixed else None
-    return Claim(status, highs.modelStatusToString(outcome), x, y, bound, iterations, seconds)
+    bound, nodes = (info.mip_dual_bound, max(info.mip_node_count, 0)) if mixed else (None, None)
+    message = highs.modelStatusToString(outcome)
+    return Claim(status, message, x, y, bound, iterations, seconds, nodes)
 
 
 def _defaults(program: Program, settings: Settings) -> dict[str, Any]:
@@ -55,7 +56,7 @@ def _defaults(program: Program, settings: Settings) -> dict[str, Any]:
         "presolve": "off" if settings.cautious else "choose",
         "output_flag": settings.verbose,
         "time_limit": float(settings.seconds),
-        "mip_rel_gap": 0.0,
+        "mip_rel_gap": settings.gap,
         "mip_abs_gap": 0.0,
         "mip_feasibility_tolerance": 1e-8,
         "primal_feasibility_tolerance": 1e-9,
