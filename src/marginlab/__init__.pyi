@@ -44,8 +44,12 @@ from .preferences import weight_path as weight_path
 from .reduction import solve_reduced as solve_reduced
 from .report import plot as plot
 from .report import write_report as write_report
+from .solving import Claim as Claim
 from .solving import NotOptimal as NotOptimal
+from .solving import Program as Program
+from .solving import Settings as Settings
 from .solving import Solution as Solution
+from .solving import Solver as Solver
 from .solving import Status as Status
 from .solving import progress as progress
 from .solving import solve as solve

@@ -7,6 +7,8 @@ The engine's ``Answer`` is a solver's ``Solution``, with each family's ``SolvedR
 ``Result`` ties that to the Pyomo model, and ``Reduced`` is what a user of ``solve_reduced`` sees.
 """
 
+from marginlab.solving import SMO, libsvm
+
 from .builders import Builder, builder_name, check_parameters, keywords, parameter_grid, takes
 from .driver import Members, Result, restore_model, solve_model
 from .generation import generate_rows
@@ -15,7 +17,6 @@ from .reduced import Reduced, solve_reduced
 from .result import Route, SolvedRows, SolveOptions
 from .rows import Features, MatrixRows, PairRows, Rows, View, evenly_spaced
 from .selection import tightest_rows, united, violated_rows, worth_reducing
-from .smo import SMO, libsvm
 from .svm_form import svm_form
 from .table import Array, RowTable
 from .written_rows import row_duals, row_shortfalls

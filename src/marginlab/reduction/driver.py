@@ -15,6 +15,7 @@ import pyomo.environ as pyo
 from marginlab.errors import InputError
 from marginlab.solving import (
     CONVEX,
+    SMO,
     TIME_IS_UP,
     Check,
     Compiled,
@@ -50,7 +51,6 @@ from .parametric import NotReducible
 from .reading import Reading, large_parts, resting_value
 from .result import Answer, Route, SolvedRows, SolveOptions
 from .selection import worth_reducing
-from .smo import SMO
 from .uniqueness import centred, is_strictly_convex
 
 #: An indexed variable, and the names of those of its members that are meant.

@@ -16,6 +16,7 @@ from scipy.linalg import lapack
 from marginlab.errors import InputError
 from marginlab.solving import (
     SMALL_OBJECTIVE,
+    SMO,
     TIME_IS_UP,
     TOLERANCE,
     Check,
@@ -27,13 +28,15 @@ from marginlab.solving import (
     Solution,
     Status,
     Vector,
+    libsvm,
+    seconds_until,
+    smo_settings,
 )
 from marginlab_models import check_quadratic_size, check_time
 
 from .generation import generate_rows
 from .result import SolveOptions
 from .rows import union
-from .smo import SMO, libsvm, smo_settings
 
 #: The gap that Newton steps aim for, and the most of those steps.
 _EXACT, _POLISH_STEPS = 1e-11, 6
@@ -203,7 +206,8 @@ def _by_smo(problem: KernelProgram, how: SolveOptions) -> tuple[Solution, Vector
     # An iteration costs m, and the whole model that a poor guess leads to costs m³.
     guessing: dict[str, Any] = {"max_iter": size * max(30, size // 10)}
     guessing |= {"tol": _ROUGH} if how.solver else {}
-    settings = smo_settings(how.options if how.solver == SMO else guessing, size, how.deadline)
+    options = how.options if how.solver == SMO else guessing
+    settings = smo_settings(options, size, seconds_until(how.deadline))
     x, iterations = libsvm(problem.K, problem.factors, problem.upper / unit, **settings)
     seconds, finished = time.monotonic() - start, iterations < settings["max_iter"]
     point, reduced = problem.check(x * unit)
