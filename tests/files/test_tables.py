@@ -75,6 +75,12 @@ def test_a_spelling_gives_the_clean_table(read, spelling):
             *("cp1252", "país;año;m²", "España"),
             marks=pytest.mark.xfail(reason="chardet scores Greek the same on so few letters"),
         ),
+        ("cp1250", "město;výška;šířka", "Plzeň"),
+        ("cp1250", "miasto;cena;wielkość", "Łódź"),
+        ("cp1251", "город;цена;площадь", "Москва"),
+        ("cp1254", "şehir;fiyat;büyüklük", "İstanbul"),
+        ("cp1257", "miestas;kaina;dydžių", "Panevėžys"),
+        ("cp932", "名前;価格;大きさ", "東京"),
         ("cp1252", "nom;durée;qualité", "Citroën"),
         ("utf-8", "n;CO₂;Δt", "a"),
         ("utf-8", "n;β;x", "a"),
@@ -240,6 +246,8 @@ def test_formatted_numbers_are_exact(read):
 def test_limits(read, monkeypatch):
     with pytest.raises(LimitError, match="20,000 columns"):
         read("n" + ",x" * 20_000 + "\na,1")
+    with pytest.raises(LimitError, match="a line of more than 10,000,000 bytes"):
+        read("x" * 10_000_001)
     monkeypatch.setattr(tables, "MAX_FILE_BYTES", 10)
     with pytest.raises(LimitError, match="larger than"):
         read(CLEAN)

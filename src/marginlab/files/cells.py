@@ -33,6 +33,7 @@ class Cells:
     marks: set[str] = field(default_factory=set)  # decimal marks in the columns of floats
     header: list[Any] | None = None  # once it is found, and no longer among the rows
     header_line: int = 0
+    above: dict[int, Any] = field(default_factory=dict)  # the rows above the header, by line
 
     def place(self, row: int | None, column: int) -> str:
         """Where a cell is, as its user would look for it. The row None is the header."""
@@ -47,6 +48,10 @@ class Cells:
 
     def row(self, row: int) -> list[Any]:
         return ["" if (cell := column[row]) != cell else cell for column in self.columns]
+
+    def set_header(self, head: "Cells", row: int) -> None:
+        self.header, self.header_line = head.row(row), head.lines[row]
+        self.above = {head.lines[k]: head.row(k) for k in range(row)}
 
     def keep(self, rows: slice | np.ndarray) -> None:
         self.columns = [column[rows] for column in self.columns]

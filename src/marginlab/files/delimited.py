@@ -14,10 +14,12 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from marginlab.errors import InputError
+from marginlab.errors import InputError, LimitError
 from marginlab.files.cells import Cells, check_size, tidy_column
 from marginlab.files.columns import Column
 from marginlab.files.layout import HEAD_ROWS, find_start
+
+MAX_LINE_BYTES = 10_000_000
 
 _STATED = re.compile(rb'"?sep=([^\w\n"\x80-\xff])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _QUOTED_COMMA = re.compile(rb'"[^",\n]*[0-9],[0-9]')
@@ -41,6 +43,11 @@ def read_delimited(
     that ``text`` picks from the table's first row.
     """
     data = data if data.endswith(b"\n") else data + b"\n"
+    if len(data) > MAX_LINE_BYTES and max(map(len, io.BytesIO(data))) > MAX_LINE_BYTES:
+        raise LimitError(
+            f"{source} has a line of more than {MAX_LINE_BYTES:,} bytes, the limit. "
+            "A table has one row on each line."
+        )
     if stated := _STATED.match(data):
         separator, data = stated[1].decode(), data[stated.end() :]
     else:
@@ -94,7 +101,8 @@ def read_delimited(
     plain = re.compile(rf"[-+]?[0-9]*[{mark}]?[0-9]*([eE][-+]?[0-9]+)?")
     numeric = {j for j, c in samples.items() if all(map(plain.fullmatch, c.distinct[~c.absent]))}
     cells = split(slice(used[body], None), numeric, mark)
-    cells.marks, cells.header, cells.header_line = marks, head.row(start), head.lines[start]
+    cells.marks = marks
+    cells.set_header(head, start)
     return cells
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from marginlab.errors import InputError
 from marginlab.files.cells import Cells, filled
+from marginlab.files.directions import Stated, header_below, take_stated
 from marginlab.files.numerals import MISSING, is_number
 
 #: How many rows that are not empty decide the layout.
@@ -19,6 +20,8 @@ def find_start(cells: Cells, header: bool) -> int:
     """The position of the table's first row, among rows of which none is empty."""
     lines = cells.lines[:HEAD_ROWS]
     rows = list(map(cells.row, range(len(lines))))
+    if header and (start := header_below(rows)) is not None:
+        return start
     used = [{place for place, cell in enumerate(row) if cell != ""} for row in rows]
     counts = Counter(map(len, used))
     width = max(counts, key=lambda count: (count > 1, counts[count], count))
@@ -52,35 +55,36 @@ def find_start(cells: Cells, header: bool) -> int:
     return next((row for row in range(len(rows) - 1) if not is_title(row)), len(rows) - 1)
 
 
-def trim(cells: Cells, header: bool) -> None:
-    """Set the header apart, and drop empty rows, titles above the table and notes below it."""
-    counts = np.zeros(len(cells.lines), dtype=np.int32)
-    for column in cells.columns:
-        counts += filled(column)
+def trim(cells: Cells, header: bool, index: bool) -> Stated:
+    """Set apart the header and what is said about the columns. Drop empty rows and notes."""
+    counts = _filled_cells(cells)
     if not counts.any():
         raise InputError(f"{cells.source} is empty.")
     if not counts.all():
         cells.keep(counts > 0)
-        counts = counts[counts > 0]
-    start = 0
     if cells.header is None:
-        start = find_start(cells, header)
-        cells.header, cells.header_line = cells.row(start), cells.lines[start]
-        start += header
-    cells.keep(slice(start, _find_end(cells, start, counts, header)))
+        cells.set_header(cells, start := find_start(cells, header))
+        cells.keep(slice(start + header, None))
+    stated = take_stated(cells, index) if header else Stated()
+    cells.keep(slice(_find_end(cells, header)))
+    return stated
 
 
-def _find_end(cells: Cells, start: int, counts: np.ndarray, header: bool) -> int:
+def _filled_cells(cells: Cells, rows: slice = slice(None)) -> np.ndarray:
+    return sum((filled(column[rows]) for column in cells.columns), np.zeros(1, dtype=np.int32))
+
+
+def _find_end(cells: Cells, header: bool) -> int:
     """A last row that merely lacks its values is no note: it stays, and is reported."""
-    width = counts[start : start + HEAD_ROWS].max(initial=0)
-    end = len(counts)
-    for row in range(end - 1, max(start, end - HEAD_ROWS), -1):
+    width = _filled_cells(cells, slice(HEAD_ROWS)).max(initial=0)
+    end = len(cells.lines)
+    for row in range(end - 1, max(0, end - HEAD_ROWS), -1):
         first, *others = (cell for cell in cells.row(row) if cell != "")
         marked = bool(_NOTE.match(str(first)))
-        if any(map(is_number, others)) and not (marked and counts[row] < width):
+        if any(map(is_number, others)) and not (marked and len(others) + 1 < width):
             break
         prose = not others or " " in str(first) or str(first).endswith(":")
-        if not marked and (is_number(first) or counts[row] * 2 > width or not prose):
+        if not marked and (is_number(first) or (len(others) + 1) * 2 > width or not prose):
             break
         if not header and any(
             first in column[:row] for column in cells.columns if column.dtype == object

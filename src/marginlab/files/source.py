@@ -2,7 +2,12 @@
 
 import io
 import os
+import zlib
+from importlib import import_module
+from lzma import LZMAError
 from pathlib import Path
+from typing import IO
+from zipfile import BadZipFile, ZipFile
 
 from marginlab.errors import InputError, LimitError, suggestion
 
@@ -13,18 +18,14 @@ XMCDA_SUFFIXES = (".xml", ".xmcda")
 MAX_FILE_BYTES = 2_000_000_000
 MAX_TEXT_BYTES = 200_000_000
 
-# A table has too few letters to tell more code pages apart: with Central European among these,
-# "España" is read as "Espańa".
+# Unicode, and the code pages in which Windows saves text. Rarer ones would win by chance.
 _ENCODINGS = (
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "cp1253",
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)),
+    *("gb18030", "big5"),
 )
+#: The module that unpacks a file with each suffix.
+_PACKED = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 
 def as_path(path: FilePath) -> Path:
@@ -35,36 +36,56 @@ def as_path(path: FilePath) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib's raises on "~$book.xlsx")
 
 
+def suffix_of(path: FilePath) -> str:
+    """In lower case, and that of the content: ".csv" for t.csv.gz."""
+    path = as_path(path)
+    packed = path.suffix.lower() in (*_PACKED, ".zip")
+    return (Path(path.stem) if packed else path).suffix.lower()
+
+
 def xmcda_files(folder: Path) -> list[Path]:
     """The files that a folder stands for as an input; none if it is no folder."""
     try:
         inside = [path for path in folder.iterdir() if not path.name.startswith(".")]
     except OSError:
         return []
-    return sorted(path for path in inside if path.suffix.lower() in XMCDA_SUFFIXES)
+    return sorted(path for path in inside if suffix_of(path) in XMCDA_SUFFIXES)
 
 
 def is_xmcda(path: FilePath) -> bool:
-    return as_path(path).suffix.lower() in XMCDA_SUFFIXES or bool(xmcda_files(as_path(path)))
+    return suffix_of(path) in XMCDA_SUFFIXES or bool(xmcda_files(as_path(path)))
+
+
+def _open(path: Path) -> IO[bytes]:
+    if module := _PACKED.get(path.suffix.lower()):
+        return import_module(module).open(path)
+    if path.suffix.lower() != ".zip":
+        return path.open("rb")
+    with ZipFile(path) as archive:
+        # macOS adds hidden files of its own.
+        names = [n for n in archive.namelist() if n[-1] != "/" and Path(n).name[0] != "."]
+        if len(names) != 1:
+            raise InputError(f"{path} holds {len(names):,} files. Unpack the one to read.")
+        return archive.open(names[0])
 
 
 def read_bytes(path: FilePath, limit: int) -> bytes:
-    """All of a file, or of a pipe, that holds at most ``limit`` bytes."""
+    """All of a file, or of a pipe, that holds at most ``limit`` bytes once it is unpacked."""
     path = as_path(path)
     try:
         if path.is_dir():
             raise InputError(f"{path} is a folder, not a file.")
         size, content = path.stat().st_size, io.BytesIO()
-        with path.open("rb") as file:
-            # A pipe states no size, so what arrives is counted too.
+        with _open(path) as file:
+            # A pipe or a packed file states no size, so what arrives is counted too.
             while size <= limit and content.write(file.read(1 << 20)):
                 size = content.tell()
     except FileNotFoundError:
         hint = suggestion(path.name, (other.name for other in path.parent.glob("*")))
         hint = hint if hint.startswith("Did") else ""
         raise InputError(f"There is no file {path}. {hint}".strip()) from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (OSError, EOFError, zlib.error, LZMAError, BadZipFile, RuntimeError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', 0) or error}.") from None
     if size > limit:
         raise LimitError(
             f"{path} is larger than the limit of {limit / 1e6:,g} MB for such a file. "

@@ -15,8 +15,8 @@ from marginlab.files.delimited import read_delimited
 from marginlab.files.documents import reading
 from marginlab.files.layout import trim
 from marginlab.files.names import match_names, name_key, quoted
-from marginlab.files.numerals import check_decimal, is_number
-from marginlab.files.source import MAX_FILE_BYTES, FilePath, as_path, decode, is_xmcda, read_bytes
+from marginlab.files.numerals import MISSING, check_decimal, is_number, read_numeral
+from marginlab.files.source import MAX_FILE_BYTES, FilePath, decode, is_xmcda, read_bytes, suffix_of
 from marginlab.files.workbooks import SIGNATURES, read_sheet
 
 #: Given the names in the header, the columns that stay text, by name or by position.
@@ -24,13 +24,21 @@ Picker = Callable[[list[str]], Iterable[str | int]]
 
 _OTHER_FORMAT = re.compile(rb'\s*(\{\s*"|\[\s*[\[{]|<(\?xml|!doctype|html|table)|%PDF)', re.I)
 _TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "συνολο"}
+_IDENTIFIER = re.compile(
+    r"(.*[ _.-])?(id|no|nr|num|number|name|code|label|key|index|ref|version|year)\.?|[#№]|n°?|row"
+    r"|action|alternative|option|item|variant|"
+)
+
+
+class NoNames(InputError):
+    """The first column holds scores."""
 
 
 def read_table(
     path: FilePath,
     *,
     sheet: str | int | None = None,
-    index: bool = True,
+    index: bool | str = True,
     header: bool = True,
     text: Iterable[str | int] | bool | Picker = (),
     decimal: str | None = None,
@@ -40,23 +48,27 @@ def read_table(
     """Read CSV, TSV, a workbook or an XMCDA performance table, as people really save them.
 
     Each column comes out as floats or, if it holds words or codes, as text. Whatever is unclear
-    raises an InputError that names the cell.
+    raises an InputError that names the cell. The file may be packed as .gz, .bz2, .xz or .zip.
+
+    A row or a block of directions is no action. It gives ``attrs["minimize"]``, the columns on
+    which less is better, and ``attrs["remarks"]`` says what was used or left out.
 
     Args:
         sheet: A workbook's sheet, by name or by number from 1. Needed if several are in use.
-        index: Whether the first column names the rows. The names stay text, and must differ.
+        index: Whether the first column names the rows, or the heading of the column that does.
+            The names stay text, and must differ. A first column with no heading always names them.
         header: Whether the first row names the columns. If not, they are numbered from 0.
         text: Columns that stay text, by name or by position (-1 is the last); True for all; or a
             function that picks them from the names in the header.
         decimal: "." or ",". By default the file's own numbers must show which it is.
-        encoding: For a text file that is not Unicode, nor in a Western or Greek code page.
+        encoding: For a text file whose letters come out wrong.
         missing: Whether empty cells, NA, ? and the like become NaN. If not, they are errors among
             numbers, and stay as they are among text.
     """
     check_decimal(decimal)
-    pick = _picker(text)
+    pick, named = _picker(text), [index] if isinstance(index, str) else []
     if is_xmcda(path):
-        return _xmcda_table(path, index, pick, missing)
+        return _xmcda_table(path, bool(index), pick, missing)
     data = read_bytes(path, MAX_FILE_BYTES)
     if data.startswith(SIGNATURES):  # exports often carry the wrong suffix
         cells = read_sheet(data, str(path), sheet)
@@ -66,28 +78,32 @@ def read_table(
         data = decode(data, path, encoding).encode(errors="replace")
         if _OTHER_FORMAT.match(data[:200]):
             raise InputError(f"{path} is not a table in CSV, TSV, xlsx, ods or XMCDA (*.xml).")
-        spaces = as_path(path).suffix.lower() not in (".csv", ".tsv")
-        maybe_text = partial(_maybe_text, pick, index)
+        spaces = suffix_of(path) not in (".csv", ".tsv")
+        maybe_text = partial(_maybe_text, lambda names: [*pick(names), *named], index is True)
         cells = read_delimited(data, str(path), header, decimal, maybe_text, spaces)
     del data
-    trim(cells, header)
-    names = _column_names(cells, header, index)
-    if header and text is not True:
-        _check_header(cells, names, index)
+    stated = trim(cells, header, bool(index))
+    names = _column_names(cells, header, index is True, check=text is not True)
     if not len(cells.lines):
         raise InputError(f"{cells.source} has no rows below its header, {cells.place(None, 0)}.")
+    first = next(iter(names))
+    unnamed = names[first] == "" and index is not True
     with reading(cells.source):
-        kept = _text_columns(names, pick)
+        kept = _text_columns(dict(list(names.items())[unnamed:]), pick)
+        if named:
+            names = {j: name for j, name in names.items() if name != ""}
+            [first] = _text_columns(names, lambda _: named)
+    if index is True and first not in kept:
+        _check_names(cells, first, names[first])
+    labels = _row_names(cells, first, names.pop(first)) if index or unnamed else None
 
     def where(column: int, row: int) -> str:
         name = quoted(names[column]) if header else column + 1
         return f"{cells.source}, {cells.place(row, column)}, column {name}"
 
-    first = next(iter(names))
-    labels = _row_names(cells, first, names[first]) if index else None
     values: dict[int, Any] = {}
     unread = {}
-    for j in list(names)[index:]:
+    for j in names:
         column = cells.columns[j]
         if j in kept:
             values[j] = words(column, missing)
@@ -104,6 +120,11 @@ def read_table(
     table = pd.DataFrame({names[j]: column for j, column in values.items()}, labels, copy=False)
     if index:
         _check_total(table, cells, first)
+    if minimize := [names[j] for j in names if stated.directions.get(j) == -1]:
+        table.attrs["minimize"] = minimize
+        stated.remarks.append(f"The table says that less is better on {', '.join(minimize)}.")
+    if stated.remarks:
+        table.attrs["remarks"] = stated.remarks
     return table
 
 
@@ -119,12 +140,15 @@ def _picker(text: Iterable[str | int] | bool | Picker) -> Picker:
 def _xmcda_table(path: FilePath, index: bool, pick: Picker, missing: bool) -> pd.DataFrame:
     from .xmcda.parts import read_xmcda
 
-    table = read_xmcda(path).table
+    content = read_xmcda(path)
+    table = content.table
     if table is None or table.empty:
         raise InputError(f"{path} holds no <performanceTable> with values.")
     if not missing and (gaps := np.argwhere(table.isna())).size:
         row, column = table.index[gaps[0, 0]], table.columns[gaps[0, 1]]
         raise InputError(f"{path}: {quoted(row)} has no value on {quoted(column)}.")
+    if content.minimize:
+        table.attrs["minimize"] = content.minimize
     names = dict(enumerate([table.index.name, *table.columns]))
     with reading(path):
         for j in _text_columns(names, pick) - {0}:
@@ -143,15 +167,17 @@ def _maybe_text(pick: Picker, index: bool, row: list[str]) -> set[int]:
     return {*range(used[0] + index), *places, *(j for j in used if name_key(row[j]) in keys)}
 
 
-def _column_names(cells: Cells, header: bool, index: bool) -> dict[int, Any]:
+def _column_names(cells: Cells, header: bool, index: bool, check: bool) -> dict[int, Any]:
     """The name of each column in use, by its place in the file."""
     top = [_title(cell) for cell in cells.header or ()]
     used = [j for j, column in enumerate(cells.columns) if top[j] or filled(column).any()]
     if not header:
         return {j: number for number, j in enumerate(used)}
+    if check:
+        _check_header(cells, {j: top[j] for j in used}, index)
     seen = set()
     for j in used:
-        if not top[j] and not (index and j == used[0]):
+        if not top[j] and j != used[0]:
             row = int(filled(cells.columns[j]).argmax())
             hint = " Name the column, or delete it."
             if cells.separator == "," and not any(top[j:]):
@@ -185,11 +211,34 @@ def _check_header(cells: Cells, names: dict[int, str], index: bool) -> None:
     # Words may head any column; a number above numbers is most likely one of them.
     below = cells.row(0) if len(cells.lines) else [""] * len(cells.columns)
     above_numbers = [j for j in list(names)[index:] if is_number(below[j])]
-    if above_numbers and all(is_number(names[j]) for j in above_numbers):
-        j = above_numbers[0]
+    numbers = [j for j in above_numbers if is_number(names[j])]
+    if numbers and all(j in numbers or names[j].lower() in MISSING for j in above_numbers):
+        j = numbers[0]
         raise InputError(
-            f"{cells.source}, {cells.place(None, j)}: {quoted(names[j])} is a number, where the "
-            "name of a column should be. Add a first row that names the columns."
+            f"{cells.source}, {cells.place(None, j)}: {quoted(names[j])} is a number, so the "
+            "header seems to be missing. Add a first row that names the columns."
+        )
+
+
+def names_rows(heading: object) -> bool:
+    """Whether a heading, such as "id" or "order no.", says that its numbers are names."""
+    spaced = re.sub("(?<=[a-z])(?=I[Dd]$)", " ", str(heading or ""))
+    return bool(_IDENTIFIER.fullmatch(name_key(spaced)))
+
+
+def _check_names(cells: Cells, column: int, title: Any) -> None:
+    """Numbers can be names if they are whole and differ. Others are measurements."""
+    sample = [as_text(cell) for cell in cells.columns[column][:1000].tolist()]
+    sample = [cell for cell in sample if cell.lower() not in MISSING]
+    if not (sample and all(map(is_number, sample))) or title == 0 or names_rows(title):
+        return
+    # "1st" and "3 series" are names, but "62 m²" and "70 m²" are not.
+    if len({numeral.unit for cell in sample if (numeral := read_numeral(cell))}) > 1:
+        return
+    if len(set(sample)) < len(sample) or not all(map(str.isdecimal, sample)):
+        raise NoNames(
+            f"{cells.source}: the first column, {quoted(title)}, holds measurements, not the names "
+            f"of the rows. Add a column of names, or pass index=False or index={quoted(title)}."
         )
 
 

@@ -1,6 +1,7 @@
 """The cells of one sheet of a workbook."""
 
 import io
+import posixpath
 import re
 import zipfile
 from typing import Any
@@ -19,6 +20,7 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 _DIMENSION = re.compile(rb'dimension ref="[A-Z]+[0-9]+:([A-Z]{1,3})([0-9]{1,9})"')
 _FILLED_CELL = re.compile(rb'c r="([A-Z]{1,3})([0-9]{1,9})"[^<>/]*>')
+_FORMULA_VALUE = re.compile(rb"(?:</f>|<f [^<>]*/>)\s*(<v\s*/>|<v[^<>]*>([^<]*))?")
 _ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/>])([^<>]*)>")
 _ODS_REPEATED = re.compile(rb'-repeated="([0-9]+)"')
 
@@ -35,6 +37,8 @@ def read_sheet(data: bytes, path: str, sheet: str | int | None) -> Cells:
             source = f"{path}, sheet {quoted(found.name)}"
             last_row, last_column = found.end or (0, 0)
             check_size(last_row + 1, last_column + 1, source, MAX_SHEET_CELLS)
+            if data.startswith(SIGNATURES[0]):
+                _check_calculated(data, found.name, source)
             rows = found.to_python(skip_empty_area=False)
     except (MarginlabError, KeyboardInterrupt, SystemExit):
         raise
@@ -97,6 +101,33 @@ def _check_archive(data: bytes, path: str) -> None:
                     extent = max(extent[0], below[0]), max(extent[1], below[1])
                     check_size(*extent, f"A sheet of {path}", MAX_SHEET_CELLS)
                     block = block[-200:] if len(block) > 200 else b""
+
+
+def _check_calculated(data: bytes, sheet: str, source: str) -> None:
+    """A program that writes formulas stores no value, or 0 and a request to calculate on load."""
+    from defusedxml.ElementTree import fromstring
+
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            return
+        book = fromstring(archive.read("xl/workbook.xml"))
+        entry = next(e for e in book.iterfind(".//{*}sheet") if e.get("name") == sheet)
+        link = next(value for key, value in entry.items() if key.endswith("}id"))
+        links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        target = next(e.get("Target") for e in links if e.get("Id") == link)
+        content = archive.read(posixpath.normpath(posixpath.join("/xl", target))[1:])
+    if b"</f>" not in content:
+        return
+    formulas = list(_FORMULA_VALUE.finditer(content))
+    asked = any(e.get("fullCalcOnLoad") in ("1", "true") for e in book.iterfind("{*}calcPr"))
+    stale = asked and all(formula[2] in (None, b"", b"0") for formula in formulas)
+    if first := next((formula for formula in formulas if stale or not formula[1]), None):
+        cell = _FILLED_CELL.search(content, content.rfind(b"<c ", 0, first.start()))
+        place = f", cell {(cell[1] + cell[2]).decode()}" if cell else ""
+        raise InputError(
+            f"{source}{place}: the formula was never calculated. Open the workbook in a "
+            "spreadsheet program, recalculate it, and save it."
+        )
 
 
 def _check_ods(content: bytes, source: str) -> None:

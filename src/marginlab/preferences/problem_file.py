@@ -1,7 +1,9 @@
 """A decision problem from files: one TOML problem file, or the same settings one by one."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ from marginlab.solving import check_option
 
 from .arguments import as_names
 from .criteria import positions
+from .headings import is_worse_first, words_of
 from .problem import DecisionProblem
 from .value_names import value_model
 from .xmcda import problem_settings
@@ -29,6 +32,7 @@ _PASSED_ON = (
     "prefer_weights",
     "indifferent_weights",
 )
+_NAMING = ("prefer", "indifferent", "ranking", "grades")
 _Cell = str | float | bool
 _Names = _Cell | list[_Cell]
 #: The type of each key in a file. ``DecisionProblem`` checks the rest, as it does in Python.
@@ -37,7 +41,7 @@ _KEYS = {
     **dict.fromkeys(["table", "upper"], str | dict[Any, _Names | dict[Any, _Cell]]),
     **dict.fromkeys(["prefer", "indifferent"], str | list[Any]),
     **dict.fromkeys(["ranking", "grades"], str | list[Any] | dict[Any, Any]),
-    **dict.fromkeys(["rank_column", "grade_column", "sheet"], str | int),
+    **dict.fromkeys(["rank_column", "grade_column", "name_column", "sheet"], str | int),
     **dict.fromkeys(["grade_levels", "ignore", "minimize"], _Names),
     "restrictions": str | list[str],
     **dict.fromkeys(["decimal", "encoding"], str),
@@ -57,7 +61,7 @@ class ProblemFile:
     settings: dict[str, Any] = field(default_factory=dict)
     #: Every file that was read, so that no output replaces one.
     inputs: list[Path] = field(default_factory=list)
-    #: What an XMCDA source holds that has no place in the problem.
+    #: What the table or XMCDA source says beside the scores, and what of that is not used.
     remarks: list[str] = field(default_factory=list)
 
 
@@ -67,6 +71,7 @@ def read_problem(path: str | PathLike[str], **overrides: Any) -> ProblemFile:
     The result has ``problem``, ``remarks``, and ``settings`` for ``learn_weights``. The keys are
     the arguments of DecisionProblem, where a table or statements may be a file and ``value`` is
     text such as "piecewise:3"; ``rank_column``, ``grade_column``, ``grade_levels`` and ``ignore``;
+    ``name_column``, which may be "none" to number the rows;
     and ``sheet``, ``decimal`` and ``encoding``. ``[fit]`` has ``norm``, ``C``, ``p``, ``loss``,
     ``solver``, ``time_limit`` and ``options``, none of which may name a file or a program.
     """
@@ -88,6 +93,7 @@ class _Loader:
         files.check_types(self.spec, _KEYS)
         self.inputs: list[Path] = []
         self.remarks: list[str] = []
+        self.index: bool | str = True
         self.labels: list[tuple[Path, pd.DataFrame]] = []
 
     def load(self) -> ProblemFile:
@@ -100,20 +106,23 @@ class _Loader:
                 raise InputError(f"Give {key} or {column}, not both.")
             if column in spec:
                 name = files.match_names([spec[column]], table.columns, "column")[0]
+                if key == "grades" and name in table.attrs.get("minimize", ()):
+                    raise InputError(f"{name!r} is marked as min, but a higher grade is better.")
                 given[key] = table.pop(name)
             elif key in spec:
-                given[key] = self._by_action(spec[key])
+                given[key] = self._by_action(spec[key], key)
         if "grade_levels" in spec and "grades" in given:
             grades = pd.Series(given["grades"]).replace("", None).dropna()
             levels = as_names(spec["grade_levels"])
-            given["grades"] = pd.Series(
-                map(levels.index, files.match_names(grades, levels, "grade")), grades.index
-            )
+            if len(set(map(files.name_key, levels))) < len(levels):
+                raise InputError("grade_levels lists a grade twice.")
+            matched = files.match_names(grades, levels, "grade")
+            given["grades"] = pd.Series(pd.Categorical(matched, levels, ordered=True), grades.index)
         for key in ("prefer", "indifferent"):
             pairs = spec.get(key)
-            given[key] = self._rows(pairs, both=True) if isinstance(pairs, str | Path) else pairs
+            given[key] = self._rows(pairs, key) if isinstance(pairs, str | Path) else pairs
         if "upper" in spec:
-            upper = self._read_table(spec["upper"], text=())
+            upper = self._upper(spec["upper"])
             others = [
                 *as_names(spec.get("ignore")),
                 *map(spec.get, ["rank_column", "grade_column"]),
@@ -168,19 +177,66 @@ class _Loader:
         if isinstance(source, str | Path) and files.is_xmcda(path := self._path(source)):
             table = self._xmcda(path)
         else:
-            table = self._read_table(source, sheet=spec.get("sheet"), text=ignored)
+            table = self._scores(source, ignored)
+            self.remarks += table.attrs.pop("remarks", [])
         return table.drop(columns=files.match_names(ignored, table.columns, "column"))
+
+    def _scores(self, source: Any, ignored: list[Any]) -> pd.DataFrame:
+        """The table, with its actions named by a column or else numbered from 1."""
+        spec = self.spec
+        read = partial(self._read_table, source, sheet=spec.get("sheet"), text=ignored)
+        if (column := spec.get("name_column")) is None:
+            # Statements that name actions will fail if the first column is not what they name.
+            is_named = any(key in spec for key in _NAMING)
+            with suppress(files.NoNames):
+                table = read(text=[*ignored, 0] if is_named else ignored)
+                if self._has_names(table, is_named):
+                    return table
+        elif files.name_key(column) != "none":
+            self.index = str(column)
+            return read(index=self.index)
+        self.index = False
+        table = read(index=False)
+        self.remarks.append("The table names no actions, so its rows are numbered from 1.")
+        return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
+
+    def _upper(self, source: Any) -> pd.DataFrame:
+        """The upper ends, with their rows named as the table's are."""
+        upper = self._read_table(source, index=self.index, text=[0] if self.index is True else ())
+        return upper if self.index else upper.set_axis(range(1, len(upper) + 1))
+
+    def _has_names(self, table: pd.DataFrame, is_named: bool) -> bool:
+        title, labels = table.index.name, table.index
+        for label in [*labels[:1], *labels[-1:]]:
+            if files.names_weights(label):
+                raise InputError(f"The row {label!r} looks like weights, not an action. Delete it.")
+        used = [self.spec.get(key) for key in ("rank_column", "grade_column")]
+        used += as_names(self.spec.get("minimize"))
+        if title and _is_among(title, pd.Index([name for name in used if name is not None])):
+            return False
+        if is_named or files.names_rows(title) or not all(map(str.isdecimal, labels)):
+            return True
+        numbers = np.array(labels, dtype=float)
+        if (np.diff(numbers) == 1).all() or any(name != "0" and name[0] == "0" for name in labels):
+            return True
+        raise InputError(
+            f"The first column, {title!r}, could hold names or scores. Say which: --name-column "
+            f"{title!r} or --name-column none (name_column in a problem file)."
+        )
 
     def _xmcda(self, path: Path) -> pd.DataFrame:
         content = files.read_xmcda(path)
-        settings, self.remarks = problem_settings(content, self.spec.get("value"))
+        settings, self.remarks = problem_settings(
+            content, self.spec.get("value"), graded="grade_levels" in self.spec
+        )
         self.inputs += [path, *content.files]
         restrictions = [*settings["restrictions"], *as_names(self.spec.get("restrictions"))]
         self.spec = settings | self.spec | {"restrictions": restrictions}
         return settings["table"]
 
-    def _rows(self, source: str | Path, both: bool) -> pd.DataFrame:
+    def _rows(self, source: str | Path, key: str) -> pd.DataFrame:
         """A file of two columns. Its first row is a header unless it names an action."""
+        both = key in ("prefer", "indifferent")
         rows = self._read_table(source, text=True, index=False, header=False, missing=False)
         if rows.shape[1] != 2:
             second = "the worse one" if both else "its rank or grade"
@@ -190,26 +246,39 @@ class _Loader:
         first = rows.iloc[0].tolist()
         names_action = any(_is_among(name, self.actions) for name in first[: 1 + both])
         if not names_action and (both or not _is_number(first[1])):
-            header = list(map(files.name_key, first))
-            worse_first = header in (["worse", "better"], ["loser", "winner"])
-            rows = rows.iloc[1:, :: -1 if worse_first else 1]
+            if not both:
+                _check_heading(first[1], key, source)
+            rows = rows.iloc[1:, :: -1 if key == "prefer" and is_worse_first(first, source) else 1]
         if rows.empty:
             raise InputError(f"{source} has a header, but no rows below it.")
         self.labels.append((self.inputs[-1], rows.iloc[:, : 1 + both]))
         return rows
 
-    def _by_action(self, source: Any) -> Any:
+    def _by_action(self, source: Any, key: str) -> Any:
         if not isinstance(source, str | Path):
             return source
-        rows = self._rows(source, both=False)
+        rows = self._rows(source, key)
         cells = pd.Series(rows.iloc[:, 1].to_numpy(), rows.iloc[:, 0].to_numpy())
-        if "grade_levels" in self.spec:
+        if key == "grades" and "grade_levels" in self.spec:
             return cells
         numbers = {
             cell: files.parse_number(cell) if _is_number(cell) else cell or np.nan
             for cell in cells.unique()
         }
         return cells.map(numbers)
+
+
+def _check_heading(heading: str, key: str, source: object) -> None:
+    """A rank is better when it is lower, and a grade or a score when it is higher."""
+    words = set(words_of(heading))
+    ranks = bool(words & {"rank", "ranks", "ranking", "place", "position"})
+    scores = bool(words & {"score", "scores", "points", "rating", "grade", "grades", "stars"})
+    if ranks != scores and ranks == (key == "grades"):
+        way = "higher" if ranks else "lower"
+        raise InputError(
+            f"{source} has the heading {heading!r}, but as {key} its {way} numbers would be the "
+            f"better ones. Give it as {'ranking' if ranks else 'grades'}, or change the heading."
+        )
 
 
 def _is_among(name: str, actions: pd.Index) -> bool:

@@ -7,20 +7,35 @@ from marginlab.errors import InputError
 from marginlab.files import Xmcda
 
 from .choquet import Choquet
+from .piecewise import Piecewise
 from .value_names import value_model
 
 
-def problem_settings(content: Xmcda, value: Any) -> tuple[dict[str, Any], list[str]]:
-    """Keys as in a problem file, and remarks on what was left out. ``value`` is the user's own."""
+def problem_settings(
+    content: Xmcda, value: Any, graded: bool = False
+) -> tuple[dict[str, Any], list[str]]:
+    """Keys as in a problem file, and remarks on what was left out.
+
+    ``value`` is the user's own value model, and ``graded`` says that the user orders the grades.
+    """
     if content.table is None:
         raise InputError("The XMCDA source has no performance table.")
     remarks, order = list(content.unread), content.k_additivity
+    segments = content.segments
+    if isinstance(segments, dict):  # an ordinal criterion has a step for each level instead
+        numeric = set(content.table.columns) - content.ordinal.keys()
+        segments = {name: count for name, count in segments.items() if name in numeric}
+    curves = Piecewise(segments) if segments else None
     if value is None:
         interacts = content.interaction_preorder or content.interaction_intervals
-        value = Choquet(order or 2) if order or interacts else "linear"
+        value = Choquet(order or 2) if order or interacts else curves or "linear"
     model = value_model(value)
     if order and model != Choquet(order):
         remarks.append(f"The k-additivity of {order} is not used, because the value is {model}.")
+    if curves and model != curves:
+        remarks.append(f"The numbers of segments are not used, because the value is {model}.")
+    if content.grades and not graded:
+        remarks.append("The assignments are not used. Order their categories with --grade-levels.")
 
     restrictions, criteria = [], list(content.table.columns)
     for text, subjects in _constraints(content, isinstance(model, Choquet)):
@@ -58,6 +73,8 @@ def problem_settings(content: Xmcda, value: Any) -> tuple[dict[str, Any], list[s
     }
     if content.ranking:
         settings["ranking"] = content.ranking
+    if content.grades and graded:
+        settings["grades"] = content.grades
     if order and isinstance(model, Choquet) and not (content.minimize or content.ordinal):
         settings["scale"] = "none"  # a table that is meant for a capacity has one common scale
     return settings, remarks

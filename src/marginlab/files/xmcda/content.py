@@ -20,6 +20,8 @@ class Comparison(NamedTuple):
 
 
 class Interval(NamedTuple):
+    """An end that is not stated is infinite."""
+
     subject: Subject
     lower: float
     upper: float
@@ -40,9 +42,11 @@ class Xmcda:
     thresholds: dict[tuple[str, str], float] = field(default_factory=dict)  # of those pairs
     indifferent: list[tuple[str, str]] = field(default_factory=list)
     ranking: dict[str, float] = field(default_factory=dict)  # 1 is best
+    grades: dict[str, str] = field(default_factory=dict)  # categories, in no stated order
     capacity: dict[frozenset[str], float] = field(default_factory=dict)  # Möbius masses
     shapley: dict[str, float] = field(default_factory=dict)
     k_additivity: int | None = None
+    segments: int | dict[str, int] | None = None  # of the value curves
     shapley_preorder: list[Comparison] = field(default_factory=list)
     interaction_preorder: list[Comparison] = field(default_factory=list)
     shapley_intervals: list[Interval] = field(default_factory=list)

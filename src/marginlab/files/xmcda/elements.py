@@ -1,7 +1,8 @@
-"""The XML of XMCDA 2: its files, its values, and the words by which a part says what it is."""
+"""The XML of XMCDA: its files, its values, and the words by which a part says what it is."""
 
 import math
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -14,10 +15,10 @@ from marginlab.files.source import FilePath, as_path, read_bytes, xmcda_files
 
 MAX_XML_BYTES = 200_000_000
 
-_RELATIONS = {
-    **dict.fromkeys(("geq", "gt", "gtr", "greater", ">", ">="), ">"),
-    **dict.fromkeys(("leq", "lt", "less", "<", "<="), "<"),
-    **dict.fromkeys(("eq", "equal", "="), "="),
+#: Words that add nothing to what a part says that it is.
+_PLAIN = {
+    *("the", "of", "on", "number", "alternative", "criterion", "criteria", "value", "index"),
+    *("indice", "relation", "pairwise", "comparison", "matrix", "reference", "input", "dm"),
 }
 
 
@@ -37,36 +38,43 @@ def read_root(path: Path) -> Element:
         root = ElementTree.fromstring(data.lstrip())
     except (SyntaxError, ValueError, LookupError) as error:  # ValueError: entities are forbidden
         raise InputError(f"{path} cannot be read as XML: {error}.") from None
-    if "XMCDA-3" in root.tag or "XMCDA-4" in root.tag:
-        raise InputError(f"{path} is XMCDA 3 or later. Convert it to XMCDA 2.")
     for element in root.iter():
         if element.tag[0] == "{":
             element.tag = element.tag.rpartition("}")[2]
-    if root.tag != "XMCDA":
+    if root.tag not in ("XMCDA", "xmcda"):
         raise InputError(f"{path} is not XMCDA: its root is {quoted(root.tag)}.")
     return root
 
 
 def concept(part: Element) -> str:
     """What a part says that it is. XMCDA leaves the wording to each program."""
-    return name_key(" ".join(part.get(key, "") for key in ("mcdaConcept", "name", "id")))
+    return part.get("mcdaConcept") or part.get("name") or part.get("id") or ""
+
+
+def words_in(text: str) -> set[str]:
+    """The telling words of a name such as "alternativesRanks", each in the singular."""
+    spaced = name_key(re.sub("(?<=[a-z])(?=[A-Z])", " ", text))
+    words = re.findall(r"[^\W\d_]+|[<>=]+", spaced)
+    return {word if word == "less" else word.removesuffix("s") for word in words} - _PLAIN
 
 
 def title(part: Element) -> str:
     return f"<{part.tag}> {quoted(concept(part))}" if concept(part) else f"<{part.tag}>"
 
 
-def relation_of(part: Element) -> str | None:
-    """How the first of each pair stands to the second: ">", "<", "=", or None if unknown."""
-    stated = name_key(part.findtext("comparisonType", ""))
-    if stated in _RELATIONS:
-        return _RELATIONS[stated]
-    said = f"{stated} {concept(part)}".strip()
-    if "indif" in said:
-        return "="
-    if not said or "prefer" in said or (not stated and "order" in said):
-        return ">"
-    return None
+def entries(part: Element) -> list[Element]:
+    """The items of a list, whose tags differ between the versions."""
+    return [item for item in part if item.tag != "description"]
+
+
+def values_in(element: Element) -> list[Element]:
+    return element.findall("value") + element.findall("values/value")
+
+
+def only_value(element: Element) -> Element:
+    if len(values := values_in(element)) != 1:
+        raise InputError(f"a <{element.tag}> has {len(values)} values, where one is needed.")
+    return values[0]
 
 
 def text_at(element: Element, path: str) -> str:
@@ -82,7 +90,7 @@ def value_of(element: Element | None) -> float | str:
     inner = next((child for child in element if child.tag != "description"), element)
     if inner.tag == "NA":
         return math.nan
-    if inner.tag == "rankedLabel":
+    if inner.tag in ("rankedLabel", "valuedLabel"):
         return text_at(inner, "label")
     text = (inner.text or "").strip()
     if inner.tag in ("label", "boolean"):

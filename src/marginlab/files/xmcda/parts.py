@@ -1,4 +1,7 @@
-"""Reading XMCDA part by part: lists, the table, comparisons, values and parameters."""
+"""Reading XMCDA part by part: lists, scales, the table, values and parameters.
+
+A part is used only if the schema or every word of its name settles what it means.
+"""
 
 import math
 from collections.abc import Iterable
@@ -9,25 +12,35 @@ import pandas as pd
 from marginlab.errors import InputError
 from marginlab.files.cells import MAX_SHEET_CELLS, check_size
 from marginlab.files.documents import reading
-from marginlab.files.names import name_key, quoted
+from marginlab.files.names import quoted
 from marginlab.files.source import FilePath
-from marginlab.files.xmcda.content import Comparison, Interval, Xmcda
+from marginlab.files.xmcda.comparisons import (
+    ABOUT_WEIGHTS,
+    criteria_in,
+    read_criteria_comparisons,
+    read_preferences,
+)
+from marginlab.files.xmcda.content import Interval, Xmcda
 from marginlab.files.xmcda.elements import (
     concept,
+    entries,
     list_files,
     number_of,
+    only_value,
     read_root,
-    relation_of,
     text_at,
     title,
     value_of,
+    values_in,
+    words_in,
 )
 
 
 def read_xmcda(source: FilePath | Iterable[FilePath]) -> Xmcda:
-    """Read an XMCDA 2 file, a folder of them, or several of either. Show users ``unread``."""
+    """Read a file of XMCDA 2, 3 or 4, a folder of them, or several. Show users ``unread``."""
     found = Xmcda(files=list_files(source))
     parts = [(path, part) for path in found.files for part in read_root(path)]
+    _write_out_sets([part for _, part in parts])
     # Lists come first, since they say what is inactive.
     for path, part in sorted(parts, key=lambda item: item[1].tag not in _LISTS):
         with reading(path):
@@ -37,6 +50,19 @@ def read_xmcda(source: FilePath | Iterable[FilePath]) -> Xmcda:
                 left = [] if part.tag in _REMARKS else [f"{title(part)} is not read"]
         found.unread += [f"{path.name}: {remark}." for remark in dict.fromkeys(left)]
     return found
+
+
+def _write_out_sets(parts: list[Element]) -> None:
+    """Put the members of a set of criteria wherever its id stands for them."""
+    sets = {
+        item.get("id"): item.findall("element/criterionID")
+        for part in parts
+        if part.tag == "criteriaSets"
+        for item in part
+    }
+    for part in parts if sets else ():
+        for reference in list(part.iter("criteriaSetID")):
+            reference.extend(sets.get((reference.text or "").strip(), []))
 
 
 def _read_list(part: Element, found: Xmcda) -> list[str]:
@@ -55,20 +81,8 @@ def _read_list(part: Element, found: Xmcda) -> list[str]:
         listed.append(name)
         if item.get("name"):
             found.names[name] = item.attrib["name"]
-        direction = item.findtext("scale/*/preferenceDirection", "").strip().lower()
-        if direction not in ("", "min", "max"):
-            raise InputError(
-                f"{quoted(name)} has the direction {quoted(direction)}, not min or max."
-            )
-        if levels := item.findall("scale/qualitative/rankedLabel"):
-            levels.sort(key=lambda level: number_of(level.find("rank")), reverse=direction == "min")
-            found.ordinal[name] = [text_at(level, "label") for level in levels]
-            if not direction:
-                left.append(
-                    f"{quoted(name)} has no direction, so its highest rank is taken as best"
-                )
-        elif direction == "min":
-            found.minimize.append(name)
+        if (scale := item.find("scale")) is not None:
+            left += _read_scale(name, scale, found)
         left += [
             f"<{other}> of a {tag} is not read"
             for other in ("thresholds", "criterionFunction", "criterionValue")
@@ -76,6 +90,41 @@ def _read_list(part: Element, found: Xmcda) -> list[str]:
         ]
     listed[:] = dict.fromkeys(listed)
     return left
+
+
+def _read_scales(part: Element, found: Xmcda) -> list[str]:
+    by_id = {scale.get("id"): scale for scale in part.iter("scale")}
+    left = []
+    for item in entries(part):
+        name = text_at(item, "criterionID")
+        scales = item.findall("scales/scale")
+        scales += filter(None, (by_id.get(e.text) for e in item.findall("scales/scaleID")))
+        if len(scales) != 1:
+            left.append(f"the scales of {quoted(name)} are not read, as there is not just one")
+        elif name not in found.inactive.get("criterion", ()):
+            left += _read_scale(name, scales[0], found)
+    return left
+
+
+def _read_scale(name: str, scale: Element, found: Xmcda) -> list[str]:
+    direction = scale.findtext("*/preferenceDirection", "").strip().lower()
+    if direction not in ("", "min", "max"):
+        raise InputError(f"{quoted(name)} has the direction {quoted(direction)}, not min or max.")
+    if scale.find("nominal") is not None:
+        return [f"the nominal scale of {quoted(name)} is not read"]
+    if scale.find("qualitative") is None:
+        if direction == "min" and name not in found.minimize:
+            found.minimize.append(name)
+        return []
+    levels = scale.findall("*/rankedLabel") + scale.findall("*/valuedLabels/valuedLabel")
+    if not (direction and levels) or scale.find(".//fuzzyNumber") is not None:
+        return [f"the levels of {quoted(name)} are not read, as they lack a direction or ranks"]
+    ranks = {
+        text_at(level, "label"): number_of(level.find("rank" if level.tag[0] == "r" else "value"))
+        for level in levels
+    }
+    found.ordinal[name] = sorted(ranks, key=ranks.__getitem__, reverse=direction == "min")
+    return []
 
 
 def _read_performances(part: Element, found: Xmcda) -> list[str]:
@@ -90,7 +139,7 @@ def _read_performances(part: Element, found: Xmcda) -> list[str]:
             try:
                 if criterion in cells:
                     raise InputError("there are two values.")
-                cells[criterion] = value_of(cell.find("value"))
+                cells[criterion] = value_of(only_value(cell))
             except InputError as error:
                 raise InputError(f"{quoted(alternative)} on {quoted(criterion)}: {error}") from None
     criteria = list(dict.fromkeys(criterion for cells in rows.values() for criterion in cells))
@@ -123,131 +172,127 @@ def _in_use(
     return [name for name in present if name in wanted and name not in inactive]
 
 
-def _read_preferences(part: Element, found: Xmcda) -> list[str]:
-    relation = relation_of(part)
-    if relation is None:
-        return [f"{title(part)} is not read, as it is not known to hold preferences"]
-    left = []
-    for pair in part.findall("pairs/pair"):
-        first, second = (text_at(pair, f"{end}/alternativeID") for end in ("initial", "terminal"))
-        if not found.inactive.get("alternative", set()).isdisjoint((first, second)):
-            left.append("comparisons of inactive alternatives are left out")
-            continue
-        if relation == "<":
-            first, second = second, first
-        value = pair.find("value")
-        if value is not None and _is_false(value, part):
-            continue
-        (found.indifferent if relation == "=" else found.prefer).append((first, second))
-        if value is not None and value.find("boolean") is None:
-            found.thresholds[first, second] = number_of(value)
-    return left
-
-
-def _is_false(value: Element, part: Element) -> bool:
-    """A relation lists every pair, with 0 or false for those that are not in it."""
-    if value.find("boolean") is not None:
-        return text_at(value, "boolean").lower() in ("false", "0")
-    return "constraint" not in concept(part) and number_of(value) == 0
+def _number_in(item: Element) -> float | None:
+    """The item's value, if that is one plain number."""
+    values = values_in(item)
+    plain = len(values) == 1 and {e.tag for e in entries(values[0])} <= _NUMBERS
+    return number_of(values[0]) if plain else None
 
 
 def _read_ranking(part: Element, found: Xmcda) -> list[str]:
-    if "rank" not in concept(part):
+    words = words_in(concept(part))
+    if not (words & {"rank", "ranking"} and words <= {"rank", "ranking", "overall", "final"}):
         return [f"{title(part)} is not read, as it is not named as ranks"]
-    if found.ranking:
-        raise InputError("there is a second ranking. Name the files to read, with one.")
-    for item in part.findall("alternativeValue"):
-        name = text_at(item, "alternativeID")
-        if name in found.ranking:
+    ranks: dict[str, float] = {}
+    for item in entries(part):
+        rank = _number_in(item)
+        # Tied actions may share the mean of their ranks.
+        if rank is None or rank < 1 or rank % 0.5 or item.find("alternativeID") is None:
+            return [f"{title(part)} is not read, as its values are not ranks from 1"]
+        if (name := text_at(item, "alternativeID")) in ranks:
             raise InputError(f"{quoted(name)} has two ranks.")
         if name not in found.inactive.get("alternative", ()):
-            found.ranking[name] = number_of(item.find(".//value"))
+            ranks[name] = rank
+    if found.ranking:
+        raise InputError("there is a second ranking. Name the files to read, with one.")
+    found.ranking = ranks
     return []
 
 
-def _read_criteria_comparisons(part: Element, found: Xmcda) -> list[str]:
-    relation = relation_of(part)
-    if relation is None:
-        return [f"{title(part)} is not read, as it is not known to hold a preorder"]
-    left: list[str] = []
-    for pair in part.findall("pairs/pair"):
-        first, second = (_criteria(pair.find(end), found, left) for end in ("initial", "terminal"))
-        if relation == "<":
-            first, second = second, first
-        value = pair.find("value")
-        rest = (0.0 if value is None else number_of(value), relation == "=")
-        if len(first) == len(second) == 1:
-            found.shapley_preorder.append(Comparison(first[0], second[0], *rest))
-        elif len(first) == len(second) == 2:
-            found.interaction_preorder.append(Comparison(first, second, *rest))
-        elif first and second:
-            left.append("comparisons of other sets than single criteria or pairs are not read")
+def _read_assignments(part: Element, found: Xmcda) -> list[str]:
+    left = []
+    for item in entries(part):
+        if sorted(child.tag for child in entries(item)) != ["alternativeID", "categoryID"]:
+            left.append("assignments of sets, to several categories or by degree are not read")
+            continue
+        name, category = text_at(item, "alternativeID"), text_at(item, "categoryID")
+        active = name not in found.inactive.get("alternative", ())
+        if active and found.grades.setdefault(name, category) != category:
+            raise InputError(f"{quoted(name)} is assigned to two categories.")
     return left
 
 
 def _read_criteria_values(part: Element, found: Xmcda) -> list[str]:
-    said = concept(part)
+    words = words_in(concept(part))
     left: list[str] = []
-    for item in part.findall("criterionValue"):
-        members, value = _criteria(item, found, left), item.find(".//value")
-        bounds = item.find(".//interval")
-        if not members:
+    for item in entries(part):
+        if not (members := criteria_in(item, found, left)):
             continue
-        if bounds is not None and len(members) <= 2:
-            ends = (number_of(bounds.find(end)) for end in ("lowerBound", "upperBound"))
-            if len(members) == 1:
-                found.shapley_intervals.append(Interval(members[0], *ends))
-            else:
-                found.interaction_intervals.append(Interval(members, *ends))
-        elif any(word in said for word in ("mobius", "moebius", "möbius")):
+        number, ends = _number_in(item), _interval_in(item)
+        if ends and words <= ABOUT_WEIGHTS and len(members) == 1:
+            found.shapley_intervals.append(Interval(members[0], *ends))
+        elif ends and words <= ABOUT_WEIGHTS - {"weight"} and len(members) == 2:
+            found.interaction_intervals.append(Interval(members, *ends))
+        elif number is not None and words & {"mobiu", "moebiu", "möbiu"}:
             if frozenset(members) in found.capacity:
                 raise InputError(f"the set {quoted(members)} has two Möbius masses.")
-            found.capacity[frozenset(members)] = number_of(value)
-        elif "shapley" in said and len(members) == 1:
-            found.shapley[members[0]] = number_of(value)
+            found.capacity[frozenset(members)] = number
+        elif number is not None and "shapley" in words and len(members) == 1:
+            found.shapley[members[0]] = number
+        elif number is not None and words == {"segment"} and len(members) == 1:
+            others = found.segments if isinstance(found.segments, dict) else {}
+            found.segments = others | {members[0]: _count(item, concept(part))}
         else:
             left.append(f"{title(part)} is not read")
     return left
 
 
+def _interval_in(item: Element) -> tuple[float, float] | None:
+    """The ends of the item's one interval, if shares or interactions can have them."""
+    values = values_in(item)
+    if len(values) != 1 or (interval := values[0].find("interval")) is None:
+        return None
+    lower, upper = (interval.find(end) for end in ("lowerBound", "upperBound"))
+    ends = (
+        -math.inf if lower is None else number_of(lower),
+        math.inf if upper is None else number_of(upper),
+    )
+    return None if any(1 < abs(end) < math.inf for end in ends) else ends
+
+
 def _read_parameters(part: Element, found: Xmcda) -> list[str]:
     left = []
-    for parameter in part.iter("parameter"):
+    for parameter in entries(part):
         name = parameter.get("name") or parameter.get("id") or ""
-        if name_key(name) == "kadditivity":
-            order = number_of(parameter.find("value"))
-            if order < 1 or not order.is_integer():
-                raise InputError(f"kAdditivity is {order:g}, not a whole number from 1.")
-            found.k_additivity = int(order)
-            continue
-        try:
-            found.parameters[name] = value_of(parameter.find("value"))
-        except InputError:
-            left.append(f"the parameter {quoted(name)} is not read")
+        words = words_in(name)
+        if words in ({"k", "additivity"}, {"kadditivity"}):
+            found.k_additivity = _count(parameter, name)
+        elif words == {"segment"}:
+            found.segments = found.segments or _count(parameter, name)
+        elif parameter.tag == "parameters":  # version 2 may group them
+            left += _read_parameters(parameter, found)
+        else:
+            try:
+                found.parameters[name] = value_of(only_value(parameter))
+            except InputError:
+                left.append(f"the parameter {quoted(name or parameter.tag)} is not read")
     return left
 
 
-def _criteria(element: Element | None, found: Xmcda, left: list[str]) -> tuple[str, ...]:
-    """The criteria that an element names, or none if one of them is inactive."""
-    named = [] if element is None else element.findall(".//criterionID")
-    members = tuple((item.text or "").strip() for item in named)
-    if not members:
-        left.append("an entry without a <criterionID> is not read")
-    elif not found.inactive.get("criterion", set()).isdisjoint(members):
-        left.append("entries about inactive criteria are left out")
-        return ()
-    return members
+def _count(item: Element, name: str) -> int:
+    number = number_of(only_value(item))
+    if number < 1 or not number.is_integer():
+        raise InputError(f"{name} is {number:g}, not a whole number from 1.")
+    return int(number)
 
 
+_NUMBERS = {"integer", "real", "rational"}
 _LISTS = ("alternatives", "criteria")
-_REMARKS = ("projectReference", "methodMessages", "description")
+_REMARKS = (
+    *("projectReference", "methodMessages", "programExecutionResult", "description"),
+    "criteriaSets",
+)
 #: Each adds one part to what is found, and returns remarks on what it left out.
 _READERS = {
     **dict.fromkeys(_LISTS, _read_list),
+    "criteriaScales": _read_scales,
     "performanceTable": _read_performances,
-    "alternativesComparisons": _read_preferences,
+    **dict.fromkeys(["alternativesComparisons", "alternativesMatrix"], read_preferences),
     "alternativesValues": _read_ranking,
-    "criteriaComparisons": _read_criteria_comparisons,
-    "criteriaValues": _read_criteria_values,
-    "methodParameters": _read_parameters,
+    **dict.fromkeys(["alternativesAffectations", "alternativesAssignments"], _read_assignments),
+    **dict.fromkeys(
+        ["criteriaComparisons", "criteriaMatrix", "criteriaSetsMatrix"], read_criteria_comparisons
+    ),
+    **dict.fromkeys(["criteriaValues", "criteriaSetsValues"], _read_criteria_values),
+    **dict.fromkeys(["methodParameters", "programParameters"], _read_parameters),
 }
