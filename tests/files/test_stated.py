@@ -83,6 +83,13 @@ def test_actions_that_only_resemble_directions_stay(saved, content):
     assert len(table) == 3 and not table.attrs
 
 
+def test_a_problem_gets_the_stated_directions(saved):
+    path = saved(HEADER + ROWS + "type,1,-1")
+    for own in ([], ["Price"], ["range"]):
+        problem = ml.read_problem(path, minimize=own).problem
+        assert sorted(problem.criteria.minimized) == sorted({"price", *map(str.lower, own)})
+
+
 def test_a_row_of_weights_alone_is_no_action(saved):
     assert len(ml.read_problem(saved(HEADER + ROWS + "Weight,60%,40%")).problem.actions) == 3
     with pytest.raises(ml.InputError, match="looks like weights"):

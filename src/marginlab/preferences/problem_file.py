@@ -121,6 +121,16 @@ class _Loader:
         for key in ("prefer", "indifferent"):
             pairs = spec.get(key)
             given[key] = self._rows(pairs, key) if isinstance(pairs, str | Path) else pairs
+        if stated := table.attrs.pop("minimize", None):
+            own = [
+                *as_names(spec.get("minimize")),
+                *spec.get("ordinal", ()),
+                *as_names(spec.get("free")),
+            ]
+            open_ = [
+                name for name in stated if name in table and not _is_among(name, pd.Index(own))
+            ]
+            given["minimize"] = [*as_names(spec.get("minimize")), *open_]
         if "upper" in spec:
             upper = self._upper(spec["upper"])
             others = [
