@@ -5,10 +5,13 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
+from runpy import run_path
 
+import numpy as np
 import pytest
 
-from marginlab.solving import solve
+from marginlab.solving import Claim, solve
 from marginlab.study import Study, build_instance
 from marginlab_models import soft_margin
 
@@ -33,6 +36,21 @@ def cluster(tmp_path):
             for worker in workers:
                 worker.kill()
                 worker.wait()
+
+
+def test_own_generators_formulations_and_algorithms_reach_the_workers(cluster, tmp_path):
+    example = run_path(Path(__file__).parents[2] / "examples" / "facility_location.py")
+
+    def give_up(program, settings):
+        return Claim("limit", x=np.zeros(program.columns), nodes=7)
+
+    instances = {"generator": example["towns"], "n": 6, "seed": 0}
+    study = Study(instances, [example["weak"], example["strong"]], ["highs", give_up])
+    there = study.run(tmp_path / "there", scheduler=cluster[0]).table
+    here = study.run(tmp_path / "here", workers=1).table
+    same = ["key", "status", "objective", "bound", "nodes", "relaxation_gap"]
+    assert there[same].equals(here[same]) and there.nodes[1] == 7
+    assert there.relaxation_gap[0] > there.relaxation_gap[2] + 0.1
 
 
 def test_a_study_survives_the_loss_of_a_worker(cluster, tmp_path):

@@ -21,7 +21,7 @@ from marginlab.preferences import DecisionProblem, learn_weights
 from marginlab.solving import solve
 from marginlab.study import Study, build_instance, read_results, ready_study
 from marginlab.study.generators import preferences, records
-from marginlab.study.instances import read_instances
+from marginlab.study.instances import read_instance
 
 SMALL = {"generator": "preferences", "rows": 20, "columns": 3}
 SOUND = {"instances": SMALL, "formulations": "soft_margin", "solvers": "piqp"}
@@ -183,7 +183,7 @@ def test_generators_keep_their_word(seed):
 def test_records_from_a_file_give_the_known_optimum(shared_data):
     file = next((shared_data / "classification").glob("pima*.csv"))
     assert solve(build_instance(file, "m2", C=1)).objective == pytest.approx(445.660825)
-    assert set(read_instances(file)[0].make()["y"]) == {1, -1}
+    assert set(read_instance(file).make()["y"]) == {1, -1}
 
 
 def test_records_from_a_file_give_the_optimum_of_libsvm(tmp_path):

@@ -128,5 +128,5 @@ def find_builder(given: Any, own: Mapping[str, Builder]) -> Builder:
     try:
         return known[match_names([given], known, "formulation")[0]]
     except InputError as error:
-        advice = "Pass one of your own from Python, or as --builder NAME=FILE.py:FUNCTION."
+        advice = "Pass one of your own from Python, or with --builder FILE.py."
         raise InputError(f"{error} {advice}") from None

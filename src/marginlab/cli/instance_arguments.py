@@ -3,9 +3,10 @@
 import argparse
 import sys
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import module_from_spec, spec_from_file_location
+from inspect import isfunction
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,8 @@ from .problem_arguments import READING_OPTIONS, TABLE_OPTIONS, add_problem_argum
 from .words import assignment, given_options, refuse_options
 
 SOURCES = (
-    "a problem file, a table with preferences or labels, a knapsack file, or a generator such as "
-    "preferences:rows=500,columns=8"
+    "a problem file, a table with preferences or labels, a knapsack, MPS or LP file, or a "
+    "generator such as preferences:rows=500,columns=8"
 )
 
 _SETTINGS = ("norm", "C", "p", "loss")
@@ -31,10 +32,11 @@ _TAKES = {"preferences": _FOR_PREFERENCES + _FOR_TABLES, "records": _FOR_RECORDS
 def add_builder_argument(parser: Any) -> None:
     parser.add_argument(
         "--builder",
+        "--code",
         action="append",
         default=[],
-        metavar="NAME=FILE.py:FUNCTION",
-        help="run this file, and offer its function as a formulation; may be repeated",
+        metavar="[NAME=]FILE.py[:FUNCTION]",
+        help="run this file, and offer this function or all of its own by name; may be repeated",
     )
 
 
@@ -58,16 +60,18 @@ def add_instance_arguments(parser: argparse.ArgumentParser) -> None:
     add_problem_arguments(parser)
 
 
-def load_builders(entries: Sequence[str]) -> dict[str, Callable[..., Any]]:
+def load_builders(entries: Sequence[str]) -> dict[str, Any]:
     """Import the files that the command line names. No other way leads to a user's code."""
-    builders: dict[str, Callable[..., Any]] = {}
-    for entry in entries:
+    builders: dict[str, Any] = {}
+    for number, entry in enumerate(entries):
         name, _, place = entry.partition("=") if "=" in entry else ("", "", entry)
-        file, _, function = place.rpartition(":")
+        file, _, function = (place, "", "") if place.endswith(".py") else place.rpartition(":")
         path = Path(file).resolve()
-        spec = spec_from_file_location(f"marginlab_builder_{len(builders)}", path)
-        if not function or spec is None or spec.loader is None:
-            raise ml.InputError(f"Write --builder as NAME=FILE.py:FUNCTION, not {entry!r}.")
+        spec = spec_from_file_location(f"marginlab_builder_{number}", path)
+        if spec is None or (name and not function):
+            raise ml.InputError(
+                f"Write --builder as FILE.py or NAME=FILE.py:FUNCTION, not {entry!r}."
+            )
         module = sys.modules[spec.name] = module_from_spec(spec)
         sys.path.append(str(path.parent))  # for the modules beside it
         try:
@@ -75,26 +79,42 @@ def load_builders(entries: Sequence[str]) -> dict[str, Callable[..., Any]]:
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
         except Exception as error:
             raise ml.InputError(f"Cannot load {file}: {type(error).__name__}: {error}") from None
-        if not callable(builder := getattr(module, function, None)):
+        if not function:
+            # What the file only imports is not offered: a study file could call it.
+            builders |= {
+                k: v for k, v in vars(module).items() if _is_own(v, spec.name) and k[0] != "_"
+            }
+        elif callable(found := getattr(module, function, None)) or _is_own(found, spec.name):
+            builders[name or function] = found
+        else:
             raise ml.InputError(f"{file} has no function {function!r}.")
-        builders[name or function] = builder
     return builders
 
 
-def chosen_builder(arguments: argparse.Namespace) -> Any:
+def _is_own(value: Any, module: str) -> bool:
+    return isinstance(value, ml.Solver) or (isfunction(value) and value.__module__ == module)
+
+
+def chosen_builder(arguments: argparse.Namespace, own: dict[str, Any]) -> Any:
     """That of --formulation, or else the first --builder; None if there is neither."""
-    builders = load_builders(arguments.builder)
-    name = arguments.formulation or next(iter(builders), None)
-    return catalog.find_builder(name, builders) if name else None
+    if not arguments.formulation and len(own) > len(arguments.builder):
+        raise ml.InputError(f"Choose a builder with --formulation. You have {', '.join(own)}.")
+    name = arguments.formulation or next((n for n in own if n != _generator(arguments)), None)
+    return catalog.find_builder(name, own) if name else None
+
+
+def _generator(arguments: argparse.Namespace) -> str:
+    return arguments.source.partition(":")[0]
 
 
 def load_model(source: str, arguments: argparse.Namespace) -> tuple[Any, Any, Any]:
     """The whole model, its instance, and the decision problem if the instance is one."""
-    given, builder, path = given_options(arguments), chosen_builder(arguments), Path(source)
+    given, own, path = given_options(arguments), load_builders(arguments.builder), Path(source)
+    builder = chosen_builder(arguments, own)
     settings: dict[str, Any] = {key: _value(given[key]) for key in _SETTINGS if key in given}
     settings |= _assignments(arguments.set)
     generator, _, details = source.partition(":")
-    is_generated = generator in study.GENERATORS and not path.exists()
+    is_generated = generator in study.GENERATORS | own and not path.exists()
     kind = "a generator" if is_generated else study.kind_of_file(path, given)
     if kind == "knapsack" and not path.exists():
         raise ml.InputError(f"There is no file {source}. Give {SOURCES}.")
@@ -112,7 +132,7 @@ def load_model(source: str, arguments: argparse.Namespace) -> tuple[Any, Any, An
         instance = study.Instance.of(source, study.problem_data(problem), loaded.inputs)
     elif is_generated:
         stated = _assignments(filter(None, details.split(",")))
-        instance = study.read_instance({"generator": generator, **stated})
+        instance = study.read_instance({"generator": generator, **stated}, own)
     else:
         instance = study.read_instance({"file": path} | {k: given[k] for k in taken if k in given})
     return ml.build_instance(instance, builder, **settings), instance, problem

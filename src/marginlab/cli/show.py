@@ -110,7 +110,7 @@ def _show_duals(arguments: argparse.Namespace) -> None:
         )
     if arguments.set:
         raise ml.InputError("With --duals the model's settings are --norm, --C and --p, not --set.")
-    builder = chosen_builder(arguments)
+    builder = chosen_builder(arguments, load_builders(arguments.builder))
     loaded = load_problem(source, arguments)
     with ml.progress():
         fit = ml.learn_weights(loaded.problem, formulation=builder, **loaded.settings)

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import marginlab as ml
-from marginlab import files, study
+from marginlab import study
 
 from .instance_arguments import add_builder_argument, load_builders
 from .output import print_json, print_table, progress_bar, remark
 from .words import given_options, name_list, refuse_options
 
 #: Options that replace keys of the study file.
-_OVERRIDES = ("solvers", "time_limit", "repeats")
+_OVERRIDES = ("solvers", "time_limit", "gap", "repeats")
 _FOR_RUNNING = ("builder", *_OVERRIDES, "scheduler", "fresh", "retry", "dry_run")
 
 
@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--solvers", type=name_list, metavar="A,B", help="in place of the study's own"
     )
     runs.add_argument("--time-limit", type=float, metavar="SECONDS", help="for each run")
+    runs.add_argument("--gap", type=float, help="at which an integer search is done, such as 0.01")
     runs.add_argument("--repeats", type=int, metavar="N")
     runs.add_argument("--workers", type=int, metavar="N", help="runs at once (default: one a core)")
     runs.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
@@ -45,8 +46,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--output", "-o", type=Path, metavar="FOLDER", help="default: STUDY-results"
     )
     output.add_argument(
-        "--by", default="problem_class", metavar="A,B", help="columns to group the summary by"
+        "--by",
+        type=name_list,
+        default="problem_class",
+        metavar="A,B",
+        help="columns to group the summary by",
     )
+    output.add_argument(
+        "--compare",
+        type=name_list,
+        metavar="A,B",
+        help="in place of the solvers: formulation, norm, or any setting or option",
+    )
+    output.add_argument("--measure", default="time", choices=("time", "iterations", "nodes"))
     output.add_argument(
         "--time",
         default="seconds",
@@ -64,9 +76,9 @@ def run(arguments: argparse.Namespace) -> None:
         results = ml.read_results(source)
     elif (results := _run_study(arguments)) is None:
         return
-    by = name_list(arguments.by)
-    _print(results, by, arguments)
-    written = results.write(arguments.output, by, arguments.time)
+    how = {key: getattr(arguments, key) for key in ("by", "time", "compare", "measure")}
+    _print(results, results.summary(**how), arguments.json)
+    written = results.write(arguments.output, **how)
     remark(f"Wrote {', '.join(path.name for path in written)} in {written[0].parent}")
 
 
@@ -76,9 +88,8 @@ def _run_study(arguments: argparse.Namespace) -> Any:
     source = arguments.source
     plan = ml.read_study(source, **overrides) if source else ml.ready_study(**overrides)
     folder = arguments.output or plan.folder
-    settings = {name for task in plan.tasks for name in task.labels["settings"]}
-    # A wrong --by is refused now, and not after hours of runs.
-    files.match_names(name_list(arguments.by), [*study.COLUMNS, *settings], "column")
+    # A wrong column is refused now, and not after hours of runs.
+    study.check_comparison(plan.tasks, arguments.by, arguments.compare)
     if arguments.dry_run:
         if arguments.json:
             print_json({"runs": [dict(task.labels) for task in plan.tasks]})
@@ -101,15 +112,14 @@ def _run_study(arguments: argparse.Namespace) -> Any:
     return results
 
 
-def _print(results: Any, by: list[str], arguments: argparse.Namespace) -> None:
-    summary = results.summary(by, arguments.time)
-    if arguments.json:
+def _print(results: Any, summary: Any, as_json: bool) -> None:
+    if as_json:
         tables = {"summary": summary.reset_index(), "runs": results.table}
         print_json({name: study.as_records(table) for name, table in tables.items()})
         return
     print(study.headline(results), end="\n\n")
     shown = study.for_people(summary)
-    print_table(list(shown), shown.to_numpy(object).tolist())
+    print_table(list(shown), shown.to_numpy(object, na_value="").tolist())
 
     # A solver that took nothing is most likely not installed, which the summary cannot show.
     table = results.table

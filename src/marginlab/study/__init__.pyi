@@ -1,3 +1,4 @@
+from .comparison import check_comparison as check_comparison
 from .comparison import for_people as for_people
 from .comparison import headline as headline
 from .generators import GENERATORS as GENERATORS
@@ -12,5 +13,4 @@ from .run import model_size as model_size
 from .study import Study as Study
 from .study_file import read_study as read_study
 from .study_file import ready_study as ready_study
-from .table import COLUMNS as COLUMNS
 from .table import as_records as as_records

@@ -96,6 +96,7 @@ KINDS = {
     "records": ("X", "y"),
     "knapsack": ("profits", "weights", "capacity", "importance"),
     "conflicts": ("conflicts",),
+    "model": ("model",),
 }
 _SIZES = ("rows", "columns", "objectives", "items")
 _LARGEST = {"noise": 1, "interaction": 1, "width": 1000, "spread": 100, "seed": 2**63}

@@ -1,15 +1,15 @@
 """From a study's entries to its list of runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 from marginlab.catalog import find_builder
-from marginlab.errors import InputError
+from marginlab.errors import InputError, SolverError
 from marginlab.files import match_keys, match_names, name_key
 from marginlab.reduction import Builder
-from marginlab.solving import SOLVERS, find_solver
+from marginlab.solving import SOLVERS, Solver, find_solver
 from marginlab_models import Lq, as_norm
 
 from . import axes, inputs
@@ -18,6 +18,7 @@ from .fingerprint import Pickled, digest
 from .instances import Instance, mismatch
 from .machine import AUTO
 from .run import SolverConfig, Task
+from .table import PROBLEM
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,9 @@ class Variant:
 
     name: str
     norm: str
+    builder: Builder
     settings: Mapping[str, Any]
-    #: The builder and all its settings.
+    #: The builder with its settings.
     recipe: Pickled
     instances: Sequence[Instance]
 
@@ -46,7 +48,7 @@ def read_variants(
     stated, norms = list(spec), as_axis(spec.pop("norm", norms))
     variants = []
     for choice in as_axis(given):
-        builder = find_builder(choice, own)
+        builder = find_builder(choice, {**inputs.OWN, **own})
         stem = choice if isinstance(choice, str) else as_word(getattr(builder, "func", builder))
         suited = [i for i in instances if inputs.fits(builder, i.holds, spec)]
         if not suited:
@@ -59,8 +61,15 @@ def read_variants(
                 settings = chosen if norm is None else chosen | {"norm": norm}
                 title = axes.label(stem, name, spec, chosen)
                 recipe = Pickled.of((builder, settings), f"The formulation {title}")
-                variants.append(Variant(title, word, chosen, recipe, suited))
+                variants.append(Variant(title, word, builder, settings, recipe, suited))
     return variants
+
+
+def variants_as_given(instances: list[Instance], variants: list[Variant]) -> list[Variant]:
+    """For the whole models that no formulation takes, the formulation that changes nothing."""
+    taken = {instance.name for variant in variants for instance in variant.instances}
+    left = [i for i in instances if "model" in i.holds and i.name not in taken]
+    return read_variants("as_given", [2], left, {}) if left else []
 
 
 def _named_norms(norms: Sequence[Any]) -> dict[str, Any]:
@@ -76,7 +85,9 @@ def _named_norms(norms: Sequence[Any]) -> dict[str, Any]:
     return named
 
 
-def read_solver_configs(entry: Any, raw: bool, reduce: bool) -> list[SolverConfig]:
+def read_solver_configs(
+    entry: Any, raw: bool, reduce: bool, own: Mapping[str, Any]
+) -> list[SolverConfig]:
     spec = dict(entry) if isinstance(entry, Mapping) else {"solver": entry}
     known = ("solver", "name", "options", "raw", "reduce")
     spec = match_keys(spec, known, "key of a solver,")
@@ -88,7 +99,7 @@ def read_solver_configs(entry: Any, raw: bool, reduce: bool) -> list[SolverConfi
     configs = []
     for how, chosen in product(axes.expand(spec), axes.expand(options)):
         given = how["solver"]
-        solver = AUTO if given is None or name_key(given) == AUTO else find_solver(given).name
+        word, solver = _find_solver(given, own)
         if solver == AUTO and chosen:
             raise InputError(f"Options belong to one solver, and not to {AUTO}.")
         reduced = axes.check_flag(how.get("reduce", reduce), "reduce")
@@ -100,10 +111,24 @@ def read_solver_configs(entry: Any, raw: bool, reduce: bool) -> list[SolverConfi
         is_raw = not automatic and axes.check_flag(how.get("raw", raw), "raw")
         flags = {key: value for key, value in how.items() if key != "solver"}
         # A name for several solvers has to say which.
-        stem = name if name is None or len(as_axis(spec["solver"])) == 1 else f"{solver} {name}"
-        title = axes.label(solver, stem, {**spec, **options}, flags | chosen)
+        stem = name if name is None or len(as_axis(spec["solver"])) == 1 else f"{word} {name}"
+        title = axes.label(word, stem, {**spec, **options}, flags | chosen)
         configs.append(SolverConfig(title, solver, chosen, is_raw, reduced))
     return configs
+
+
+def _find_solver(given: Any, own: Mapping[str, Any]) -> tuple[str, str | Solver]:
+    """Its name in the results, and the solver: by name, or whole if it is the user's own."""
+    if isinstance(given, str) and given in own:
+        return given, replace(find_solver(own[given]), name=given)
+    if callable(given) or (isinstance(given, Solver) and given.adapter):
+        name = given.name if isinstance(given, Solver) else as_word(getattr(given, "func", given))
+        return name, replace(find_solver(given), name=name)
+    try:
+        name = AUTO if given is None or name_key(given) == AUTO else find_solver(given).name
+    except SolverError as error:
+        raise SolverError(f"{error} Pass one of your own from Python, or with --code.") from None
+    return name, name
 
 
 def installed_solvers() -> list[str]:
@@ -126,17 +151,18 @@ def list_tasks(
     for variant in variants:
         for instance in variant.instances:
             used[instance.name].append(variant)
-    ways = [Pickled.of((c, limits), f"The options of {c.name}").digest for c in configs]
+    ways = [Pickled.of(config, f"The solver {config.name}") for config in configs]
 
     tasks = []
     for instance in instances:
         if not used[instance.name]:
             raise InputError(f"No formulation of the study takes the instance {instance.name}.")
-        data = Pickled.of(instance.make, f"The instance {instance.name}")
+        data = instance.pickled()
         for variant, repeat in product(used[instance.name], range(1, repeats + 1)):
-            settings = {k: axes.as_cell(v) for k, v in variant.settings.items()}
+            settings = {k: axes.as_cell(v) for k, v in variant.settings.items() if k != "norm"}
             problem = {"instance": instance.name, "formulation": variant.name, "norm": variant.norm}
             for config, way in zip(configs, ways, strict=True):
+                options = {key: axes.as_cell(value) for key, value in config.options.items()}
                 labels = {
                     **problem,
                     "solver": config.name,
@@ -144,10 +170,17 @@ def list_tasks(
                     "raw": config.raw,
                     "reduce": config.reduce,
                     **limits,
-                    "settings": {**instance.settings, **settings},
+                    "settings": {**options, **instance.settings, **settings},
                 }
-                key = digest(
-                    [*problem.values(), str(repeat), data.digest, variant.recipe.digest, way]
+                key = run_key(
+                    labels, data.digest, variant.recipe.digest, digest([way.digest, repr(limits)])
                 )
-                tasks.append(Task(key, labels, data, variant.recipe, config, **limits))
+                tasks.append(
+                    Task(key, labels, data, variant.recipe, way, config.software, **limits)
+                )
     return tasks
+
+
+def run_key(labels: Mapping[str, Any], *digests: str) -> str:
+    """What names a run in the store, from the digests of its data, its builder and its solver."""
+    return digest([*(str(labels[name]) for name in (*PROBLEM, "repeat")), *digests])

@@ -23,9 +23,18 @@ _DERIVED = {
 }
 _STANDARD = {*_DERIVED, *(name for names in KINDS.values() for name in names)}
 #: With names of its own, a builder is called as the driver and the estimators would call it.
-_BY_COUNT = {1: ["differences"], 2: ["Z", "y"]}
+_BY_COUNT = {1: [["differences"], ["model"]], 2: [["Z", "y"]]}
 #: What a builder gets if it requires one of these, and the study gives none.
 _DEFAULTS = {"C": 1.0, "norm": 2, "cone": None}
+
+
+def as_given(model: Any) -> Any:
+    """The formulation of an instance that is a whole model already."""
+    return model
+
+
+#: The builders that a study knows beside the catalogue's.
+OWN: dict[str, Builder] = {"as_given": as_given}
 
 
 def input_names(builder: Builder, held: Collection[str], settings: Collection[str]) -> list[str]:
@@ -39,7 +48,9 @@ def input_names(builder: Builder, held: Collection[str], settings: Collection[st
     ]
     if not names or all(name in held or name in _STANDARD for name in names):
         return names
-    return _BY_COUNT.get(len(names), names)
+    usual = _BY_COUNT.get(len(names), [])
+    # A knapsack gives its model only to a builder that asks for one by name.
+    return next((u for u in usual if u[0] in held or (u[0] == "Z" and "X" in held)), names)
 
 
 def fits(builder: Builder, held: Collection[str], settings: Collection[str]) -> bool:

@@ -56,7 +56,7 @@ class Workers:
                     self._processes.pop(thread).stop()
             if row.pop("stage", None):
                 row["finished"] = datetime.now(UTC).isoformat(timespec="seconds")
-                return row | self._environment(task.config.solver)
+                return row | self._environment(task.software)
         raise MarginlabError(f"A study's worker process could not start: {row['message']}")
 
     def close(self) -> None:
@@ -103,33 +103,36 @@ class _Process:
                 found = self.replies.get(timeout=_POLL_SECONDS)
             except queue.Empty:
                 found = {}
+            # An outcome that has arrived stands, whatever happens to the relaxation after it.
             if found is None:
-                return row | {"status": "crash", "message": self._exit_message()}, False
+                return {"status": "crash", "message": self._exit_message()} | row, False
             now = time.monotonic()
-            if found.get("stage") == "preparing":
-                deadline = now + max(PREPARATION_SECONDS, task.time_limit)
-                self.first_mb = self.first_mb or self._megabytes()
-            elif "stage" in found and row["stage"] == "preparing":
-                deadline = now + hard_limit(task.time_limit)
-            row |= found
             if now > searched + 0.2:  # for solver programs; this looks at every process there is
                 searched = now
                 with suppress(psutil.Error):
                     self.processes[1:] = self.processes[0].children(recursive=True)
+            peak, limit = max(peak, self._megabytes()), task.memory_limit
+            if "status" not in row:
+                row["memory_mb"] = round(peak)
 
-            stage, limit = row.get("stage", "starting"), task.memory_limit
-            peak = max(peak, self._megabytes())
-            row["memory_mb"] = round(peak)
+            stage, entered = row.get("stage"), found.get("stage")
+            if entered == "preparing":
+                deadline = now + max(PREPARATION_SECONDS, task.time_limit)
+                self.first_mb = self.first_mb or peak
+            elif entered == "relaxing" or (entered and stage == "preparing"):
+                deadline = now + hard_limit(task.time_limit)
             if peak > limit:
-                message = f"killed while {stage}, at the limit of {limit:g} MB"
-                return row | {"status": "memory", "message": message}, False
-            if "status" in row:
+                message = f"killed while {stage or 'starting'}, at the limit of {limit:g} MB"
+                return {"status": "memory", "message": message, "stage": entered} | row, False
+            row |= found
+            if entered == "done":
                 # Memory that one run leaves behind must not count against the next.
                 first = self.first_mb or 0.0
                 return row, peak - first < (limit - first) / 10
             if now > deadline:
-                message = f"killed while {stage}, past the time limit of {task.time_limit:g} s"
-                return row | {"status": "timeout", "message": message}, False
+                late = f"past the time limit of {task.time_limit:g} s"
+                message = f"killed while {row.get('stage', 'starting')}, {late}"
+                return {"status": "timeout", "message": message} | row, False
 
     def stop(self) -> None:
         with suppress(OSError, AttributeError):  # Windows has no process groups

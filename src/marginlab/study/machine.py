@@ -3,8 +3,10 @@
 import os
 import platform
 import re
+from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -15,20 +17,34 @@ from .fingerprint import digest
 
 #: The name under which a study runs ``solver=None``.
 AUTO = "auto"
+OWN_ALGORITHM = "your own"
 
 
 def environment(solver: str) -> dict[str, str | None]:
     """The columns that say what a run of this solver is made with on this machine."""
     libraries = (f"{name} {metadata.version(name)}" for name in ("pyomo", "numpy", "scipy"))
-    ours = f"marginlab {__version__} ({_code_digest()})"
     return {
         "solver_version": _version(solver),
-        "versions": ", ".join([ours, f"Python {platform.python_version()}", *libraries]),
+        "versions": ", ".join([our_version(), f"Python {platform.python_version()}", *libraries]),
         "hardware": _hardware(),
     }
 
 
+def our_version() -> str:
+    return f"marginlab {__version__} ({_code_digest()})"
+
+
+def source_digest(packages: Iterable[Any], *beside: str) -> str:
+    """Of these packages' files, and of some in this folder."""
+    files = [Path(__file__).with_name(name) for name in beside]
+    for package in packages:
+        files += sorted(Path(package.__path__[0]).rglob("*.py"))
+    return digest(file.read_bytes() for file in files)[:8]
+
+
 def _version(solver: str) -> str | None:
+    if solver == OWN_ALGORITHM:
+        return solver
     if solver != AUTO:
         return solving.find_solver(solver).version
     return ", ".join(f"{s.name} {s.version}" for s in solving.SOLVERS.values() if s.version)
@@ -36,11 +52,8 @@ def _version(solver: str) -> str | None:
 
 def _code_digest() -> str:
     """People edit the formulations in place, which no version number shows."""
-    here = Path(__file__).parent
-    files = [here / name for name in ("generators.py", "inputs.py", "run.py")]
-    for package in (marginlab_models, solving, reduction):
-        files += sorted(Path(package.__path__[0]).rglob("*.py"))
-    return digest(file.read_bytes() for file in files)[:8]
+    packages = marginlab_models, solving, reduction
+    return source_digest(packages, "generators.py", "inputs.py", "run.py")
 
 
 def _hardware() -> str:

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
 from marginlab import files
 from marginlab.catalog import escape_latex
@@ -12,9 +11,9 @@ from marginlab.files import Inputs
 from marginlab.report import cell, figure_bytes, render_page
 from marginlab.solving import TOLERANCE
 
-from .comparison import SHIFT, Runs, for_people, headline
+from .comparison import Axes, Runs, default_shift, for_people, headline
 from .plots import plot_profile, plot_scaling
-from .table import PROBLEM, SIZES
+from .table import PROBLEM, SIZES, WORK
 
 _TIMES = {
     "seconds": "hand-over, solve and check",
@@ -23,54 +22,64 @@ _TIMES = {
     "handover_seconds": "hand-over and check",
     "build_seconds": "building the model",
 }
+_STEPS = ["build, s", "hand-over and check, s", "in the solver, s"]
+_WRITTEN = ["runs.csv", "summary.csv", "summary.tex", "profile.pdf", "scaling.pdf", "report.html"]
 
 
-def as_html(results: Runs, by: Any, time: str, figures: dict[str, Figure] | None = None) -> str:
-    table = results.table
-    time = files.match_names([time], _TIMES, "time")[0]
-    solved = table[table["solved"]].groupby("solver", sort=False)
-    steps = solved[["build_seconds", "handover_seconds", "solve_seconds"]].sum()
-    outcomes = pd.crosstab(table["solver"], table["status"]).reindex(results.solvers)
-    setup = ["solver", "solver_version", "raw", "reduce", "time_limit", "memory_limit"]
-    runs = [*PROBLEM, "solver", "status", "objective", "violation", "gap", time, *SIZES[:2]]
-    return render_page(
-        "study.html",
-        package=__package__,
-        title=f"Solver study: {results.name}",
-        headline=headline(results),
-        unfinished=len(table) < results.planned,
-        tolerance=TOLERANCE,
-        shift=SHIFT,
-        timed=_TIMES[time],
-        summary=for_people(results.summary(by, time)),
-        **(figures or _figures(results, time)),
-        outcomes=outcomes,
-        steps=steps.set_axis(["build, s", "hand-over and check, s", "in the solver, s"], axis=1),
-        failures=results.failures(),
-        setup=table[setup].drop_duplicates().rename(columns=lambda name: name.replace("_", " ")),
-        machines=table[["hardware", "versions"]].dropna().drop_duplicates(),
-        runs=table.loc[table["status"] != "unsuitable", runs],
-    )
+class Report:
+    """The summary and the plots of one comparison, on one ``column`` of the runs."""
 
+    def __init__(self, results: Runs, by: Axes | None, column: str, compare: Axes | None) -> None:
+        self.results, self.column, self.axes = results, column, results.axes(compare or "solver")
+        self.summary = results.summary(by, compare=compare, measure=column)
+        self.figures = {
+            "profile": plot_profile(results, None, column, self.axes),
+            "scaling": plot_scaling(results, None, column, self.axes),
+        }
 
-def write_all(results: Runs, folder: Path, by: Any, time: str, inputs: Inputs) -> list[Path]:
-    files.make_folder(folder)
-    summary = results.summary(by, time)
-    for name, table in (("runs", results.table.reset_index(drop=True)), ("summary", summary)):
-        files.write_tables(folder / f"{name}.csv", {name: table}, inputs=inputs)
-    files.write_text(folder / "summary.tex", table_as_latex(for_people(summary)), inputs=inputs)
-    figures = _figures(results, time)
-    for name, figure in figures.items():
-        with files.atomic_path(folder / f"{name}.pdf", inputs=inputs) as draft:
-            draft.write_bytes(figure_bytes(figure, "pdf"))
-        figure.set_layout_engine("none")  # laid out once, it is drawn again in half the time
-    files.write_text(folder / "report.html", as_html(results, by, time, figures), inputs=inputs)
-    names = "runs.csv", "summary.csv", "summary.tex", "profile.pdf", "scaling.pdf", "report.html"
-    return [folder / name for name in names]
+    def html(self) -> str:
+        results, table = self.results, self.results.table
+        solved = table[table["solved"]].groupby("solver", sort=False)
+        steps = solved[["build_seconds", "handover_seconds", "solve_seconds"]].sum()
+        setup = ["solver", "solver_version", "raw", "reduce", "time_limit", "memory_limit"]
+        search = [n for n in ("nodes", "bound", "relaxation_gap") if table["relaxation"].count()]
+        figures = dict.fromkeys(["objective", "violation", "gap", *search, self.column, *SIZES[:2]])
+        suitable = table[table["status"] != "unsuitable"]
+        return render_page(
+            "study.html",
+            package=__package__,
+            title=f"Solver study: {results.name}",
+            headline=headline(results),
+            unfinished=len(table) < results.planned,
+            tolerance=TOLERANCE,
+            gap=table["gap_limit"].max(),
+            shift=default_shift(self.column),
+            measure=self.column if self.column in WORK else "time",
+            timed=_TIMES.get(self.column),
+            compared=" and ".join(self.axes),
+            summary=for_people(self.summary),
+            **self.figures,
+            outcomes=pd.crosstab(table["solver"], table["status"]).reindex(results.solvers),
+            steps=steps.set_axis(_STEPS, axis=1),
+            failures=results.failures(),
+            setup=table[setup].drop_duplicates().rename(columns=lambda n: n.replace("_", " ")),
+            machines=table[["hardware", "versions"]].dropna().drop_duplicates(),
+            runs=suitable[[*PROBLEM, "solver", "status", *figures]],
+        )
 
-
-def _figures(runs: Runs, time: str) -> dict[str, Figure]:
-    return {"profile": plot_profile(runs, None, time), "scaling": plot_scaling(runs, None, time)}
+    def write(self, folder: Path, inputs: Inputs) -> list[Path]:
+        files.make_folder(folder)
+        tables = {"runs": self.results.table.reset_index(drop=True), "summary": self.summary}
+        for name, table in tables.items():
+            files.write_tables(folder / f"{name}.csv", {name: table}, inputs=inputs)
+        latex = table_as_latex(for_people(self.summary))
+        files.write_text(folder / "summary.tex", latex, inputs=inputs)
+        for name, figure in self.figures.items():
+            with files.atomic_path(folder / f"{name}.pdf", inputs=inputs) as draft:
+                draft.write_bytes(figure_bytes(figure, "pdf"))
+            figure.set_layout_engine("none")  # laid out once, it is drawn again in half the time
+        files.write_text(folder / "report.html", self.html(), inputs=inputs)
+        return [folder / name for name in _WRITTEN]
 
 
 def table_as_latex(frame: Any) -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from marginlab.errors import InputError
 from marginlab.files import FilePath
 
-from .comparison import SHIFT, Runs, for_people, headline
+from .comparison import Axes, Runs, for_people, headline, measured
 from .store import STORE_NAME, Store
 from .table import tidy_table
 
@@ -29,6 +29,10 @@ class StudyResults(Runs):
     is not timed. Under reduction, building counts as hand-over, and sizes are those of the last
     reduced model. ``memory_mb`` is the peak, sampled every 10 ms, of which the libraries take about
     200.
+
+    ``bound`` is the best bound, and ``gap`` the final gap to it. ``relaxation`` is an integer
+    model's optimum without integrality, as it is written: before any presolve or cut, and off the
+    clock. ``relaxation_gap`` is its relative distance from the model's best answer.
     """
 
     folder: Path
@@ -41,42 +45,72 @@ class StudyResults(Runs):
         table = tidy_table(list(filter(None, store.planned.values())))
         return cls(table, store.name, len(store.planned), store.path.parent, **more)
 
-    def plot_profile(self, ax: Any = None, time: str = "seconds") -> Figure:
-        """Performance profiles: a panel for each problem class, or all problems in ``ax``."""
+    def plot_profile(
+        self, ax: Any = None, time: str = "seconds", by: Axes = "solver", measure: str = "time"
+    ) -> Figure:
+        """Performance profiles: a panel for each class or solver, or all problems in ``ax``."""
         from .plots import plot_profile
 
-        return plot_profile(self, ax, time)
+        return plot_profile(self, ax, measured(time, measure), self.axes(by))
 
-    def plot_scaling(self, ax: Any = None, time: str = "seconds", size: str = "nonzeros") -> Figure:
-        """Time against any numeric column: a panel for each class, or all problems in ``ax``."""
+    def plot_scaling(
+        self,
+        ax: Any = None,
+        time: str = "seconds",
+        size: str = "nonzeros",
+        by: Axes = "solver",
+        measure: str = "time",
+    ) -> Figure:
+        """Time or work against any numeric column, in the panels of ``plot_profile``."""
         from .plots import plot_scaling
 
-        return plot_scaling(self, ax, time, self._columns(size)[0])
+        return plot_scaling(self, ax, measured(time, measure), self.axes(by), *self._columns(size))
 
     def to_latex(
-        self, by: Any = "problem_class", time: str = "seconds", shift: float = SHIFT
+        self,
+        by: Axes | None = "problem_class",
+        time: str = "seconds",
+        shift: float | None = None,
+        compare: Axes | None = None,
+        measure: str = "time",
     ) -> str:
-        """The summary as a tabular environment, which needs the package booktabs."""
+        """The ``summary`` as a tabular environment, which needs the package booktabs."""
         from .report import table_as_latex
 
-        return table_as_latex(for_people(self.summary(by, time, shift)))
+        return table_as_latex(for_people(self.summary(by, time, shift, compare, measure)))
 
-    def to_html(self, by: Any = "problem_class", time: str = "seconds") -> str:
+    def to_html(
+        self,
+        by: Axes | None = "problem_class",
+        time: str = "seconds",
+        compare: Axes | None = None,
+        measure: str = "time",
+    ) -> str:
         """A self-contained page."""
-        from .report import as_html
+        from .report import Report
 
-        return as_html(self, by, time)
+        return Report(self, by, measured(time, measure), compare).html()
 
     def write(
-        self, folder: FilePath | None = None, by: Any = "problem_class", time: str = "seconds"
+        self,
+        folder: FilePath | None = None,
+        by: Axes | None = "problem_class",
+        time: str = "seconds",
+        compare: Axes | None = None,
+        measure: str = "time",
     ) -> list[Path]:
-        """Write the tables, the plots and the report, by default beside the stored rows."""
-        from .report import write_all
+        """Write the tables, the plots and the report, by default beside the stored rows.
 
-        return write_all(self, Path(folder or self.folder), by, time, self.inputs)
+        The plots have a curve for each value of ``compare``, or else for each solver.
+        """
+        from .report import Report
+
+        report = Report(self, by, measured(time, measure), compare)
+        return report.write(Path(folder or self.folder), self.inputs)
 
     def __repr__(self) -> str:
-        return f"{headline(self)}\n{for_people(self.summary()).to_string(index=False)}"
+        summary = for_people(self.summary()).to_string(index=False, na_rep="")
+        return f"{headline(self)}\n{summary}"
 
 
 def read_results(path: FilePath) -> StudyResults:

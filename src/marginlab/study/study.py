@@ -2,29 +2,37 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from marginlab.errors import InputError
+from marginlab.errors import InputError, LimitError
 from marginlab.files import FilePath
 from marginlab.preferences import as_count
 from marginlab.reduction import Builder
+from marginlab.solving import as_gap
 from marginlab_models import as_positive
 
 from . import grid
 from .axes import check_count, check_flag
 from .cluster import Cluster
+from .earlier import Sources, carried_over
+from .fingerprint import Pickled
 from .instances import read_instances
 from .local import Local
+from .machine import our_version
 from .results import StudyResults
+from .run import Task
 from .store import Row, Store
 
 log = logging.getLogger("marginlab")
 
 #: A worker with its libraries takes most of this before it has done anything.
 _LEAST_MEGABYTES = 300
+#: The most that the models from files and the data from users' generators may take together.
+MAX_DATA_BYTES = 4_000_000_000
 _FAILURES = ("crash", "timeout", "memory", "error")
 
 
@@ -37,33 +45,41 @@ class Study:
     statements' weights as ``row_weights`` and ``indifferent_weights``.
 
     Args:
-        instances: Files, DecisionProblems, or dicts with ``generator``, ``file`` or ``data``.
+        instances: Files (MPS and LP among them), patterns of files, Pyomo models, DecisionProblems,
+            or dicts with ``generator``, ``file``, ``model`` or ``data``. A generator of your own
+            is called here, once for each combination of its settings. It returns a dict of a
+            builder's inputs, a model or a DecisionProblem.
         formulations: Names, builders, or dicts with ``builder`` and its settings. Each runs on the
             instances that hold its inputs. ``instances`` names others. A required C is 1 by
             default. M1 to M3 also take ``order`` (the full measure by default), and M3 the kernel's
-            settings.
-        solvers: Names, "auto" for ``solver=None``, or dicts with ``solver``, ``options``, ``raw``,
-            ``reduce`` and ``name``. By default, every installed solver.
+            settings. A builder with the parameter ``model`` changes an instance that is a whole
+            model. "as_given" leaves it as it is, and is the default for such an instance.
+        solvers: Names, "auto" for ``solver=None``, your own algorithms (see ``Solver``), or dicts
+            with ``solver``, ``options``, ``raw``, ``reduce`` and ``name``. By default, every
+            installed solver.
         norms: For the formulations that take one.
         time_limit: Seconds for a run, building included.
         memory_limit: Megabytes for a run's process.
+        gap: An integer search stops at this relative gap, such as 0.01, and counts as solved.
         raw: Judge each solver's own answer, without our rescaling and polish. "auto" and reduced
             runs are never raw.
         reduce: Use row reduction instead of handing over the whole model.
-        builders: The user's own builders, under the names that ``formulations`` uses.
+        builders: The user's own builders, generators and algorithms, under the names that the
+            entries use.
         base: The folder that files, and the default folder of results, are relative to.
     """
 
     def __init__(
         self,
         instances: Any,
-        formulations: Any,
+        formulations: Any = None,
         solvers: Any = None,
         *,
         norms: Any = 2,
         repeats: int = 1,
         time_limit: float = 60,
         memory_limit: float = 4000,
+        gap: float = 0,
         raw: bool = True,
         reduce: bool = False,
         name: str = "study",
@@ -76,21 +92,34 @@ class Study:
             "time_limit": min(as_positive(time_limit, "time_limit"), 1e6),
             "memory_limit": as_positive(memory_limit, "memory_limit (in MB)", _LEAST_MEGABYTES),
         }
-        loaded = []
+        if gap := as_gap(gap):
+            limits["gap_limit"] = gap
+        own, loaded, held = builders or {}, [], 0
         for number, entry in enumerate(_entries(instances, "instances"), 1):
-            loaded += read_instances(entry, Path(base), number)
-            check_count(len(loaded))
+            for instance in read_instances(entry, Path(base), number, own):
+                loaded.append(instance)
+                check_count(len(loaded))
+                held += len(instance.source.content) if isinstance(instance.source, Pickled) else 0
+                if held > MAX_DATA_BYTES:
+                    raise LimitError(
+                        f"A study's instances are limited to {MAX_DATA_BYTES / 1e9:g} GB, which "
+                        f"{instance.name} takes them past. Split the study."
+                    )
         variants = []
-        for entry in _entries(formulations, "formulations"):
-            variants += grid.read_variants(entry, _entries(norms, "norms"), loaded, builders or {})
+        for entry in [] if formulations is None else _entries(formulations, "formulations"):
+            variants += grid.read_variants(entry, _entries(norms, "norms"), loaded, own)
             check_count(len(variants))
+        variants += grid.variants_as_given(loaded, variants)
         self.configs: list[grid.SolverConfig] = []
         for entry in _entries(grid.installed_solvers() if solvers is None else solvers, "solvers"):
-            self.configs += grid.read_solver_configs(entry, check_flag(raw, "raw"), reduce)
+            self.configs += grid.read_solver_configs(entry, check_flag(raw, "raw"), reduce, own)
             check_count(len(self.configs))
+        if gap and any(config.reduce for config in self.configs):
+            raise InputError("A gap needs the whole model, so give gap or reduce, and not both.")
         self.tasks = grid.list_tasks(
             loaded, variants, self.configs, as_count(repeats, "repeats"), limits
         )
+        self._sources = Sources(loaded, variants, self.configs, limits)
         #: Every file that was read, so that no output replaces one.
         self.inputs = [file for instance in loaded for file in instance.files]
 
@@ -126,26 +155,38 @@ class Study:
         store = Store.create(self.folder if folder is None else Path(folder))
         memory = self.tasks[0].memory_limit
         with closing(Local(workers, memory) if scheduler is None else Cluster(scheduler)) as place:
-            machines = {name: place.machines(name) for name in {c.solver for c in self.configs}}
-            solver = {task.key: task.config.solver for task in self.tasks}
-            # By key, the line of the latest row that one of these machines could have made.
-            stored = {
-                key: line
-                for line, row in store.rows.items()
-                if (key := row["key"]) in solver
-                and any(machine.items() <= row.items() for machine in machines[solver[key]])
-            }
-            again = _FAILURES if retry else ()
-            reused = {k: n for k, n in stored.items() if store.rows[n]["status"] not in again}
-            reused = {} if fresh else reused
-            store.begin(self.name, solver, reused.values())
+            machines = {name: place.machines(name) for name in {c.software for c in self.configs}}
+            found = {} if fresh else self._stored(store, machines, _FAILURES if retry else ())
+            reused = {key: store.rows[line]["key"] for key, line in found.items()}
+            store.begin(self.name, (reused.get(t.key, t.key) for t in self.tasks), found.values())
             waiting = [task for task in self.tasks if task.key not in reused]
-            for done, (task, found) in enumerate(place.rows(waiting), len(reused) + 1):
-                store.add(row := {"key": task.key, **task.labels, **found})
+            for done, (task, outcome) in enumerate(place.rows(waiting), len(reused) + 1):
+                store.add(row := {"key": task.key, **task.labels, **outcome})
                 log.info("Run %s of %s", f"{done:,}", f"{len(self):,}")
                 if on_row is not None:
                     on_row(row, done, len(self))
         return StudyResults.of(store, reused=len(reused), inputs=self.inputs)
+
+    def _stored(
+        self, store: Store, machines: Mapping[str, list[Row]], again: Collection[str]
+    ) -> dict[str, int]:
+        """By a task's key, the line of the stored run that stands for it."""
+        lines = defaultdict(list)
+        for line, row in store.rows.items():
+            lines[row["key"]].append(line)
+
+        def latest(task: Task, key: str, version: str) -> int | None:
+            """The last run under this key that such a machine made, with this marginlab."""
+            made = (
+                machine | {"versions": machine["versions"].replace(ours, version)}
+                for machine in machines[task.software]
+            )
+            alike = [n for m in made for n in lines[key] if m.items() <= store.rows[n].items()]
+            return max(alike) if alike and store.rows[max(alike)]["status"] not in again else None
+
+        ours = our_version()
+        found = {task.key: n for task in self.tasks if (n := latest(task, task.key, ours))}
+        return found | carried_over(self.tasks, self._sources, store, found, latest)
 
 
 def _entries(given: Any, what: str) -> list[Any]:

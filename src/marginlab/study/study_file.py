@@ -1,4 +1,4 @@
-"""Studies from TOML files. Such a file names builders and solvers, and never brings any."""
+"""Studies from TOML files. Such a file names builders, generators and solvers, and brings none."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +10,7 @@ from marginlab.reduction import Builder
 from marginlab.solving import check_option
 
 from .grid import installed_solvers
+from .machine import OWN_ALGORITHM
 from .study import Study
 
 FORMAT_VERSION = 1
@@ -20,14 +21,14 @@ _Entry = str | dict[str, Any]
 _KEYS = {
     **dict.fromkeys(["instances", "formulations", "solvers"], _Entry | list[_Entry]),
     **dict.fromkeys(["format", "version", "name", "norms", "repeats", "raw", "reduce"], Any),
-    **dict.fromkeys(["time_limit", "memory_limit"], Any),
+    **dict.fromkeys(["time_limit", "memory_limit", "gap"], Any),
 }
 
 
 def read_study(
     path: files.FilePath, *, builders: Mapping[str, Builder] | None = None, **overrides: Any
 ) -> Study:
-    """Read a study file. ``builders`` supplies your own by name, and keywords replace its keys."""
+    """Read a study file. ``builders`` has your functions by name, and keywords replace its keys."""
     path = Path(path)
     document = files.read_toml(path)
     with files.reading(path):
@@ -37,15 +38,16 @@ def read_study(
         files.check_version(path, spec, "study", FORMAT_VERSION, required=False)
         files.check_types(spec, _KEYS)
         spec = {key: value for key, value in spec.items() if key not in ("format", "version")}
-        if lacking := {"instances", "formulations"} - spec.keys() - overrides.keys():
-            raise InputError(f"The study lists no {max(lacking)}.")
+        if "instances" not in spec | overrides:
+            raise InputError("The study lists no instances.")
         study = Study(
             **{"name": path.stem, "base": path.parent, **spec, **overrides}, builders=builders
         )
         if "solvers" not in overrides:
-            for config in study.configs:
+            # The user's own algorithm gets options as their builders get settings.
+            for config in (c for c in study.configs if c.software != OWN_ALGORITHM):
                 for name, value in config.options.items():
-                    check_option(config.solver, name, value)
+                    check_option(config.software, name, value)
     if "base" not in overrides:  # by the file, since a copy of it keeps the study's name
         study.folder = path.with_name(f"{path.stem}-results")
     study.inputs.append(path)

@@ -47,13 +47,13 @@ def main() -> None:
     with suppress(queue.Empty):
         while task := tasks.get(timeout=_IDLE_SECONDS):
             # This timer needs no interpreter lock, so it ends even native code left with no parent.
-            longest = PREPARATION_SECONDS + 2 * hard_limit(task.time_limit) + 10
+            longest = PREPARATION_SECONDS + 3 * hard_limit(task.time_limit) + 10
             faulthandler.dump_traceback_later(longest, exit=True)
             send({"stage": "preparing"})
             held = held if task.instance == HELD else task.instance
             row = run_task(replace(task, instance=held), send)
             sys.stdout.flush()
-            send(row)
+            send(row | {"stage": "done"})
             faulthandler.cancel_dump_traceback_later()
             gc.collect()
     _exit()

@@ -1,1 +1,1 @@
-"""A model as an LP, MPS or NL file: see ``write``."""
+"""Models as LP, MPS and NL files: see ``write`` and ``read``."""
