@@ -1,5 +1,6 @@
 """Draw the manual's pictures from examples/, into docs/images/."""
 
+import runpy
 import shutil
 import tempfile
 from pathlib import Path
@@ -59,6 +60,11 @@ def main():
     dialogue = ml.Elicitation(ml.read_knapsack(EXAMPLES / "projects.csv"))
     ml.SimulatedDecisionMaker(dialogue, [10, 1.5, 0.6]).play()
     save("regret", ml.plot.regret(dialogue))
+
+    own = runpy.run_path(EXAMPLES / "facility_location.py")
+    study = ml.read_study(EXAMPLES / "facility_location.toml", builders=own)
+    with tempfile.TemporaryDirectory() as folder:
+        save("formulations", study.run(folder, workers=1).plot_profile(by="formulation"))
 
     for path in IMAGES.glob("*.png"):  # a palette makes them several times smaller
         Image.open(path).convert("RGB").quantize(128).save(path, optimize=True)

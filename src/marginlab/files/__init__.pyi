@@ -24,6 +24,7 @@ from .source import FilePath as FilePath
 from .source import as_path as as_path
 from .source import is_xmcda as is_xmcda
 from .source import read_text as read_text
+from .source import suffix_of as suffix_of
 from .tables import NoNames as NoNames
 from .tables import names_rows as names_rows
 from .tables import read_table as read_table
