@@ -118,6 +118,15 @@ def test_a_bad_instance_is_named(tmp_path, instance, said):
         Study(instance, run_path(EXAMPLE)["weak"], "highs", base=tmp_path)
 
 
+def test_a_builder_may_share_the_name_of_one_of_our_generators():
+    def knapsack(profits, weights, capacity):
+        return packing()
+
+    assert len(Study("knapsack", "knapsack", "highs", builders={"knapsack": knapsack})) == 1
+    [own] = Study("knapsack", solvers="highs", builders={"knapsack": packing}).tasks
+    assert own.labels["formulation"] == "as_given"
+
+
 def test_the_data_of_a_study_is_limited(monkeypatch):
     monkeypatch.setattr("marginlab.study.study.MAX_DATA_BYTES", 10_000)
     with pytest.raises(LimitError, match="Split"):

@@ -16,7 +16,15 @@ import pyomo.environ as pyo
 
 from marginlab.catalog import ModelFile, find_builder, model_format
 from marginlab.errors import InputError
-from marginlab.files import TABLE_SUFFIXES, as_path, check_types, match_keys, match_names, reading
+from marginlab.files import (
+    TABLE_SUFFIXES,
+    as_path,
+    check_types,
+    match_keys,
+    match_names,
+    reading,
+    suffix_of,
+)
 from marginlab.preferences import DecisionProblem, read_problem
 from marginlab.reduction import Builder, builder_name, takes
 from marginlab_models import Matrix
@@ -114,7 +122,7 @@ def read_instances(
     keys = [key for key in ("generator", "file", "data", "model") if key in spec]
     if keys[:1] == ["generator"]:  # its settings may have any other name
         for one in expand({"generator": spec.pop("generator")}):
-            yield from _generated(_find_generator(one["generator"], generators), name, spec)
+            yield from _generated(_find_generator(one["generator"], generators, spec), name, spec)
     elif not keys and spec and all(map(_is_model, spec.values())):
         yield from (Instance.of(k, _as_data(model, f"Instance {k}")) for k, model in spec.items())
     elif len(keys) != 1:
@@ -151,7 +159,7 @@ def _as_data(given: Any, what: str) -> Data:
     return dict(given)
 
 
-def _find_generator(given: Any, known: Mapping[str, Builder]) -> tuple[str, Builder]:
+def _find_generator(given: Any, known: Mapping[str, Builder], spec: Data) -> tuple[str, Builder]:
     """A name only ever selects a function that is already loaded."""
     if callable(given):
         return as_word(getattr(given, "func", given)), given
@@ -159,6 +167,10 @@ def _find_generator(given: Any, known: Mapping[str, Builder]) -> tuple[str, Buil
         name = match_names([given], known, "generator")[0]
     except InputError as error:
         raise InputError(f"{error} Pass one of your own from Python, or with --code.") from None
+    try:
+        inspect.signature(known[name]).bind(**spec)
+    except TypeError:  # the user's function of this name may be a builder, such as knapsack
+        return name, GENERATORS.get(name, known[name])
     return name, known[name]
 
 
@@ -192,7 +204,7 @@ def _made_once(title: str, make: Callable[[], Any]) -> Instance:
 def kind_of_file(path: Path, keys: Collection[str]) -> str:
     if model_format(path):
         return "model"
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     stated = {*_PREFERENCE_FILES, "rank_column", "grade_column"}.intersection(keys)
     if stated or suffix in (".toml", ".xml", ".xmcda") or path.is_dir():
         return "preferences"

@@ -13,7 +13,7 @@ import pyomo.environ as pyo
 from scipy import sparse
 
 from marginlab.errors import InputError
-from marginlab.files import read_text
+from marginlab.files import read_text, suffix_of
 from marginlab.solving import Mask, Vector
 from marginlab_models import Matrix, dot
 
@@ -26,7 +26,7 @@ _LOSS = re.compile(r"WARNING:(?!.*tolerance).*ignor", re.IGNORECASE)
 
 
 def model_format(path: Path) -> str | None:
-    return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
+    return _FORMATS.get(suffix_of(path))
 
 
 @dataclass(frozen=True)
