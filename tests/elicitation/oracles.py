@@ -39,7 +39,8 @@ def play(dialogue, weights, points, most=150):
         question = dialogue.next_question()
         regret = ((points @ weights).max() - weights @ scores(dialogue.best)) / unit
         assert regret - 1e-9 <= dialogue.max_regret <= bounds[-1]
-        bounds.append(dialogue.max_regret)
+        # Where slips are allowed for, the recommendation is not the one with the least bound.
+        bounds.append(np.inf if dialogue.mistakes else dialogue.max_regret)
         if question is None:
             return regret
         assert len(bounds) < most

@@ -99,7 +99,7 @@ def test_a_table_is_given_again_and_must_be_the_same(tmp_path, settings):
 
 def test_a_pyomo_model_and_a_lost_proof_are_resumed(tmp_path):
     model = random_knapsack(2, 3).model([1, 1, 1])
-    dialogue = Elicitation(model, objectives=model.profit, C=1)
+    dialogue = Elicitation(model, objectives=model.profit, C=1, mistakes=0)
     first, second = dialogue.next_question()
     dialogue.answer("first")
     dialogue.prefer(second, first)
@@ -128,7 +128,7 @@ def test_a_saved_bound_proves_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=3), "version 3 of the marginlab-dialogue format"),
+        (lambda d: d.update(version=4), "version 4 of the marginlab-dialogue format"),
         (lambda d: d.update(format="marginlab-model"), "marginlab-dialogue"),
         (lambda d: d.pop("steps"), "missing required field `steps`"),
         (

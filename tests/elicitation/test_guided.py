@@ -1,3 +1,7 @@
+"""Questions and proofs where every answer is right."""
+
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +14,7 @@ from marginlab.elicitation.regret.double_description import Vertices
 from marginlab.errors import InputError
 from marginlab.multiobjective import Knapsack, read_knapsack
 
+trusting = partial(Elicitation, mistakes=0)
 SIZES = ["2D_750", "3D_20", "3D_100", "4D_50", "5D_40", "6D_30"]
 
 
@@ -31,7 +36,7 @@ def test_the_best_of_a_known_front_is_proved(shared_data, name):
     path = shared_data / "knapsack" / name
     front, knapsack = known_front(path), read_knapsack(path)
     for weights in np.random.default_rng(3).dirichlet(np.ones(front.shape[1]), 2):
-        dialogue = Elicitation(knapsack)
+        dialogue = trusting(knapsack)
         assert play(dialogue, weights, front) < 1e-12
         assert dialogue.max_regret == 0 and dialogue.proved
         assert (front == scores(dialogue.best)).all(axis=1).any()
@@ -43,7 +48,7 @@ def test_generated_knapsacks_with_ties_zero_weights_costs_and_negative_values(se
     knapsack = random_knapsack(seed, objectives, rows=1 + seed % 3, low=-4, high=[6, 80][seed % 2])
     sign, weights = random.choice([-1, 1], objectives), random.integers(0, 3, objectives)
     weights[seed % objectives] += 1
-    dialogue = Elicitation(knapsack, minimize=knapsack.profits.index[sign < 0])
+    dialogue = trusting(knapsack, minimize=knapsack.profits.index[sign < 0])
     points = outcomes(knapsack)
     assert play(dialogue, sign * weights, points) < 1e-12
     assert dialogue.proved
@@ -55,7 +60,7 @@ def test_the_bound_holds_for_all_weights_that_fit_and_not_only_the_hidden_ones()
     knapsack = random_knapsack(2, 4, items=11)
     points = outcomes(knapsack)
     points = points[[not is_dominated(point, points) for point in points]]
-    dialogue = Elicitation(knapsack)
+    dialogue = trusting(knapsack)
     person = SimulatedDecisionMaker(dialogue, [1, 2, 3, 1.5])
     while question := dialogue.next_question():
         dialogue.answer(person.choose(question))
@@ -65,7 +70,7 @@ def test_the_bound_holds_for_all_weights_that_fit_and_not_only_the_hidden_ones()
 
 def test_a_tolerance_stops_sooner_and_can_be_lowered():
     knapsack = random_knapsack(0, 6, items=15)
-    dialogue, weights = Elicitation(knapsack, tolerance=0.1), [1, 2.3, 0.7, 1.9, 1.1, 1.6]
+    dialogue, weights = trusting(knapsack, tolerance=0.1), [1, 2.3, 0.7, 1.9, 1.1, 1.6]
     play(dialogue, weights, outcomes(knapsack))
     asked = len(dialogue.history)
     assert 0 < dialogue.max_regret <= 0.1 < dialogue.history[-2].max_regret
@@ -80,7 +85,7 @@ def test_a_tolerance_stops_sooner_and_can_be_lowered():
 def test_units_do_not_matter(units):
     plain = random_knapsack(2, 3)
     knapsack = Knapsack(plain.profits.mul(units, axis=0), plain.weights, plain.capacity)
-    dialogue = Elicitation(knapsack)
+    dialogue = trusting(knapsack)
     assert play(dialogue, np.array([1, 2.1, 1.3]) / units, outcomes(knapsack)) < 1e-12
     assert dialogue.proved
 
@@ -90,20 +95,20 @@ def test_with_too_many_vertices_a_polytope_around_the_weights_gives_the_proof(mo
     monkeypatch.setattr(vertex_bound, "_LISTED", 6)
     monkeypatch.setattr(vertex_bound, "_AROUND", 10)
     knapsack = random_knapsack(seed, 5)
-    dialogue = Elicitation(knapsack)
+    dialogue = trusting(knapsack)
     assert play(dialogue, np.random.default_rng(seed).random(5), outcomes(knapsack)) < 1e-12
     assert dialogue.proved
 
 
 def test_ten_objectives():
     knapsack = random_knapsack(0, 10, items=15)
-    dialogue = Elicitation(knapsack, tolerance=0.05)
+    dialogue = trusting(knapsack, tolerance=0.05)
     play(dialogue, np.random.default_rng(0).random(10), outcomes(knapsack), most=100)
     assert dialogue.max_regret <= 0.05
 
 
 def test_an_action_that_is_best_on_everything_needs_no_question():
-    dialogue = Elicitation(Knapsack([[5, 1], [4, 2], [0, 0]], [1, 1], 1))
+    dialogue = trusting(Knapsack([[5, 1], [4, 2], [0, 0]], [1, 1], 1))
     assert dialogue.next_question() is None
     assert dialogue.best.decision.tolist() == [1, 0] and dialogue.max_regret == 0
     assert (dialogue.ranges > 0).all()
@@ -111,10 +116,10 @@ def test_an_action_that_is_best_on_everything_needs_no_question():
 
 def test_ranges_are_the_spread_over_the_optima_unless_given():
     knapsack = Knapsack([[5, 1, 4], [2, 9, 8]], [1, 1, 1], 1)
-    assert Elicitation(knapsack).ranges.to_dict() == {"f1": 4, "f2": 7}
-    assert Elicitation(knapsack, ranges={"F2": 10}).ranges.to_dict() == {"f1": 4, "f2": 10}
+    assert trusting(knapsack).ranges.to_dict() == {"f1": 4, "f2": 7}
+    assert trusting(knapsack, ranges={"F2": 10}).ranges.to_dict() == {"f1": 4, "f2": 10}
     table = pd.DataFrame({"f1": [5, 1, 0], "f2": [2, 9, -50]})
-    assert Elicitation(table).ranges.to_dict() == pytest.approx({"f1": 4, "f2": 7})
+    assert trusting(table).ranges.to_dict() == pytest.approx({"f1": 4, "f2": 7})
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -145,6 +150,6 @@ def test_the_best_of_a_front_from_dynamic_programming_is_proved(tmp_path):
     points = np.c_[np.arange(len(second)), second][second >= 0]
     np.savetxt(tmp_path / "k.in", items, "%d", header=f"40 2\n{capacity}", comments="")
     for weights in np.random.default_rng(3).dirichlet(np.ones(2), 2):
-        dialogue = Elicitation(read_knapsack(tmp_path / "k.in"))
+        dialogue = trusting(read_knapsack(tmp_path / "k.in"))
         assert play(dialogue, weights, points) < 1e-12
         assert dialogue.max_regret == 0 and not is_dominated(scores(dialogue.best), points)

@@ -34,6 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tolerance", metavar="SHARE", help="stop at this regret, such as 1%%; default 0"
     )
     talk.add_argument(
+        "--mistakes",
+        metavar="SHARE",
+        help="the share of answers that may be slips; default 10%%. "
+        "A simulated decision maker makes this many, and by default none",
+    )
+    talk.add_argument(
         "--save",
         type=Path,
         metavar="FILE",
@@ -72,7 +78,9 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.simulate is None:
         terminal.talk()
     else:
-        terminal.watch(ml.SimulatedDecisionMaker(dialogue, _numbers(arguments.simulate)))
+        slips = dialogue.mistakes if arguments.mistakes else 0.0
+        worth = _numbers(arguments.simulate)
+        terminal.watch(ml.SimulatedDecisionMaker(dialogue, worth, slips, arguments.seed or 0))
     _finish(dialogue, arguments)
 
 
@@ -82,9 +90,9 @@ def _open(arguments: argparse.Namespace) -> ml.Elicitation:
     usual = path if saved else Path(f"{path.resolve().stem}.dialogue.json")
     save = arguments.save or (None if arguments.simulate else usual)
     source, settings, inputs = _read(arguments)
-    for key in ("weights_solver", "seed", "tolerance"):
+    for key in ("weights_solver", "seed", "tolerance", "mistakes"):
         if (given := getattr(arguments, key)) is not None:
-            settings[key] = files.parse_number(given) if key == "tolerance" else given
+            settings[key] = files.parse_number(given) if key in ("tolerance", "mistakes") else given
     if save is not None:
         files.check_output(save, inputs)
     check_report(arguments, [path, *inputs, save])
@@ -92,6 +100,8 @@ def _open(arguments: argparse.Namespace) -> ml.Elicitation:
         raise ml.InputError(f"{save} exists, and a simulation is saved only to a new file.")
     earlier = path if saved else save if save and save.exists() else None
     if earlier is None:
+        if arguments.simulate:
+            settings.setdefault("mistakes", 0.0)
         return ml.Elicitation(source, autosave=save, **settings)
     dialogue = ml.Elicitation.load(earlier, source, autosave=save, **settings)
     print(f"Resumed after step {len(dialogue.history)}, from {earlier}.", file=sys.stderr)

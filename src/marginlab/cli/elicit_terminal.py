@@ -13,6 +13,8 @@ from marginlab.elicitation import (
     Elicitation,
     SimulatedDecisionMaker,
     bound_sentence,
+    confidence_sentence,
+    doubt_sentence,
     history_table,
     percent_up,
     side_by_side,
@@ -28,6 +30,7 @@ from .words import name_list
 _HELP = """\
   1, 2, =          the first is better; the second is; they are equally good
   undo [STEP]      take back the last step, or that one
+  correct STEP 2   change that step's answer to 1, 2 or =
   A > B > C        state an order, with ~ between equally good actions
   better A         A is better than the recommendation
   restrict TEXT    restrict the weights, as in: restrict f2 >= f3
@@ -54,6 +57,7 @@ class Terminal:
         # A dialogue that had ended stays open on resuming, so that its last answer can be undone.
         stay_open, prompt = bool(dialogue.history), ""
         shown: tuple[object, bool] = None, False
+        _say(dialogue.assumption)
         while True:
             if shown != (dialogue.stage, self.paper):
                 shown, prompt = (dialogue.stage, self.paper), self._show()
@@ -79,8 +83,8 @@ class Terminal:
                 question = dialogue.next_question()
                 self._save_figures()
             if dialogue.history:
-                step = dialogue.history[-1]
-                _say(f"{step.number:>3}. {step}. {bound_sentence(dialogue)}")
+                step, chance = dialogue.history[-1], confidence_sentence(dialogue)
+                _say(f"{step.number:>3}. {step}. {bound_sentence(dialogue)} {chance}".rstrip())
             if question is None:
                 break
             dialogue.answer(person.choose(question))
@@ -91,12 +95,16 @@ class Terminal:
         dialogue = self.dialogue
         with progress():
             question = None if self.paper else dialogue.next_question()
-            sentences = weights_sentence(dialogue), self._bound()
+            sentences = [weights_sentence(dialogue), self._bound()]
+            sentences += [confidence_sentence(dialogue), doubt_sentence(dialogue)]
             self._save_figures()
-        parts: list[display.Section] = [(sentence, None) for sentence in sentences]
+        parts: list[display.Section] = [(sentence, None) for sentence in sentences if sentence]
         if question is not None:
-            title = f"Question {len(dialogue.history) + 1}: which is better?"
-            parts.append((title, side_by_side(question, numbered=True)))
+            again = any(set(step.question or ()) == set(question) for step in dialogue.history)
+            title = (
+                f"Question {len(dialogue.history) + 1}{', once more to be sure' if again else ''}"
+            )
+            parts.append((f"{title}: which is better?", side_by_side(question, numbered=True)))
             prompt = "1, 2, = (equally good), u (undo), q (quit), ? (more)"
         elif not self.paper:
             prompt = "No question is left. Enter to finish, u (undo), ? (more)"
@@ -146,6 +154,11 @@ class Terminal:
             self._state(lambda: dialogue.prefer(self._action(rest), worse))
         elif word == "undo" and (not rest or rest.isdecimal()):
             _say(f"Taken back: {dialogue.undo(int(rest[:9]) if rest else None)}")
+        elif word == "correct" and (given := re.fullmatch(r"(\d{1,9})\s+(\S+)", rest)):
+            try:
+                dialogue.correct(int(given[1]), _ANSWERS.get(name_key(given[2]), given[2]))
+            except Contradiction as error:
+                _say(f"{error.cause}\nNothing was changed. First undo step {error.step.number}.")
         elif word == "show":
             actions = list(map(self._action, name_list(rest))) or [dialogue.best]
             print(display.text_of([("Actions", side_by_side(actions))]), file=sys.stderr)

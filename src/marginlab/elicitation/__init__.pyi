@@ -6,8 +6,11 @@ from .simulated import SimulatedDecisionMaker as SimulatedDecisionMaker
 from .steps import Contradiction as Contradiction
 from .steps import Step as Step
 from .summary import bound_sentence as bound_sentence
+from .summary import confidence_sentence as confidence_sentence
+from .summary import doubt_sentence as doubt_sentence
 from .summary import history_table as history_table
 from .summary import objective_label as objective_label
+from .summary import percent_down as percent_down
 from .summary import percent_up as percent_up
 from .summary import result_sections as result_sections
 from .summary import side_by_side as side_by_side

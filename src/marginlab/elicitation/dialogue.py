@@ -6,14 +6,17 @@ from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.files import FilePath, match_names, name_key, reading
 from marginlab.multiobjective import SolverSettings
 from marginlab.preferences import (
+    Choquet,
     InconsistentPreferences,
     Linear,
+    Piecewise,
     ValueModel,
     as_seed,
     limited_to,
@@ -26,11 +29,14 @@ from . import dialogue_file
 from .actions.sources import action_space
 from .actions.space import Action, Question, plain
 from .margin import MarginModel
+from .mistakes.bayesian import Bayesian
 from .regret.minimax_regret import MinimaxRegret
 from .saved_files import SavedFiles
 from .stage import Stage
 from .statements import given_statements
 from .steps import ANSWERS, Contradiction, Step, finite
+
+_VALUE_MODELS = {Linear: "a weighted sum", Piecewise: "value curves", Choquet: "a Choquet integral"}
 
 
 class Elicitation:
@@ -43,6 +49,8 @@ class Elicitation:
         source: A Knapsack, a table or DecisionProblem, or a concrete Pyomo model (left unchanged).
         tolerance: Questions stop once ``max_regret`` is within it. 0 asks for the proved best. It
             can be lowered later, to go on.
+        mistakes: The share of answers that may be slips, below a half. Questions then also go on
+            until ``confidence`` is 97.5%. With 0, every answer is taken to be right.
         objectives: For a Pyomo model: expressions by name, or its components or their names. By
             default, all of its Objectives, active or not.
         minimize: The objectives on which less is better.
@@ -69,6 +77,7 @@ class Elicitation:
         self,
         source: Any,
         tolerance: float = 0.0,
+        mistakes: float = 0.1,
         *,
         objectives: Any = None,
         minimize: Iterable[Any] | None = None,
@@ -93,7 +102,7 @@ class Elicitation:
     ) -> None:
         if options and (solver is None or not isinstance(options, Mapping)):
             raise InputError("Options are a mapping for one solver, so name it with solver=.")
-        seed, tolerance = as_seed(seed), _as_tolerance(tolerance)
+        seed, tolerance, mistakes = as_seed(seed), _as_tolerance(tolerance), as_mistakes(mistakes)
         norm, C, p = as_norm(norm), _as_C(C), as_positive(p, "p", 1)
         as_loss(loss, p)
         self.time_limit, self.autosave, self.saved = time_limit, autosave, SavedFiles()
@@ -111,9 +120,10 @@ class Elicitation:
                 weights_solver = weights_solver or solver
             self.margin = MarginModel(norm, C, p, weights_solver, formulation, loss, parameters)
             self.minimax = MinimaxRegret(space, tolerance, seed, time_limit)
+            self.bayesian = Bayesian(self.minimax, mistakes)
             self.restrictions = parse_restrictions(restrictions, space.problem.encoding)
             given = [*given_statements(space), *self.restrictions]
-            self._first = Stage(self.minimax, self.margin, None, given)
+            self._first = Stage(self.bayesian, self.margin, None, given)
             if self._first.is_refused():
                 raise InconsistentPreferences(self._first.conflict)
 
@@ -128,6 +138,10 @@ class Elicitation:
     @tolerance.setter
     def tolerance(self, tolerance: float) -> None:
         self.minimax.tolerance, self._asked = _as_tolerance(tolerance), None
+
+    @property
+    def mistakes(self) -> float:
+        return self.bayesian.mistakes
 
     @property
     def ranges(self) -> pd.Series:
@@ -149,6 +163,18 @@ class Elicitation:
         return self.stage.weights.copy()
 
     @property
+    def importance(self) -> pd.Series:
+        """``weights`` or, under value curves or a capacity, each criterion's share."""
+        return (self.space.shown_weights @ self.stage.weights.to_numpy()).rename("importance")
+
+    @property
+    def weight_ranges(self) -> pd.DataFrame:
+        """The "min" and "max" of each ``importance``, over the weights that fit what is kept."""
+        return pd.DataFrame(
+            self.stage.weight_ranges, self.space.shown_weights.index, ["min", "max"]
+        )
+
+    @property
     def raw_weights(self) -> pd.Series:
         """ω as the margin model has it."""
         return self.stage.fit.raw_weights
@@ -167,17 +193,53 @@ class Elicitation:
 
     @property
     def best(self) -> Action:
-        """The recommendation: ``proposal`` or, once questions are asked, the least regrettable."""
+        """The recommendation. It is ``proposal`` until questions are asked.
+
+        Then it is the likeliest to be within the tolerance; with ``mistakes=0``, the least
+        regrettable.
+        """
         return self.stage.best
 
     @property
     def max_regret(self) -> float:
-        """A true bound on what ``best`` can lose, over ω · ranges. Infinite after a conflict."""
+        """A true bound on what ``best`` can lose, over ω · ranges, under the ``assumption``.
+
+        It is infinite after a conflict.
+        """
         return self.stage.max_regret
 
     @property
     def proved(self) -> bool:
-        return self.max_regret <= self.tolerance
+        """Whether ``max_regret`` is within the tolerance, and slips are ruled out well enough."""
+        return self.stage.proved
+
+    @property
+    def confidence(self) -> float | None:
+        """The estimated chance that ``best`` is within the tolerance; None after a conflict."""
+        return self.stage.confidence
+
+    @property
+    def doubtful(self) -> list[Step]:
+        """The answers that are set aside, because no weights fit them together with the rest."""
+        aside = self.stage.doubtful
+        return [s for s in self.history if s.kind == "answer" and s.statements[0] in aside]
+
+    @property
+    def fits(self) -> bool:
+        """False if what was said conflicts more than slips can explain. Nothing is then proved."""
+        return self.stage.fits
+
+    @property
+    def assumption(self) -> str:
+        """What the proof and the confidence assume, in words."""
+        value = _VALUE_MODELS.get(type(self.space.problem.value), "the value model")
+        premise = f"The proof assumes that preferences follow {value}, and that"
+        if not self.mistakes:
+            return f"{premise} every answer is right."
+        return (
+            f"{premise} the answers that it keeps are right. The confidence allows for "
+            f"{100 * self.mistakes:g}% of answers being slips."
+        )
 
     def action(self, given: Any) -> Action:
         """An action from its name or its decision. One that is not feasible is refused.
@@ -189,10 +251,17 @@ class Elicitation:
 
     def next_question(self) -> Question | None:
         """Two actions to choose between, or None when it is time to stop."""
-        self._asked = self._asked or self.stage.ask()
-        if self._asked:
+        if self._asked is None and (question := self.stage.ask()):
+            self._asked = self._sides(question) if self.mistakes else question
             _ = self._asked.first.name, self._asked.second.name  # named in the order shown
         return self._asked
+
+    def _sides(self, question: Question) -> Question:
+        """At random, or opposite to the last time, so that a habit of taking one side shows."""
+        asked = [s.question for s in self.history if s.question in (question, question[::-1])]
+        random = np.random.default_rng([self.minimax.seed, len(self.history)])
+        swap = asked[-1] == question if asked else random.random() < 0.5
+        return Question(question.second, question.first) if swap else question
 
     @within_time_limit
     def answer(self, answer: str) -> None:
@@ -200,7 +269,7 @@ class Elicitation:
         [answer] = match_names([answer], ANSWERS, "answer")
         if (question := self.next_question()) is None:
             raise InputError("There is no question to answer: the dialogue has ended.")
-        # A question has weights on both sides, so only the worst cases of 4.2 can clash with it.
+        # An answer fits some weights or is set aside, so only the worst cases of 4.2 can clash.
         self.record(Step.answering(question, answer), check=self.space.has_intervals)
 
     def prefer(self, better: Any, worse: Any) -> None:
@@ -231,27 +300,43 @@ class Elicitation:
 
     def undo(self, number: int | Step | None = None) -> Step:
         """Take back the last step, or the one with this number, and return it."""
-        steps = self.history
-        if isinstance(number, Step):
-            number = number.number
-        elif number is None:
-            number = len(steps)
-        if not steps:
+        if not self.history:
             raise InputError("There is nothing to undo.")
-        if not isinstance(number, Integral) or not 1 <= number <= len(steps):
-            raise InputError(f"There is no step {number!r}; they run from 1 to {len(steps)}.")
-        step, later = steps[number - 1], steps[number:]
-        self._replace_history(steps[: number - 1], later, check=bool(self.stage.conflict))
+        earlier, step, later = self._around(len(self.history) if number is None else number)
+        self._replace_history(earlier, later, bool(self.stage.conflict) or self.space.has_intervals)
         self._asked = None if later else step.question
         self._changed()
         return step
+
+    def correct(self, number: int | Step, answer: str) -> None:
+        """Change the answer of this step, and keep the later steps.
+
+        With ``mistakes=0``, a Contradiction names a later step that could then not stand.
+        """
+        [answer] = match_names([answer], ANSWERS, "answer")
+        earlier, step, later = self._around(number)
+        if step.question is None:
+            raise InputError(f"Step {step.number} is no answer. Undo it, and say what you mean.")
+        if later and step.stage.conflict:
+            raise InputError(f"Step {step.number} follows a conflict, so it can only be undone.")
+        corrected = Step.answering(step.question, answer)
+        corrected.number = step.number
+        self._replace_history(earlier, [corrected, *later], check=True)
+        self._changed()
+
+    def _around(self, number: int | Step) -> tuple[list[Step], Step, list[Step]]:
+        """The steps before this one, itself, and those after it."""
+        steps, k = self.history, number.number if isinstance(number, Step) else number
+        if not isinstance(k, Integral) or not 1 <= k <= len(steps):
+            raise InputError(f"There is no step {k!r}; they run from 1 to {len(steps)}.")
+        return steps[: k - 1], steps[k - 1], steps[k:]
 
     @within_time_limit
     def _replace_history(self, kept: list[Step], added: list[Step], check: bool) -> None:
         """Go back to the ``kept`` steps, and say the ``added`` ones after them. All or nothing."""
         stage, stages = kept[-1].stage if kept else self._first, []
         for step in added:
-            stage = Stage(self.minimax, self.margin, stage, step.statements, step.kind == "answer")
+            stage = Stage(self.bayesian, self.margin, stage, step.statements, step.kind == "answer")
             stages.append(stage)
         # A conflict never goes away as steps are added, so bisection finds where it starts.
         if check and stages and stage.has_conflict():
@@ -281,17 +366,24 @@ class Elicitation:
 
         A file that it was loaded from or saved to is refused if its steps have changed since.
         """
-        settings: dict[str, Any] = {"tolerance": self.tolerance, "seed": self.minimax.seed}
-        settings["restrictions"] = self.restrictions
-        self.saved.write(
-            path, dialogue_file.content(self.space, self.margin, settings, self.history)
-        )
+        settings = {
+            "tolerance": self.tolerance,
+            "mistakes": self.mistakes,
+            "seed": self.minimax.seed,
+            "restrictions": self.restrictions,
+        }
+        document = dialogue_file.content(self.space, self.margin, settings, self.history)
+        document["assumption"] = self.assumption
+        if self.stage.assessed:
+            document["doubtful"] = [step.number for step in self.doubtful]
+        self.saved.write(path, document)
 
     @classmethod
     def load(cls, path: FilePath, source: Any = None, **settings: Any) -> Self:
         """Resume a saved dialogue. The file holds a knapsack; any other source is given again.
 
         It is refused if a judged action has changed. Solvers, time limits and code are not stored.
+        One from before ``mistakes`` existed goes on with 0, unless it is given here.
         """
         saved, autosave = SavedFiles(), settings.pop("autosave", None)
         document = saved.read(path)
@@ -319,6 +411,11 @@ class Elicitation:
             "max_regret": finite(self.max_regret),
             "tolerance": self.tolerance,
             "proved": self.proved,
+            "mistakes": self.mistakes,
+            "confidence": self.confidence,
+            "doubtful": [step.number for step in self.doubtful],
+            "fits": self.fits,
+            "assumption": self.assumption,
             "weights": plain(self.weights),
             "unit_weights": plain(self.unit_weights) if linear else None,
             "ranges": plain(self.ranges),
@@ -331,12 +428,17 @@ class Elicitation:
 
 
 def _as_tolerance(tolerance: Any) -> float:
-    is_number = isinstance(tolerance, Real) and not isinstance(tolerance, bool)
-    if not is_number or not 0 <= tolerance < 1:
-        raise InputError(
-            f"tolerance is a share of the ranges below 1, such as 0 or 0.01; not {tolerance!r}."
-        )
-    return float(tolerance)
+    return _as_share(tolerance, 1, "tolerance is a share of the ranges below 1, such as 0 or 0.01")
+
+
+def as_mistakes(mistakes: Any) -> float:
+    return _as_share(mistakes, 0.5, "mistakes is a share of the answers below 0.5, such as 0.1")
+
+
+def _as_share(share: Any, below: float, rule: str) -> float:
+    if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) < below:
+        raise InputError(f"{rule}; not {share!r}.")
+    return float(share)
 
 
 def _as_C(C: Any) -> float | str | None:

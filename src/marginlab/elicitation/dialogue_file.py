@@ -103,6 +103,7 @@ def _figures(
         "weights": pd.Series(weights, names, float, "weight"),
         "best": _named([entry["best"]], actions)[0],
         "max_regret": math.inf if entry["max_regret"] is None else entry["max_regret"],
+        "confidence": entry.get("confidence"),
     }
 
 
@@ -117,6 +118,7 @@ def arguments(
     problem, saved = document["problem"], document["settings"]
     names = problem["objectives"]
     settings = {key: value for key, value in saved.items() if key != "not_stored"}
+    settings.setdefault("mistakes", 0.0)  # before version 3, every answer was taken to be right
     # In version 1, the only code could be a norm.
     code = saved.get("not_stored", [] if saved["norm"] else ["norm"])
     if missing := [name for name in code if name not in given]:

@@ -1,8 +1,8 @@
-"""What a saved dialogue holds, in versions 1 and 2. Actions and objectives go by name."""
+"""What a saved dialogue holds, in versions 1 to 3. Actions and objectives go by name."""
 
 from typing import NotRequired, Required, TypedDict
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Problem(TypedDict):
@@ -26,6 +26,8 @@ class Settings(TypedDict):
     #: Version 2 has these two. The second names the settings that are code.
     loss: NotRequired[str | None]
     not_stored: NotRequired[list[str]]
+    #: From version 3.
+    mistakes: NotRequired[float]
 
 
 class SavedAction(TypedDict):
@@ -46,6 +48,7 @@ class SavedStep(TypedDict, total=False):
     weights: dict[str, float]
     best: str
     max_regret: float | None
+    confidence: float | None
 
 
 class SavedKnapsack(TypedDict):
@@ -62,3 +65,6 @@ class Document(TypedDict):
     actions: list[SavedAction]
     steps: list[SavedStep]
     knapsack: NotRequired[SavedKnapsack]
+    #: From version 3, for people to read: what its bounds assume, and the steps set aside.
+    assumption: NotRequired[str]
+    doubtful: NotRequired[list[int]]

@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.files import match_keys
+from marginlab.preferences import as_seed
 from marginlab_models import as_matrix
 
 from .actions.space import Action, Question
-from .dialogue import Elicitation
+from .dialogue import Elicitation, as_mistakes
 from .regret.region import Region
 
 
@@ -19,9 +21,13 @@ class SimulatedDecisionMaker:
 
     ``weights`` gives what one unit of each objective is worth, in order or by name; a minimised
     objective counts against an action. Under value curves or a capacity they are that model's own.
+    A share ``mistakes`` of its answers is reversed, at random from ``seed``.
     """
 
-    def __init__(self, dialogue: Elicitation, weights: Any) -> None:
+    def __init__(
+        self, dialogue: Elicitation, weights: Any, mistakes: float = 0.0, seed: int = 0
+    ) -> None:
+        self.mistakes, self._random = as_mistakes(mistakes), np.random.default_rng(as_seed(seed))
         self.dialogue, space = dialogue, dialogue.space
         names = list(map(str, space.problem.encoding.names))
         if isinstance(weights, Mapping | pd.Series):
@@ -31,7 +37,7 @@ class SimulatedDecisionMaker:
         if len(values) != len(names):
             raise InputError(f"Give {len(names)} weights ({', '.join(names)}), not {len(values)}.")
         z = values * space.feature_units * space.unit
-        if not z @ space.normal > 0 or not Region(space).admits(z / (z @ space.normal)):
+        if not z @ space.normal > 0 or not Region(space).admits(z[None] / (z @ space.normal))[0]:
             raise InputError(
                 "The simulated weights must not all be 0, and more of a good thing must never be "
                 "worse. For a cost, give a positive weight and minimise it."
@@ -44,6 +50,8 @@ class SimulatedDecisionMaker:
 
     def choose(self, question: Question) -> str:
         lead = self.value(question.first) - self.value(question.second)
+        if self._random.random() < self.mistakes:
+            lead = -lead
         return "indifferent" if abs(lead) < 1e-13 else "first" if lead > 0 else "second"
 
     def regret(self, action: Action) -> float:

@@ -1,5 +1,6 @@
 """What a decision maker can state: a comparison of two actions, or a restriction on the weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 
@@ -22,8 +23,17 @@ class Comparison:
     first: Action
     second: Action
     tie: bool = False
-    #: Whether it speaks of the midpoints of any intervals, not of the worst case as in 4.2.
-    at_midpoints: bool = False
+    #: Whether it answers a question, and so may be a slip.
+    answered: bool = False
+
+    @property
+    def at_midpoints(self) -> bool:
+        """Whether it speaks of the midpoints of any intervals, not of the worst case as in 4.2."""
+        return self.tie or self.answered
+
+    @property
+    def pair(self) -> frozenset[Action]:
+        return frozenset((self.first, self.second))
 
     @property
     def lead(self) -> Vector:
@@ -38,17 +48,23 @@ class Comparison:
 Statement = Comparison | Restriction
 
 
-def comparisons(
-    levels: list[list[Action]], ties: bool, at_midpoints: bool = False
-) -> list[Comparison]:
+def split_answers(
+    statements: Sequence[Statement],
+) -> tuple[tuple[Statement, ...], list[Comparison]]:
+    """Restrictions and the decision maker's own statements; and answers to questions."""
+    firm = tuple(s for s in statements if not (isinstance(s, Comparison) and s.answered))
+    return firm, [s for s in statements if isinstance(s, Comparison) and s.answered]
+
+
+def comparisons(levels: list[list[Action]], ties: bool, answered: bool = False) -> list[Comparison]:
     """Each level against the next one down, which implies the rest."""
     found = [
-        Comparison(first, second, False, at_midpoints)
+        Comparison(first, second, False, answered)
         for upper, lower in pairwise(levels)
         for first, second in product(upper, lower)
     ]
     tied = (pair for level in levels for pair in pairwise(level)) if ties else ()
-    return found + [Comparison(first, second, True, True) for first, second in tied]
+    return found + [Comparison(first, second, True, answered) for first, second in tied]
 
 
 def given_statements(space: ActionSpace) -> list[Statement]:
@@ -65,7 +81,7 @@ def given_statements(space: ActionSpace) -> list[Statement]:
         )
     found: list[Statement] = list(space.problem.restrictions)
     for pairs, tie in ((said.pairs, False), (said.ties, True)):
-        found += [Comparison(space.row(a), space.row(b), tie, tie) for a, b in pairs.tolist()]
+        found += [Comparison(space.row(a), space.row(b), tie) for a, b in pairs.tolist()]
     for order in said.orders:
         rows = (order.actions[order.level == k].tolist() for k in np.unique(order.level)[::-1])
         found += comparisons([list(map(space.row, level)) for level in rows], order.ties)

@@ -40,7 +40,7 @@ class Step:
     def answering(cls, question: Question, answer: str) -> Self:
         first, second = question[::-1] if answer == "second" else question
         levels = [[first, second]] if answer == "indifferent" else [[first], [second]]
-        said = comparisons(levels, ties=True, at_midpoints=True)
+        said = comparisons(levels, ties=True, answered=True)
         return cls("answer", tuple(said), levels, question, answer)
 
     @classmethod
@@ -63,6 +63,10 @@ class Step:
     def max_regret(self) -> float:
         return self._figure("max_regret")
 
+    @property
+    def confidence(self) -> float | None:
+        return self._figure("confidence")
+
     def _figure(self, name: str) -> Any:
         from_file = name in self.recorded and not self.stage.assessed
         return self.recorded[name] if from_file else getattr(self.stage, name)
@@ -84,6 +88,8 @@ class Step:
         if figures:
             entry |= {"weights": plain(self.weights), "best": str(self.best.name)}
             entry["max_regret"] = finite(self.max_regret)
+            if self.stage.guided and self.stage.bayesian.mistakes:
+                entry["confidence"] = self.confidence
         return entry
 
     def __repr__(self) -> str:

@@ -43,21 +43,52 @@ def _number(score: Any) -> str:
 
 
 def weights_sentence(dialogue: Elicitation) -> str:
-    encoding = dialogue.space.problem.encoding
-    shares = dialogue.weights
-    if not isinstance(dialogue.space.problem.value, Linear):
-        shares = pd.Series(encoding.importance @ shares.to_numpy(), encoding.criteria.names)
-    return "Weights: " + ", ".join(f"{name} {share + 0.0:.0%}" for name, share in shares.items())
+    shares = dialogue.importance.items()
+    return "Weights: " + ", ".join(f"{name} {share + 0.0:.0%}" for name, share in shares)
 
 
 def bound_sentence(dialogue: Elicitation) -> str:
     name, bound = dialogue.best.name, dialogue.max_regret
     if bound == math.inf:
         return f"{name} is best under the soft margin. The statements conflict: the proof is lost."
-    if bound == 0:
-        return f"{name} is proved best, under all the weights that fit what was said."
+    if not dialogue.fits:
+        return f"{name} is only a guess, and nothing is proved."
+    said = "the answers that are kept" if dialogue.doubtful else "what was said"
+    if bound == 0 and dialogue.proved:
+        return f"{name} is proved best, under all the weights that fit {said}."
     within = ", which is within the tolerance" if dialogue.proved else ""
+    if bound <= dialogue.tolerance and not dialogue.proved:
+        within = ", unless an answer was a slip"
     return f"Regret bound: {name} loses at most {percent_up(bound)} of the ranges{within}."
+
+
+def confidence_sentence(dialogue: Elicitation) -> str:
+    """Empty unless answers were given that may be slips, and fit some weights."""
+    answered = any(step.kind == "answer" for step in dialogue.history)
+    if not (dialogue.mistakes and answered and dialogue.fits):
+        return ""
+    goal = "is within the tolerance" if dialogue.tolerance else "is the best"
+    return (
+        f"Confidence: {percent_down(dialogue.confidence or 0.0)} that {dialogue.best.name} {goal}."
+    )
+
+
+def doubt_sentence(dialogue: Elicitation) -> str:
+    """Which answers are set aside, and whether slips explain them. Empty if there are none."""
+    if not (steps := dialogue.doubtful):
+        return ""
+    listed = "; ".join(f"step {step.number} ({step})" for step in steps)
+    if dialogue.fits:
+        return f"No weights fit all the answers. Set aside as likely slips: {listed}."
+    return (
+        "No weights fit these answers: they conflict more than slips can explain. Correct them, or "
+        f"try another value model. In doubt: {listed}."
+    )
+
+
+def percent_down(chance: float) -> str:
+    """Rounded down, and never to the 100% that a sample cannot show."""
+    return f"{min(math.floor(100 * chance + 1e-9), 99)}%"
 
 
 def percent_up(bound: float, digits: int = 3) -> str:
@@ -68,7 +99,9 @@ def percent_up(bound: float, digits: int = 3) -> str:
 
 def history_table(dialogue: Elicitation) -> pd.DataFrame:
     rows = [(str(step), str(step.best.name), step.max_regret) for step in dialogue.history]
-    return pd.DataFrame(rows, range(1, len(rows) + 1), ["said", "recommended", "regret bound"])
+    table = pd.DataFrame(rows, range(1, len(rows) + 1), ["said", "recommended", "regret bound"])
+    table.loc[[step.number for step in dialogue.doubtful], "said"] += " (set aside)"
+    return table
 
 
 def result_sections(dialogue: Elicitation) -> list[display.Section]:
@@ -87,8 +120,10 @@ def result_sections(dialogue: Elicitation) -> list[display.Section]:
     if isinstance(space.problem.value, Linear):
         weights["per unit"], weights["divided by"] = dialogue.unit_weights, space.feature_units
     steps = len(dialogue.history)
+    notes = confidence_sentence(dialogue), doubt_sentence(dialogue), dialogue.assumption
     return [
         *parts,
         (f"{steps} step{'' if steps == 1 else 's'}. {bound_sentence(dialogue)}", None),
+        *((note, None) for note in notes if note),
         ("Max-margin weights", weights),
     ]

@@ -4,7 +4,7 @@ import math
 
 import pandas as pd
 
-from marginlab.elicitation import Elicitation, objective_label, percent_up
+from marginlab.elicitation import Elicitation, objective_label, percent_down, percent_up
 from marginlab.preferences import Linear
 
 from . import plot
@@ -26,6 +26,8 @@ def dialogue_page(dialogue: Elicitation, title: str | None, top: int) -> str:
         kind=dialogue.space.kind,
         lost=math.isinf(dialogue.max_regret),
         bound=_bound,
+        chance=percent_down,
+        doubtful=dialogue.doubtful,
         questions=sum(step.kind == "answer" for step in history),
         objectives=_objectives(dialogue),
         chosen=chosen,

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
 
-from marginlab.errors import InputError
+from marginlab.errors import InputError, SolverError
 from marginlab.files import match_keys
 from marginlab.preferences import DecisionProblem, Linear
 from marginlab.solving import Vector
@@ -119,6 +119,17 @@ class ActionSpace(ABC):
         units = dict(zip(problem.criteria.names, np.abs(problem.criteria.unit), strict=True))
         return np.array([units.get(name, 1.0) for name in problem.encoding.names])
 
+    @property
+    def shown_weights(self) -> pd.DataFrame:
+        """What people are shown, as combinations of the weights.
+
+        Under value curves or a capacity that is each criterion's importance.
+        """
+        encoding = self.problem.encoding
+        if isinstance(self.problem.value, Linear):
+            return pd.DataFrame(np.eye(len(self.unit)), list(encoding.names))
+        return pd.DataFrame(encoding.importance, encoding.criteria.names)
+
     def _add(self, key: Any, worst: Vector, best: Vector) -> Action:
         action = Action(self, len(self.actions), key, worst, best)
         if action.index == len(self._points):
@@ -166,6 +177,15 @@ class ActionSpace(ABC):
 
     def decision_of(self, action: Action) -> pd.Series | None:
         return None
+
+
+def require_global(upper_bound: float) -> None:
+    """Refuse a solver whose optimum comes with no bound."""
+    if upper_bound == np.inf:
+        raise SolverError(
+            "The model is not known to be convex, and its solver finds only local optima, "
+            'which bound no regret. Use a global solver, such as solver="scip".'
+        )
 
 
 def chosen_ranges(default: pd.Series, given: Any) -> pd.Series:

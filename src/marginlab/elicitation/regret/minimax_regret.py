@@ -22,7 +22,7 @@ from ..actions.table import TableSpace
 from ..statements import Comparison, Statement
 from .double_description import Vertices
 from .pairwise_bound import PairwiseBound
-from .questions import choose_question
+from .questions import choose_question, worst_rival
 from .region import Region
 from .vertex_bound import VertexBound
 
@@ -82,15 +82,25 @@ class MinimaxRegret:
         strict = (s for s in statements if isinstance(s, Comparison) and not s.tie)
         return z if all(said.lead @ z > 1e-14 for said in strict) else None
 
-    def assess(
-        self, statements: Sequence[Statement], about: Action | None, known: Sequence[Recommendation]
-    ) -> Recommendation:
-        """Bound the regret of ``about``, or else choose the recommendation and the question too."""
+    def require_few_weights(self) -> None:
         if (width := len(self.space.unit)) > MAX_GUIDED_WEIGHTS:
             raise LimitError(
                 f"Questions and regret bounds are limited to {MAX_GUIDED_WEIGHTS} weights, and "
                 f"there are {width:,}. Use fewer criteria or segments, or a lower order."
             )
+
+    def assess(
+        self,
+        statements: Sequence[Statement],
+        about: Action | None,
+        known: Sequence[Recommendation],
+        ask: bool,
+    ) -> Recommendation:
+        """Bound the regret of ``about``, or of the action for which it is least.
+
+        With ``ask``, also choose a question if the bound is above the tolerance.
+        """
+        self.require_few_weights()
         log.info("Bounding the regret")
         # A bound between questions may be loose, so it leaves half of the time for the rest.
         until = (time.monotonic() + current_deadline()) / 2
@@ -105,14 +115,16 @@ class MinimaxRegret:
             # Only when no question is left is a proof worth any effort that it takes.
             for thorough in (False, True):
                 best, bound, extremes = bounds.assess(
-                    self.region, samples, self.tolerance + NOISE, about, thorough, until
+                    self.region, samples, self.tolerance + NOISE, about, thorough, until, not ask
                 )
                 bound = bound if bound > NOISE else 0.0
                 candidates.append(Recommendation(self.space.undominated(best), bound))
                 chosen = min(reversed(candidates), key=lambda candidate: candidate.bound)
-                if about is not None or chosen.bound <= self.tolerance:
+                if not ask or chosen.bound <= self.tolerance:
                     break
-                if question := choose_question(self.space, samples, extremes, best):
+                Z = np.vstack([samples, extremes])
+                challenge = about and worst_rival(self.space, Z, about, self.tolerance + NOISE)
+                if question := challenge or choose_question(self.space, samples, extremes, best):
                     return Recommendation(chosen.best, chosen.bound, question)
         return chosen
 

@@ -34,6 +34,7 @@ class PairwiseBound:
         about: Action | None,
         thorough: bool,
         until: float,
+        tight: bool,
     ) -> tuple[Action, float, Vector]:
         """An action, a bound on its regret, and extreme weights of the region.
 

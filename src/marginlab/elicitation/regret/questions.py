@@ -28,6 +28,12 @@ def least_regret(
     return about, float(regrets[about.index])
 
 
+def worst_rival(space: ActionSpace, Z: Vector, best: Action, tolerance: float) -> Question | None:
+    """``best`` against the action that beats it by most, if that is more than the tolerance."""
+    leads = (Z @ (space.points - space.points[best.index]).T).max(axis=0)
+    return Question(best, space.actions[leads.argmax()]) if leads.max() > tolerance else None
+
+
 def choose_question(
     space: ActionSpace, samples: Vector, extremes: Vector, best: Action
 ) -> Question | None:

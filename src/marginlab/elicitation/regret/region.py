@@ -9,9 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from marginlab.analysis import Polytope, sample_weights
-from marginlab.preferences import is_time_limit
 from marginlab.reduction import Features, PairRows
-from marginlab.solving import Mask, NotOptimal, Vector
+from marginlab.solving import Mask, Vector
 from marginlab_models import Cone, ConeRow
 
 from ..actions.space import NOISE, ActionSpace
@@ -54,28 +53,43 @@ class Region:
     def holds(self, Z: Vector) -> Mask:
         return self.slack(Z).min(axis=1, initial=0.0) >= -NOISE / 100
 
-    def admits(self, z: Vector) -> bool:
-        """Whether z is in the region, the value model's own cone included."""
-        pinned = Region(self.space)
-        axes = np.eye(len(z)) - np.outer(z, self.normal)
-        pinned.rows = np.vstack([self.rows, axes])
-        pinned.equal = np.append(self.equal, np.ones(len(z), bool))
-        try:
-            pinned.highest(z)
-        except NotOptimal as error:
-            if is_time_limit(error):
-                raise
-            return False
-        return True
+    def admits(self, Z: Vector) -> Mask:
+        """Whether each row of Z is in the region, the value model's own cone included."""
+        own, lifted = self._cone_rows
+        leads = own @ Z.T
+        # Each helper has one row q·ω + helper ≥ 0, and takes the least value that this allows.
+        leads += lifted @ np.maximum(-leads[(lifted > 0).any(axis=1)], 0.0)
+        return np.vstack([leads, self.slack(Z).T]).min(axis=0) >= -NOISE
 
-    def highest(self, direction: Vector) -> tuple[float, Vector]:
-        """The largest z·direction, and where it is. For a rival's lead, that is pairwise regret."""
+    def near(self, Z: Vector) -> Region:
+        """The region without the rows that stay far from this sample of it."""
+        parts = [self.slack(part) for part in np.array_split(Z, 20)]
+        least = np.min([part.min(axis=0) for part in parts], axis=0)
+        close = ~self.equal & (least <= np.max([part.max(axis=0) for part in parts], axis=0) / 2)
+        region = Region(self.space)
+        region.rows, region.equal = self.rows[close], self.equal[close]
+        return region
+
+    def allows(self, said: Comparison) -> bool:
+        """Whether it can hold together with the statements, every preference strictly."""
+        most = self.highest(said.lead)[0]
+        if not said.tie:
+            return most > NOISE
+        least = -self.highest(-said.lead)[0]
+        return min(most, -least) > NOISE or max(most, -least) <= NOISE
+
+    def highest(self, direction: Vector, per: Vector | None = None) -> tuple[float, Vector]:
+        """The largest z·direction, and where it is. For a rival's lead, that is pairwise regret.
+
+        With ``per``, z is scaled to z·per = 1.
+        """
+        normal = self.normal if per is None else per
         # The polytope has Σz = 1. Where that is not z·normal = 1, Dinkelbach's steps get the ratio.
         value, z = -np.inf, self._polytope.minimize(-direction).w
-        while (ratio := z @ direction / (z @ self.normal)) > value + 1e-13:
-            value, found = float(ratio), z / (z @ self.normal)
-            if (self.normal != 1).any():
-                z = self._polytope.minimize(value * self.normal - direction).w
+        while (ratio := z @ direction / (z @ normal)) > value + 1e-13:
+            value, found = float(ratio), z / (z @ normal)
+            if (normal != 1).any():
+                z = self._polytope.minimize(value * normal - direction).w
         return value, found
 
     def sample(self, count: int, seed: int) -> Vector:
@@ -99,6 +113,17 @@ class Region:
         for row in self.rows[~self.equal][::-1]:
             Z = Z[Z @ row > -NOISE / 1000]
         return np.maximum(Z, 0.0)
+
+    @cached_property
+    def _cone_rows(self) -> tuple[Vector, Vector]:
+        """The value model's inequalities, signs included: their terms in z, and in its helpers."""
+        cone, names = self.space.problem.encoding.cone, self.space.problem.encoding.names
+        axes, Q = np.eye(len(names), len(names) + len(cone.helpers)), cone.matrix(names)
+        Q[:, : len(names)] /= self.space.unit
+        lower, upper = np.array(list(cone.bounds(names).values())).T == 0
+        equal = np.array([row.equality for row in cone.rows], bool)
+        Q = np.vstack([Q, -Q[equal], axes[lower], -axes[upper]])
+        return Q[:, : len(names)], Q[:, len(names) :]
 
     @cached_property
     def _polytope(self) -> Polytope:

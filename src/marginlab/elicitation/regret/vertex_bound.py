@@ -10,11 +10,10 @@ import time
 
 import numpy as np
 
-from marginlab.errors import SolverError
 from marginlab.preferences import require_time
 from marginlab.solving import Vector
 
-from ..actions.space import NOISE, Action, ActionSpace
+from ..actions.space import NOISE, Action, ActionSpace, require_global
 from .double_description import Vertices
 from .questions import least_regret
 from .region import Region
@@ -62,10 +61,12 @@ class VertexBound:
         about: Action | None,
         thorough: bool,
         until: float,
+        tight: bool,
     ) -> tuple[Action, float, Vector]:
         """An action, a bound on its regret, and extreme weights of the region.
 
         After the time ``until``, only a ``thorough`` proof goes on lowering a finite bound.
+        A ``tight`` bound gets more effort, since no questions will lower it.
         """
         space = self.space
         if self.listed is not None:
@@ -74,7 +75,7 @@ class VertexBound:
             vertices, inside = self._outer_polytope(region, samples, tolerance, about, thorough)
             effort = _EFFORT_OUTER
         self._update_bounds(vertices)
-        if about is not None:
+        if tight:
             effort += 25 * len(space.unit)
         # Another answer shortens a long proof of a tolerance, but not one that this is the best.
         exact = tolerance <= NOISE
@@ -98,11 +99,7 @@ class VertexBound:
                 break
             effort -= self._tighten(vertices, worst, at_once=proving and exact)
 
-        if gaps[worst] == np.inf:
-            raise SolverError(
-                "The model is not known to be convex, and its solver finds only local optima, "
-                'which bound no regret. Use a global solver, such as solver="scip".'
-            )
+        require_global(gaps[worst])
         if gaps[worst] > tolerance and vertices is not self.listed:
             # The worst vertex may lie outside, so look inside for weights that favour its winner.
             rival = space.points[(space.points @ vertices.points[worst]).argmax()]

@@ -1,0 +1,1 @@
+"""Questions and confidence where answers can be wrong: see ``bayesian``."""
