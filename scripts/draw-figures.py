@@ -57,7 +57,7 @@ def main():
     model = ml.ChoquetClassifier(order=2, C=3, missing="impute").fit(X, y)
     side_by_side("classifier", (ml.plot.shapley, model), (ml.plot.interactions, model), 4.6, 12)
 
-    dialogue = ml.Elicitation(ml.read_knapsack(EXAMPLES / "projects.csv"))
+    dialogue = ml.Elicitation(ml.read_knapsack(EXAMPLES / "projects.csv"), mistakes=0)
     ml.SimulatedDecisionMaker(dialogue, [10, 1.5, 0.6]).play()
     save("regret", ml.plot.regret(dialogue))
 

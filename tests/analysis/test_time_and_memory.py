@@ -126,7 +126,7 @@ def test_a_dialogue_stops_sampling_at_its_limit(clock):
 
 def test_each_call_of_a_dialogue_keeps_the_limit_and_the_proof_stays_true(clock):
     knapsack, worth = random_knapsack(0, 4, 14), np.array([3, 1, 2, 2.5])
-    dialogue = ml.Elicitation(knapsack, time_limit=4)
+    dialogue = ml.Elicitation(knapsack, mistakes=0, time_limit=4)
     person = SimulatedDecisionMaker(dialogue, worth)
     values = outcomes(knapsack) @ worth
     clock.charge_solves(1, (feasible_set, relaxation))

@@ -85,7 +85,9 @@ def _steps(dialogue: Elicitation, feasible: np.ndarray) -> Section:
 
 
 def _guided(knapsack: Knapsack, feasible: np.ndarray) -> Section:
-    dialogue = SimulatedDecisionMaker(Elicitation(knapsack, scale="none"), HIDDEN).play()
+    dialogue = SimulatedDecisionMaker(
+        Elicitation(knapsack, mistakes=0, scale="none"), HIDDEN
+    ).play()
     rows = []
     for step in dialogue.history:
         assert step.question is not None
