@@ -23,7 +23,7 @@ def towns(n, seed):
 
 def _unlinked(opening, serving):
     """Open sites (y), and assign each customer (x). Nothing ties x to y yet."""
-    m = pyo.ConcreteModel()
+    m = pyo.ConcreteModel("facility_location")
     m.sites, m.customers = (pyo.RangeSet(0, size - 1) for size in serving.shape)
     m.y = pyo.Var(m.sites, within=pyo.Binary)
     m.x = pyo.Var(m.sites, m.customers, within=pyo.NonNegativeReals)

@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
     labels = {} if problem is None else _pairs_by_row(model, instance.make(), problem.actions)
     ml.export(model, path, labels=labels, inputs=instance.files)
     beside = ", with its names in .col and .row beside it" if path.suffix.lower() == ".nl" else ""
-    remark(f"Wrote {model.name} to {path}{beside}.")
+    remark(f"Wrote {model.local_name} to {path}{beside}.")
 
 
 def _pairs_by_row(model: Any, data: Any, actions: Any) -> dict[Any, str]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import marginlab as ml
 from marginlab import catalog, study
-from marginlab.errors import suggestion
 
 from .instance_arguments import (
     SOURCES,
@@ -40,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from marginlab.errors import suggestion
+
     known, source = ml.formulations(), arguments.source
     is_word = source is not None and source.isidentifier() and not Path(source).is_file()
     own = load_builders(arguments.builder) if is_word else {}
@@ -86,7 +87,7 @@ def _show_instance(arguments: argparse.Namespace) -> None:
     problem_class = solving.solved_class(program)
     preferred = solving.preferred_solvers(problem_class, program)
     facts = {
-        "formulation": model.name,
+        "formulation": model.local_name,
         **study.model_size(program),
         "integer_variables": int(program.integer.sum()),
         "suitable_solvers": solving.suitable_solvers(problem_class),

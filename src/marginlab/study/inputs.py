@@ -67,7 +67,8 @@ def check_settings(builder: Builder, held: Collection[str], settings: Collection
     title = builder_name(builder)
     for name in settings:
         if name not in known and not takes(builder, name):
-            raise InputError(f"{title} has no setting {name!r}. {suggestion(name, known)}")
+            hint = suggestion(name, known) if known else "It takes none."
+            raise InputError(f"{title} has no setting {name!r}. {hint}")
     for p in own:
         required = p.default is p.empty and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
         if required and p.name not in (*settings, *held, *_DEFAULTS):
