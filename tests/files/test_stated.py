@@ -52,15 +52,16 @@ def test_directions_are_used(saved, layout, more):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (HEADER + ROWS + "type,1,0", "line 5: 'type' looks like a row of directions"),
-        (HEADER + ROWS + "kierunek,1,-1", "line 5: 'kierunek' looks like a row of directions"),
+        (HEADER + ROWS + "type,1,0", "line 5: this looks like a row of directions"),
+        (HEADER + ROWS + "kierunek,1,-1", "line 5: this looks like a row of directions"),
         ("price,min\n\n" + HEADER + ROWS + "type,1,1", "contradicts"),
         ("price,2\nrange,1\n\n" + HEADER + ROWS, "lines 1 to 2: a second table"),
         ("a,1,2\nb,3,4\n\nn,x,y,z\nc,1,2,3\nd,1,2,3\ne,1,2,4", "lines 1 to 2: a second table"),
         (",Costs,,Benefits\nn,x,y,z\nc,1,2,3\nd,1,2,3", "line 1: only some columns"),
         ("0\tpear\t1\t0\n1\tplum\t1\t0\n", "header seems to be missing"),
         ("pear,NA,7\nplum,1,0\n", "header seems to be missing"),
-        ("area,light\n62.5,8\n48,5\n", "'area', holds measurements"),
+        ("price,range\n1300,90\n950,60\n-1,1", "line 4: this looks like"),
+        ("area,light\n62.5,8\n48,5\ntbd,3\n", "'area', holds measurements"),
     ],
 )
 def test_what_is_unclear_is_refused(saved, content, message):
@@ -88,6 +89,12 @@ def test_a_problem_gets_the_stated_directions(saved):
     for own in ([], ["Price"], ["range"]):
         problem = ml.read_problem(path, minimize=own).problem
         assert sorted(problem.criteria.minimized) == sorted({"price", *map(str.lower, own)})
+
+
+def test_the_names_may_stand_in_another_column(saved):
+    path = saved("price,range,bike\n1300,90,Ash\n950.5,60,Fir\n.5,.5,weight\n-1,1,type")
+    problem = ml.read_problem(path).problem
+    assert (problem.actions.tolist(), problem.criteria.minimized) == (["Ash", "Fir"], ["price"])
 
 
 def test_a_row_of_weights_alone_is_no_action(saved):

@@ -78,7 +78,7 @@ def _row_of_directions(row: Row, corner: int) -> dict[int, int]:
     named = bool(_DIRECTIONS.fullmatch(label))
     found = {}
     for j, cell in enumerate(row):
-        if j > corner and cell != "":
+        if j != corner and cell != "":
             found[j] = _sign(cell, numbers=named)
             if not found[j]:
                 return {}
@@ -116,7 +116,7 @@ def _corner(rows: Iterable[Row]) -> int:
     return min(next(j for j, cell in enumerate(row) if cell != "") for row in rows)
 
 
-def take_stated(cells: Cells, index: bool) -> Stated:
+def take_stated(cells: Cells, index: bool | str) -> Stated:
     """Read what stands around the scores, and remove it from among them."""
     stated, header = Stated(), cells.header or []
     columns = {name_key(as_text(title)): j for j, title in enumerate(header) if title != ""}
@@ -131,10 +131,12 @@ def take_stated(cells: Cells, index: bool) -> Stated:
     edge = sorted({*range(count)[:_EDGE_ROWS], *range(count)[-_EDGE_ROWS:]})
     body = {cells.lines[k]: cells.row(k) for k in edge}
     corner = _corner([header, *body.values()])
+    if isinstance(index, str):
+        corner = columns.get(name_key(index), corner)
     taken = _read_block(cells.above, columns, stated, cells.source)
     rows = {line: row for line, row in cells.above.items() if line not in taken}
-    for line, row in body.items():  # without names there are no labels, and only words count
-        if index or all(_sign(cell, numbers=False) for cell in _used(row)):
+    for line, row in body.items():  # without names, no row has a label
+        if index or all(map(_sign, _used(row))):
             rows[line] = row
     taken |= _read_rows(rows, body, corner, stated, cells.source)
     _refuse_second_table(
@@ -167,11 +169,11 @@ def _read_rows(
             taken.add(line)
         elif _may_be_directions(row, others, corner):
             raise InputError(
-                f"{source}, line {line}: {quoted(as_text(row[corner]))} looks like a row of "
-                "directions, not like an action. Write min or max in each cell, or delete the row."
+                f"{source}, line {line}: this looks like a row of directions, not like an action. "
+                "Write min or max in each cell, or delete the row."
             )
     for line, row in rows.items():
-        label, values = name_key(row[corner]), _used(row[corner + 1 :])
+        label, values = name_key(row[corner]), _used([*row[:corner], *row[corner + 1 :]])
         if names_weights(label):
             # In a table of results, a criterion may be called "weight".
             total = sum(map(_number, values))
@@ -187,9 +189,11 @@ def _read_rows(
 
 def _may_be_directions(row: Row, others: list[Row], corner: int) -> bool:
     """Codes 0 and 1 under a label of directions, or ±1 under any label among large scores."""
-    values = {j: _number(cell) for j, cell in enumerate(row) if j > corner and cell != ""}
+    values = {j: _number(cell) for j, cell in enumerate(row) if j != corner and cell != ""}
     if _DIRECTIONS.fullmatch(name_key(row[corner])):
         return set(values.values()) in ({0, 1}, {0})
+    if _sign(row[corner]):
+        values[corner] = _sign(row[corner])
     if min(len(values), len(others)) < 2 or set(values.values()) not in ({1, -1}, {-1}):
         return False
     scores = np.array([[_number(other[j]) for j in values if values[j] < 0] for other in others])

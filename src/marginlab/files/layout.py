@@ -55,7 +55,7 @@ def find_start(cells: Cells, header: bool) -> int:
     return next((row for row in range(len(rows) - 1) if not is_title(row)), len(rows) - 1)
 
 
-def trim(cells: Cells, header: bool, index: bool) -> Stated:
+def trim(cells: Cells, header: bool, index: bool | str) -> Stated:
     """Set apart the header and what is said about the columns. Drop empty rows and notes."""
     counts = _filled_cells(cells)
     if not counts.any():

@@ -82,7 +82,7 @@ def read_table(
         maybe_text = partial(_maybe_text, lambda names: [*pick(names), *named], index is True)
         cells = read_delimited(data, str(path), header, decimal, maybe_text, spaces)
     del data
-    stated = trim(cells, header, bool(index))
+    stated = trim(cells, header, index)
     names = _column_names(cells, header, index is True, check=text is not True)
     if not len(cells.lines):
         raise InputError(f"{cells.source} has no rows below its header, {cells.place(None, 0)}.")
@@ -230,12 +230,14 @@ def _check_names(cells: Cells, column: int, title: Any) -> None:
     """Numbers can be names if they are whole and differ. Others are measurements."""
     sample = [as_text(cell) for cell in cells.columns[column][:1000].tolist()]
     sample = [cell for cell in sample if cell.lower() not in MISSING]
-    if not (sample and all(map(is_number, sample))) or title == 0 or names_rows(title):
+    numerals = {cell: numeral for cell in sample if (numeral := read_numeral(cell))}
+    numbers = [cell for cell in sample if cell in numerals]
+    if 2 * len(numbers) <= len(sample) or title == 0 or names_rows(title):
         return
-    # "1st" and "3 series" are names, but "62 m²" and "70 m²" are not.
-    if len({numeral.unit for cell in sample if (numeral := read_numeral(cell))}) > 1:
+    # "1st" and "2nd" are names, but "62 m²" and "70 m²" are not.
+    if len({numeral.unit for numeral in numerals.values()}) > 1:
         return
-    if len(set(sample)) < len(sample) or not all(map(str.isdecimal, sample)):
+    if len(numerals) < len(numbers) or not all(map(str.isdecimal, numbers)):
         raise NoNames(
             f"{cells.source}: the first column, {quoted(title)}, holds measurements, not the names "
             f"of the rows. Add a column of names, or pass index=False or index={quoted(title)}."

@@ -207,8 +207,20 @@ class _Loader:
             return read(index=self.index)
         self.index = False
         table = read(index=False)
+        if column is None and (found := self._names_in(table)) is not None:
+            self.index = found
+            return read(index=found)
         self.remarks.append("The table names no actions, so its rows are numbered from 1.")
         return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
+
+    def _names_in(self, table: pd.DataFrame) -> str | None:
+        """The only column of distinct words for which the settings have no other use."""
+        keys = ("rank_column", "grade_column", "ignore", "nominal")
+        used = [name for key in keys for name in as_names(self.spec.get(key))]
+        taken = set(map(files.name_key, [*used, *self.spec.get("ordinal", ())]))
+        words = table.select_dtypes(exclude="number")
+        found = [n for n in words if files.name_key(n) not in taken and words[n].is_unique]
+        return found[0] if len(found) == 1 else None
 
     def _upper(self, source: Any) -> pd.DataFrame:
         """The upper ends, with their rows named as the table's are."""
