@@ -47,7 +47,7 @@ class Job:
     original: Program | None = None
 
     def __post_init__(self) -> None:
-        self.units = natural_units(self.program)
+        self.units, self.reference_seconds = natural_units(self.program), 0.0
 
     @property
     def seconds_left(self) -> float:
@@ -103,7 +103,7 @@ class Job:
             tries[-1] = replace(tries[-1], status=Status.INACCURATE, message="a point exists")
             tries.append(self._run(solver, replace(settings, cautious=True), ways[-1], self.units))
 
-        conic = self.problem_class in (ProblemClass.QCP, ProblemClass.POWER)
+        conic = self.problem_class in (ProblemClass.QCP, ProblemClass.SOCP, ProblemClass.POWER)
         for k in range((3 if conic else 1) if helped else 0):
             if tries[-1].status in FINAL or not (around := self._units_around(tries[-1].point)):
                 break
@@ -214,7 +214,9 @@ class Job:
 
     def _beside_optimum(self, point: Check, units: Units) -> Check:
         """A point without usable duals, measured against those of an included solver."""
+        start = time.monotonic()
         status, best = self._solve_another(self.program)
+        self.reference_seconds += time.monotonic() - start
         if status is not Status.OPTIMAL or best is None or best.y is None:
             return replace(point, gap=np.inf if point.gap is None else point.gap)
         return replace(check(self.program, units, point.x, bound=best.bound), y=best.y)

@@ -32,13 +32,15 @@ class Compiled:
     reformulation: Reformulation | None = None
 
     def reformulated(self, found: Reformulation) -> Compiled:
-        variables, rows = self.variables + found.variables, self.constraints + found.constraints
+        """With a loose variable for each further column, and None for each further row."""
+        variables = self.variables + list(found.helpers.x.values())
+        rows = self.constraints + [None] * (found.program.rows - self.program.rows)
         return Compiled(self.model, found.program, variables, rows, self.sense, found)
 
-    @property
-    def own_constraints(self) -> list[Any]:
-        added = len(self.reformulation.constraints) if self.reformulation else 0
-        return self.constraints[: len(self.constraints) - added]
+    def duals(self, x: Vector, y: Vector) -> dict[Any, float]:
+        """By constraint of the model, in the model's own sense."""
+        own = self.reformulation.duals(self.program, x, y) if self.reformulation else y
+        return dict(zip(self.constraints, (self.sense * own + 0.0).tolist(), strict=False))
 
     def columns_of(self, variables: Any) -> np.ndarray:
         """Each variable's column; −1 for one that is fixed or appears nowhere."""
@@ -46,8 +48,7 @@ class Compiled:
         return np.array([column.get(id(variable), -1) for variable in variables], dtype=np.intp)
 
     def load(self, x: Vector) -> None:
-        """Give the variables their values. Further columns are helpers."""
-        for variable, value in zip(self.variables, x.tolist(), strict=False):
+        for variable, value in zip(self.variables, x.tolist(), strict=True):
             variable.set_value(value, skip_validation=True)
 
 

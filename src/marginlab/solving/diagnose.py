@@ -63,8 +63,7 @@ class Diagnosis:
         A, values = rays.matrix, rays.evaluate(ray.x)[:-1]
         terms = totals(A.row, np.abs(A.value), rays.rows) * np.abs(ray.x).max()
         allowed = np.where(np.arange(rays.rows) < self.program.rows, _DRIFT, _FLAT) * terms
-        excess = np.maximum(rays.row_lower - values, values - rays.row_upper)
-        return True if (excess <= allowed).all() else None
+        return True if (rays.excess(values) <= allowed).all() else None
 
     @property
     def nearest_point(self) -> Vector | None:
@@ -109,12 +108,14 @@ def _with_elastic_rows(program: Program) -> Program:
     m, n = program.rows, program.columns
     # A row with two limits is linear. It keeps the lower one, and a copy of it gets the upper.
     both = np.isfinite(program.row_lower) & np.isfinite(program.row_upper)
+    both[program.cones.row] = False
     copies, count = program.matrix.where(both[program.matrix.row]), int(both.sum())
     sign = np.concatenate([np.where(np.isfinite(program.row_lower), 1.0, -1), -np.ones(count), [1]])
+    sign[program.cones.row] = program.cones.is_head
     terms = [
         program.matrix,
         copies._replace(row=(np.cumsum(both) - 1 + m)[copies.row]),
-        Entries(np.arange(len(sign)), np.full(len(sign), n), sign),
+        Entries(np.arange(len(sign)), np.full(len(sign), n), sign).where(sign != 0),
     ]
     return replace(
         program,
@@ -137,7 +138,8 @@ def _descent_rays(program: Program) -> Program:
     harmful = convex_side(program)[row] * value <= 0
     floored[column[harmful | (rate < 0)]] = capped[column[harmful | (rate > 0)]] = True
     ordered = [np.array(columns, dtype=np.intp) for _, columns in program.ordered_sets]
-    for still in [program.powers.column, *(term.columns for term in program.symbolic), *ordered]:
+    steep = [program.powers.column, program.entropies.column]
+    for still in [*steep, *(term.columns for term in program.symbolic), *ordered]:
         floored[still] = capped[still] = True
 
     # P·d = 0 for the matrix P of each row's products.
@@ -152,4 +154,5 @@ def _descent_rays(program: Program) -> Program:
         np.append(np.where(np.isfinite(program.row_lower), 0.0, -np.inf), zeros),
         np.append(np.where(np.isfinite(program.row_upper), 0.0, np.inf), zeros),
         joined([program.matrix, flat]),
+        cones=program.cones,
     ).plus_objective(program.cost)

@@ -22,7 +22,7 @@ def without_slacks(program: Program, x: Vector, keep: Indices) -> tuple[Program,
     """
     m, A = program.rows, program.matrix
     curved = np.zeros(program.columns, bool)
-    for columns in (*program.products[1:3], program.powers.column, program.exponentials.column):
+    for columns in (*program.products[1:3], *(terms.column for terms in program.curves)):
         curved[columns] = True
     is_linear = np.ones(m + 1, bool)
     is_linear[program.curved_rows] = False

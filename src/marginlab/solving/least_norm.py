@@ -14,6 +14,7 @@ from .elimination import without_equations, without_slacks
 from .optimal_face import equations_settle, optimal_face
 from .problem_class import CONVEX, ProblemClass, classify
 from .program import Entries, Indices, Program, Vector
+from .reformulate import reformulate
 from .scaling import natural_units
 from .solution import Solution, Status
 from .solve import deadline_after, load, solve_program, with_figures
@@ -75,6 +76,12 @@ def shortest_optimum(
 def _choose(
     program: Program, given: Check, columns: Indices, deadline: float
 ) -> tuple[Check | None, bool | None]:
+    if found := reformulate(program):  # its solver took the nonlinear terms as they are written
+        best, unique = _choose(found.program, replace(given, y=None), columns, deadline)
+        if best is None or best.y is None:
+            return None, None
+        y = found.duals(found.program, best.x, best.y)
+        return replace(best, x=best.x[: program.columns], y=y), unique
     first = given if given.y is not None else _optimum(program, deadline)
     if first is None:
         return None, None

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .cones import on_faces
 from .polish import active_limits
 from .problem_class import compressed
 from .program import Entries, Indices, Mask, Program, Vector, joined, totals, where
@@ -22,6 +23,8 @@ def optimal_face(program: Program, units: Units, optimum: Check) -> Program:
     r = np.where(np.abs(r) > 1e-9 * size, r, 0.0) * units.column / units.row[-1]
     y = y / units.dual
     noise = max(1e-10, 1e-14 * np.abs(y).max(initial=0.0))
+    if len(in_cones := program.cones.row):
+        program, y[in_cones] = on_faces(program, x, y, noise), 0.0
     values = program.evaluate(x)[:-1]
 
     def held(value: Vector, lower: Vector, upper: Vector, unit: Vector, price: Vector) -> Vector:
@@ -81,7 +84,7 @@ def equations_settle(face: Program, columns: Indices) -> bool:
     free, equal = face.lower < face.upper, face.row_lower == face.row_upper
     if not free[columns].any():
         return True
-    A = face.matrix
+    A, equal[face.cones.row] = face.matrix, False
     A = A.where(equal[A.row] & free[A.column])
     # A row with a slack of its own says nothing about the other variables.
     own = np.bincount(A.column, minlength=face.columns) == 1

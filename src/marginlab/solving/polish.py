@@ -12,6 +12,7 @@ from scipy.linalg import lapack
 
 from marginlab_models import is_late
 
+from .cones import normal_duals, tangent_program
 from .program import Entries, Mask, Program, Vector, totals
 from .scaling import Units
 from .verify import Check, check, reduced_costs
@@ -56,13 +57,12 @@ def _refined(program: Program, scaled: Program, units: Units, found: Check) -> C
     x = found.x / units.column
     y = _estimated_duals(scaled, x) if found.y is None else found.y / units.dual
     best = None
-    for _ in range(8 if program.curves else 4):
+    for _ in range(8 if program.curves or len(program.cones.row) else 4):
         if is_late():
             break
         with np.errstate(all="ignore"):
-            step = y is not None and _newton_step(
-                scaled, x, y, _CHEAP if found.proved else _WORTHWHILE
-            )
+            newton = _conic_step if len(program.cones.row) else _newton_step
+            step = y is not None and newton(scaled, x, y, _CHEAP if found.proved else _WORTHWHILE)
             if not step:
                 break
             x, y = step
@@ -78,6 +78,17 @@ def active_limits(value: Vector, lower: Vector, upper: Vector, multiplier: Vecto
     """The limit at which each value is held, or NaN: held where the multiplier beats the slack."""
     at_upper = np.where(-multiplier > upper - value, upper, np.nan)
     return np.where((multiplier > value - lower) | (lower == upper), lower, at_upper)
+
+
+def _conic_step(
+    program: Program, x: Vector, y: Vector, largest: int
+) -> tuple[Vector, Vector] | None:
+    if (tangent := tangent_program(program, x, y)) is None:
+        return None
+    flat, tails = tangent
+    is_free = np.isinf(flat.row_lower) & np.isinf(flat.row_upper)
+    step = _newton_step(flat, x, np.where(is_free, 0.0, y), largest)
+    return step and (step[0], normal_duals(program, *step, tails))
 
 
 def _newton_step(
@@ -138,7 +149,7 @@ def _estimated_duals(program: Program, x: Vector) -> Vector | None:
     from scipy.optimize import nnls
 
     n, m = program.columns, program.rows
-    if (m + n) * n > _WORTHWHILE**2 / 4:
+    if (m + n) * n > _WORTHWHILE**2 / 4 or len(program.cones.row):
         return None
     jacobian = program.jacobian(x).dense(m + 1, n)
     normals = np.concatenate([jacobian[:-1], np.eye(n)])

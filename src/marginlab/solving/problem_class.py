@@ -14,27 +14,38 @@ class ProblemClass(StrEnum):
     LP = "LP"
     QP = "convex QP"
     QCP = "convex QCP"
-    #: Convex quadratics plus powers xᑫ of nonnegative variables, as in ℓq norms, and exp(x).
+    #: Convex quadratics and second-order cones.
+    SOCP = "SOCP"
+    #: Those, plus powers xᑫ of nonnegative variables, as in ℓq norms, exp(x) and x·log(x).
     POWER = "convex NLP"
     #: Non-convex, or not known to be convex.
     NLP = "general NLP"
     MILP = "MILP"
     MIQP = "MIQP"
+    #: Integers in a convex QCP or an SOCP.
+    MIQCP = "MIQCP"
     MINLP = "MINLP"
     SOS = "model with SOS constraints"
 
 
-CONVEX = frozenset({ProblemClass.LP, ProblemClass.QP, ProblemClass.QCP, ProblemClass.POWER})
+CONVEX = frozenset(
+    {ProblemClass.LP, ProblemClass.QP, ProblemClass.QCP, ProblemClass.SOCP, ProblemClass.POWER}
+)
+_WITH_INTEGERS = {
+    ProblemClass.LP: ProblemClass.MILP,
+    ProblemClass.QP: ProblemClass.MIQP,
+    ProblemClass.QCP: ProblemClass.MIQCP,
+    ProblemClass.SOCP: ProblemClass.MIQCP,
+}
 
 
 def classify(program: Program) -> ProblemClass:
     if program.ordered_sets:
         return ProblemClass.SOS
-    relaxed = _continuous_class(program)
+    relaxed = continuous_class(program)
     if not program.integer.any():
         return relaxed
-    mixed = {ProblemClass.LP: ProblemClass.MILP, ProblemClass.QP: ProblemClass.MIQP}
-    return mixed.get(relaxed, ProblemClass.MINLP)
+    return _WITH_INTEGERS.get(relaxed, ProblemClass.MINLP)
 
 
 def convex_side(program: Program) -> np.ndarray:
@@ -43,11 +54,13 @@ def convex_side(program: Program) -> np.ndarray:
     return np.append(above.astype(int) - below, 1)
 
 
-def _continuous_class(program: Program) -> ProblemClass:
+def continuous_class(program: Program) -> ProblemClass:
+    """The class without integers and ordered sets."""
     curved = program.curved_rows
     if not len(curved):
         return ProblemClass.LP
     side = convex_side(program)
+    side[program.cones.row] = 1
     concave = any((side[terms.row] * terms.value < 0).any() for terms in program.curves)
     if concave or program.symbolic or not side[curved].all():
         return ProblemClass.NLP
@@ -60,6 +73,8 @@ def _continuous_class(program: Program) -> ProblemClass:
             return ProblemClass.NLP
     if program.curves:
         return ProblemClass.POWER
+    if len(program.cones.row):
+        return ProblemClass.SOCP
     return ProblemClass.QP if curved[0] == program.rows else ProblemClass.QCP
 
 

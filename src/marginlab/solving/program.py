@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .symbolic import SymbolicTerm
+from .symbolic import SymbolicTerm, Tape
 
 Vector = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -26,7 +26,7 @@ _NO_INDICES, _NO_VALUES = np.zeros(0, np.intp), np.zeros(0)
 #: Up to so many places, a dense matrix is the quicker way to sort entries.
 _SMALL_MATRIX = 5000
 #: The fields of a Program that hold terms in arrays.
-TERMS = ("linear", "products", "powers", "exponentials")
+TERMS = ("linear", "products", "powers", "exponentials", "entropies")
 
 
 class Entries(NamedTuple):
@@ -95,6 +95,42 @@ class Exponentials(NamedTuple):
         return self.value * self.rate**order * np.exp(self.rate * x[self.column])
 
 
+class Entropies(NamedTuple):
+    """Terms value · x · log(rate · x), with x = x[column] ≥ 0. Only ``reformulate`` makes them."""
+
+    row: Indices = _NO_INDICES
+    column: Indices = _NO_INDICES
+    rate: Vector = _NO_VALUES
+    value: Vector = _NO_VALUES
+
+    def derivative(self, x: Vector, order: int) -> Vector:
+        base = np.maximum(x[self.column], 1e-100)
+        log = np.log(self.rate * base)
+        return self.value * (base * log, log + 1, 1 / base)[order]
+
+
+class Cones(NamedTuple):
+    """Rows that lie in second-order cones. Only ``reformulate`` makes them.
+
+    Such a row is linear and has two equal limits, but need not meet them. With s for the rows'
+    values less those limits, the s of a cone's first row is at least the length of its others.
+    """
+
+    row: Indices = _NO_INDICES
+    #: The first row of the same cone. A cone's rows follow each other.
+    head: Indices = _NO_INDICES
+
+    @property
+    def is_head(self) -> Mask:
+        return self.row == self.head
+
+    def parts(self, s: Vector) -> tuple[Vector, Vector]:
+        """For each of the rows: its cone's first value, and the length of the others."""
+        is_head = self.is_head
+        cone = np.cumsum(is_head) - 1
+        return s[is_head][cone], np.sqrt(np.bincount(cone, np.where(is_head, 0.0, s) ** 2))[cone]
+
+
 def joined(parts: Sequence[Any]) -> Any:
     """Several sets of terms of one kind, as one."""
     if len(parts) == 1:
@@ -109,7 +145,7 @@ def where(terms: Any, keep: Mask) -> Any:
 
 def moved(terms: Any, rows: Indices, columns: Indices) -> Any:
     """The terms, given the new place of each row and each column."""
-    places = {"row": rows, "column": columns, "first": columns, "second": columns}
+    places = {"row": rows, "head": rows, "column": columns, "first": columns, "second": columns}
     return terms._replace(**{k: places[k][v] for k, v in terms._asdict().items() if k in places})
 
 
@@ -141,6 +177,8 @@ class Program:
     ordered_sets: Sequence[tuple[int, list[int]]] = ()
     start: Vector | None = None
     exponentials: Exponentials = field(default_factory=Exponentials)
+    entropies: Entropies = field(default_factory=Entropies)
+    cones: Cones = field(default_factory=Cones)
 
     @property
     def columns(self) -> int:
@@ -155,9 +193,18 @@ class Program:
         return sum(len(getattr(self, kind).row) for kind in TERMS)
 
     @property
-    def curves(self) -> list[Powers | Exponentials]:
-        """The powers and the exponentials, if there are any: curved terms in one variable."""
-        return [terms for terms in (self.powers, self.exponentials) if len(terms.row)]
+    def curves(self) -> list[Powers | Exponentials | Entropies]:
+        """The curved terms in one variable, of the kinds that there are."""
+        return [t for t in (self.powers, self.exponentials, self.entropies) if len(t.row)]
+
+    @property
+    def is_algebraic(self) -> bool:
+        """Whether its terms are all linear, products or powers."""
+        return not (self.symbolic or len(self.exponentials.row) or len(self.entropies.row))
+
+    @cached_property
+    def _tape(self) -> Tape:
+        return Tape(self.symbolic, self.rows + 1, self.columns)
 
     @cached_property
     def matrix(self) -> Entries:
@@ -184,8 +231,10 @@ class Program:
     def curved_rows(self) -> Indices:
         """The rows that are not linear, the objective included."""
         curved = np.zeros(self.rows + 1, bool)
-        curved[self.products.row] = curved[self.powers.row] = curved[self.exponentials.row] = True
-        curved[[term.row for term in self.symbolic]] = True
+        for terms in (self.products, self.cones, *self.curves):
+            curved[terms.row] = True
+        if self.symbolic:
+            curved[[term.row for term in self.symbolic]] = True
         return np.flatnonzero(curved)
 
     def curvature(self, row: int) -> Entries:
@@ -204,10 +253,18 @@ class Program:
             result += totals(row, value * x[i] * x[j], size)
         for terms in self.curves:
             result += totals(terms.row, terms.derivative(x, 0), size)
-        for term in self.symbolic:
-            result[term.row] += term.value(x)
+        if self.symbolic:
+            result += self._tape.values(x)
         result[-1] += self.constant
         return result
+
+    def excess(self, values: Vector) -> Vector:
+        """How far g(x) is outside each row's limits. A cone's excess is in its first row."""
+        excess = np.maximum(self.row_lower - values, values - self.row_upper)
+        if len(rows := self.cones.row):
+            head, tail = self.cones.parts(values[rows] - self.row_lower[rows])
+            excess[rows] = np.where(self.cones.is_head, tail - head, 0.0)
+        return excess
 
     def jacobian(self, x: Vector) -> Entries:
         """First derivatives of every row. Their places do not depend on x."""
@@ -216,9 +273,8 @@ class Program:
             row, i, j, value = self.products
             parts += [Entries(row, i, value * x[j]), Entries(row, j, value * x[i])]
         parts += [Entries(t.row, t.column, t.derivative(x, 1)) for t in self.curves]
-        for term in self.symbolic:
-            row = np.full(len(term.columns), term.row)
-            parts.append(Entries(row, term.columns, term.gradient(x)))
+        if self.symbolic:
+            parts.append(Entries(*self._tape.jacobian(x)))
         return joined(parts)
 
     def hessian(self, x: Vector, factors: Vector) -> Entries:
@@ -227,15 +283,14 @@ class Program:
         parts = [Entries(i, j, factors[row] * value), Entries(j, i, factors[row] * value)]
         for t in self.curves:
             parts.append(Entries(t.column, t.column, factors[t.row] * t.derivative(x, 2)))
-        for term in self.symbolic:
-            i, j, value = term.hessian(x)
-            parts.append(Entries(i, j, factors[term.row] * value))
+        if self.symbolic:
+            parts.append(Entries(*self._tape.hessian(x, factors)))
         return joined(parts)
 
     def with_terms(self, change: Callable[[Any], Any], **fields: Any) -> Program:
         """A copy with these fields, and with ``change`` applied to each other kind of term."""
-        terms = {kind: change(getattr(self, kind)) for kind in TERMS if kind not in fields}
-        return replace(self, **terms, **fields)
+        present = ((kind, getattr(self, kind)) for kind in TERMS if kind not in fields)
+        return replace(self, **{kind: change(t) for kind, t in present if len(t.row)}, **fields)
 
     def with_objective(self, cost: Vector) -> Program:
         return self.without_objective().plus_objective(cost)
@@ -265,7 +320,7 @@ class Program:
         )
 
     def without(self, rows: Sequence[int], columns: Indices) -> tuple[Program, Indices]:
-        """Without these linear rows and linear variables; and each column's new place."""
+        """Without these linear rows or whole cones, and linear variables; and each column's place."""
         kept, stays = np.ones(self.columns, bool), np.ones(self.rows + 1, bool)
         kept[columns], stays[rows] = False, False
         place, row_place = np.cumsum(kept) - 1, np.cumsum(stays) - 1
@@ -280,5 +335,6 @@ class Program:
             symbolic=[t.moved(row_place, place) for t in self.symbolic],
             ordered_sets=[(level, place[group].tolist()) for level, group in self.ordered_sets],
             start=None if self.start is None else self.start[kept],
+            cones=moved(where(self.cones, stays[self.cones.row]), row_place, place),
         )
         return smaller, place

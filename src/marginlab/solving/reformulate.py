@@ -1,4 +1,4 @@
-"""Rewrite abs, max, min, exp, log and powers of expressions with helper columns and rows.
+"""Rewrite kinks, norms, exp, log and powers of expressions with helper columns, rows and cones.
 
 A convex term that the model pushes down is replaced by a variable above it (its epigraph), as in
 disciplined convex programming. Any other use of abs, max or min becomes a disjunction. Both are
@@ -6,23 +6,22 @@ exact: the model's own variables keep their feasible set and their optima.
 """
 
 import math
-from dataclasses import dataclass
-from functools import reduce
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
-from pyomo.common.errors import PyomoException
-from pyomo.core.expr import numeric_expr as expr
-from pyomo.core.expr.numvalue import is_fixed, polynomial_degree
-from pyomo.core.expr.relational_expr import InequalityExpression
-from pyomo.repn import generate_standard_repn
 
 from marginlab_models import check_time, paused_collector
 
+from .cones import Quadratic, as_squares, rotated, with_cones
+from .expressions import Call, Sum, call
+from .extension import Extension, is_square, quadratic_factors
+from .intervals import value_range
 from .problem_class import convex_side
-from .program import TERMS, Program, joined, moved
-from .terms import TermReader, as_multiple
+from .program import Indices, Program, Vector
 
 #: What may stand for an expression: anything at least as large, at most as large, or only itself.
 _ABOVE, _BELOW, _EQUAL = 1, -1, 0
@@ -36,285 +35,258 @@ class Reformulation:
     """A program whose first columns and rows are those of the original."""
 
     program: Program
-    #: The Pyomo components behind the further columns and rows.
-    variables: list[Any]
-    constraints: list[Any]
+    original: Program
     #: Whether an abs, max or min was replaced.
     piecewise: bool
-    #: The block that owns the components, which hold it only weakly.
-    block: Any
+    #: The quadratic rows that became cones, and the first row of each one's cone.
+    emptied: Indices
+    heads: Indices
+
+    @cached_property
+    def helpers(self) -> Any:
+        """A Pyomo model whose variable ``x`` stands for the further columns."""
+        model = pyo.ConcreteModel("reformulation")
+        model.x = pyo.Var(range(self.program.columns - self.original.columns))
+        return model
+
+    def duals(self, program: Program, x: Vector, y: Vector) -> Vector:
+        """Those of the original's rows, from a point of a program that has this one's rows.
+
+        At a cone's apex the slope is infinite, and the dual is NaN.
+        """
+        own = y[: self.original.rows].copy()
+        if len(self.heads):
+            height = (program.evaluate(x)[:-1] - program.row_lower)[self.heads]
+            with np.errstate(all="ignore"):
+                slope = np.where(height > 1e-12 * np.abs(x).max(), y[self.heads] / height, np.nan)
+            side = convex_side(self.original)[self.emptied]
+            own[self.emptied] = np.where(y[self.heads] > 0, -side * slope / 2, 0.0)
+        return own
 
 
-def reformulate(program: Program, *, disjunctions: bool = True) -> Reformulation | None:
-    """The program with its symbolic terms rewritten as far as possible; None if none can be."""
-    m, n = program.rows, program.columns
-    side = convex_side(program)
-    rewriter, reader = _Rewriter(disjunctions), TermReader(exponentials=True)
+def reformulate(
+    program: Program, *, disjunctions: bool = True, cones: bool = True
+) -> Reformulation | None:
+    """The program with its terms rewritten as far as possible; None if none can be."""
+    if not (program.symbolic or (cones and (program.products.row < program.rows).any())):
+        return None
     with paused_collector():
-        terms = [rewriter.rewrite(t.expression, int(side[t.row])) for t in program.symbolic]
-        if not len(rewriter.block.x) + len(rewriter.block.row):
-            return None
-        constraints = list(rewriter.block.row.values())
-        last = m + len(constraints)
-        limits = [(0.0, 0.0)] * m
-        reader.row = m
-        limits += [reader.read_constraint(constraint) for constraint in constraints]
-        constants = np.zeros(m + 1)
-        for old, term in zip(program.symbolic, terms, strict=True):
-            reader.row = last if old.row == m else old.row
-            constants[old.row] += reader.read_row(term, 1.0)
-        added, variables = reader.program(limits, constants[-1], rewriter.ordered_sets)
-
-    known = {
-        id(v): j for t in program.symbolic for v, j in zip(t.variables, t.columns, strict=True)
-    }
-    column = np.array([known.get(id(v), -1) for v in variables], dtype=np.intp)
-    new = column < 0
-    column[new] = n + np.arange(new.sum())
-
-    old_rows, rows = np.append(np.arange(m), last), np.arange(last + 1)
-
-    def merged(kind: str) -> Any:
-        old = moved(getattr(program, kind), old_rows, np.arange(n))
-        return joined([old, moved(getattr(added, kind), rows, column)])
-
-    def limits_of(old: np.ndarray, more: np.ndarray) -> np.ndarray:
-        return np.append(old + more[:m] - constants[:-1], more[m:])
-
-    either = [(level, column[group].tolist()) for level, group in added.ordered_sets]
-    assert added.start is not None
-    start = np.full(n, np.nan) if program.start is None else program.start
-    whole = Program(
-        np.append(program.lower, added.lower[new]),
-        np.append(program.upper, added.upper[new]),
-        np.append(program.integer, added.integer[new]),
-        limits_of(program.row_lower, added.row_lower),
-        limits_of(program.row_upper, added.row_upper),
-        symbolic=[term.moved(rows, column) for term in added.symbolic],
-        constant=program.constant + added.constant,
-        ordered_sets=[*program.ordered_sets, *either],
-        start=np.append(start, added.start[new]),
-        **{kind: merged(kind) for kind in TERMS},
-    )
-    helpers = [variable for variable, is_new in zip(variables, new, strict=True) if is_new]
-    return Reformulation(whole, helpers, constraints, rewriter.piecewise, rewriter.block)
+        extension, side = Extension(program), convex_side(program).tolist()
+        rewriter = _Rewriter(extension, disjunctions, cones)
+        for term in program.symbolic:
+            check_time()
+            extension.add_to(term.row, rewriter.rewrite(term.tree, side[term.row]))
+        whole = program if extension.is_empty else extension.program(replace(program, symbolic=()))
+        none = np.zeros(0, np.intp)
+        whole, emptied, heads = with_cones(whole) if cones else (whole, none, none)
+    own = emptied < program.rows
+    found = Reformulation(whole, program, rewriter.piecewise, emptied[own], heads[own])
+    return None if whole is program else found
 
 
 class _Rewriter:
-    """Rewrites expressions, and collects the variables and rows that this needs."""
+    """Rewrites sums, and puts the variables and rows that this needs on an extension."""
 
-    def __init__(self, disjunctions: bool) -> None:
-        self.disjunctions, self.piecewise = disjunctions, False
-        self.block = pyo.ConcreteModel("reformulation")
-        self.block.x, self.block.row = pyo.VarList(), pyo.ConstraintList()
-        self.ordered_sets: list[Any] = []
+    def __init__(self, extension: Extension, disjunctions: bool, cones: bool) -> None:
+        self.disjunctions, self.cones, self.piecewise = disjunctions, cones, False
+        self.extension, self.variable, self.add_row = (
+            extension,
+            extension.variable,
+            extension.add_row,
+        )
+        self._known: dict[tuple[Call, int], Sum] = {}
 
-    def rewrite(self, node: Any, side: int) -> Any:
-        """An expression on that side of ``node``, which some values of the helpers make equal."""
-        if not hasattr(node, "is_expression_type") or not node.is_expression_type():
-            return node
-        if node.is_named_expression_type():
-            return self.rewrite(node.expr, side)
-        if isinstance(node, expr.LinearExpression | expr.MonomialTermExpression):
-            return node
-        if is_fixed(node):
-            return pyo.value(node)
-        check_time()
-        for rule in (self._arithmetic, self._piecewise, self._smooth):
-            if (found := rule(node, side)) is not None:
-                return found
-        return node.create_node_with_local_data(tuple(self.rewrite(a, _EQUAL) for a in node.args))
+    def rewrite(self, total: Sum, side: int) -> Sum:
+        """A sum on that side of ``total``, which some values of the helpers make equal."""
+        if not total.calls:
+            return total
+        result = Sum(total.constant, dict(total.linear), [])
+        for factor, inner in total.calls:
+            key = inner, side if factor > 0 else -side
+            if key not in self._known:
+                self._known[key] = self._rule(*key) or self._as_written(inner)
+            result.add(self._known[key], factor)
+        return result
 
-    def _arithmetic(self, node: Any, side: int) -> Any:
-        args = node.args
-        if isinstance(node, expr.SumExpression):
-            return sum(self.rewrite(arg, side) for arg in args)
-        if isinstance(node, expr.NegationExpression):
-            return -self.rewrite(args[0], -side)
-        if (multiple := as_multiple(node)) is None:
-            return None
-        factor, other = multiple
-        return factor * self.rewrite(other, side if factor > 0 else -side) if factor else 0.0
+    def _as_written(self, inner: Call) -> Sum:
+        args = tuple(self.rewrite(argument, _EQUAL) for argument in inner.args)
+        return Sum(0.0, {}, [(1.0, Call(inner.name, args, inner.node))])
 
-    def _piecewise(self, node: Any, side: int) -> Any:
-        if (found := _as_extreme(node)) is None:
-            return None
-        sign, pieces = found  # +1 for the largest of the pieces, and −1 for the smallest
-        if side == sign:
-            self.piecewise = True
-            bound = self._variable(node, lower=0 if isinstance(node, expr.AbsExpression) else None)
-            for piece in pieces:
-                self.block.row.add(sign * (bound - self.rewrite(piece, side)) >= 0)
-            return bound
-        if not self.disjunctions:
-            return None
-        self.piecewise = True
-        if isinstance(node, expr.AbsExpression):
-            return sum(self._parts(pieces[0]))
-
-        def pair(a: Any, b: Any) -> Any:
-            return (expr.MaxExpression if sign > 0 else expr.MinExpression)((a, b))
-
-        # max(a, b) is b plus the positive part of a − b, and min(a, b) is b less its negative part.
-        positive, negative = self._parts(reduce(pair, pieces[:-1]) - pieces[-1])
-        return self.rewrite(pieces[-1], side) + (positive if sign > 0 else -negative)
-
-    def _parts(self, node: Any) -> tuple[Any, Any]:
-        """The positive and the negative part of an expression. At most one is not 0."""
-        low, high = _range(node)
-        positive, negative = self._variable(None, 0), self._variable(None, 0)
-        self.block.row.add(self.rewrite(node, _EQUAL) - positive + negative == 0)
-        if low >= 0 or high <= 0:
-            (negative if low >= 0 else positive).setub(0)
-        elif max(high, -low) <= _LARGEST_BIG_M:
-            is_positive = self._variable(None)
-            is_positive.domain = pyo.Binary
-            self.block.row.add(positive - high * is_positive <= 0)
-            self.block.row.add(negative + low * (1 - is_positive) <= 0)
-        else:
-            ordered = pyo.SOSConstraint(rule=lambda _: [positive, negative], sos=1)
-            self.block.add_component(f"either_{len(self.ordered_sets)}", ordered)
-            self.ordered_sets.append(ordered)
-        return positive, negative
-
-    def _smooth(self, node: Any, side: int) -> Any:
-        args = node.args
-        if isinstance(node, expr.UnaryFunctionExpression):
-            name = node.getname()
-            if name == "exp" and side == _ABOVE:
-                return pyo.exp(self._argument(args[0]))
-            if name in ("log", "log10") and side != _EQUAL:
-                found = self._logarithm(args[0], side)
-                return found if found is None or name == "log" else found / math.log(10)
-            return self._power(args[0], 0.5, side) if name == "sqrt" else None
-        if isinstance(node, expr.PowExpression):
-            if is_fixed(args[1]):
-                return self._power(args[0], float(pyo.value(args[1])), side)
-            if is_fixed(args[0]) and pyo.value(args[0]) > 0 and side == _ABOVE:
-                return pyo.exp(self._argument(math.log(pyo.value(args[0])) * args[1]))
+    def _rule(self, inner: Call, side: int) -> Sum | None:
+        a, b = inner.args[0], inner.args[-1]
+        match inner.name:
+            case "abs" | "max" | "min":
+                return self._piecewise(inner, side)
+            case "exp" if side == _ABOVE:
+                return call("exp", self._argument(a))
+            case "cosh" if side == _ABOVE and not a.calls:
+                return 0.5 * (call("exp", u := self._argument(a)) + call("exp", -1 * u))
+            case "log" | "log10" if side != _EQUAL:
+                found = self._logarithm(a, side)
+                return found and (found if inner.name == "log" else 1 / math.log(10) * found)
+            case "sqrt":
+                return self._power(a, 0.5, side)
+            case "power":
+                return self._power(a, b.constant, side)
+            case "quotient" if side == _ABOVE:
+                return self._quotient(a, b)
+            case "product" if side != _EQUAL:
+                return self._entropy(a, b, side) or self._entropy(b, a, side)
         return None
 
-    def _argument(self, node: Any, lower: float | None = None) -> Any:
-        """A variable equal to an affine ``node``; else above it, for an increasing function."""
-        variable = self._variable(node, lower)
-        excess = variable - self.rewrite(node, _ABOVE)
-        self.block.row.add(excess == 0 if polynomial_degree(node) in (0, 1) else excess >= 0)
+    def _range(self, total: Sum) -> tuple[float, float]:
+        return value_range(total, self.extension.bounds)
+
+    def _piecewise(self, inner: Call, side: int) -> Sum | None:
+        sign, pieces = -1 if inner.name == "min" else 1, list(inner.args)
+        if side != sign and not self.disjunctions:
+            return None
+        self.piecewise = True
+        if side == sign:
+            is_abs = inner.name == "abs"
+            bound = self.variable(0.0 if is_abs else -math.inf)
+            for piece in [*pieces, -1 * pieces[0]] if is_abs else pieces:
+                self.add_row(sign * (bound - self.rewrite(piece, side)), lower=0.0)
+            return bound
+        if inner.name == "abs":
+            positive, negative = self._parts(pieces[0])
+            return positive + negative
+        # max(a, b) is b plus the positive part of a − b, and min(a, b) is b less its negative part.
+        others = pieces[0] if len(pieces) == 2 else call(inner.name, *pieces[:-1])
+        positive, negative = self._parts(others - pieces[-1])
+        return self.rewrite(pieces[-1], side) + (positive if sign > 0 else -1 * negative)
+
+    def _parts(self, total: Sum) -> tuple[Sum, Sum]:
+        """The positive and the negative part of a sum. At most one is not 0."""
+        low, high = self._range(total)
+        positive = self.variable(0.0, 0.0 if high <= 0 else math.inf)
+        negative = self.variable(0.0, 0.0 if low >= 0 else math.inf)
+        self.add_row(self.rewrite(total, _EQUAL) - positive + negative, 0.0, 0.0)
+        if low < 0 < high and max(high, -low) <= _LARGEST_BIG_M:
+            is_positive = self.variable(0.0, 1.0, whole=True)
+            self.add_row(positive - high * is_positive, upper=0.0)
+            self.add_row(negative - low * is_positive, upper=-low)
+        elif low < 0 < high:
+            self.extension.add_either(positive, negative)
+        return positive, negative
+
+    def _argument(self, total: Sum, lower: float = -math.inf) -> Sum:
+        """A variable equal to an affine sum; else above it, for an increasing function."""
+        variable = self.variable(lower)
+        excess = self.rewrite(total, _ABOVE) - variable
+        self.add_row(excess, -math.inf if total.calls else 0.0, 0.0)
         return variable
 
-    def _logarithm(self, argument: Any, side: int) -> Any:
+    def _logarithm(self, argument: Sum, side: int) -> Sum | None:
         if side == _BELOW:
-            bound = self._variable(pyo.log(argument))
-            self.block.row.add(pyo.exp(bound) - self.rewrite(argument, _BELOW) <= 0)
+            bound = self.variable()
+            self.add_row(call("exp", bound) - self.rewrite(argument, _BELOW), upper=0.0)
             return bound
         if (exponents := _exponents(argument)) is None:
             return None
         # log Σ exp(aᵢ) ≤ t is Σ exp(aᵢ − t) ≤ 1.
-        bound = self._variable(pyo.log(argument))
-        self.block.row.add(sum(pyo.exp(self._argument(a - bound)) for a in exponents) <= 1)
+        bound, total = self.variable(), Sum()
+        for a in exponents:
+            if a.is_constant:
+                total.add(call("exp", -1 * bound), math.exp(a.constant))
+            else:
+                total.add(call("exp", self._argument(a - bound)))
+        self.add_row(total, upper=1.0)
         return bound
 
-    def _power(self, base: Any, exponent: float, side: int) -> Any:
-        affine = polynomial_degree(base) == 1
-        if exponent == 1:
-            return self.rewrite(base, side)
+    def _power(self, base: Sum, exponent: float, side: int) -> Sum | None:
         if 0 < exponent < 1 and side == _BELOW:
-            bound = self._variable(base**exponent, 0)
-            self.block.row.add(bound ** (1 / exponent) - self.rewrite(base, _BELOW) <= 0)
+            bound = self.variable(0.0)
+            self.add_row(_raised(bound, 1 / exponent) - self.rewrite(base, _BELOW), upper=0.0)
             return bound
-        if exponent < 1 or side != _ABOVE:
+        if side != _ABOVE or 0 < exponent < 0.5:
             return None
-        if affine and exponent == 2:
-            return self._argument(base) ** 2
+        if exponent == -1:
+            return self._quotient(Sum(1.0), base)
+        if exponent < 0:
+            is_positive = exponent % 1 or self._range(base)[0] >= 0
+            exponential = call("exp", exponent * call("log", base))
+            return self.rewrite(exponential, _ABOVE) if is_positive else None
+        if exponent < 1:
+            if (tail := self._squares(base)) is None:
+                return None
+            self.extension.add_cone(norm := self.variable(0.0), *tail)
+            return _raised(norm, 2 * exponent)
+        if exponent == 2 and not base.calls:
+            return _raised(self._argument(base), 2)
         # A fractional power is defined only where its base is not negative.
-        if _range(base)[0] >= 0 or (affine and exponent % 1):
-            return self._argument(base, lower=0) ** exponent
-        if affine and exponent % 2 == 0:
-            bound = self._variable(abs(base), 0)
-            self.block.row.add(bound - base >= 0)
-            self.block.row.add(bound + base >= 0)
-            return bound**exponent
+        if (exponent % 1 and not base.calls) or self._range(base)[0] >= 0:
+            return _raised(self._argument(base, lower=0.0), exponent)
+        if exponent % 2 == 0 and not base.calls:
+            bound = self.variable(0.0)
+            self.add_row(bound - base, lower=0.0)
+            self.add_row(bound + base, lower=0.0)
+            return _raised(bound, exponent)
         return None
 
-    def _variable(self, stands_for: Any, lower: float | None = None) -> Any:
-        """A new variable. It starts where the model's own starting point puts it, if anywhere."""
-        variable = self.block.x.add()
-        variable.setlb(lower)
-        try:
-            start = None if stands_for is None else pyo.value(stands_for, exception=False)
-        except (ArithmeticError, ValueError):
-            start = None
-        if isinstance(start, int | float) and math.isfinite(start):
-            variable.set_value(start, skip_validation=True)
-        return variable
+    def _quotient(self, numerator: Sum, denominator: Sum) -> Sum | None:
+        """A sum of squares over something positive is at most t in a rotated cone."""
+        if self._range(denominator)[0] < 0 or (tail := self._squares(numerator)) is None:
+            return None
+        if denominator.calls:
+            below = self.variable(0.0)
+            self.add_row(below - self.rewrite(denominator, _BELOW), upper=0.0)
+            denominator = below
+        self.extension.add_cone(*rotated(bound := self.variable(0.0), denominator, tail))
+        return bound
+
+    def _squares(self, total: Sum) -> list[Sum] | None:
+        """Affine sums whose squares add up to ``total`` or, where helpers stand in, to more."""
+        if not self.cones:
+            return None
+        is_plain = not total.linear and total.constant >= 0
+        if is_plain and all(factor > 0 and is_square(inner) for factor, inner in total.calls):
+            bases = [(math.sqrt(factor), inner.args[0]) for factor, inner in total.calls]
+            if any(base.calls and self._range(base)[0] < 0 for _, base in bases):
+                return None
+            tail = [root * (self._argument(b) if b.calls else b) for root, b in bases]
+            return [*tail, Sum(math.sqrt(total.constant))] if total.constant else tail
+        quadratic: Quadratic = defaultdict(float)
+        rest = Sum(total.constant, dict(total.linear))
+        for factor, inner in total.calls:
+            if (pair := quadratic_factors(inner)) is None:
+                return None
+            a, b = pair
+            for i, u in a.linear.items():
+                for j, v in b.linear.items():
+                    quadratic[min(i, j), max(i, j)] += factor * u * v
+            rest.add(a, factor * b.constant).add(Sum(0.0, b.linear), factor * a.constant)
+        return as_squares(quadratic, rest)
+
+    def _entropy(self, a: Sum, b: Sum, side: int) -> Sum | None:
+        """a · (c·log(k·a) + something affine), for an affine a."""
+        if len(b.calls) != 1 or (logarithm := b.calls[0][1]).name != "log":
+            return None
+        c, k = b.calls[0][0], logarithm.args[0].ratio_to(a)
+        if k is None or c * k * side < 0:
+            return None
+        sign = math.copysign(1, k)
+        term = c * sign * call("entropy", self._argument(sign * a, lower=0.0), Sum(abs(k)))
+        return term + (
+            call("product", a, Sum(b.constant, b.linear)) if b.linear else b.constant * a
+        )
 
 
-def _as_extreme(node: Any) -> tuple[int, list[Any]] | None:
-    """+1 and the pieces of a maximum, or −1 and those of a minimum; None for anything else."""
-    if isinstance(node, expr.AbsExpression):
-        return 1, [node.args[0], -node.args[0]]
-    if isinstance(node, expr.MaxExpression | expr.MinExpression):
-        pieces = list(node.args)
-        return 1 if isinstance(node, expr.MaxExpression) else -1, pieces * (2 // len(pieces) or 1)
-    if isinstance(node, expr.Expr_ifExpression) and isinstance(node.args[0], InequalityExpression):
-        # "a if low ≤ high else b" is an extreme of a and b if a − b is a multiple of high − low.
-        condition, a, b = node.args
-        low, high = condition.args
-        test, lead = _coefficients(high - low), _coefficients(a - b)
-        if test and lead and test.keys() == lead.keys():
-            ratios = [lead[key] / test[key] for key in test]
-            if all(math.isclose(ratio, ratios[0], rel_tol=1e-12) for ratio in ratios):
-                return 1 if ratios[0] > 0 else -1, [a, b]
-    return None
+def _raised(base: Sum, exponent: float) -> Sum:
+    return base if exponent == 1 else call("power", base, Sum(exponent))
 
 
-def _coefficients(node: Any) -> dict[int | None, float] | None:
-    """An affine expression's nonzero coefficients by variable, with its constant under None."""
-    form = generate_standard_repn(node, quadratic=False)
-    if not form.is_linear():
+def _exponents(total: Sum) -> list[Sum] | None:
+    """The aᵢ with which a sum is Σ exp(aᵢ), if it has that form."""
+    if total.linear or total.constant < 0:
         return None
-    pairs = [*zip(map(id, form.linear_vars), form.linear_coefs, strict=True), (None, form.constant)]
-    return {key: value for key, value in pairs if value}
-
-
-def _exponents(node: Any) -> list[Any] | None:
-    """The aᵢ with which an expression is Σ exp(aᵢ), if it has that form."""
-    if is_fixed(node):
-        value = pyo.value(node)
-        return [math.log(value)] if value > 0 else [] if value == 0 else None
-    if node.is_named_expression_type():
-        return _exponents(node.expr)
-    if isinstance(node, expr.UnaryFunctionExpression) and node.getname() == "exp":
-        return [node.args[0]]
-    if isinstance(node, expr.SumExpression | expr.ProductExpression):
-        parts = [part for arg in node.args if (part := _exponents(arg)) is not None]
-        if len(parts) == len(node.args):
-            if isinstance(node, expr.SumExpression):
-                return [a for part in parts for a in part]
-            return [a + b for a in parts[0] for b in parts[1]]
-    return None
-
-
-def _range(node: Any) -> tuple[float, float]:
-    """Limits on an expression's value that follow from its variables' bounds."""
-    from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr
-
-    try:
-        low, high = compute_bounds_on_expr(_with_abs(node))
-    except (PyomoException, ArithmeticError, LookupError, ValueError):  # it lacks some functions
-        low = high = None
-    low, high = -math.inf if low is None else low, math.inf if high is None else high
-    if hasattr(node, "is_expression_type") and (found := _as_extreme(node)) and found[0] > 0:
-        low = max(low, *(_range(piece)[0] for piece in found[1]))
-    return low, high
-
-
-def _with_abs(node: Any) -> Any:
-    """The expression with max and min written by abs, which Pyomo's interval arithmetic knows."""
-    if not hasattr(node, "is_expression_type") or not node.is_expression_type():
-        return node
-    if node.is_named_expression_type():
-        return _with_abs(node.expr)
-    if not isinstance(node, expr.AbsExpression) and (found := _as_extreme(node)):
-        sign, pieces = found
-        return reduce(lambda a, b: (a + b + sign * abs(a - b)) / 2, map(_with_abs, pieces))
-    return node.create_node_with_local_data(tuple(map(_with_abs, node.args)))
+    found = [Sum(math.log(total.constant))] if total.constant else []
+    for factor, inner in total.calls:
+        parts: list[Sum] | None = [inner.args[0]] if inner.name == "exp" else None
+        if inner.name == "product":
+            left, right = map(_exponents, inner.args)
+            parts = left and right and [a + b for a in left for b in right]
+        if not parts or factor <= 0:
+            return None
+        found += parts if factor == 1 else [a + Sum(math.log(factor)) for a in parts]
+    return found

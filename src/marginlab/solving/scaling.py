@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .program import Powers, Program, Vector, joined, totals, where
+from .program import Entropies, Powers, Program, Vector, joined, totals, where
 
 #: Sizes within this factor of 1 trouble no solver.
 _HARMLESS = 1e4
@@ -39,13 +39,14 @@ class Units:
             return program
         c, r = self.column, self.row
         linear, products, (first, second) = program.linear, program.products, program.products[1:3]
-        powers, growth = program.powers, program.exponentials
+        powers, growth, logs = program.powers, program.exponentials, program.entropies
         in_columns = replace(
             program,
             linear=linear._replace(value=linear.value * c[linear.column]),
             products=products._replace(value=products.value * c[first] * c[second]),
             powers=powers._replace(value=powers.value * c[powers.column] ** powers.exponent),
             exponentials=growth._replace(rate=growth.rate * c[growth.column]),
+            entropies=Entropies(*logs[:2], logs.rate * c[logs.column], logs.value * c[logs.column]),
         )
         return in_columns.with_terms(
             lambda terms: terms._replace(value=terms.value / r[terms.row]),
@@ -79,6 +80,11 @@ def natural_units(program: Program) -> Units:
     if program.symbolic or (numbers.max() < _HARMLESS and numbers.min() > 1 / _HARMLESS):
         return Units.ones(program)
 
+    # The rows of a cone share the unit of its first.
+    head = np.arange(program.rows + 1)
+    head[program.cones.row] = program.cones.head
+    np.maximum.at(limit, program.cones.head, limit[program.cones.row])
+    row = head[row]
     with np.errstate(divide="ignore", invalid="ignore"):
         log_size = np.log2(size)
         log_row = np.append(np.where(limit > 0, np.log2(limit), np.nan), np.nan)
@@ -112,7 +118,7 @@ def natural_units(program: Program) -> Units:
             costs = costs[costs > costs.max(initial=-np.inf) + np.log2(_ROUNDING)]
             log_row[-1] = (costs.min() + costs.max()) / 2 if last and len(costs) else np.nan
 
-    log_row = np.round(np.nan_to_num(log_row))
+    log_row = np.round(np.nan_to_num(log_row))[head]
     if np.abs(np.concatenate([log_row, log_column])).max() < np.log2(_HARMLESS):
         return Units.ones(program)
     # A quotient of two units must not overflow, even for a row of denormal numbers.
@@ -129,6 +135,7 @@ def _terms(program: Program) -> Powers:
         Powers(growth.row, growth.column, np.ones(len(growth.row)), growth.rate * growth.value),
         Powers(row, column, np.full(len(row), 2.0), value),
         program.powers,
+        program.entropies._replace(rate=np.ones(len(program.entropies.row))),
     ]
     return joined(terms)
 

@@ -11,12 +11,14 @@ from .verify import TOLERANCE, Check, check
 _LARGEST = 1000
 #: The length of a trial step, relative to the point.
 _PROBE = 1e-2
+#: The curvature added across the tight constraints, relative to the largest that there is.
+_STIFF = 1e4
 
 
 def is_no_minimum(program: Program, units: Units, point: Check) -> bool:
     """Whether, along the tight constraints, the Lagrangian curves down or a short step descends."""
     m, n, x = program.rows, program.columns, point.x
-    if point.y is None or max(m, n) > _LARGEST:
+    if point.y is None or max(m, n) > _LARGEST or len(program.cones.row):
         return False
     value = np.append(program.evaluate(x)[:-1], x)
     lower = np.append(program.row_lower, program.lower)
@@ -27,11 +29,17 @@ def is_no_minimum(program: Program, units: Units, point: Check) -> bool:
     H = program.hessian(x, np.append(-point.y, 1.0)).dense(n, n)
     if not (np.isfinite(H).all() and np.isfinite(normals).all()):
         return False
+    # The usual case is settled by one factorisation, which is far quicker than a null space.
+    size, lengths = max(1.0, np.abs(H).max()), np.linalg.norm(normals, axis=1, keepdims=True)
+    across = normals / np.maximum(lengths, 1e-300)
+    stiffened = H + _STIFF * size * across.T @ across - (_PROBE + TOLERANCE * size) * np.eye(n)
+    if not linalg.lapack.dpotrf(stiffened, overwrite_a=True, clean=False)[1]:
+        return False
     along = linalg.null_space(normals) if len(normals) else np.eye(n)
     if not along.size:
         return False
     curvatures, directions = np.linalg.eigh(along.T @ H @ along)
-    if curvatures[0] < -TOLERANCE * max(1.0, np.abs(H).max()):
+    if curvatures[0] < -TOLERANCE * size:
         return True
     # Where the curvature is 0, as for x³ at 0, only a step can tell.
     step = _PROBE * max(1.0, np.abs(x).max()) * along @ directions[:, 0]

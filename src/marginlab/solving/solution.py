@@ -66,6 +66,8 @@ class Solution:
     #: The whole call, and the part of it spent inside solvers.
     seconds: float = 0.0
     solver_seconds: float = 0.0
+    #: The part spent on a solve of our own, to measure an answer that came without usable duals.
+    reference_seconds: float = 0.0
     #: Each solver that was tried, and how it ended.
     attempts: tuple[tuple[str, Status], ...] = ()
     compiled: Compiled | None = field(default=None, repr=False)
@@ -76,8 +78,7 @@ class Solution:
         """By constraint, the objective's change per unit of right-hand side; or empty."""
         if self.compiled is None or self.point is None or self.point.y is None:
             return {}
-        values = self.compiled.sense * self.point.y + 0.0
-        return dict(zip(self.compiled.own_constraints, values.tolist(), strict=False))
+        return self.compiled.duals(self.point.x, self.point.y)
 
     def duals_of(self, constraint: Any) -> np.ndarray:
         """The duals of an indexed constraint in its order, NaN where there is none."""

@@ -15,7 +15,7 @@ from marginlab_models import TIME_IS_UP, TimeUp, as_positive, enforced
 from .adapters.base import Settings
 from .attempt import FINAL, Job
 from .compile import Compiled, compile_model
-from .problem_class import CONVEX, ProblemClass, classify
+from .problem_class import CONVEX, ProblemClass, classify, continuous_class
 from .program import Program, Vector
 from .reformulate import Reformulation, reformulate
 from .solution import GAP_REACHED, Solution, Status
@@ -94,7 +94,7 @@ def as_gap(gap: Any) -> float:
 
 def unchecked_point(program: Program, seconds: float, only_optimal: bool = False) -> Vector | None:
     """An interior-point solver's word on a convex program, for a guess that decides no answer."""
-    conic = len(program.powers.row) or (program.products.row < program.rows).any()
+    conic = program.curves or (program.curved_rows < program.rows).any()
     claim = find_solver("clarabel" if conic else "piqp").solve(program, Settings(seconds))
     if claim.x is None or (only_optimal and claim.status is not Status.OPTIMAL):
         return None
@@ -164,24 +164,31 @@ def solve_program(
     """
     try:
         with enforced(deadline):
-            found = _reformulation(program, solver) if program.symbolic else None
+            found, settings = _reformulation(program, solver), settings or Settings(0.0)
             handed, original = (found.program, program) if found else (program, None)
-            job = Job(handed, classify(handed), deadline, raw, explain, original)
-            solution = _solve_job(job, solver, settings or Settings(0.0))
+            job, earlier = Job(handed, classify(handed), deadline, raw, explain, original), 0.0
+            if found and _suits_as_written(found, job.problem_class, solver):
+                smooth = Job(program, job.problem_class, deadline, raw, explain=False)
+                solution = _solve_job(smooth, solver, settings)
+                if solution.status is Status.OPTIMAL or smooth.is_late:
+                    return with_figures(replace(solution, compiled=compiled))
+                earlier = solution.solver_seconds
+            solution = _solve_job(job, solver, settings)
     except TimeUp:
         return _not_begun(solver)
     point = None if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED) else solution.point
     if found and compiled:
-        compiled = replace(compiled, program=found.program)
+        compiled = compiled.reformulated(found)
     elif found and point is not None:
-        y = None if point.y is None else point.y[: program.rows]
+        y = None if point.y is None else found.duals(found.program, point.x, point.y)
         point = replace(point, x=point.x[: program.columns], y=y)
-    return with_figures(replace(solution, compiled=compiled, point=point))
+    seconds = earlier + solution.solver_seconds
+    return with_figures(replace(solution, compiled=compiled, point=point, solver_seconds=seconds))
 
 
 def solved_class(program: Program) -> ProblemClass:
     """The class that ``solver=None`` solves: with helper variables, where those ease it."""
-    found = _reformulation(program, None) if program.symbolic else None
+    found = _reformulation(program, None)
     return classify(found.program if found else program)
 
 
@@ -193,10 +200,13 @@ def _not_begun(solver: SolverChoice) -> Solution:
 def _reformulation(program: Program, solver: SolverChoice) -> Reformulation | None:
     """The program with helper variables, if that removes kinks or shows it to be convex."""
     for disjunctions in (True, False):
-        if (found := reformulate(program, disjunctions=disjunctions)) is None:
+        found = reformulate(program, disjunctions=disjunctions)
+        if found and len(found.program.cones.row) and continuous_class(found.program) not in CONVEX:
+            found = reformulate(program, disjunctions=disjunctions, cones=False)
+        if found is None:
             break
         problem_class = classify(found.program)
-        if not (found.piecewise or problem_class in CONVEX):
+        if not (found.piecewise or len(found.program.cones.row) or problem_class in CONVEX):
             break
         if solver is None:
             suits = bool(suitable_solvers(problem_class))
@@ -206,6 +216,13 @@ def _reformulation(program: Program, solver: SolverChoice) -> Reformulation | No
         if suits or problem_class in CONVEX or program.integer.any():
             return found
     return None
+
+
+def _suits_as_written(found: Reformulation, kind: ProblemClass, solver: SolverChoice) -> bool:
+    """Ipopt is quickest without helpers, which then serve only to prove a smooth model convex."""
+    is_smooth = not (found.piecewise or len(found.program.cones.row))
+    is_ipopt = solver is not None and find_solver(solver).package == "cyipopt"
+    return is_smooth and is_ipopt and kind is ProblemClass.POWER
 
 
 def _solve_job(job: Job, solver: SolverChoice, settings: Settings) -> Solution:
@@ -225,7 +242,8 @@ def _solve_job(job: Job, solver: SolverChoice, settings: Settings) -> Solution:
             message += f" With solver=None, others are tried: {', '.join(others)}."
     seconds = sum(outcome.solver_seconds for outcome in outcomes)
     attempts = tuple((outcome.solver, outcome.status) for outcome in outcomes)
-    return replace(last, message=message, solver_seconds=seconds, attempts=attempts)
+    times: Any = {"solver_seconds": seconds, "reference_seconds": job.reference_seconds}
+    return replace(last, message=message, attempts=attempts, **times)
 
 
 def with_figures(solution: Solution) -> Solution:
@@ -254,4 +272,5 @@ def load(solution: Solution) -> None:
             suffix.update(solution.duals)
         elif suffix.local_name == "rc" and point.y is not None:
             costs = compiled.sense * reduced_costs(compiled.program, point.x, point.y)[0] + 0.0
-            suffix.update(zip(compiled.variables, costs.tolist(), strict=False))
+            own = compiled.reformulation.original.columns if compiled.reformulation else None
+            suffix.update(zip(compiled.variables[:own], costs.tolist(), strict=False))

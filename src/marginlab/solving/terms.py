@@ -6,7 +6,7 @@ is several times as fast.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,13 @@ import pyomo.environ as pyo
 from pyomo.core.base.var import ScalarVar, VarData
 from pyomo.core.expr import numeric_expr as expr
 from pyomo.core.expr.numvalue import is_fixed
-from pyomo.core.expr.visitor import identify_variables
 from pyomo.repn import generate_standard_repn
 
 from marginlab.errors import InputError
 from marginlab_models import check_time
 
-from .program import Entries, Exponentials, Powers, Products, Program, Vector
+from .expressions import Parser, Sum
+from .program import Entries, Powers, Products, Program, Vector
 from .symbolic import SymbolicTerm
 
 _NUMBERS: frozenset[Any] = frozenset({int, float})
@@ -32,11 +32,9 @@ _SLICE = 50_000
 class TermReader:
     """Collects terms row by row. Terms hold Pyomo variables until ``program`` numbers them."""
 
-    def __init__(self, *, exponentials: bool = False, expand_squares: bool = True) -> None:
+    def __init__(self, *, expand_squares: bool = True) -> None:
         #: Whether (a·x + b)² becomes products, rather than a symbolic term.
         self.expands_squares = expand_squares
-        #: Whether exp(x) becomes a term in arrays, rather than a symbolic one.
-        self.reads_exponentials = exponentials
         self.row = 0
         self.constant = 0.0
         # Runs of terms: (row, factor, length, the variable that multiplies them or None).
@@ -44,8 +42,7 @@ class TermReader:
         self.coefficients: list[Any] = []
         self.variables: list[Any] = []
         self.powers: list[tuple[int, Any, float, float]] = []
-        self.exponentials: list[tuple[int, Any, float, float]] = []
-        self.symbolic: list[tuple[int, Any]] = []
+        self.symbolic: list[tuple[int, Any, Sum, dict[int, Any]]] = []
 
     def read_constraint(self, constraint: Any) -> tuple[float, float]:
         try:
@@ -120,16 +117,15 @@ class TermReader:
         self.runs.append((self.row, factor, len(variables) - before, times))
 
     def _read_curved(self, node: Any, factor: float) -> bool:
-        """Read x · (scalar product), x², exp(x) or a convex power of x ≥ 0. False for others."""
-        is_function = node.__class__ is expr.UnaryFunctionExpression
-        if self.reads_exponentials and is_function and node.getname() == "exp":
-            if (x := node.args[0]).__class__ not in _VARIABLES or x.fixed:
-                return False
-            self.exponentials.append((self.row, x, 1.0, factor))
-            return True
+        """Read x · (scalar product), a square or a convex power of x ≥ 0. False for others."""
         if node.__class__ not in (expr.ProductExpression, expr.PowExpression):
             return False
         left, right = node.args
+        is_square = (
+            node.__class__ is expr.PowExpression and right.__class__ in _NUMBERS and right == 2
+        )
+        if is_square and left.__class__ is expr.LinearExpression and self.expands_squares:
+            return self._read_square(left, factor)
         if left.__class__ not in _VARIABLES or left.fixed:
             return False
         if node.__class__ is expr.ProductExpression:
@@ -146,13 +142,28 @@ class TermReader:
             return False
         return True
 
+    def _read_square(self, node: Any, factor: float) -> bool:
+        parser = Parser()
+        try:
+            base = parser.read(node)
+        except ValueError:
+            return False
+        coefficients, variables = list(base.linear.values()), list(parser.variables.values())
+        self.constant += factor * base.constant**2
+        # Each variable multiplies those before it twice, and the constant multiplies all twice.
+        for k, (times, value) in enumerate(
+            [*zip(variables, coefficients, strict=True), (None, base.constant)]
+        ):
+            self.coefficients += coefficients[:k]
+            self.variables += variables[:k]
+            self.runs.append((self.row, 2 * factor * value, k, times))
+            if times is not None:
+                self._add(factor * value**2, times, times)
+        return True
+
     def _read_any(self, node: Any, factor: float) -> None:
         try:
-            # A multiple is taken apart, since it may hold squares.
-            is_kept = not self.expands_squares and (
-                node.__class__ is expr.PowExpression or as_multiple(node)
-            )
-            form = None if is_kept and node.polynomial_degree() == 2 else _quadratic_form(node)
+            form = _quadratic_form(node) if self._may_be_multiplied_out(node) else None
             if form is None:
                 self._read_nonlinear(node, factor)
                 return
@@ -165,25 +176,33 @@ class TermReader:
         for coefficient, (x, y) in zip(form.quadratic_coefs, form.quadratic_vars, strict=True):
             self._add(factor * coefficient, y, x)
 
+    def _may_be_multiplied_out(self, node: Any) -> bool:
+        if isinstance(node, expr.UnaryFunctionExpression):
+            return False
+        # A multiple is taken apart, since it may hold squares.
+        is_kept = not self.expands_squares and (
+            node.__class__ is expr.PowExpression or _as_multiple(node)
+        )
+        return not (is_kept and node.polynomial_degree() == 2)
+
     def _read_nonlinear(self, node: Any, factor: float) -> None:
         """Keep the term as it is written. Multiplied out, it would no longer look convex."""
-        if node.is_fixed():
-            self.constant += factor * _number(node)
-        elif multiple := as_multiple(node):
+        if multiple := _as_multiple(node):
             self._read(multiple[1], factor * multiple[0])
         elif not math.isfinite(factor):
             raise ValueError("its coefficient is missing or infinite")
-        elif factor:
-            self.symbolic.append((self.row, factor * node))
+        elif (tree := (parser := Parser()).read(node, factor)).is_constant:
+            self.constant += tree.constant
+        else:
+            self.symbolic.append((self.row, factor * node, tree, parser.variables))
 
     def program(
         self, limits: list[tuple[float, float]], constant: float, ordered_sets: list[Any]
     ) -> tuple[Program, list[Any]]:
         rows, factors, lengths, times = zip(*self.runs, strict=True) if self.runs else [()] * 4
-        symbolic = [(r, e, list(identify_variables(e, False))) for r, e in self.symbolic]
         members = [[v for v, _ in sorted(s.get_items(), key=lambda m: m[1])] for s in ordered_sets]
-        single = [term[1] for term in (*self.powers, *self.exponentials)]
-        others = [*times, *single, *(v for s in symbolic for v in s[2])]
+        nonlinear = {key: v for *_, used in self.symbolic for key, v in used.items()}
+        others = [*times, *(term[1] for term in self.powers), *nonlinear.values()]
         columns = _Columns([*self.variables, *others], [v for group in members for v in group])
 
         counts = np.array(lengths, dtype=np.intp)
@@ -202,7 +221,6 @@ class TermReader:
 
         bounds = np.array(limits, dtype=float).reshape(-1, 2) - shift[:-1, None]
         powers = [(r, columns.number[id(x)], q, c) for r, x, q, c in self.powers if c]
-        growth = [(r, columns.number[id(x)], k, c) for r, x, k, c in self.exponentials if c]
         program = Program(
             *columns.domains(),
             row_lower=bounds[:, 0].copy(),
@@ -210,14 +228,15 @@ class TermReader:
             linear=Entries(row, first, value).where(used & (first >= 0) & (second < 0)),
             products=Products(row[curved], first[curved], second[curved], value[curved]),
             powers=Powers(*map(np.array, zip(*powers, strict=True))),
-            symbolic=[SymbolicTerm(r, e, xs, columns.of(xs)) for r, e, xs in symbolic],
+            symbolic=[
+                SymbolicTerm(*term, list(used), columns.of(used)) for *term, used in self.symbolic
+            ],
             constant=constant + shift[-1],
             ordered_sets=[
-                (s.level, columns.of(group).tolist())
+                (s.level, columns.of(map(id, group)).tolist())
                 for s, group in zip(ordered_sets, members, strict=True)
             ],
             start=np.array([v.value for v in columns.variables], dtype=float),
-            exponentials=Exponentials(*map(np.array, zip(*growth, strict=True))),
         )
         return program, columns.variables
 
@@ -245,8 +264,8 @@ class _Columns:
         self.found = np.concatenate(found)
         self.fixed_values = np.array([*(v.value for v in reversed(fixed)), 1.0], dtype=float)
 
-    def of(self, variables: list[Any]) -> np.ndarray:
-        return np.array([self.number[id(v)] for v in variables], dtype=np.intp)
+    def of(self, keys: Iterable[int]) -> np.ndarray:
+        return np.fromiter(map(self.number.__getitem__, keys), np.intp)
 
     def domains(self) -> tuple[Vector, Vector, np.ndarray]:
         variables = self.variables
@@ -259,7 +278,7 @@ class _Columns:
         return np.fmax(lower, -np.inf), np.fmin(upper, np.inf), integer
 
 
-def as_multiple(node: Any) -> tuple[float, Any] | None:
+def _as_multiple(node: Any) -> tuple[float, Any] | None:
     """The number and the expression, if ``node`` is such a product or quotient."""
     if isinstance(node, expr.ProductExpression) and any(map(is_fixed, node.args)):
         number, other = node.args if is_fixed(node.args[0]) else node.args[::-1]

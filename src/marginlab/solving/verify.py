@@ -67,6 +67,8 @@ def check(
     if y is not None and np.isfinite(y).all():
         # Only a lower limit can have a positive dual, and only an upper limit a negative one.
         y = np.where(np.isfinite(np.where(y > 0, program.row_lower, program.row_upper)), y, 0.0)
+        if len(rows := program.cones.row):  # a cone's duals lie in the same cone
+            y[program.cones.head] = np.maximum(*program.cones.parts(y[rows]))
         distance, unpaid, residual = _duality_gap(program, units, inside, y, values[:-1])
         gap = max(distance / size, unpaid)
         return Check(inside, y, objective, violation, objective - distance, gap, residual)
@@ -88,7 +90,7 @@ def reduced_costs(program: Program, x: Vector, y: Vector) -> tuple[Vector, Vecto
 
 
 def _row_violation(program: Program, units: Units, x: Vector, values: Vector) -> float:
-    excess = np.maximum(program.row_lower - values[:-1], values[:-1] - program.row_upper)
+    excess = program.excess(values[:-1])
     worst = 0.0
     if excess.max(initial=0.0) > 0:
         # Rounding errors grow with a row's terms, except that whole numbers are exact.
@@ -96,6 +98,8 @@ def _row_violation(program: Program, units: Units, x: Vector, values: Vector) ->
         weight = np.abs(x) * np.where(program.integer, 1e-6, 0.1)
         terms = totals(row, np.abs(value) * weight[column], program.rows + 1)
         terms[program.curved_rows] += 0.1 * np.abs(values[program.curved_rows])
+        if len(rows := program.cones.row):
+            np.maximum.at(terms, program.cones.head, terms[rows])
         unit = np.minimum(units.row[:-1], 1.0)
         worst = float((excess / np.maximum(unit, terms[:-1])).max())
     for allowed, columns in program.ordered_sets:
@@ -125,26 +129,33 @@ def _duality_gap(
         to_least = _way_to_least(program, x, y, signed)
         unpaid &= to_least > reach
         way = np.fmin(way, to_least)
-    distance = np.abs(y * (rows - limit)).sum() + r @ np.where(unpaid, np.abs(x), way)
+    slackness = y * (rows - limit)
+    if len(in_cones := program.cones.row):
+        by_cone = totals(program.cones.head, slackness[in_cones], program.rows)
+        slackness[in_cones] = by_cone[in_cones]
+    distance = np.abs(slackness).sum() + r @ np.where(unpaid, np.abs(x), way)
     left_out, residual = noise[unpaid].max(initial=0.0), noise[room > 0].max(initial=0.0)
     return float(distance), float(left_out), float(residual)
 
 
 def _way_to_least(program: Program, x: Vector, y: Vector, r: Vector) -> Vector:
-    """How far each variable must move for a power or an exponential to cancel its reduced cost.
+    """How far each variable must move for a curved term of its own to cancel its reduced cost.
 
     Near 0 a power below 2 is so curved that a tiny way cancels a large reduced cost.
     """
-    powers, growth, factor = program.powers, program.exponentials, np.append(-y, 1.0)
-    j, q, k = powers.column, powers.exponent, growth.column
+    powers, growth, logs = program.powers, program.exponentials, program.entropies
+    j, q, k, factor = powers.column, powers.exponent, growth.column, np.append(-y, 1.0)
     with np.errstate(all="ignore"):
         root = x[j] ** (q - 1) - r[j] / (q * powers.value * factor[powers.row])
         by_power = np.maximum(root, 0) ** (1 / (q - 1)) - x[j]
         by_growth = np.log1p(-r[k] / (growth.derivative(x, 1) * factor[growth.row])) / growth.rate
-    columns = np.append(j, k)
-    weight = np.append(powers.value * factor[powers.row], growth.value * factor[growth.row])
+        now = np.maximum(x[logs.column], 1e-100)
+        by_log = now * np.expm1(-r[logs.column] / (logs.value * factor[logs.row]))
+    kinds, ways = (powers, growth, logs), np.concatenate([by_power, by_growth, by_log])
+    columns = np.concatenate([terms.column for terms in kinds])
+    weight = np.concatenate([terms.value * factor[terms.row] for terms in kinds])
     way = np.full(program.columns, np.inf)
-    np.fmin.at(way, columns, np.where(weight > 0, np.abs(np.append(by_power, by_growth)), np.inf))
+    np.fmin.at(way, columns, np.where(weight > 0, np.abs(ways), np.inf))
     way[columns[weight < 0]] = way[program.products.first] = way[program.products.second] = np.inf
     return way
 

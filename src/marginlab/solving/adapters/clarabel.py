@@ -1,4 +1,4 @@
-"""Clarabel: LP, convex QP, and convex quadratic, power or exponential terms written as cones."""
+"""Clarabel: LP, convex QP, and second-order cones, and other convex terms written as cones."""
 
 import threading
 import time
@@ -8,7 +8,7 @@ import clarabel
 import numpy as np
 
 from ..problem_class import compressed, convex_side
-from ..program import Entries, Exponentials, Powers, Program, Vector, joined, totals
+from ..program import Entries, Entropies, Exponentials, Powers, Program, Vector, joined, totals
 from ..runtime import interruptible
 from ..solution import Status
 from .base import Claim, Settings, bad_option, set_attributes
@@ -75,24 +75,31 @@ class _ConicForm:
 
         self.lower = np.concatenate([program.row_lower, program.lower])
         self.upper = np.concatenate([program.row_upper, program.upper])
-        equal = self.lower == self.upper
+        equal, conic = self.lower == self.upper, np.zeros(len(self.lower), bool)
+        conic[program.cones.row] = True
         self.limits = [
-            (equal, 1.0, self.lower),
+            (equal & ~conic, 1.0, self.lower),
             (~equal & np.isfinite(self.lower), 1.0, self.lower),
             (~equal & np.isfinite(self.upper), -1.0, self.upper),
+            (conic, 1.0, self.lower),
         ]
 
-    def _add_curves(self, terms: Powers | Exponentials) -> None:
+    def _add_curves(self, terms: Powers | Exponentials | Entropies) -> None:
         k, ones = np.arange(len(terms.row)), np.ones(len(terms.row))
-        t, self.width = self.width + k, self.width + len(k)
+        t, self.width, h = self.width + k, self.width + len(k), np.zeros((len(k), 3))
         self.linear.append(Entries(terms.row, t, terms.value))
         if isinstance(terms, Powers):  # t ≥ xᑫ is (t, 1, x) in the power cone with α = 1/q
-            parts = [Entries(3 * k, t, ones), Entries(3 * k + 2, terms.column, ones)]
+            parts, h[:, 1] = [Entries(3 * k, t, ones), Entries(3 * k + 2, terms.column, ones)], 1
             self.cones += [clarabel.PowerConeT(1 / q) for q in terms.exponent.tolist()]
-        else:  # t ≥ exp(rate · x) is (rate · x, 1, t) in the exponential cone
+        elif isinstance(terms, Exponentials):  # t ≥ exp(rate · x) is (rate · x, 1, t) in its cone
             parts = [Entries(3 * k, terms.column, terms.rate), Entries(3 * k + 2, t, ones)]
-            self.cones += [clarabel.ExponentialConeT() for _ in k]
-        self.blocks.append((joined(parts), np.tile([0.0, 1.0, 0.0], len(k))))
+            h[:, 1] = 1
+        else:  # t ≥ x · log(rate · x) is (−t, x, 1 / rate) in the exponential cone
+            parts = [Entries(3 * k, t, -ones), Entries(3 * k + 1, terms.column, ones)]
+            h[:, 2] = 1 / terms.rate
+        if not isinstance(terms, Powers):
+            self.cones += [clarabel.ExponentialConeT()] * len(k)
+        self.blocks.append((joined(parts), h.ravel()))
 
     def _add_quadratic(self, row: int, side: int) -> None:
         """t ≥ ‖Fx‖² is (t + 1, t − 1, 2Fx) in the second-order cone."""
@@ -121,8 +128,10 @@ class _ConicForm:
             row, column, value = rows.where(chosen[rows.row])
             entries = Entries((np.cumsum(chosen) - 1)[row], column, sign * value)
             blocks.append((entries, -sign * limit[chosen]))
-        equal, above, below = (len(h) for _, h in blocks)
-        cones = [clarabel.ZeroConeT(equal), clarabel.NonnegativeConeT(above + below), *self.cones]
+        equal, above, below, _ = (len(h) for _, h in blocks)
+        sizes = np.unique(self.program.cones.head, return_counts=True)[1].tolist()
+        cones = [clarabel.ZeroConeT(equal), clarabel.NonnegativeConeT(above + below)]
+        cones += [*map(clarabel.SecondOrderConeT, sizes), *self.cones]
 
         blocks += self.blocks
         starts = np.cumsum([0, *(len(h) for _, h in blocks)])

@@ -5,13 +5,16 @@ Pyomo's ``cyipopt`` interface needs a library that no install ships, and can end
 
 import threading
 import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import cyipopt
 import numpy as np
 from pyomo.common.tee import capture_output
 
-from ..program import Program, Vector, totals
+from ..program import Entries, Program, Vector, totals
 from ..solution import Status
 from .base import Claim, Settings, bad_option
 from .external import silenced
@@ -93,38 +96,47 @@ def _finite(derivatives: Vector) -> Vector:
     return derivatives
 
 
+def _last_result(function: Callable[[Vector], Vector]) -> Callable[[Vector], Vector]:
+    """Ipopt asks for the objective and for the rows at the same point, one after the other."""
+    cached = lru_cache(1)(lambda point: function(np.frombuffer(point)))
+    return lambda x: cached(x.tobytes())
+
+
 class _Callbacks:
     """The functions that Ipopt calls. Derivatives in the same place are added up first."""
 
     def __init__(self, program: Program, x: Vector, seconds: float) -> None:
-        self.program, self.deadline, self.iterations = program, time.monotonic() + seconds, 0
+        self.deadline, self.iterations = time.monotonic() + seconds, 0
         n, m = program.columns, program.rows
-        J, H = program.jacobian(x), program.hessian(x, np.ones(m + 1))
+        # The linear part never changes, so only the rest is differentiated each time.
+        self.linear, self.cost = program.linear.csr(m + 1, n), program.cost
+        self.program = replace(program, linear=Entries())
+        self.values = _last_result(lambda x: self.linear @ x + self.program.evaluate(x))
+        self.slopes = _last_result(lambda x: _finite(self.program.jacobian(x).value))
+        A, J, H = program.matrix, self.program.jacobian(x), self.program.hessian(x, np.ones(m + 1))
         self.in_rows, self.in_triangle = J.row < m, H.row >= H.column
-        self.in_objective, self.objective_columns = ~self.in_rows, J.column[~self.in_rows]
-        self.J_places, self.J_slot = np.unique(
-            (J.row * n + J.column)[self.in_rows], return_inverse=True
-        )
-        self.H_places, self.H_slot = np.unique(
-            (H.row * n + H.column)[self.in_triangle], return_inverse=True
-        )
+        self.objective_columns = J.column[~self.in_rows]
+        keys = np.append(A.row * n + A.column, (J.row * n + J.column)[self.in_rows])
+        self.J_places, slot = np.unique(keys, return_inverse=True)
+        self.J_linear = totals(slot[: len(A.row)], A.value, len(self.J_places))
+        self.J_slot = slot[len(A.row) :]
+        keys = (H.row * n + H.column)[self.in_triangle]
+        self.H_places, self.H_slot = np.unique(keys, return_inverse=True)
 
     def objective(self, x: Vector) -> float:
-        return float(self.program.evaluate(x)[-1])
+        return float(self.values(x)[-1])
 
     def constraints(self, x: Vector) -> Vector:
-        return self.program.evaluate(x)[:-1]
+        return self.values(x)[:-1]
 
     def gradient(self, x: Vector) -> Vector:
-        values = self.program.jacobian(x).value[self.in_objective]
-        return _finite(totals(self.objective_columns, values, len(x)))
+        return self.cost + totals(self.objective_columns, self.slopes(x)[~self.in_rows], len(x))
 
     def jacobianstructure(self) -> tuple[Any, Any]:
         return np.divmod(self.J_places, self.program.columns)
 
     def jacobian(self, x: Vector) -> Vector:
-        values = self.program.jacobian(x).value[self.in_rows]
-        return _finite(totals(self.J_slot, values, len(self.J_places)))
+        return self.J_linear + totals(self.J_slot, self.slopes(x)[self.in_rows], len(self.J_places))
 
     def hessianstructure(self) -> tuple[Any, Any]:
         return np.divmod(self.H_places, self.program.columns)

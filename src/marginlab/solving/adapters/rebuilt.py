@@ -6,11 +6,12 @@ from typing import Any
 
 import pyomo.environ as pyo
 from pyomo.core.expr.numeric_expr import MonomialTermExpression as Monomial
-from pyomo.core.expr.visitor import replace_expressions
 
 from marginlab_models import check_time, dot
 
+from ..expressions import as_pyomo
 from ..program import Program
+from ..symbolic import columns_by_key
 
 
 def rebuilt(program: Program) -> pyo.ConcreteModel:
@@ -35,14 +36,16 @@ def rebuilt(program: Program) -> pyo.ConcreteModel:
         (program.products, lambda i, j, value: value * x[i] * x[j]),
         (program.powers, lambda j, q, value: value * x[j] ** q),
         (program.exponentials, lambda j, rate, value: value * pyo.exp(rate * x[j])),
+        (program.entropies, lambda j, rate, value: value * x[j] * pyo.log(rate * x[j])),
     ]
     for parts, term in kinds:
         for row, *fields in zip(*(part.tolist() for part in parts), strict=True):
             check_time()
             terms[row].append(term(*fields))
+    by_key = {key: x[j] for key, j in columns_by_key(program.symbolic).items()}
     for other in program.symbolic:
-        places = {id(v): x[j] for v, j in zip(other.variables, other.columns, strict=True)}
-        terms[other.row].append(replace_expressions(other.expression, places))
+        check_time()
+        terms[other.row].append(as_pyomo(other.tree, by_key))
 
     model.row = pyo.ConstraintList(starting_index=0)
     limits = zip(program.row_lower.tolist(), program.row_upper.tolist(), strict=True)

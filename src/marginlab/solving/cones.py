@@ -1,0 +1,283 @@
+"""Second-order cones: finding them among quadratic rows, and writing them as such rows again.
+
+See Lobo, Vandenberghe, Boyd and Lebret, Applications of Second-Order Cone Programming (1998).
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from marginlab_models import check_time
+
+from .expressions import Sum
+from .extension import Extension
+from .problem_class import convex_side
+from .program import Cones, Entries, Indices, Mask, Products, Program, Vector, joined, totals, where
+
+#: The coefficient of each product of two variables, by their keys in order.
+Quadratic = dict[tuple[int, int], float]
+
+#: What completing squares leaves of a 0, relative to the terms that cancel.
+_ROUNDING = 1e-12
+#: The most variables in cross terms whose matrix is factorised, which takes about a second.
+_LARGEST = 2000
+
+
+def with_cones(program: Program) -> tuple[Program, Indices, Indices]:
+    """Quadratic rows such as Σx² ≤ t² and Σx² ≤ y·z as cones, where bounds settle the signs.
+
+    Returns the program, the rows that it has emptied, and the first row of each one's cone.
+    """
+    m, side, rows, heads = program.rows, convex_side(program), [], []
+    products = _indefinite(program, side)
+    if not len(products.row):
+        return program, np.zeros(0, np.intp), np.zeros(0, np.intp)
+    extension, A = Extension(program), program.A
+    starts, keys, values = A.indptr.tolist(), (~A.indices).tolist(), A.data.tolist()
+    pairs = list(zip((~products.second).tolist(), (~products.first).tolist(), strict=True))
+    found, first = np.unique(products.row, return_index=True)
+    for row, (start, end) in zip(found.tolist(), pairwise([*first, len(pairs)]), strict=True):
+        check_time()
+        sign, own = int(side[row]), slice(starts[row], starts[row + 1])
+        limit = float(program.row_upper[row] if sign > 0 else program.row_lower[row])
+        rest = sign * Sum(-limit, dict(zip(keys[own], values[own], strict=True)))
+        quadratic = dict(zip(pairs[start:end], products.value[start:end].tolist(), strict=True))
+        if cone := _as_cone(quadratic, rest, extension):
+            rows.append(row)
+            heads.append(extension.rows)
+            extension.add_cone(*cone)
+    stays = np.ones(m + 1, bool)
+    stays[rows] = False
+    emptied = program.with_terms(
+        lambda terms: where(terms, stays[terms.row]),
+        row_lower=np.where(stays[:-1], program.row_lower, -np.inf),
+        row_upper=np.where(stays[:-1], program.row_upper, np.inf),
+    )
+    whole = extension.program(emptied) if rows else program
+    return whole, np.array(rows, np.intp), np.array(heads, np.intp)
+
+
+def _indefinite(program: Program, side: Indices) -> Products:
+    """The merged products, times ``side``, of quadratic rows that are plainly not convex."""
+    n, eligible = program.columns, np.append(side[:-1] != 0, False)
+    eligible[[term.row for term in program.symbolic]] = False
+    for terms in program.curves:
+        eligible[terms.row] = False
+    row, i, j, value = where(program.products, eligible[program.products.row])
+    if not len(row):
+        return Products()
+    places, slot = np.unique(row * n + np.minimum(i, j), return_inverse=True)
+    merged = Entries(slot, np.maximum(i, j), side[row] * value).csr(len(places), n).tocoo()
+    (row, i), j, value = np.divmod(places[merged.row], n), merged.col.astype(np.intp), merged.data
+    has_square = np.isin(row * n + i, (row * n + i)[(i == j) & (value > 0)])
+    return where(
+        Products(row, i, j, value), np.isin(row, row[~has_square & (value != 0)]) & (value != 0)
+    )
+
+
+def _as_cone(quadratic: Quadratic, rest: Sum, extension: Extension) -> list[Sum] | None:
+    """quadratic + rest ≤ 0 as a cone, head first. One product must hold all that is concave."""
+    concave = [
+        (i, j)
+        for (i, j), value in quadratic.items()
+        if (value < 0 if i == j else (i, i) not in quadratic)
+    ]
+    if len(concave) != 1:
+        return None
+    ((y, z),) = concave
+    c = -quadratic.pop((y, z))
+    if any(key in (y, z) for pair in quadratic for key in pair):
+        return None
+    # With its linear terms, that product is −c (y − y₀)(z − z₀), less a constant.
+    share = 2 if y == z else 1
+    y0, z0 = (rest.linear.get(key, 0.0) / (share * c) for key in (z, y))
+    rest.linear = {key: value for key, value in rest.linear.items() if key not in (y, z)}
+    scale = abs(rest.constant) + abs(c * y0 * z0)
+    rest.constant += c * y0 * z0
+    signs = [_sign(extension.bounds(key), centre) for key, centre in ((y, y0), (z, z0))]
+    if c * signs[0] * signs[1] <= 0 or (tail := as_squares(quadratic, rest, scale)) is None:
+        return None
+    p, q = (
+        sign * math.sqrt(abs(c)) * Sum(-centre, {key: 1.0})
+        for sign, key, centre in zip(signs, (y, z), (y0, z0), strict=True)
+    )
+    return [p, *tail] if y == z else rotated(p, q, tail)
+
+
+def _sign(bounds: tuple[float, float], centre: float) -> int:
+    """That of x − centre, or 0 if the bounds on x leave it open."""
+    slack = _ROUNDING * abs(centre)
+    return 1 if bounds[0] >= centre - slack else -1 if bounds[1] <= centre + slack else 0
+
+
+def rotated(p: Sum, q: Sum, tail: list[Sum]) -> list[Sum]:
+    """The cone ‖tail‖² ≤ p·q with p, q ≥ 0."""
+    return [0.5 * (p + q), 0.5 * (p - q), *tail]
+
+
+def as_squares(quadratic: Quadratic, rest: Sum, scale: float = 0.0) -> list[Sum] | None:
+    """Affine sums whose squares add up to quadratic + rest; None if that can be negative.
+
+    ``scale`` is the size of the terms that have cancelled in the constant.
+    """
+    linear = defaultdict(float, {key: value for key, value in rest.linear.items() if value})
+    crossed = list({key: None for pair in quadratic if pair[0] != pair[1] for key in pair})
+    place, squares = {key: k for k, key in enumerate(crossed)}, []
+    if len(crossed) > _LARGEST:
+        return None
+    P = np.zeros((len(crossed),) * 2) if crossed else None
+    for (i, j), value in quadratic.items():
+        if P is not None and i in place:
+            P[place[i], place[j]] += value
+        elif value > 0:
+            root = math.sqrt(value)
+            squares.append(Sum(linear.pop(i, 0.0) / (2 * root), {i: root}, []))
+        elif value:
+            return None
+    if P is not None:
+        factored = _factored((P + P.T) / 2, np.array([linear.pop(key, 0.0) for key in crossed]))
+        if factored is None:
+            return None
+        squares += [Sum(f, dict(zip(crossed, F, strict=True))) for *F, f in factored.tolist()]
+    constant = rest.constant - sum(square.constant**2 for square in squares)
+    rounding = _ROUNDING * (scale + abs(rest.constant))
+    if linear or constant < -rounding:
+        return None
+    return (
+        squares + [Sum(math.sqrt(constant))] * (constant > rounding / 100)
+        if constant > 0
+        else squares
+    )
+
+
+def _factored(P: Vector, q: Vector) -> Vector | None:
+    """[F f] such that ‖Fx + f‖² is xᵀPx + q·x plus a constant."""
+    if P.diagonal().min() <= 0:
+        return None
+    unit = np.sqrt(P.diagonal())
+    values, vectors = np.linalg.eigh(P / unit / unit[:, None])
+    along, bent = vectors.T @ (q / unit), values > _ROUNDING * values[-1]
+    if values[0] < -1e3 * _ROUNDING * values[-1]:
+        return None
+    if np.abs(along[~bent]).max(initial=0.0) > 1e3 * _ROUNDING * np.abs(along).max():
+        return None
+    roots = np.sqrt(values[bent])
+    return np.c_[roots[:, None] * vectors.T[bent] * unit, along[bent] / (2 * roots)]
+
+
+def as_quadratic(program: Program) -> Program:
+    """For solvers without cones: a new column s for each row of a cone, and Σ s² ≤ s₀², s₀ ≥ 0.
+
+    The rows that define s have the cones' duals.
+    """
+    m, n, (rows, _), is_head = program.rows, program.columns, program.cones, program.cones.is_head
+    s, count = n + np.arange(len(rows)), int(is_head.sum())
+    base = program.with_terms(lambda t: t._replace(row=np.where(t.row == m, m + count, t.row)))
+    squares = Products(m + np.cumsum(is_head) - 1, s, s, np.where(is_head, -1.0, 1.0))
+    return replace(
+        base,
+        lower=np.append(program.lower, np.where(is_head, 0.0, -np.inf)),
+        upper=np.append(program.upper, np.full(len(s), np.inf)),
+        integer=np.append(program.integer, np.zeros(len(s), bool)),
+        row_lower=np.append(program.row_lower, np.full(count, -np.inf)),
+        row_upper=np.append(program.row_upper, np.zeros(count)),
+        linear=joined([base.linear, Entries(rows, s, -np.ones(len(s)))]),
+        products=joined([base.products, squares]),
+        symbolic=[replace(t, row=m + count) if t.row == m else t for t in program.symbolic],
+        start=None if program.start is None else np.append(program.start, s * np.nan),
+        cones=Cones(),
+    )
+
+
+def idle_cones(program: Program) -> tuple[Mask, Entries]:
+    """Cones that hold nothing back, as their first row has a variable of its own that may rise.
+
+    Returns which of the cones' rows those have, and the terms of these variables.
+    """
+    cones, A = program.cones, program.linear
+    elsewhere = [*program.products[1:3], *(terms.column for terms in program.curves)]
+    is_own = np.bincount(np.concatenate([A.column, *elsewhere]), minlength=program.columns) == 1
+    is_own &= (program.upper == np.inf) & ~program.integer
+    is_own &= not (program.symbolic or program.ordered_sets)
+    rising = A.where(is_own[A.column] & (A.value > 0) & np.isin(A.row, cones.head))
+    return np.isin(cones.head, rising.row), rising
+
+
+def tangent_program(program: Program, x: Vector, y: Vector) -> tuple[Program, Mask] | None:
+    """A program without cones that has the same Newton step from x and y; None if it is too large.
+
+    A cone at its apex becomes equations, and one with room goes. Any other touches: its first row
+    becomes its tangent plane, and the objective gets its curvature. The mask holds its other rows.
+    """
+    cones, m, n = program.cones, program.rows, program.columns
+    s = program.evaluate(x)[cones.row] - program.row_lower[cones.row]
+    (s0, s1), (z0, z1) = cones.parts(s), cones.parts(y[cones.row])
+    has_room = s0 - s1 > z0 + z1
+    at_apex = ~has_room & ((z0 - z1 > s0 + s1) | (s1 == 0))
+    touches = ~has_room & ~at_apex
+    tail = touches & ~cones.is_head
+    direction = np.where(tail, s / np.where(tail, s1, 1.0), 0.0)
+    A, bend = program.A, np.sqrt(np.where(tail, np.maximum(z0, 0) / np.where(tail, s1, 1.0), 0.0))
+    across = Entries(cones.row, cones.row, bend).where(tail).csr(m, m) @ A
+    along = Entries(cones.head, cones.row, bend * direction).where(tail).csr(m, m) @ A
+    if (np.diff(along.indptr).astype(float) ** 2).sum() > _LARGEST**2 * 4:
+        return None
+    H = (across.T @ across - along.T @ along).tocoo()
+    mixed = _mixed(program, Entries(cones.head, cones.row, -direction).where(tail))
+    freed = np.zeros(m, bool)
+    freed[cones.row[tail | has_room]] = True
+    flat = replace(
+        mixed,
+        row_lower=np.where(freed, -np.inf, mixed.row_lower),
+        row_upper=np.where(freed, np.inf, mixed.row_upper),
+        cones=Cones(),
+    )
+    curvature = Entries(H.row.astype(np.intp), H.col.astype(np.intp), H.data)
+    return flat.plus_objective(-(H @ x).reshape(n), curvature), totals(cones.row, 1.0 * tail, m) > 0
+
+
+def normal_duals(program: Program, x: Vector, y: Vector, tails: Mask) -> Vector:
+    """y, with the ``tails`` of touching cones set so that each dual is normal to its cone at x."""
+    cones, y = program.cones, y.copy()
+    s = program.evaluate(x)[cones.row] - program.row_lower[cones.row]
+    y[tails] = (-y[cones.head] * s / cones.parts(s)[1])[tails[cones.row]]
+    return y
+
+
+def on_faces(program: Program, x: Vector, y: Vector, noise: float) -> Program:
+    """The program with each cone cut down to the face that its dual leaves: apex, ray or all.
+
+    ``y`` is in natural units, where ``noise`` is the size of its rounding errors.
+    """
+    cones, z = program.cones, y[program.cones.row]
+    z0, z1 = cones.parts(z)
+    s = program.evaluate(x)[cones.row] - program.row_lower[cones.row]
+    s1 = cones.parts(s)[1]
+    stays = z0 <= noise
+    on_ray = ~stays & (z0 - z1 <= np.maximum(noise, 1e-6 * z0))
+    # The point itself gives the direction that it lies on exactly.
+    with np.errstate(all="ignore"):
+        direction = np.where(s1 > _ROUNDING * np.abs(x).max(), s / s1, -z / z1)
+    tail = on_ray & ~cones.is_head
+    face = _mixed(program, Entries(cones.row, cones.head, -direction).where(tail))
+    upper = face.row_upper.copy()
+    upper[cones.row[on_ray & cones.is_head]] = np.inf
+    return replace(face, row_upper=upper, cones=where(cones, stays))
+
+
+def _mixed(program: Program, multiples: Entries) -> Program:
+    """The program with multiples of some rows of cones added to others, limits included."""
+    T = multiples.csr(program.rows, program.rows)
+    more, shift = sparse.coo_array(T @ program.A), T @ np.nan_to_num(program.row_lower, neginf=0)
+    added = Entries(more.row.astype(np.intp), more.col.astype(np.intp), more.data)
+    merged = joined([program.linear, added]).csr(program.rows + 1, program.columns).tocoo()
+    return replace(
+        program,
+        linear=Entries(merged.row.astype(np.intp), merged.col.astype(np.intp), merged.data),
+        row_lower=program.row_lower + shift,
+        row_upper=program.row_upper + shift,
+    )

@@ -1,0 +1,245 @@
+"""Nonlinear Pyomo expressions as trees of two kinds of node: sums, and calls of a function.
+
+Constants are folded and sums are flat, so one look shows whether a part is constant or affine.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyomo.environ as pyo
+from pyomo.core.expr import numeric_expr as expr
+from pyomo.core.expr.relational_expr import InequalityExpression
+
+_NUMBERS = (int, float)
+_NAMES = {
+    expr.ProductExpression: "product",
+    expr.DivisionExpression: "quotient",
+    expr.PowExpression: "power",
+    expr.MaxExpression: "max",
+    expr.MinExpression: "min",
+    expr.Expr_ifExpression: "if",
+}
+_BUILDERS: dict[str, Callable[..., Any]] = {
+    "product": operator.mul,
+    "quotient": operator.truediv,
+    "power": operator.pow,
+    "variable power": operator.pow,
+    "abs": abs,
+    "max": lambda *args: expr.MaxExpression(args),
+    "min": lambda *args: expr.MinExpression(args),
+    "if": pyo.Expr_if,
+    "at most": operator.le,
+    "below": operator.lt,
+}
+
+
+@dataclass(slots=True, eq=False)
+class Sum:
+    """constant + Σ linear[key] · variable + Σ factor · call. A Pyomo variable's key is its id."""
+
+    constant: float = 0.0
+    linear: dict[int, float] = field(default_factory=dict)
+    calls: list[tuple[float, Call]] = field(default_factory=list)
+
+    @property
+    def is_constant(self) -> bool:
+        return not (self.linear or self.calls)
+
+    @property
+    def only_call(self) -> tuple[float, Call] | None:
+        """The factor and the call, if there is nothing else."""
+        is_alone = len(self.calls) == 1 and not (self.constant or self.linear)
+        return self.calls[0] if is_alone else None
+
+    def add(self, other: Sum, factor: float = 1.0) -> Sum:
+        """Add a multiple of another sum in place."""
+        self.constant += factor * other.constant
+        linear = self.linear
+        for key, value in other.linear.items():
+            linear[key] = linear.get(key, 0.0) + factor * value
+        self.calls += [(factor * value, call) for value, call in other.calls]
+        return self
+
+    def __add__(self, other: Sum) -> Sum:
+        return Sum(self.constant, dict(self.linear), list(self.calls)).add(other)
+
+    def __sub__(self, other: Sum) -> Sum:
+        return Sum(self.constant, dict(self.linear), list(self.calls)).add(other, -1.0)
+
+    def __rmul__(self, factor: float) -> Sum:
+        return Sum().add(self, factor)
+
+    def ratio_to(self, other: Sum) -> float | None:
+        """The k with which this is k times ``other``, if both are affine."""
+        mine, theirs = (
+            {key: value for key, value in [*s.linear.items(), (None, s.constant)] if value}
+            for s in (self, other)
+        )
+        if self.calls or other.calls or not mine or mine.keys() != theirs.keys():
+            return None
+        first, *rest = (mine[key] / theirs[key] for key in mine)
+        return first if all(math.isclose(k, first, rel_tol=1e-12) for k in rest) else None
+
+    def keys(self) -> list[int]:
+        """Its variables, at any depth."""
+        keys = dict.fromkeys(self.linear)
+        for call in calls_in([self]):
+            for argument in call.args:
+                keys.update(dict.fromkeys(argument.linear))
+        return list(keys)
+
+
+class Call:
+    """A function of sums. A "power" has a constant exponent."""
+
+    __slots__ = ("args", "depth", "name", "node")
+
+    def __init__(self, name: str, args: tuple[Sum, ...], node: Any = None) -> None:
+        #: ``node`` is the Pyomo expression of an "external" function or another "condition".
+        self.name, self.args, self.node, self.depth = name, args, node, 0
+        for argument in args:
+            for _, inner in argument.calls:
+                self.depth = max(self.depth, inner.depth + 1)
+
+
+def call(name: str, *args: Sum) -> Sum:
+    return Sum(0.0, {}, [(1.0, Call(name, args))])
+
+
+def calls_in(sums: Iterable[Sum]) -> list[Call]:
+    """Every call at any depth, once."""
+    found = list({inner: None for total in sums for _, inner in total.calls})
+    seen = set(found)
+    for outer in found:  # the list grows as it is read
+        for argument in outer.args:
+            for _, inner in argument.calls:
+                if inner not in seen:
+                    seen.add(inner)
+                    found.append(inner)
+    return found
+
+
+class Parser:
+    """Reads Pyomo expressions, and collects their free variables by key."""
+
+    def __init__(self) -> None:
+        self.variables: dict[int, Any] = {}
+        self._known: dict[int, Sum] = {}
+
+    def read(self, node: Any, factor: float = 1.0) -> Sum:
+        self._add(total := Sum(), (node,), factor)
+        return total
+
+    def _add(self, total: Sum, nodes: Iterable[Any], outer: float) -> None:
+        linear, variables = total.linear, self.variables
+        for node in nodes:
+            factor = outer
+            if node.__class__ is expr.MonomialTermExpression:
+                coefficient, node = node.args
+                factor *= coefficient if coefficient.__class__ is float else _value(coefficient)
+            elif not _may_vary(node):
+                total.constant += factor * _value(node)
+                continue
+            elif node.is_expression_type():
+                self._add_expression(total, node, factor)
+                continue
+            if node.fixed:
+                total.constant += factor * _value(node)
+            elif factor:
+                variables[key := id(node)] = node
+                linear[key] = linear.get(key, 0.0) + factor
+
+    def _add_expression(self, total: Sum, node: Any, factor: float) -> None:
+        if isinstance(node, expr.SumExpression) or node.is_named_expression_type():
+            self._add(total, node.args, factor)
+        elif isinstance(node, expr.NegationExpression):
+            self._add(total, node.args, -factor)
+        elif factor:
+            if id(node) not in self._known:
+                self._known[id(node)] = self._function(node)
+            total.add(self._known[id(node)], factor)
+
+    def _function(self, node: Any) -> Sum:
+        name = _name(node)
+        if name == "if" and (test := self.read(node.args[0])).is_constant:
+            return self.read(node.args[1 if test.constant else 2])
+        args = tuple(self.read(a) for a in node.args if name != "external" or _may_vary(a))
+        if all(argument.is_constant for argument in args):
+            return Sum(_value(node))
+        first, last = args[0], args[-1]
+        if name == "product" and (first.is_constant or last.is_constant):
+            number, other = (first, last) if first.is_constant else (last, first)
+            return number.constant * other if number.constant else Sum()
+        if name == "quotient" and last.is_constant:
+            return 1 / last.constant * first
+        if name == "quotient" and first.is_constant:
+            return first.constant * call("power", last, Sum(-1.0))
+        if name == "power" and last.is_constant and last.constant in (0, 1):
+            return first if last.constant else Sum(1.0)
+        if name == "power" and not last.is_constant:
+            if first.is_constant and first.constant > 0:
+                return call("exp", math.log(first.constant) * last)
+            name = "variable power"
+        if name in ("max", "min") and len(args) == 1:
+            return first
+        if name == "if" and (extreme := _as_extreme(*args)):
+            return extreme
+        return Sum(0.0, {}, [(1.0, Call(name, args, node))])
+
+
+def as_pyomo(total: Sum, variables: dict[int, Any]) -> Any:
+    """The Pyomo expression in these variables, by key."""
+    terms = [value * variables[key] for key, value in total.linear.items()]
+    for factor, inner in total.calls:
+        args = [as_pyomo(argument, variables) for argument in inner.args]
+        if inner.name in ("external", "condition"):
+            built = inner.node.create_node_with_local_data(tuple(all_arguments(inner, args)))
+        else:
+            built = (_BUILDERS.get(inner.name) or getattr(pyo, inner.name))(*args)
+        terms.append(built if factor == 1 else factor * built)
+    return terms[0] if len(terms) == 1 and not total.constant else sum(terms, total.constant)
+
+
+def all_arguments(inner: Call, values: Iterable[Any]) -> list[Any]:
+    """The arguments of its Pyomo node. An external function's constants, such as text, are kept."""
+    given = iter(values)
+    return [next(given) if inner.name != "external" or _may_vary(a) else a for a in inner.node.args]
+
+
+def varying_places(inner: Call) -> list[int]:
+    return [k for k, argument in enumerate(inner.node.args) if _may_vary(argument)]
+
+
+def _name(node: Any) -> str:
+    if node.__class__ in _NAMES:
+        return _NAMES[node.__class__]
+    if isinstance(node, expr.UnaryFunctionExpression):
+        return node.getname()
+    if isinstance(node, InequalityExpression):
+        return "below" if node.strict else "at most"
+    return "external" if hasattr(node, "_fcn") else "condition"
+
+
+def _as_extreme(test: Sum, a: Sum, b: Sum) -> Sum | None:
+    """a if low ≤ high, else b: an extreme of a and b, if a − b is a multiple of high − low."""
+    if test.only_call and (condition := test.calls[0][1]).name in ("at most", "below"):
+        low, high = condition.args
+        if ratio := (a - b).ratio_to(high - low):
+            return call("max" if ratio > 0 else "min", a, b)
+    return None
+
+
+def _may_vary(node: Any) -> bool:
+    return hasattr(node, "is_potentially_variable") and node.is_potentially_variable()
+
+
+def _value(node: Any) -> float:
+    value = node if node.__class__ in _NUMBERS else pyo.value(node)
+    if isinstance(value, complex) or not math.isfinite(value):
+        raise ValueError("a number in it is missing, infinite or not real")
+    return float(value)

@@ -1,0 +1,178 @@
+"""Further columns, rows and cones for a program, written as sums. What it has keeps its place."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .expressions import Call, Sum
+from .program import TERMS, Cones, Program, Vector, joined
+from .symbolic import SymbolicTerm, columns_by_key
+
+#: Until the number of rows is known, the objective has this one.
+_OBJECTIVE = -1
+
+
+class Extension:
+    """Column j has the key ~j, and a variable of a symbolic term has its own key as well."""
+
+    def __init__(self, program: Program) -> None:
+        self.base, self._column = program, columns_by_key(program.symbolic)
+        self._columns: list[tuple[float, float, bool]] = []
+        self._limits: list[tuple[float, float]] = []
+        self._sums: list[tuple[int, Sum]] = []
+        self._cones: list[tuple[int, int]] = []
+        self._ordered_sets: list[tuple[int, list[int]]] = []
+
+    @property
+    def rows(self) -> int:
+        return self.base.rows + len(self._limits)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self._columns or self._limits)
+
+    def column(self, key: int) -> int:
+        return ~key if key < 0 else self._column[key]
+
+    def bounds(self, key: int) -> tuple[float, float]:
+        j, n = self.column(key), self.base.columns
+        return self._bounds[j] if j < n else self._columns[j - n][:2]
+
+    def variable(
+        self, lower: float = -math.inf, upper: float = math.inf, whole: bool = False
+    ) -> Sum:
+        self._columns.append((lower, upper, whole))
+        return Sum(0.0, {~(self.base.columns + len(self._columns) - 1): 1.0}, [])
+
+    def add_to(self, row: int, total: Sum) -> None:
+        """Add to a row of the base, or to its objective."""
+        self._sums.append((_OBJECTIVE if row == self.base.rows else row, total))
+
+    def add_row(self, total: Sum, lower: float = -math.inf, upper: float = math.inf) -> None:
+        self._sums.append((self.rows, total))
+        self._limits.append((lower, upper))
+
+    def add_cone(self, head: Sum, *tail: Sum) -> None:
+        """‖tail‖ ≤ head, for affine sums."""
+        first = self.rows
+        for total in (head, *tail):
+            self._cones.append((self.rows, first))
+            self.add_row(total, 0.0, 0.0)
+
+    def add_either(self, *variables: Sum) -> None:
+        """At most one of these new variables is not 0."""
+        self._ordered_sets.append((1, [~key for v in variables for key in v.linear]))
+
+    def program(self, base: Program) -> Program:
+        """The additions on ``base``, which is the first program less what they replace."""
+        m, last = base.rows, self.rows
+        constants, more, symbolic = self._terms()
+
+        def merged(kind: str) -> Any:
+            old = getattr(base, kind)
+            old = old._replace(row=np.where(old.row == m, last, old.row))
+            if not len(more[kind][0]):
+                return old
+            new = (np.array(v, a.dtype) for v, a in zip(more[kind], old, strict=True))
+            return joined([old, type(old)(*new)])
+
+        lower, upper, whole = np.array(self._columns).reshape(-1, 3).T
+        row_lower, row_upper = np.array(self._limits).reshape(-1, 2).T
+        cones = Cones(*np.array(self._cones, np.intp).reshape(-1, 2).T)
+        start = None if base.start is None else np.append(base.start, lower * np.nan)
+        kept = [replace(term, row=last) if term.row == m else term for term in base.symbolic]
+        return Program(
+            np.append(base.lower, lower),
+            np.append(base.upper, upper),
+            np.append(base.integer, whole > 0),
+            np.append(base.row_lower, row_lower) - constants[:-1],
+            np.append(base.row_upper, row_upper) - constants[:-1],
+            symbolic=kept + symbolic,
+            constant=base.constant + constants[-1],
+            ordered_sets=[*base.ordered_sets, *self._ordered_sets],
+            start=start,
+            cones=joined([base.cones, cones]),
+            **{kind: merged(kind) for kind in TERMS},
+        )
+
+    def _terms(self) -> tuple[Vector, dict[str, Any], list[SymbolicTerm]]:
+        """The sums' constants by row, the fields of their terms by kind, and their other calls."""
+        size, symbolic = self.rows + 1, []
+        terms: dict[str, list[tuple[Any, ...]]] = {kind: [] for kind in TERMS}
+        linear: list[tuple[int, Sum]] = []
+        for row, total in self._sums:
+            linear.append((row := row % size, total))
+            for factor, call in total.calls:
+                if found := self._as_terms(call, factor):
+                    kind, fields, rest = found
+                    terms[kind] += [(row, *entry) for entry in fields]
+                    linear += [(row, rest)] if rest else []
+                else:
+                    keys = (tree := Sum(0.0, {}, [(factor, call)])).keys()
+                    columns = np.array(list(map(self.column, keys)), np.intp)
+                    symbolic.append(SymbolicTerm(row, None, tree, keys, columns))
+
+        rows, known = np.array([row for row, _ in linear], np.intp), self._column
+        fields = {kind: list(zip(*found, strict=True)) or [()] for kind, found in terms.items()}
+        fields["linear"] = [
+            rows.repeat([len(total.linear) for _, total in linear]),
+            [~key if key < 0 else known[key] for _, total in linear for key in total.linear],
+            [value for _, total in linear for value in total.linear.values()],
+        ]
+        return np.bincount(rows, [total.constant for _, total in linear], size), fields, symbolic
+
+    def _as_terms(self, call: Call, factor: float) -> tuple[str, list[Any], Sum | None] | None:
+        """A call as terms of one kind in arrays, and an affine rest; None if it fits no kind."""
+        a, b = call.args[0], call.args[-1]
+        if pair := quadratic_factors(call):
+            a, b = pair
+            products = [
+                (self.column(i), self.column(j), factor * u * v)
+                for i, u in a.linear.items()
+                for j, v in b.linear.items()
+                if u * v
+            ]
+            rest = (factor * b.constant * a).add(Sum(0.0, b.linear), factor * a.constant)
+            return "products", products, rest if a.constant or b.constant else None
+        if a.calls or a.constant or len(a.linear) != 1:
+            return None
+        ((key, rate),) = a.linear.items()
+        if call.name == "exp" and rate:
+            return "exponentials", [(self.column(key), rate, factor)], None
+        if call.name == "entropy":
+            return "entropies", [(self.column(key), b.constant, factor)], None
+        if call.name == "power" and b.constant > 1 and rate == 1 and self._is_bounded_by_0(key):
+            return "powers", [(self.column(key), b.constant, factor)], None
+        return None
+
+    def _is_bounded_by_0(self, key: int) -> bool:
+        j = self.column(key)
+        return (self.base.lower[j] if j < self.base.columns else self.bounds(key)[0]) >= 0
+
+    @cached_property
+    def _bounds(self) -> list[tuple[float, float]]:
+        """The base's bounds, with those that are written as rows, such as t >= 0."""
+        base, A = self.base, self.base.matrix
+        alone = np.bincount(A.row, minlength=base.rows + 1) == 1
+        alone[base.curved_rows] = False
+        row, column, value = A.where(alone[A.row] & (A.value != 0))
+        ends = np.array([base.row_lower[row], base.row_upper[row]]) / value
+        lower, upper = base.lower.copy(), base.upper.copy()
+        np.maximum.at(lower, column, ends.min(axis=0))
+        np.minimum.at(upper, column, ends.max(axis=0))
+        return list(zip(lower.tolist(), upper.tolist(), strict=True))
+
+
+def quadratic_factors(call: Call) -> tuple[Sum, Sum] | None:
+    """The two affine sums whose product this is, if it is such a product or a square."""
+    a, b = call.args[0], call.args[-1]
+    if call.depth:
+        return None
+    return (a, b) if call.name == "product" else (a, a) if is_square(call) else None
+
+
+def is_square(call: Call) -> bool:
+    return call.name == "power" and call.args[1].constant == 2
