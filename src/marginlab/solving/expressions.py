@@ -150,8 +150,9 @@ class Parser:
                 continue
             if node.fixed:
                 total.constant += factor * _value(node)
-            elif factor:
-                variables[key := id(node)] = node
+                continue
+            variables[key := id(node)] = node
+            if factor:
                 linear[key] = linear.get(key, 0.0) + factor
 
     def _add_expression(self, total: Sum, node: Any, factor: float) -> None:
@@ -159,10 +160,10 @@ class Parser:
             self._add(total, node.args, factor)
         elif isinstance(node, expr.NegationExpression):
             self._add(total, node.args, -factor)
-        elif factor:
+        else:
             if id(node) not in self._known:
                 self._known[id(node)] = self._function(node)
-            total.add(self._known[id(node)], factor)
+            total.add(self._known[id(node)] if factor else Sum(), factor)
 
     def _function(self, node: Any) -> Sum:
         name = _name(node)
@@ -170,7 +171,8 @@ class Parser:
             return self.read(node.args[1 if test.constant else 2])
         args = tuple(self.read(a) for a in node.args if name != "external" or _may_vary(a))
         if all(argument.is_constant for argument in args):
-            return Sum(_value(node))
+            values = all_arguments(Call(name, args, node), (a.constant for a in args))
+            return Sum(_value(node._apply_operation(list(map(pyo.value, values)))))
         first, last = args[0], args[-1]
         if name == "product" and (first.is_constant or last.is_constant):
             number, other = (first, last) if first.is_constant else (last, first)

@@ -320,7 +320,7 @@ class Program:
         )
 
     def without(self, rows: Sequence[int], columns: Indices) -> tuple[Program, Indices]:
-        """Without these linear rows or whole cones, and linear variables; and each column's place."""
+        """Without these linear rows or cones, and linear variables; and each column's place."""
         kept, stays = np.ones(self.columns, bool), np.ones(self.rows + 1, bool)
         kept[columns], stays[rows] = False, False
         place, row_place = np.cumsum(kept) - 1, np.cumsum(stays) - 1

@@ -148,7 +148,8 @@ class TermReader:
             base = parser.read(node)
         except ValueError:
             return False
-        coefficients, variables = list(base.linear.values()), list(parser.variables.values())
+        variables = list(parser.variables.values())
+        coefficients = [base.linear.get(key, 0.0) for key in parser.variables]
         self.constant += factor * base.constant**2
         # Each variable multiplies those before it twice, and the constant multiplies all twice.
         for k, (times, value) in enumerate(
@@ -193,6 +194,8 @@ class TermReader:
             raise ValueError("its coefficient is missing or infinite")
         elif (tree := (parser := Parser()).read(node, factor)).is_constant:
             self.constant += tree.constant
+            for variable in parser.variables.values():  # it still needs a value
+                self._add(0.0, variable)
         else:
             self.symbolic.append((self.row, factor * node, tree, parser.variables))
 
