@@ -82,9 +82,7 @@ class Base:
             for part in (*unbuilt, *self.kept):
                 stack.enter_context(part.hidden())
             compiled = compile_model(model)
-        if (found := compiled.program.symbolic and reformulate(compiled.program)) and not (
-            len(found.program.exponentials.row) or found.program.symbolic
-        ):
+        if (found := reformulate(compiled.program)) and found.program.is_algebraic:
             compiled = compiled.reformulated(found)
         if not any(part.placeholders for part in unbuilt):
             return compiled, []
@@ -97,15 +95,7 @@ class Base:
 
 
 def _without_columns(compiled: Compiled, columns: Indices) -> Compiled:
-    old, dropped = compiled.program, set(columns.tolist())
-    program, place = old.without([], columns)
-    program = replace(
-        program,
-        symbolic=[replace(term, columns=place[term.columns]) for term in old.symbolic],
-        constant=old.constant,
-        ordered_sets=[(level, place[group].tolist()) for level, group in old.ordered_sets],
-        start=None if old.start is None else np.delete(old.start, columns),
-    )
+    program, dropped = compiled.program.without([], columns)[0], set(columns.tolist())
     variables = [v for j, v in enumerate(compiled.variables) if j not in dropped]
     return replace(compiled, program=program, variables=variables)
 

@@ -99,7 +99,7 @@ def compile_rule(
             others.append(term)
     if smooth:
         compiled = replace(compiled, program=replace(compiled.program, symbolic=others))
-    if others and (found := reformulate(compiled.program, disjunctions=False)):
+    if others and (found := reformulate(compiled.program, disjunctions=False, cones=False)):
         compiled = compiled.reformulated(found)
     program, variables = compiled.program, compiled.variables
     shared = [j for j, v in enumerate(variables) if is_shared(v)]
@@ -107,7 +107,7 @@ def compile_rule(
         raise NotReducible("the rule has integer variables, so its cost is not convex")
     if min(program.curved_rows.tolist(), default=program.rows) < program.rows:
         raise NotReducible("the rule has a nonlinear constraint")
-    if program.symbolic or len(program.exponentials.row):
+    if not program.is_algebraic:
         raise NotReducible("the rule's cost could not be proved a convex function of the lead")
     own = [j for j, v in enumerate(variables) if j not in shared and v is not rows.lead]
     lead = int(compiled.columns_of([rows.lead])[0])
