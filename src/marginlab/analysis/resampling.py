@@ -17,6 +17,7 @@ from marginlab.preferences import (
     as_count,
     as_seed,
     display,
+    hits,
     share_right,
     weight_right,
 )
@@ -43,10 +44,19 @@ class Bootstrap(display.Shown):
     held_out_share: float | None
     #: How many resamples had no preference, or gave weights that are all zero.
     without_weights: int
+    #: The same for choices: how often the chosen offer scores best in its set. None without sets.
+    hit_rate: float | None
+    #: What each row of ``weights`` was divided by.
+    totals: np.ndarray
 
     @property
     def resamples(self) -> int:
         return len(self.weights)
+
+    @property
+    def drawn(self) -> str:
+        """What was resampled: "respondents", "choice sets" or "judgements"."""
+        return self.fit.problem.statements.clusters[1]
 
     @property
     def training_share(self) -> float:
@@ -63,7 +73,7 @@ class Bootstrap(display.Shown):
     def importance_ranges(self) -> pd.DataFrame:
         """The same for each criterion's weight, the rise of its curve or its Shapley value."""
         encoding = self.fit.problem.encoding
-        draws = self.weights.to_numpy() @ encoding.importance.T
+        draws = encoding.importance_of(self.weights.to_numpy())
         return self._ranges(draws, encoding.criteria.names)
 
     def _ranges(self, draws: np.ndarray, names: Any) -> pd.DataFrame:
@@ -77,8 +87,9 @@ class Bootstrap(display.Shown):
         right = f"The fit gets {self.training_share:.1%} of the stated pairs right"
         if self.held_out_share is not None:
             right += f", and refits get {self.held_out_share:.1%} of the pairs held out from them"
+        title = f"{100 * self.level:g}% bootstrap ranges, from {self.resamples:,} resamples"
         parts: list[display.Section] = [
-            (f"{100 * self.level:g}% bootstrap ranges, from {self.resamples:,} resamples", table),
+            (title if self.drawn == "judgements" else f"{title} of the {self.drawn}", table),
             (f"{right}.", None),
         ]
         if self.without_weights:
@@ -91,7 +102,7 @@ class Bootstrap(display.Shown):
         return {
             "weight_ranges": display.by_row(self.weight_ranges),
             "importance_ranges": display.by_row(self.importance_ranges),
-            **{name: getattr(self, name) for name in figures},
+            **{name: getattr(self, name) for name in (*figures, "hit_rate", "drawn")},
         }
 
 
@@ -106,6 +117,7 @@ def bootstrap(
     """Refit a soft margin to judgements drawn with replacement, on the same scaling and C.
 
     A judgement is a pair, an indifference, or a ranked or graded action with all of its pairs.
+    Where the problem has respondents, or else choice sets, those are drawn whole.
     The fit's formulation, norm, loss and edits are kept. A model whose rows are written or read one
     by one cannot count a row twice, so it gets random halves at a C raised to match, which vary
     as much. At ``time_limit`` the resamples fitted so far are used.
@@ -121,9 +133,11 @@ def bootstrap(
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
 
-    problem, size, deadline = fit.problem, fit.problem.statements.size, deadline_after(time_limit)
+    problem, deadline = fit.problem, deadline_after(time_limit)
+    cluster = problem.statements.clusters[0]
+    size = int(cluster.max()) + 1
     random = np.random.default_rng(as_seed(seed))
-    draws, held_out, empty = [], np.zeros(2), 0
+    draws, totals, held_out, chosen_first, empty = [], [], np.zeros(2), np.zeros(2), 0
     in_halves = not fit.result.is_from_arrays
     for done in range(resamples):
         log.info("Resample %d of %d", done + 1, resamples)
@@ -131,7 +145,8 @@ def bootstrap(
             drawn = random.permutation(size)[: (size + 1) // 2]
         else:
             drawn = random.integers(size, size=size)
-        chosen, spec = np.sort(drawn), fit.spec
+        times = np.bincount(drawn, minlength=size)[cluster]
+        chosen, spec = np.arange(len(times)).repeat(times), fit.spec
         if not (train := problem.subset(chosen)).has_preference:
             empty += 1
             continue
@@ -146,14 +161,18 @@ def bootstrap(
             empty += 1
             continue
         draws.append(refit.weights.to_numpy())
-        test = problem.subset(np.flatnonzero(np.bincount(chosen, minlength=size) == 0))
+        totals.append(problem.encoding.total(result.x))
+        test = problem.subset(np.flatnonzero(times == 0))
+        if test.statements.pair_sets is not None:
+            chosen_first += hits(test, test.pair_leads(draws[-1]))
         held_out += weight_right(test.families(soft=True, weighted=True), draws[-1])
 
     if len(draws) < min(_FEWEST, resamples // 2):
         cause = "the time limit was reached" if len(draws) + empty < resamples else "most were zero"
         raise SolverError(f"Only {len(draws)} resamples gave weights, too few for ranges: {cause}.")
-    share = float(held_out[0] / held_out[1]) if held_out[1] else None
-    return Bootstrap(fit, pd.DataFrame(draws, columns=fit.weights.index), level, share, empty)
+    share, hit_rate = (float(a / b) if b else None for a, b in (held_out, chosen_first))
+    weights = pd.DataFrame(draws, columns=fit.weights.index)
+    return Bootstrap(fit, weights, level, share, empty, hit_rate, np.array(totals))
 
 
 def _total_weight(problem: DecisionProblem) -> float:

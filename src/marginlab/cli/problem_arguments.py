@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 #: Options that mean something only for a table of actions.
 TABLE_OPTIONS = (
     *("prefer", "indifferent", "ranking", "rank_column", "grades", "grade_column"),
-    *("grade_levels", "ordinal", "value"),
+    *("grade_levels", "ordinal", "value", "free", "nominal", "missing", "rankings", "name_column"),
+    *("choice_set", "chosen", "respondent", "offer", "weight", "available", "differences"),
 )
 READING_OPTIONS = ("sheet", "decimal", "encoding")
 #: Options that are keys of a problem file.
@@ -46,13 +47,34 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
         help="such as 'price >= 20%%' or 'C4 <= 5*C3'; may be repeated",
     )
 
+    many = parser.add_argument_group("many people's choices and rankings")
+    for option, meaning in (
+        ("--chosen", "marks the chosen offer, or names it"),
+        ("--choice-set", "names each offer's choice set; in wide form, optional"),
+        ("--respondent", "names who chose; also in a file of pairs"),
+        ("--offer", "labels the offers of a set"),
+        ("--weight", "says how many times a set or a pair counts"),
+        ("--available", "says which offers could be chosen"),
+    ):
+        many.add_argument(option, metavar="NAME", help=f"the column that {meaning}")
+    many.add_argument(
+        "--differences", action="store_true", default=None, help="a row is one offer minus another"
+    )
+    many.add_argument(
+        "--rankings", type=Path, metavar="FILE", help="a row for each person, or a PrefLib file"
+    )
+
     table = parser.add_argument_group("criteria")
     names: dict[str, Any] = {"type": name_list, "action": "extend", "metavar": "A,B"}
     table.add_argument("--minimize", "--minimise", **names, help="where less is better")
+    table.add_argument("--free", **names, help="where the weight may have either sign")
+    table.add_argument("--nominal", **names, help="whose levels have no order")
+    table.add_argument("--missing", choices=["range"], help="a gap spans its column's range")
     table.add_argument("--ignore", **names, help="columns that are no criteria")
     table.add_argument(
         "--ordinal", action="append", metavar="NAME=WORST,…,BEST", help="a criterion's levels"
     )
+    table.add_argument("--name-column", metavar="NAME", help="names the actions; none numbers them")
     table.add_argument("--upper", type=Path, metavar="FILE", help="upper ends of interval scores")
     table.add_argument("--scale", help="range (default), none, or divisors: price=5000,time=60")
     table.add_argument("--value", help="linear (default), piecewise:SEGMENTS or choquet:ORDER")

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "source",
         type=Path,
         metavar="TABLE",
-        help="a table whose first column names the actions, a TOML problem file, or XMCDA",
+        help="a table of actions, choice data, a TOML problem file, XMCDA, or a PrefLib file",
     )
     add_problem_arguments(parser)
     analysis = parser.add_argument_group("analysis")
@@ -33,13 +34,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="what all compatible weights agree on; with --C, bootstrap ranges",
     )
     analysis.add_argument(
+        "--group", action="store_true", help="each respondent's weights, and a consensus"
+    )
+    analysis.add_argument(
+        "--unit", metavar="NAME", help="give trade-offs in this criterion, such as a price"
+    )
+    analysis.add_argument(
+        "--offers", type=Path, metavar="FILE", help="predict the shares of these new offers"
+    )
+    analysis.add_argument(
         "--seed", type=int, default=0, help="for the draws of --robust and --report"
     )
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="print JSON instead of tables")
     output.add_argument("--top", type=int, default=15, metavar="N", help="rows of long tables")
     output.add_argument(
-        "--output", "-o", type=Path, metavar="FILE", help="write .csv (the ranking), .xlsx or .json"
+        "--output",
+        "-o",
+        type=Path,
+        metavar="FILE",
+        help="write .xlsx, .json, or .csv: the ranking, or a survey's or a group's weights",
     )
     add_report_arguments(output)
 
@@ -48,37 +62,37 @@ def run(arguments: argparse.Namespace) -> int:
     from marginlab.preferences import display
 
     loaded = load_problem(arguments.source, arguments)
+    inputs = [*loaded.inputs, *([arguments.offers] if arguments.offers else [])]
     if arguments.output:
-        files.check_output(arguments.output, loaded.inputs)
-    check_report(arguments, loaded.inputs)
+        files.check_output(arguments.output, inputs)
+    check_report(arguments, inputs)
     shown = max(arguments.top, 1)
     with ml.progress():
-        fit, analyses = _results(loaded.problem, loaded.settings, arguments)
+        results = _results(loaded.problem, loaded.settings, arguments)
         # The analyses are worked out as they are read, so they are read while progress shows.
         if arguments.json:
-            document = fit.to_dict() if fit else {}
-            document |= {name: result.to_dict() for name, result in analyses.items()}
+            document = results["fit"].to_dict() if "fit" in results else {}
+            document |= {name: r.to_dict() for name, r in results.items() if name != "fit"}
         else:
-            results = [*([fit] if fit else []), *analyses.values()]
-            texts = [display.text_of(result.sections(shown)) for result in results]
+            texts = [display.text_of(result.sections(shown)) for result in results.values()]
 
     if arguments.json:
         print_json(document)
     else:
         print("\n\n".join(texts))
-    if fit is None:
-        write_report(analyses["conflicts"], arguments, loaded.inputs, top=shown)
+    if list(results) == ["conflicts"]:
+        write_report(results["conflicts"], arguments, inputs, top=shown)
         advice = "Drop statements, or allow some disagreement with --C auto"
         print(f"marginlab: No weights honour all the statements. {advice}.", file=sys.stderr)
         return 1
     if arguments.output:
-        ml.write_tables(arguments.output, _tables(fit, analyses), inputs=loaded.inputs)
+        ml.write_tables(arguments.output, _tables(results), inputs=inputs)
     write_report(
-        fit,
+        results.get("survey") or results.get("group") or results.get("fit"),
         arguments,
-        loaded.inputs,
+        inputs,
         top=shown,
-        analyses=[result for name, result in analyses.items() if name != "conflicts"],
+        analyses=[results[name] for name in ("robustness", "bootstrap") if name in results],
         seed=arguments.seed,
         time_limit=loaded.settings.get("time_limit"),
     )
@@ -87,30 +101,93 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _results(
     problem: Any, settings: dict[str, Any], arguments: argparse.Namespace
-) -> tuple[Any, dict[str, Any]]:
-    """The fit and the analyses by name. There is no fit if --conflicts shows why not."""
-    limit, analyses = settings.get("time_limit"), dict[str, Any]()
+) -> dict[str, Any]:
+    """The fit and the analyses by name, in the order in which they are printed."""
+    how = {"seed": arguments.seed, "time_limit": settings.get("time_limit")}
+    results: dict[str, Any] = {}
     if arguments.conflicts:
-        analyses["conflicts"] = ml.conflicts(problem, time_limit=limit)
+        results["conflicts"] = ml.conflicts(problem, time_limit=how["time_limit"])
+    if arguments.robust and not problem.has_preference:
+        if arguments.report:
+            raise ml.InputError("A report needs a preference to learn from. Try --output instead.")
+        return results | {"robustness": ml.robustness(problem, **how)}
+    offers = arguments.offers and _read_offers(arguments, problem)
+    group = _group(problem, settings) if arguments.group else None
+    is_survey = problem.is_survey or arguments.unit is not None or offers is not None
+    if group and not (is_survey or arguments.robust):
+        return results | {"group": group}
+
     try:
-        fit = ml.learn_weights(problem, **settings)
+        results = {"fit": (fit := _fit(problem, settings, bool(group)))} | results
     except ml.InconsistentPreferences:
         if not arguments.conflicts:
             raise
-        return None, analyses
+        return results
     if arguments.robust and fit.C is None:
-        analyses["robustness"] = ml.robustness(problem, seed=arguments.seed, time_limit=limit)
+        results["robustness"] = ml.robustness(problem, **how)
     elif arguments.robust:
-        analyses["bootstrap"] = ml.bootstrap(fit, seed=arguments.seed, time_limit=limit)
-    return fit, analyses
+        results["bootstrap"] = ml.bootstrap(fit, **how)
+    if group:
+        results["group"] = group
+    if is_survey:
+        given = {"unit": arguments.unit, "offers": offers, "refits": results.get("bootstrap")}
+        results = {"survey": ml.analyse_survey(fit, group=group, **given, **how)} | results
+    return results
 
 
-def _tables(fit: Any, analyses: dict[str, Any]) -> dict[str, Any]:
+def _fit(problem: Any, settings: dict[str, Any], in_group: bool) -> Any:
+    """Many people seldom all agree. If they do not, and no C is given, they get a logit model."""
+    from marginlab.preferences import survey_C
+
+    if "C" in settings or not (in_group or problem.statements.pair_sets is not None):
+        return ml.learn_weights(problem, **settings)
+    if not settings.keys() & {"loss", "p"}:
+        with suppress(ml.InconsistentPreferences):
+            return ml.learn_weights(problem, **settings)
+        settings = {"loss": "logistic", **settings}
+    return ml.learn_weights(problem, C=survey_C(problem), **settings)
+
+
+def _read_offers(arguments: argparse.Namespace, problem: Any) -> Any:
+    """Its first column names the offers, unless it is a criterion."""
+    reading = {key: getattr(arguments, key) for key in ("decimal", "encoding")}
+    offers = files.read_table(arguments.offers, index=False, **reading)
+    first = offers.columns[0]
+    is_criterion = files.name_key(first) in map(files.name_key, problem.criteria.names)
+    if problem.offers_in(offers) is offers and not is_criterion:
+        offers = files.read_table(arguments.offers, **reading)
+    else:
+        offers.index += 1
+    with files.reading(arguments.offers):
+        problem.encode(problem.offers_in(offers))
+    return offers
+
+
+def _group(problem: Any, settings: dict[str, Any]) -> Any:
+    if stray := settings.keys() & {"norm", "p"}:
+        raise ml.InputError(f"The group's model has no {min(stray)}, so leave it out with --group.")
+    return ml.learn_group(problem, **{k: v for k, v in settings.items() if v != "auto"})
+
+
+def _tables(results: dict[str, Any]) -> dict[str, Any]:
+    """The first is the one that a CSV file gets."""
     from marginlab.preferences import summary
 
-    tables = {"ranking": summary.ranking_table(fit), "weights": summary.weights_table(fit)}
-    tables |= {title.lower(): table for title, table in summary.value_tables(fit).items()}
-    tables["weights"] = tables["weights"].rename(index=str)
-    if result := analyses.get("robustness") or analyses.get("bootstrap"):
+    tables = {}
+    if group := results.get("group"):
+        tables["respondents"] = group.weights.rename(columns=str)
+        tables |= {"spread": group.spread, "disagreement": group.disagreement.to_frame()}
+    if fit := results.get("fit"):
+        if not fit.problem.is_survey:
+            tables["ranking"] = summary.ranking_table(fit)
+        tables["weights"] = summary.weights_table(fit).rename(index=str)
+        for title, table in summary.value_tables(fit).items():
+            tables.setdefault(title.lower(), table)
+    if survey := results.get("survey"):
+        own = {"trade-offs": survey.trade_offs, "shares": survey.shares}
+        tables |= {name: table for name, table in own.items() if table is not None}
+    if result := results.get("robustness") or results.get("bootstrap"):
+        if not fit:
+            tables["first places"] = result.best_share.sort_values(ascending=False).to_frame()
         tables["weight ranges"] = result.weight_ranges.rename(index=str).rename_axis("weight")
     return tables

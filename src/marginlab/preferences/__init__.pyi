@@ -1,10 +1,13 @@
 from . import display as display
 from . import summary as summary
+from .agreement import hits as hits
 from .agreement import share_right as share_right
 from .agreement import weight_right as weight_right
 from .arguments import as_count as as_count
 from .arguments import as_names as as_names
 from .arguments import as_seed as as_seed
+from .choices import ChoiceProblem as ChoiceProblem
+from .choices import choice_problem as choice_problem
 from .choquet import Choquet as Choquet
 from .criteria import Criteria as Criteria
 from .criteria import positions as positions
@@ -16,6 +19,9 @@ from .feasibility import FeasibilityOracle as FeasibilityOracle
 from .feasibility import Key as Key
 from .feasibility import without_rounding as without_rounding
 from .fit import WeightsFit as WeightsFit
+from .group import learn_group as learn_group
+from .group import survey_C as survey_C
+from .group_fit import GroupFit as GroupFit
 from .instance import ModelInstance as ModelInstance
 from .instance import ModelSpec as ModelSpec
 from .irreducible import InconsistentPreferences as InconsistentPreferences
@@ -27,6 +33,7 @@ from .path import weight_path as weight_path
 from .piecewise import Piecewise as Piecewise
 from .problem import DecisionProblem as DecisionProblem
 from .problem import check_problem as check_problem
+from .problem import midpoints as midpoints
 from .problem_file import ProblemFile as ProblemFile
 from .problem_file import read_problem as read_problem
 from .ranking import rank_actions as rank_actions

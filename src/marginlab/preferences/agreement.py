@@ -7,6 +7,8 @@ import numpy as np
 from marginlab.reduction import Rows
 from marginlab.solving import Vector
 
+from .problem import DecisionProblem
+
 
 def weight_right(families: Sequence[Rows], w: Vector) -> tuple[float, float]:
     """The weight of the strict preferences that w gets right, a tie counting half, and of all."""
@@ -16,6 +18,18 @@ def weight_right(families: Sequence[Rows], w: Vector) -> tuple[float, float]:
         whole, wrong, not_right = map(view.weight_below, (np.inf, -tie, tie))
         right, total = right + whole - (wrong + not_right) / 2, total + whole
     return right, total
+
+
+def hits(problem: DecisionProblem, leads: Vector) -> tuple[float, float]:
+    """The weight of the choices that these leads of the listed pairs predict, and of all.
+
+    Offers that tie for first share the hit, so leads of 0 give what guessing would.
+    """
+    said, tie = problem.statements, 1e-12 * np.abs(leads).max(initial=0.0)
+    own = np.ones(len(leads)) if said.pair_weights is None else said.pair_weights
+    weight = np.bincount(said.choices, own) / np.bincount(said.choices)
+    beaten, tied = (np.bincount(said.choices, test) for test in (leads < -tie, abs(leads) <= tie))
+    return float(weight @ ((beaten == 0) / (1 + tied))), float(weight.sum())
 
 
 def share_right(families: Sequence[Rows], w: Vector) -> float:

@@ -33,6 +33,7 @@ class Choquet(ValueModel):
         as_count(self.order, "order")
 
     def encode(self, criteria: Criteria) -> Encoding:
+        criteria.require_directions("A capacity")
         return ChoquetEncoding(criteria, min(int(self.order), len(criteria.names)))
 
 

@@ -12,10 +12,11 @@ from marginlab.files import match_keys, match_names, name_key
 from marginlab.solving import Indices, Vector
 from marginlab_models import as_positive
 
-from .arguments import as_names
+from .arguments import as_labels, as_names, known_names
 
 MAX_CRITERIA = 2_000
 MAX_SCORES = 200_000_000
+MAX_NOMINAL_LEVELS = 1_000
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,12 @@ class Criteria:
     """How each column of a table becomes a value: (score − origin) / unit, with higher better.
 
     A minimised criterion has a negative unit. An ordinal one's value is its level, 0 the worst.
+    Nothing is known to be better on a free or a nominal one.
     """
 
     names: list[Hashable]
     minimized: list[Hashable]
-    #: The levels of each ordinal criterion, worst first.
+    #: The levels of each ordinal criterion, worst first, and those of each nominal one.
     levels: dict[Hashable, list[Hashable]]
     #: The worst score among the actions that statements name, and the signed divisor.
     origin: Vector
@@ -36,9 +38,13 @@ class Criteria:
     top: Vector
     #: False under ``scale="none"``.
     rescaled: bool = True
+    free: tuple[Hashable, ...] = ()
+    nominal: tuple[Hashable, ...] = ()
 
     @classmethod
-    def of(cls, table: pd.DataFrame, minimize: Any, ordinal: Mapping[Any, Any] | None) -> Self:
+    def of(
+        cls, table: pd.DataFrame, minimize: Any, ordinal: Any, free: Any = (), nominal: Any = ()
+    ) -> Self:
         """The criteria of a table, not scaled yet."""
         names = table.columns.tolist()
         if not names or not len(table):
@@ -51,7 +57,7 @@ class Criteria:
                 f"{MAX_CRITERIA:,} criteria and {MAX_SCORES:,} scores. Is it transposed?"
             )
         check_unique(table.columns, "criteria")
-        minimized = match_names(as_names(minimize), names, "criterion")
+        minimized = known_names(minimize, names, "criterion")
         if not isinstance(ordinal, Mapping | None):
             raise InputError('ordinal must give each criterion its levels: {"size": ["S", "M"]}.')
         given = match_keys(ordinal or {}, names, "criterion")
@@ -63,10 +69,59 @@ class Criteria:
                 raise InputError(
                     f"{name!r} is ordinal: list its levels worst first, and do not minimize it."
                 )
+        free, nominal = (known_names(given, names, "criterion") for given in (free, nominal))
+        # Directions that the table's file states give way to what the user says.
+        open_ = set(names).difference(minimized, levels, free, nominal)
+        minimized += [name for name in table.attrs.get("minimize", ()) if name in open_]
         sign = np.array([-1.0 if name in minimized else 1.0 for name in names])
-        return cls(names, minimized, levels, np.zeros(len(names)), sign, np.ones(len(names)))
+        criteria = cls(names, minimized, levels, np.zeros(len(names)), sign, np.ones(len(names)))
+        return criteria._with_undirected(table, free, nominal) if free or nominal else criteria
 
-    def scores(self, table: pd.DataFrame) -> Vector:
+    def _with_undirected(self, table: pd.DataFrame, free: Any, nominal: Any) -> Self:
+        kinds = dict.fromkeys(self.minimized, "minimised") | dict.fromkeys(self.levels, "ordinal")
+        for kind, given in (("free", free), ("nominal", nominal)):
+            for name in given:
+                if kinds.setdefault(name, kind) != kind:
+                    raise InputError(f"{name!r} cannot be both {kinds[name]} and {kind}.")
+        free, nominal = (tuple(n for n in kinds if kinds[n] == k) for k in ("free", "nominal"))
+        levels = {name: as_labels(table[name])[1].tolist() for name in nominal}
+        for name, found in levels.items():
+            if len(found) > MAX_NOMINAL_LEVELS or len(found) * len(table) > MAX_SCORES:
+                raise LimitError(
+                    f"{name!r} has {len(found):,} levels, past the limit of {MAX_NOMINAL_LEVELS:,} "
+                    f"levels or {MAX_SCORES:,} levels × actions. If it only names rows, ignore it."
+                )
+        return replace(self, levels=self.levels | levels, free=free, nominal=nominal)
+
+    @property
+    def undirected(self) -> list[int]:
+        """The positions of the free and the nominal criteria."""
+        return [self.names.index(name) for name in (*self.free, *self.nominal)]
+
+    def require_directions(self, who: str, nominal: bool = True) -> None:
+        """Refuse free criteria and, unless told otherwise, nominal ones."""
+        if names := [*self.free, *(self.nominal if nominal else ())]:
+            kind = "free" if self.free else "nominal"
+            raise InputError(
+                f"{who} needs to know what is better on each criterion, and {names[0]!r} is "
+                f"{kind}. Give it a direction, or leave it out."
+            )
+
+    def with_gaps_filled(self, table: pd.DataFrame, upper: Any) -> tuple[pd.DataFrame, Any]:
+        """Lower and upper ends, between which a missing score spans its column's range."""
+        low, high = self.interval_scores(table, upper, gaps=True)
+        if not np.isnan(low).any() and not np.isnan(high).any():
+            return table, upper
+        known = np.vstack([low, high])
+        ends = []
+        for scores, extreme in ((low, np.fmin), (high, np.fmax)):
+            filled = np.where(np.isnan(scores), extreme.reduce(known), scores)
+            ends.append(pd.DataFrame(filled, table.index, table.columns))
+            for name, levels in self.levels.items():
+                ends[-1][name] = ends[-1][name].map(dict(enumerate(levels)))
+        return ends[0], ends[1]
+
+    def scores(self, table: pd.DataFrame, gaps: bool = False) -> Vector:
         """A new array of the table's numbers in criteria order, with levels as 0, 1, 2, …"""
         if (columns := table.columns.tolist()) != self.names:
             check_unique(table.columns, "criteria")
@@ -74,9 +129,14 @@ class Criteria:
         is_plain = not self.levels and (cells := table.to_numpy()).dtype.kind in "fiub"
         scores = np.array(cells, dtype=float) if is_plain else self._mixed_scores(table)
         # The sum is the quick test, but it can also overflow.
-        if not np.isfinite(scores.sum()) and not np.isfinite(scores).all():
-            i, j = np.argwhere(~np.isfinite(scores))[0]
+        if np.isfinite(scores.sum()):
+            return scores
+        wrong = np.isinf(scores) | np.isnan(scores).all(axis=0) if gaps else ~np.isfinite(scores)
+        if wrong.any():
+            i, j = np.argwhere(wrong)[0]
             fault = "missing" if np.isnan(scores[i, j]) else "infinite"
+            if fault == "missing" and j not in self.undirected and not gaps:
+                fault += '. With missing="range" (--missing range) it spans its column\'s range'
             raise InputError(f"The score of {_cell(table, i, self.names[j])} is {fault}.")
         return scores
 
@@ -117,7 +177,7 @@ class Criteria:
         if isinstance(scale, Mapping | pd.Series):
             for name, unit in match_keys(scale, self.names, "criterion").items():
                 if name in self.levels:
-                    raise InputError(f"{name!r} is ordinal, so it has no scale.")
+                    raise InputError(f"{name!r} is ordinal or nominal, so it has no scale.")
                 size[self.names.index(name)] = as_positive(unit, f"The scale of {name!r}")
         elif scale is None or name_key(scale) == "none":
             size[:], rescaled = 1.0, False
@@ -143,9 +203,11 @@ class Criteria:
             lower[:, swapped], upper[:, swapped] = upper[:, swapped], lower[:, swapped]
         return lower, upper
 
-    def interval_scores(self, table: pd.DataFrame, upper: Any) -> tuple[Vector, Vector]:
+    def interval_scores(
+        self, table: pd.DataFrame, upper: Any, gaps: bool = False
+    ) -> tuple[Vector, Vector]:
         """Both ends of every score. Without ``upper`` they are one and the same array."""
-        lower = self.scores(table)
+        lower = self.scores(table, gaps)
         if upper is None:
             return lower, lower
         upper = as_table(upper)
@@ -155,7 +217,13 @@ class Criteria:
         rows = positions(table.index, upper.index, "action (in the upper ends)")
         for name, column in match_keys(upper, ends.columns, "criterion").items():
             ends[name] = column.to_numpy()[rows]
-        high = self.scores(ends)
+        high = self.scores(ends, gaps)
+        for j in () if gaps else self.undirected:
+            if (wide := lower[:, j] != high[:, j]).any():
+                raise InputError(
+                    f"The score of {_cell(table, wide.argmax(), self.names[j])} must be known "
+                    "exactly, as a free or nominal criterion has no worst case."
+                )
         if (lower > high).any():
             i, j = np.argwhere(lower > high)[0]
             raise InputError(
@@ -211,5 +279,6 @@ def _number(table: pd.DataFrame, row: int, name: Hashable, cell: Any) -> float:
     except (TypeError, ValueError):
         raise InputError(
             f"The score of {_cell(table, row, name)} is {cell!r}, not a number. If {name!r} has "
-            "levels, list them worst first with `ordinal`; if it is no criterion, leave it out."
+            "levels, list them worst first with `ordinal`, or call it `nominal` if they have no "
+            "order; if it is no criterion, leave it out."
         ) from None

@@ -161,6 +161,8 @@ class _CertificateLP:
         model = conflict_certificate(
             strict, cone=problem.encoding.cone, weak=weak, indifferent=equal
         )
+        if problem.criteria.free:  # weights that are not zero may then have any sum
+            model.nonzero.deactivate()
         compiled = compile_model(model)
         place = {id(row): i for i, row in enumerate(compiled.constraints)}
         #: For each row of a statement, then each extra row: its place in the program, and its

@@ -16,7 +16,6 @@ from marginlab_models import Cone
 
 from . import summary
 from .choquet import ChoquetEncoding
-from .criteria import as_table
 from .display import SHOWN, Section, Shown
 from .explanation import ROUNDING, STATES, Explained, as_column, check_listable
 from .instance import ModelInstance, ModelSpec
@@ -103,7 +102,7 @@ class WeightsFit(Shown):
 
     @cached_property
     def _shares(self) -> Vector:
-        return self._omega / self._omega.sum()
+        return self._omega / self.problem.encoding.total(self._omega)
 
     @cached_property
     def raw_weights(self) -> pd.Series:
@@ -112,13 +111,13 @@ class WeightsFit(Shown):
 
     @cached_property
     def weights(self) -> pd.Series:
-        """The weights as shares of their total."""
+        """The weights as shares of their total, in which a free criterion counts by its size."""
         return pd.Series(self._shares, list(self.problem.encoding.names), name="weight")
 
     @cached_property
     def importance(self) -> pd.Series:
-        """By criterion: its weight, the whole rise of its curve, or its Shapley value."""
-        shares = self.problem.encoding.importance @ self._shares
+        """By criterion: its weight, the whole range of its values, or its Shapley value."""
+        shares = self.problem.encoding.importance_of(self._shares)
         return pd.Series(shares, self.problem.criteria.names, name="importance")
 
     @cached_property
@@ -191,7 +190,7 @@ class WeightsFit(Shown):
 
     def score(self, table: pd.DataFrame, upper: pd.DataFrame | None = None) -> pd.Series:
         """The values of other actions, on the fitted ranges. Further columns are ignored."""
-        table = as_table(table)
+        table = self.problem.offers_in(table)
         return self._scored(midpoints(self.problem.encode(table, upper)), table.index)
 
     def _scored(self, features: Vector, actions: pd.Index) -> pd.Series:
@@ -210,7 +209,7 @@ class WeightsFit(Shown):
         # A long table has many scores that are close by chance, so it is given less room for ties.
         precision = np.clip(1e-4 / len(features), 1e-12, 1e-9 if self._is_exact else 1e-6)
         asked = self._families[0].margin
-        margin = abs(asked / self._omega.sum()) if asked > 0 else None
+        margin = abs(asked / self.problem.encoding.total(self._omega)) if asked > 0 else None
         ranks = rank_actions(features, self._shares, self._spans, precision, margin)
         return pd.Series(ranks, self.problem.actions, name="rank")
 

@@ -107,7 +107,7 @@ class ModelInstance:
         if not self.tables[STRICT].parts:
             raise InputError(
                 "No action is said to be better than another, so there is nothing to learn from. "
-                "Give pairs, a ranking or grades."
+                "Give pairs, a ranking or grades, or for choice data name the column `chosen`."
             )
 
     def solve(self, how: SolveOptions) -> Result:

@@ -27,7 +27,9 @@ class InconsistentPreferences(MarginlabError):
         if all(isinstance(statement, Restriction) for statement in self.conflict):
             return f"Only weights that are all zero meet these restrictions:{lines}"
         if len(self.conflict) == 1:
-            head = "No weights can honour this statement (should a criterion be minimised?)"
+            head = (
+                "No weights can honour this statement (should a criterion be minimised, or free?)"
+            )
             advice = "Drop it"
         else:
             head, advice = "No weights can honour all of these statements", "Drop one of them"

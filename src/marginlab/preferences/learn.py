@@ -11,11 +11,12 @@ from marginlab.reduction import SolveOptions
 from marginlab.solving import TOLERANCE, NotOptimal, Status, deadline_after
 from marginlab_models import Lq, Norm, Rule, as_loss, as_norm, as_positive
 
+from .criteria import Criteria
 from .fit import WeightsFit
 from .instance import ModelInstance, ModelSpec
 from .irreducible import InconsistentPreferences, irreducible_conflict
-from .model_rows import STRICT
 from .problem import DecisionProblem, check_problem
+from .simple_conflicts import criteria_values
 from .time_limit import limited_to
 from .validation import cross_validate
 
@@ -43,14 +44,15 @@ def learn_weights(
     """The weights that honour the statements with the widest margin.
 
     Raises InconsistentPreferences if a hard margin has none, and ZeroWeights if all are zero, most
-    often because a criterion should have been minimised.
+    often because a criterion has the wrong direction.
 
     Args:
         norm: The norm on the weights: a number of at least 1, ``math.inf`` or a Norm.
         C: None holds every statement. A number is the price of falling short of the margin, and
             "auto" chooses one. From 50 judgements, that is the power of ten from 0.01 to 10⁴ that
-            gets most preferences right in seeded 5-fold cross-validation. With fewer, it is the one
-            from 1 to 10⁸ that gets most of them right, and the least that leaves no more shortfall.
+            gets most preferences right in seeded 5-fold cross-validation, which holds out whole
+            respondents or choice sets. With fewer, it is the one from 1 to 10⁸ that gets most of
+            them right, and the least that leaves no more shortfall.
         p: The power of each shortfall under a soft margin.
         solver, options: As in ``solve``.
         time_limit: Seconds for the whole call; an hour by default.
@@ -127,14 +129,27 @@ def _check_relative_gap(fit: WeightsFit) -> None:
         )
 
 
+def _advice_on_directions(against: list[Any], criteria: Criteria) -> str:
+    advice: dict[str, list[str]] = {}
+    for name in against[:12]:
+        if name in criteria.minimized:
+            text = "score higher on {}. If more is better there, stop minimising those"
+        elif name in criteria.levels:
+            text = "have earlier levels of {}. List the levels worst first"
+        else:
+            text = "score lower on {}. If less is better there, list those under `minimize`"
+        advice.setdefault(text, []).append(str(name))
+    sentences = (text.format(", ".join(names)) for text, names in advice.items())
+    return "the preferred actions " + ". They ".join(sentences)
+
+
 def _why_zero(fit: WeightsFit) -> str:
-    total = sum(rows.total.rows for rows in fit.instance.tables[STRICT].parts)
-    against = [str(fit.problem.encoding.names[j]) for j in np.flatnonzero(total < 0)]
+    criteria, values = fit.problem.criteria, criteria_values(fit.problem)
+    families = fit.problem.statements.families(values, values, soft=False, weighted=True)
+    total = sum(rows.total.rows for rows in families if not rows.two_sided)
+    against = [name for name, t in zip(criteria.names, np.ravel(total), strict=False) if t < 0]
     if np.max(total) <= 0 and against:
-        cause = (
-            f"the preferred actions score lower on {', '.join(against[:12])}. If less is better "
-            "there, list those criteria under `minimize`"
-        )
+        cause = _advice_on_directions(against, criteria)
     elif np.max(total) <= 0:
         cause = "the preferences cancel out, or compare actions with equal scores"
     elif fit.C is None and fit.solution.compiled and fit.solution.compiled.sense < 0:

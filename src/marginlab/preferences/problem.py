@@ -1,6 +1,6 @@
 """``DecisionProblem``: a table and what is known about preferences, checked and scaled."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from typing import Any, Self
@@ -9,13 +9,22 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
+from marginlab.files import match_names
 from marginlab.reduction import Features, RowTable
 from marginlab.solving import Indices, Vector
 from marginlab_models import Cone
 
 from .criteria import Criteria, as_table, check_unique
 from .restrictions import parse_restrictions
-from .statements import Family, Statements, read_order, read_pairs, read_weights
+from .statements import (
+    Family,
+    Statements,
+    read_order,
+    read_pairs,
+    read_respondents,
+    read_weights,
+    split_pairs,
+)
 from .value import Linear, ValueModel
 
 
@@ -32,10 +41,12 @@ class DecisionProblem:
             best action down.
         grades: Grades by action, higher better, where equal grades say nothing.
         indifferent: Pairs of actions that are equally good.
-        minimize: The criteria on which less is better.
+        minimize: The criteria on which less is better, beside any that the table's file marks so.
         ordinal: The levels of each criterion that is not a number, worst first. A level gets a
             weight such as "C1=High". The worst is held at 0, since weight there moves all scores
             alike.
+        free: Criteria whose weight may have either sign. Under Piecewise their curves may peak.
+        nominal: Criteria whose levels have no order. Each gets a weight, such as "brand=North".
         restrictions: Text such as "C4 <= 5*C3" or "price >= 20%", about the weights as shown. They
             are linear, may be chained ("10% <= a <= 30%", "a/b <= 5"), and are parsed, never
             evaluated. Quote a name that is a number. < and > are refused, as no best weights would
@@ -43,12 +54,20 @@ class DecisionProblem:
         upper: The upper ends of scores that are intervals. ``table`` then holds the lower ends.
             Columns left out are exact. Preferences hold in the worst case; scores, rankings and
             indifferences use midpoints.
+        missing: "range" takes a missing score as an interval over its column's range.
         scale: "range" divides each criterion by its range over the actions that statements name.
             "none" leaves scores as they are. A mapping gives divisors, and the range for the rest.
             A range spans all intervals. If it is 0, the table's range serves, and then 1.
         value: The value model; a weighted sum by default.
         prefer_weights, indifferent_weights: How many times each pair counts under a soft margin.
+        prefer_respondents, indifferent_respondents: Who stated each pair. Folds and resamples then
+            take whole respondents, and ``learn_group`` can be used. A DataFrame of pairs may hold
+            these and the weights as further columns: give their headings, unless those are
+            "respondent" or "person", and "weight" or "count".
     """
+
+    #: What was left out in reading the data.
+    remarks: Sequence[str] = ()
 
     def __init__(
         self,
@@ -66,20 +85,37 @@ class DecisionProblem:
         value: ValueModel | None = None,
         prefer_weights: Any = None,
         indifferent_weights: Any = None,
+        prefer_respondents: Any = None,
+        indifferent_respondents: Any = None,
+        free: Iterable[Any] = (),
+        nominal: Iterable[Any] = (),
+        missing: str | None = None,
     ) -> None:
         self.table, self.upper = as_table(table), upper
+        self.grades = grades
         self.actions: pd.Index = self.table.index
         check_unique(self.actions, "actions")
-        criteria = Criteria.of(self.table, minimize, ordinal)
-        low, high = criteria.interval_scores(self.table, upper)
-        given = {"ranking": ranking, "grades": grades}
-        self.statements = Statements(
-            pairs := read_pairs(self.actions, prefer, "prefer"),
-            ties := read_pairs(self.actions, indifferent, "indifferent"),
-            tuple(read_order(self.actions, v, what) for what, v in given.items() if v is not None),
-            read_weights(prefer_weights, len(pairs), "prefer"),
-            read_weights(indifferent_weights, len(ties), "indifferent"),
-        )
+        criteria = Criteria.of(self.table, minimize, ordinal, free, nominal)
+        if missing is not None:
+            match_names([missing], ["range"], "treatment of missing scores")
+            self.table, self.upper = criteria.with_gaps_filled(self.table, upper)
+        low, high = criteria.interval_scores(self.table, self.upper)
+        if isinstance(prefer, Statements):
+            self.statements = prefer
+        else:
+            said = split_pairs(prefer, prefer_respondents, prefer_weights)
+            tied = split_pairs(indifferent, indifferent_respondents, indifferent_weights)
+            given = {"ranking": ranking, "grades": grades}
+            pairs = read_pairs(self.actions, said[0], "prefer")
+            ties = read_pairs(self.actions, tied[0], "indifferent")
+            self.statements = Statements(
+                pairs,
+                ties,
+                tuple(read_order(self.actions, v, k) for k, v in given.items() if v is not None),
+                read_weights(said[2], len(pairs), "prefer"),
+                read_weights(tied[2], len(ties), "indifferent"),
+                *read_respondents(said[1], tied[1], len(pairs), len(ties)),
+            )
         self.criteria = criteria.fitted(low, high, self.compared, scale)
         self.scale = dict(scale) if isinstance(scale, pd.Series) else scale
         self.value = value or Linear()
@@ -137,6 +173,25 @@ class DecisionProblem:
         names = list(self.encoding.names)
         rows = RowTable(strict).listed() if strict else np.zeros((0, len(names)))
         return pd.DataFrame(rows, columns=names)
+
+    @property
+    def is_survey(self) -> bool:
+        """Whether respondents each saw offers of their own, so that ranking those says nothing."""
+        said = self.statements
+        if said.pair_people is None or not len(said.pairs) or not np.ptp(said.pair_people):
+            return False
+        seen_by = np.empty(len(self.actions), np.intp)
+        seen_by[said.pairs] = said.pair_people[:, None]
+        return bool((seen_by[said.pairs] == said.pair_people[:, None]).all())
+
+    def offers_in(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Further data in the form of this problem's own, with a row for each action."""
+        return as_table(table)
+
+    def pair_leads(self, w: Vector) -> Vector:
+        """ω·d for each listed preference, at the midpoints of any intervals."""
+        scores = self.midpoints @ w
+        return scores[self.statements.pairs[:, 0]] - scores[self.statements.pairs[:, 1]]
 
     @property
     def has_preference(self) -> bool:

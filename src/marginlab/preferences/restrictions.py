@@ -110,7 +110,12 @@ class _Parser:
             raise InputError(
                 f"the weights sum to 1, so {total:g} is out of reach. Is a % sign missing?"
             )
-        named = {self.encoding.names[j]: float(terms[j]) for j in np.flatnonzero(terms[:-1])}
+        if total and self.encoding.criteria.free:
+            raise InputError(
+                "beside a free criterion a share is no linear restriction. Compare two weights, "
+                "or a weight with 0."
+            )
+        named = {n: c for n, c in zip(self.encoding.names, terms.tolist(), strict=False) if c}
         return ConeRow(named, float(terms[-1]) + 0.0, equality)
 
     def _array(self, terms: Mapping[Hashable, float], constant: float = 0.0) -> Vector:

@@ -25,9 +25,15 @@ _NONE = np.zeros((0, 2), np.intp)
 
 
 def criteria_values(problem: DecisionProblem) -> Features:
-    """Each action's worst and best value on each criterion. No value model falls as they rise."""
+    """Each action's worst and best value on each criterion. No value model falls as they rise.
+
+    A free or nominal criterion is there with both signs, so that only an equal score dominates.
+    """
     criteria = problem.criteria
-    return Features(*criteria.values(*criteria.interval_scores(problem.table, problem.upper)))
+    low, high = criteria.values(*criteria.interval_scores(problem.table, problem.upper))
+    if both := criteria.undirected:
+        return Features(np.c_[low, -low[:, both]], np.c_[high, -high[:, both]])
+    return Features(low, high)
 
 
 def dominated_pair(problem: DecisionProblem) -> Statements | None:

@@ -1,7 +1,8 @@
 """What the decision maker said: pairs, indifferences, a ranking and grades, by row of the table."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any, Self
 
@@ -9,14 +10,18 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
+from marginlab.files import match_names, name_key
 from marginlab.reduction import Features, OrderedRows, PairRows
 from marginlab.solving import Indices, Vector
 
+from .arguments import as_labels, as_names
 from .criteria import positions
 
 Family = PairRows | OrderedRows
 #: The kinds of statement, as ``Statements._split`` numbers them. Order k is ``_ORDERS + k``.
 _PAIRS, _TIES, _ORDERS = range(3)
+_RESPONDENT_HEADINGS = {"respondent", "person", "member", "judge", "expert", "voter", "user", "who"}
+_WEIGHT_HEADINGS = {"weight", "count", "times", "frequency", "votes"}
 
 
 class _Pair(tuple[Hashable, Hashable]):
@@ -80,6 +85,13 @@ class Statements:
     #: How many times each pair and each tie counts under a soft margin; None for once.
     pair_weights: Vector | None = None
     tie_weights: Vector | None = None
+    #: The respondents' labels, and the position there of who stated each pair and each tie.
+    #: All three are None if nobody is named.
+    respondents: Any = None
+    pair_people: Any = None
+    tie_people: Any = None
+    #: Each pair's choice set, or the ranking that it comes from.
+    pair_sets: Indices | None = None
 
     @property
     def is_weighted(self) -> bool:
@@ -89,6 +101,29 @@ class Statements:
     def size(self) -> int:
         """How many separate judgements there are. A ranked or graded action is one."""
         return len(self.pairs) + len(self.ties) + sum(len(order.actions) for order in self.orders)
+
+    @cached_property
+    def clusters(self) -> tuple[Indices, str]:
+        """For each judgement, a number that it shares with those that it depends on, and a noun.
+
+        Folds and resamples take whole clusters. One respondent alone gives nothing to draw from.
+        """
+        if self.respondents is not None and len(self.respondents) > 1:
+            known, noun = np.r_[self.pair_people, self.tie_people], "respondents"
+        elif self.pair_sets is not None and np.ptp(self.pair_sets):
+            known, noun = self.pair_sets, "choice sets"
+        else:
+            return np.arange(self.size), "judgements"
+        others = known.max() + 1 + np.arange(self.size - len(known))
+        return np.unique(np.r_[known, others], return_inverse=True)[1], noun
+
+    @cached_property
+    def choices(self) -> Indices:
+        """For each pair, its choice: one offer over the rest of its set, or over those below it."""
+        if self.pair_sets is None:
+            return np.arange(len(self.pairs))
+        keys = self.pair_sets * (self.pairs.max(initial=0) + 1) + self.pairs[:, 0]
+        return np.unique(keys, return_inverse=True)[1]
 
     def _split(self, chosen: Indices) -> list[Indices]:
         """Positions below ``size`` as positions among the pairs, the ties and each order."""
@@ -104,8 +139,12 @@ class Statements:
             self.pairs[pairs],
             self.ties[ties],
             tuple(order.subset(keep) for order, keep in zip(self.orders, orders, strict=True)),
-            None if self.pair_weights is None else self.pair_weights[pairs],
-            None if self.tie_weights is None else self.tie_weights[ties],
+            _taken(self.pair_weights, pairs),
+            _taken(self.tie_weights, ties),
+            self.respondents,
+            _taken(self.pair_people, pairs),
+            _taken(self.tie_people, ties),
+            _taken(self.pair_sets, pairs),
         )
 
     def families(
@@ -159,6 +198,57 @@ class Statements:
         return [(kind, family) for kind, family in strict + tied if family.count]
 
 
+def _taken(values: Any, positions: Indices) -> Any:
+    return None if values is None else values[positions]
+
+
+def read_respondents(prefer: Any, indifferent: Any, pairs: int, ties: int) -> tuple[Any, Any, Any]:
+    """The respondents' labels, and who stated each pair and each tie."""
+    if prefer is None and indifferent is None:
+        return None, None, None
+    for given, count, what in ((prefer, pairs, "prefer"), (indifferent, ties, "indifferent")):
+        if (count or given is not None) and np.shape(given) != (count,):
+            raise InputError(
+                f"{what}_respondents must name the respondent of each of the {count:,} pairs of "
+                f"{what}. In a table of pairs, head their column 'respondent'."
+            )
+    people, labels = as_labels([*as_names(prefer), *as_names(indifferent)])
+    if (people < 0).any():
+        k = int(people.argmin())
+        number, what = (k + 1, "prefer") if k < pairs else (k + 1 - pairs, "indifferent")
+        raise InputError(f"Pair {number} of {what} has no respondent.")
+    return (
+        labels.rename(getattr(prefer, "name", None) or "respondent"),
+        people[:pairs],
+        people[pairs:],
+    )
+
+
+def pair_columns(headings: Iterable[Any], respondent: Any = None, weight: Any = None) -> list[Any]:
+    """Which headings of a table of pairs are its respondent's and its weight's, or None."""
+    headings, found = list(headings), []
+    for named, usual in ((respondent, _RESPONDENT_HEADINGS), (weight, _WEIGHT_HEADINGS)):
+        if named is not None:
+            found += match_names([named], headings, "column of the pairs")
+        else:
+            alike = [h for h in headings if name_key(h) in usual and h not in (respondent, weight)]
+            found.append(alike[0] if len(alike) == 1 and len(headings) > 2 else None)
+    return found
+
+
+def split_pairs(given: Any, respondents: Any, weights: Any) -> tuple[Any, Any, Any]:
+    """A table of pairs without its columns of respondents and weights, and then those two."""
+    if not isinstance(given, pd.DataFrame) or given.shape[1] < 3:
+        return given, respondents, weights
+    own, given = [respondents, weights], given.copy()
+    for k, name in enumerate(
+        pair_columns(given, *(v if isinstance(v, str) else None for v in own))
+    ):
+        if name is not None and isinstance(own[k], str | None):
+            own[k] = given.pop(name)
+    return given, own[0], own[1]
+
+
 def read_weights(given: Any, count: int, what: str) -> Vector | None:
     if given is None:
         return None
@@ -186,7 +276,10 @@ def read_pairs(actions: pd.Index, given: Any, what: str) -> Indices:
         given = None
     if isinstance(given, pd.DataFrame | np.ndarray) and len(given):
         if given.ndim != 2 or given.shape[1] != 2:
-            raise InputError(f"{what} must have two columns of actions, not shape {given.shape}.")
+            raise InputError(
+                f"{what} must have two columns of actions, not shape {given.shape}. Any others "
+                "must be headed 'respondent' and 'weight'."
+            )
         columns = [given.iloc[:, k] for k in (0, 1)] if isinstance(given, pd.DataFrame) else given.T
         rows = np.array([positions(column, actions) for column in columns]).T
     else:

@@ -30,9 +30,13 @@ def _interactions_table(measure: Measure) -> pd.DataFrame:
 def weights_table(fit: Any) -> pd.DataFrame:
     table = fit.weights.to_frame()
     if isinstance(fit.problem.value, Linear):
-        minimized = set(fit.problem.criteria.minimized)
-        if minimized:
-            table["better"] = ["less" if name in minimized else "more" for name in table.index]
+        criteria = fit.problem.criteria
+        better = dict.fromkeys(criteria.minimized, "less") | dict.fromkeys(criteria.free, "either")
+        if better:
+            owners = (criteria.names[j] for j in fit.problem.encoding.owner)
+            table["better"] = [
+                "" if n in criteria.nominal else better.get(n, "more") for n in owners
+            ]
         if (fit.scaling != 1).any():
             table = table.assign(**{"divided by": fit.scaling, "per unit": fit.unit_weights})
     return table.rename_axis("criterion")
@@ -99,15 +103,17 @@ def sections(fit: Any, shown: int = SHOWN) -> list[Section]:
         part = table.iloc[:shown] if title == "Interactions" else table
         parts.append((heading(title, len(part), len(table)), part))
 
-    ranking = ranking_table(fit)
-    ranks = ranking["rank"]
-    top = ranking.iloc[:shown].copy()
-    top["rank"] = top["rank"].astype(str) + np.where(ranks.duplicated(False)[:shown], " (tie)", "")
-    parts.append((heading("Ranking", len(top), len(ranking)), top))
+    if not fit.problem.is_survey:
+        ranking = ranking_table(fit)
+        top, tied = ranking.iloc[:shown].copy(), ranking["rank"].duplicated(keep=False)[:shown]
+        top["rank"] = top["rank"].astype(str) + np.where(tied, " (tie)", "")
+        parts.append((heading("Ranking", len(top), len(ranking)), top))
 
     total = sum(counts.values())
     states = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
     parts.append((f"Of {total:,} {'pair' if total == 1 else 'pairs'}: {states}.", None))
+    if fit.problem.is_survey:
+        return parts
     if counts["binding"] <= LISTED and len(fit.binding):
         firmest = fit.binding.sort_values("dual", key=abs, ascending=False, kind="stable")[:shown]
         table = firmest[["dual"]].set_axis(list(map(str, firmest["statement"])))
@@ -125,7 +131,7 @@ def to_dict(fit: Any) -> dict[str, Any]:
     binding = fit.binding.itertuples(index=False) if fit.counts["binding"] <= LISTED else []
     document = {
         "weights": by_name(fit.weights),
-        "ranking": by_name(fit.ranking),
+        **({} if fit.problem.is_survey else {"ranking": by_name(fit.ranking)}),
         "objective": fit.objective,
         "margin": None if math.isnan(fit.margin) else fit.margin,
         "unique": fit.unique,
@@ -134,7 +140,7 @@ def to_dict(fit: Any) -> dict[str, Any]:
         "p": fit.spec.p,
         "loss": fit.spec.loss and loss_name(fit.spec.loss),
         "route": asdict(fit.route),
-        "scores": by_name(fit.scores),
+        **({} if fit.problem.is_survey else {"scores": by_name(fit.scores)}),
         "raw_weights": by_name(fit.raw_weights),
         "scaling": by_name(fit.scaling),
         "counts": fit.counts,

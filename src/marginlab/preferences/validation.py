@@ -90,7 +90,8 @@ def _mean_score(
 
 def _folds(problem: DecisionProblem) -> list[Split]:
     """Seeded training and held-out parts. A ranked action is held out with all of its pairs."""
-    fold = np.random.default_rng(0).permutation(problem.statements.size) % _FOLDS
+    cluster = problem.statements.clusters[0]
+    fold = np.random.default_rng(0).permutation(cluster.max() + 1)[cluster] % _FOLDS
     sides = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(_FOLDS)]
     usable: list[Split] = [
         (train, problem.subset(test))

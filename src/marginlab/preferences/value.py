@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from marginlab.errors import InputError, LimitError
-from marginlab.solving import Vector
+from marginlab.solving import Indices, Vector
 from marginlab_models import Cone
 
 from .criteria import Criteria
@@ -28,6 +29,8 @@ class Encoding(ABC):
     names: Sequence[Hashable]
     #: What the model itself asks of the weights.
     cone: Cone
+    #: Each weight's criterion, if the model is additive.
+    owner: Indices
 
     @abstractmethod
     def features(self, values: Vector) -> Vector:
@@ -37,6 +40,28 @@ class Encoding(ABC):
     @abstractmethod
     def importance(self) -> Vector:
         """A row for each criterion: its importance as a combination of the weights."""
+
+    def importance_of(self, weights: Vector) -> Vector:
+        """By criterion, for one ω or a row of them each. It is how far an undirected one ranges."""
+        found = weights @ self.importance.T
+        for j in self.criteria.undirected:
+            values = weights[..., self.owner == j]
+            if self.criteria.names[j] in self.criteria.free:
+                values = np.insert(values.cumsum(axis=-1), 0, 0.0, axis=-1)
+            found[..., j] = np.ptp(values, axis=-1)
+        return found
+
+    def total(self, weights: Vector) -> Any:
+        """What shares refer to: Σω, where a free criterion counts by its importance."""
+        if not self.criteria.free:
+            return weights.sum(axis=-1)
+        free = np.array([name in self.criteria.free for name in self.criteria.names])
+        return weights @ ~free[self.owner] + self.importance_of(weights) @ free
+
+    def _free_cone(self) -> Cone:
+        free, names = self.criteria.free, self.criteria.names
+        signed = (n for n, j in zip(self.names, self.owner, strict=True) if names[j] in free)
+        return replace(self.cone, free_names=frozenset(signed)) if free else self.cone
 
     @abstractmethod
     def terms(self) -> Terms: ...
@@ -60,7 +85,7 @@ class ValueModel(ABC):
 
 @dataclass(frozen=True)
 class Linear(ValueModel):
-    """The paper's weighted sum. An ordinal criterion gets one weight a level."""
+    """The paper's weighted sum. An ordinal or nominal criterion gets one weight a level."""
 
     def encode(self, criteria: Criteria) -> Encoding:
         return _LinearEncoding(criteria)
@@ -70,28 +95,31 @@ class _LinearEncoding(Encoding):
     def __init__(self, criteria: Criteria) -> None:
         self.criteria, self.cone = criteria, Cone()
         names: list[Hashable] = []
-        #: For each weight: its criterion, and its level or −1.
-        self.source: list[tuple[int, int]] = []
+        source = []
         for j, name in enumerate(criteria.names):
             levels = [f"{name}={level}" for level in criteria.levels.get(name, [])]
-            if levels:
+            order = list(range(len(levels)))
+            if levels and name not in criteria.nominal:
                 # Weight on the worst level moves every score alike, and would pad the total.
                 self.cone = self.cone.ordinal(levels).zero(levels[0])
-            names += levels[::-1] or [name]
-            self.source += [(j, k) for k in reversed(range(len(levels)))] or [(j, -1)]
-        self.names = names
+                order.reverse()
+            names += [levels[k] for k in order] or [name]
+            source += [(j, k) for k in order or [-1]]
+        #: ``level`` is each weight's, or −1.
+        self.names, (self.owner, self.level) = names, np.array(source).T
+        self.cone = self._free_cone()
 
     def features(self, values: Vector) -> Vector:
         if not self.criteria.levels:
             return values
-        column, level = np.array(self.source).T
-        return np.where(level < 0, values[:, column], values[:, column] == level)
+        columns = values[:, self.owner]
+        return np.where(self.level < 0, columns, columns == self.level)
 
     @cached_property
     def importance(self) -> Vector:
         # An ordinal criterion's first weight is that of its best level.
-        first = np.unique([j for j, _ in self.source], return_index=True)[1]
-        return (first[:, None] == np.arange(len(self.names))).astype(float)
+        counted = np.diff(self.owner, prepend=-1) | np.isin(self.owner, self.criteria.undirected)
+        return (self.owner == np.arange(len(self.criteria.names))[:, None]) * counted.astype(float)
 
     def terms(self) -> Terms:
         terms: Terms = {str(n): {n: 1.0} for n in self.names}
@@ -101,7 +129,7 @@ class _LinearEncoding(Encoding):
 
     @cached_property
     def offset(self) -> Vector:
-        return (self.criteria.origin / self.criteria.unit)[[j for j, _ in self.source]]
+        return (self.criteria.origin / self.criteria.unit)[self.owner]
 
 
 def check_width(weights: int, advice: str) -> None:

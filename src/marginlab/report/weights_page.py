@@ -120,11 +120,11 @@ def _trade_offs(fit: WeightsFit, top: int) -> dict[str, Any] | None:
     """What a unit of each criterion is worth in units of the heaviest one."""
     if not isinstance(fit.problem.value, Linear):
         return None
-    numeric = fit.weights[fit.weights.index.isin(fit.scaling.index)]
+    numeric = fit.weights[fit.weights.index.isin(fit.scaling.index)].abs()
     numeric = numeric[numeric > 1e-9].sort_values(ascending=False, kind="stable")[: top + 1]
     if len(numeric) < 2:
         return None
-    worth = fit.unit_weights.reindex(numeric.index)
+    worth = fit.unit_weights.reindex(numeric.index).abs()
     return {"unit": worth.index[0], "rates": list((worth.iloc[1:] / worth.iloc[0]).items())}
 
 
@@ -136,14 +136,15 @@ def _binding(fit: WeightsFit, most: int) -> list[Any]:
     return firm.sort_values("dual", key=abs, ascending=False)["statement"].tolist()[:most]
 
 
-def _details(fit: WeightsFit, sure: Certainty) -> dict[str, str]:
+def model_details(fit: WeightsFit) -> dict[str, str]:
     problem, solution = fit.problem, fit.solution
     source = "Carrizosa (2006), " if fit.spec.formulation is None else ""
-    details = {
+    return {
         "Model": source + summary.model_sentence(fit),
         "Value model": repr(problem.value),
         "Scaling": summary.scaling_sentence(fit),
         "Less is better": listed(problem.criteria.minimized),
+        "Free in sign": listed(problem.criteria.free),
         "Restrictions": listed(problem.restrictions, "; "),
         "Objective": f"{fit.objective:.6g}; {summary.margin_words(fit)}",
         "Optimum": "not unique: these are the optimal weights of least Euclidean norm"
@@ -152,8 +153,14 @@ def _details(fit: WeightsFit, sure: Certainty) -> dict[str, str]:
         "Pairs": ", ".join(f"{count:,} {state}" for state, count in fit.counts.items() if count),
         "Solver": f"{solution.solver}; its answer was checked. The model was {fit.route}",
     }
+
+
+def _details(fit: WeightsFit, sure: Certainty) -> dict[str, str]:
+    details = model_details(fit)
     if refits := sure.refits:
-        details["Bootstrap"] = f"{refits.resamples:,} resamples of the judgements, at the same C"
+        details["Bootstrap"] = (
+            f"{refits.resamples:,} resamples of the {refits.drawn}, at the same C"
+        )
         if refits.without_weights:
             details["Bootstrap"] += f"; {refits.without_weights:,} more gave no weights"
     elif (robust := sure.robust) and sure.first is not None:
