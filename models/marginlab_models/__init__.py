@@ -27,6 +27,7 @@ from .separation.mmd import mmd
 from .separation.msd import msd
 from .separation.ordered_margin import ordered_margin
 from .separation.soft_svm import soft_svm
+from .weights.group_margin import group_margin
 from .weights.hard_margin import hard_margin
 from .weights.interval_margin import interval_margin, worst_differences
 from .weights.max_margin import max_margin
@@ -106,6 +107,7 @@ __all__ = [
     "conflict_certificate",
     "dot",
     "gram_matrix",
+    "group_margin",
     "hard_margin",
     "hard_svm",
     "hinge",

@@ -1,6 +1,8 @@
 from .analysis import Bootstrap as Bootstrap
 from .analysis import Conflicts as Conflicts
 from .analysis import Robustness as Robustness
+from .analysis import SurveyAnalysis as SurveyAnalysis
+from .analysis import analyse_survey as analyse_survey
 from .analysis import bootstrap as bootstrap
 from .analysis import conflicts as conflicts
 from .analysis import robustness as robustness
@@ -30,6 +32,7 @@ from .multiobjective import Knapsack as Knapsack
 from .multiobjective import read_knapsack as read_knapsack
 from .preferences import Choquet as Choquet
 from .preferences import DecisionProblem as DecisionProblem
+from .preferences import GroupFit as GroupFit
 from .preferences import InconsistentPreferences as InconsistentPreferences
 from .preferences import Indifference as Indifference
 from .preferences import Linear as Linear
@@ -38,6 +41,8 @@ from .preferences import Preference as Preference
 from .preferences import WeightPath as WeightPath
 from .preferences import WeightsFit as WeightsFit
 from .preferences import ZeroWeights as ZeroWeights
+from .preferences import choice_problem as choice_problem
+from .preferences import learn_group as learn_group
 from .preferences import learn_weights as learn_weights
 from .preferences import read_problem as read_problem
 from .preferences import weight_path as weight_path

@@ -10,12 +10,15 @@ from .relations import necessary_between
 from .resampling import Bootstrap, bootstrap
 from .robust_result import Robustness, robustness
 from .sampling import sample_weights
+from .survey import SurveyAnalysis, analyse_survey
 
 __all__ = [
     "Bootstrap",
     "Conflicts",
     "Polytope",
     "Robustness",
+    "SurveyAnalysis",
+    "analyse_survey",
     "bootstrap",
     "conflicts",
     "necessary_between",

@@ -72,6 +72,7 @@ def robustness(
         time_limit: Seconds for each result. They are worked out when they are first asked for.
     """
     check_problem(problem)
+    problem.criteria.require_directions("The robustness analysis", nominal=False)
     if as_count(samples, "samples") < 100:
         raise InputError(f"samples must be at least 100 to give a sampling error, not {samples}.")
     check_sample_size(samples)
@@ -111,7 +112,10 @@ class Robustness(display.Shown):
 
     @_result
     def importance_ranges(self) -> pd.DataFrame:
-        """The same for each criterion's weight, the rise of its curve or its Shapley value."""
+        """The same for each criterion's weight, the rise of its curve or its Shapley value.
+
+        For a nominal criterion it bounds the total of its levels' weights.
+        """
         importance, names = self.problem.encoding.importance, self.problem.criteria.names
         if isinstance(self.problem.value, Linear):
             return display.ranges_table(importance @ self.weight_ranges.to_numpy(), names)

@@ -15,7 +15,8 @@ from marginlab import files
 from marginlab.errors import InputError
 from marginlab.solving import check_option
 
-from .arguments import as_names
+from .arguments import as_names, known_names
+from .choice_file import COLUMN_KEYS, has_choices, read_choices, without_people
 from .criteria import positions
 from .headings import is_worse_first, words_of
 from .problem import DecisionProblem
@@ -24,27 +25,23 @@ from .xmcda import problem_settings
 
 FORMAT_VERSION = 1
 
-_PASSED_ON = (
-    "minimize",
-    "ordinal",
-    "restrictions",
-    "scale",
-    "prefer_weights",
-    "indifferent_weights",
-)
-_NAMING = ("prefer", "indifferent", "ranking", "grades")
+_CRITERIA_KEYS = ("minimize", "free", "nominal", "ordinal", "missing", "restrictions", "scale")
+_BY_PAIR = [f"{a}_{b}" for a in ("prefer", "indifferent") for b in ("weights", "respondents")]
+_NAMING = ("prefer", "indifferent", "ranking", "grades", "rankings")
 _Cell = str | float | bool
 _Names = _Cell | list[_Cell]
 #: The type of each key in a file. ``DecisionProblem`` checks the rest, as it does in Python.
 _KEYS = {
-    **dict.fromkeys(["format", "version", "value", "prefer_weights", "indifferent_weights"], Any),
+    **dict.fromkeys(["format", "version", "value", *_BY_PAIR], Any),
     **dict.fromkeys(["table", "upper"], str | dict[Any, _Names | dict[Any, _Cell]]),
     **dict.fromkeys(["prefer", "indifferent"], str | list[Any]),
     **dict.fromkeys(["ranking", "grades"], str | list[Any] | dict[Any, Any]),
     **dict.fromkeys(["rank_column", "grade_column", "name_column", "sheet"], str | int),
-    **dict.fromkeys(["grade_levels", "ignore", "minimize"], _Names),
+    **dict.fromkeys(COLUMN_KEYS, str | int),
+    "differences": bool,
+    **dict.fromkeys(["grade_levels", "ignore", "minimize", "free", "nominal"], _Names),
     "restrictions": str | list[str],
-    **dict.fromkeys(["decimal", "encoding"], str),
+    **dict.fromkeys(["decimal", "encoding", "missing", "rankings"], str),
     "ordinal": dict[Any, list[Any]],
     "scale": str | dict[Any, Any],
     "fit": dict[str, Any],
@@ -72,6 +69,7 @@ def read_problem(path: str | PathLike[str], **overrides: Any) -> ProblemFile:
     the arguments of DecisionProblem, where a table or statements may be a file and ``value`` is
     text such as "piecewise:3"; ``rank_column``, ``grade_column``, ``grade_levels`` and ``ignore``;
     ``name_column``, which may be "none" to number the rows;
+    those of ``choice_problem``, with ``rank_column`` for ``rank``;
     and ``sheet``, ``decimal`` and ``encoding``. ``[fit]`` has ``norm``, ``C``, ``p``, ``loss``,
     ``solver``, ``time_limit`` and ``options``, none of which may name a file or a program.
     """
@@ -97,10 +95,34 @@ class _Loader:
         self.labels: list[tuple[Path, pd.DataFrame]] = []
 
     def load(self) -> ProblemFile:
+        if "table" not in self.spec:
+            raise InputError('There is no table. Write table = "scores.csv".')
+        if has_choices(self.spec):
+            given = {key: self.spec[key] for key in _CRITERIA_KEYS if key in self.spec}
+            given["value"] = value_model(self.spec.get("value", "linear"))
+            problem = read_choices(self.spec, given, self._read_table, self._table, self._input)
+        else:
+            problem = self._problem()
+        settings = files.match_keys(self.spec.get("fit", {}), _FIT_KEYS, "key")
+        files.check_types(settings, _FIT_KEYS)
+        if isinstance(settings.get("options"), Mapping):
+            if "solver" not in settings:
+                raise InputError("[fit] has options, so it must name their solver.")
+            for name, value in settings["options"].items():
+                check_option(settings["solver"], name, value)
+        return ProblemFile(problem, settings, self.inputs, [*self.remarks, *problem.remarks])
+
+    def _problem(self) -> DecisionProblem:
         table = self._table()
         spec = self.spec  # an XMCDA source has added to it
         self.actions = table.index
-        given = {key: spec[key] for key in _PASSED_ON if key in spec}
+        given = {key: spec[key] for key in _CRITERIA_KEYS if key in spec}
+        if spec.keys() & {"respondent", "weight"} and not isinstance(
+            spec.get("prefer"), str | Path
+        ):
+            raise InputError(
+                "respondent and weight name columns of choice data or a file of pairs."
+            )
         for key, column in (("ranking", "rank_column"), ("grades", "grade_column")):
             if key in spec and column in spec:
                 raise InputError(f"Give {key} or {column}, not both.")
@@ -109,6 +131,11 @@ class _Loader:
                 if key == "grades" and name in table.attrs.get("minimize", ()):
                     raise InputError(f"{name!r} is marked as min, but a higher grade is better.")
                 given[key] = table.pop(name)
+                if files.name_key(name) in ("chosen", "choice"):
+                    self.remarks.append(
+                        f"{name!r} compares all rows with each other. To compare only within "
+                        "choice sets, name their column with --choice-set."
+                    )
             elif key in spec:
                 given[key] = self._by_action(spec[key], key)
         if "grade_levels" in spec and "grades" in given:
@@ -121,16 +148,7 @@ class _Loader:
         for key in ("prefer", "indifferent"):
             pairs = spec.get(key)
             given[key] = self._rows(pairs, key) if isinstance(pairs, str | Path) else pairs
-        if stated := table.attrs.pop("minimize", None):
-            own = [
-                *as_names(spec.get("minimize")),
-                *spec.get("ordinal", ()),
-                *as_names(spec.get("free")),
-            ]
-            open_ = [
-                name for name in stated if name in table and not _is_among(name, pd.Index(own))
-            ]
-            given["minimize"] = [*as_names(spec.get("minimize")), *open_]
+        given |= {key: spec[key] for key in _BY_PAIR if key in spec}
         if "upper" in spec:
             upper = self._upper(spec["upper"])
             others = [
@@ -141,22 +159,16 @@ class _Loader:
             given["upper"] = upper[[name for name in upper if files.name_key(name) not in extra]]
 
         try:
-            problem = DecisionProblem(
-                table, value=value_model(spec.get("value", "linear")), **given
-            )
+            return DecisionProblem(table, value=value_model(spec.get("value", "linear")), **given)
         except InputError:
             for source, labels in self.labels:  # only now is it worth finding the file at fault
                 with files.reading(source):
                     positions(labels.to_numpy().ravel(), table.index)
             raise
-        settings = files.match_keys(spec.get("fit", {}), _FIT_KEYS, "key")
-        files.check_types(settings, _FIT_KEYS)
-        if isinstance(settings.get("options"), Mapping):
-            if "solver" not in settings:
-                raise InputError("[fit] has options, so it must name their solver.")
-            for name, value in settings["options"].items():
-                check_option(settings["solver"], name, value)
-        return ProblemFile(problem, settings, self.inputs, self.remarks)
+
+    def _input(self, name: str | Path) -> Path:
+        self.inputs.append(self._path(name))
+        return self.inputs[-1]
 
     def _path(self, name: str | Path) -> Path:
         """A name written in the problem file is relative to it; a Path stands as it is."""
@@ -176,30 +188,31 @@ class _Loader:
             book, _, sheet = str(source).rpartition("#")
             if Path(book).suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
                 source, how["sheet"] = type(source)(book), sheet
-        self.inputs.append(self._path(source))
-        return files.read_table(self.inputs[-1], **reading | how)
+        return files.read_table(self._input(source), **reading | how)
 
     def _table(self) -> pd.DataFrame:
         spec = self.spec
-        if "table" not in spec:
-            raise InputError('There is no table. Write table = "scores.csv".')
         source, ignored = spec["table"], as_names(spec.get("ignore"))
         if isinstance(source, str | Path) and files.is_xmcda(path := self._path(source)):
             table = self._xmcda(path)
         else:
             table = self._scores(source, ignored)
             self.remarks += table.attrs.pop("remarks", [])
-        return table.drop(columns=files.match_names(ignored, table.columns, "column"))
+        return table.drop(columns=known_names(ignored, table.columns, "column"))
 
     def _scores(self, source: Any, ignored: list[Any]) -> pd.DataFrame:
         """The table, with its actions named by a column or else numbered from 1."""
         spec = self.spec
-        read = partial(self._read_table, source, sheet=spec.get("sheet"), text=ignored)
+
+        def text(headings: list[str]) -> list[Any]:
+            return known_names(ignored, headings, "column")
+
+        read = partial(self._read_table, source, sheet=spec.get("sheet"), text=text)
         if (column := spec.get("name_column")) is None:
             # Statements that name actions will fail if the first column is not what they name.
             is_named = any(key in spec for key in _NAMING)
             with suppress(files.NoNames):
-                table = read(text=[*ignored, 0] if is_named else ignored)
+                table = read(text=(lambda headings: [*text(headings), 0]) if is_named else text)
                 if self._has_names(table, is_named):
                     return table
         elif files.name_key(column) != "none":
@@ -233,7 +246,7 @@ class _Loader:
             if files.names_weights(label):
                 raise InputError(f"The row {label!r} looks like weights, not an action. Delete it.")
         used = [self.spec.get(key) for key in ("rank_column", "grade_column")]
-        used += as_names(self.spec.get("minimize"))
+        used += [n for key in ("minimize", "free", "nominal") for n in as_names(self.spec.get(key))]
         if title and _is_among(title, pd.Index([name for name in used if name is not None])):
             return False
         if is_named or files.names_rows(title) or not all(map(str.isdecimal, labels)):
@@ -260,8 +273,16 @@ class _Loader:
         """A file of two columns. Its first row is a header unless it names an action."""
         both = key in ("prefer", "indifferent")
         rows = self._read_table(source, text=True, index=False, header=False, missing=False)
+        if both:
+            with files.reading(self.inputs[-1]):
+                rows, own = without_people(rows, self.spec, key)
+            self.spec |= own
         if rows.shape[1] != 2:
-            second = "the worse one" if both else "its rank or grade"
+            second = (
+                "the worse one. Name any others as respondent and weight"
+                if both
+                else "its rank or grade"
+            )
             raise InputError(
                 f"{source} has {rows.shape[1]} columns, but needs two: an action, then {second}."
             )

@@ -111,7 +111,13 @@ class _Rounds:
             return selection.binding_rows(problem, kept, deadline) if problem.is_convex else kept
         if width > newton.WIDEST and problem.is_kinked:
             return self.every_row(f"it has over {newton.WIDEST:,} variables")
-        if width > max(newton.WIDEST, min(count, newton.WIDEST_SMOOTH)):
+        is_sparse = newton.is_too_sparse(problem)
+        if is_sparse and problem.is_kinked:
+            return self.every_row("each row has few of its variables")
+        if is_sparse or width > max(newton.WIDEST, min(count, newton.WIDEST_SMOOTH)):
+            if is_sparse and problem.base.start is not None:
+                start_values = np.nan_to_num(problem.base.start)
+                self.point = np.clip(start_values, problem.base.lower, problem.base.upper)
             self.centres = problem.views(self.point)  # the rounds take Newton's steps themselves
             return [selection.NO_ROWS] * len(problem.families)
 

@@ -21,6 +21,8 @@ from .selection import band_size
 WIDEST = 1200
 #: The same for a loss without kinks, whose every round needs such a step anyway.
 WIDEST_SMOOTH = 5000
+#: Up to this many variables, or this many for each term of a row, a dense Hessian wastes little.
+_NARROW, _SPARSE = 100, 20
 #: The first steps are on a sample, if there are this many times as many rows, and at most so many.
 _SAMPLE_RATIO, _SAMPLE_STEPS = 8, 30
 #: Without kinks, how far leads may still move when the steps stop, as a share of their scale:
@@ -70,6 +72,12 @@ class _Curvature:
     #: The sum of the rows' second derivatives, and how many rows are in a band.
     weight: float
     in_band: int
+
+
+def is_too_sparse(problem: RowProgram) -> bool:
+    """Whether each step would hand a solver a dense Hessian that is nearly all zeros."""
+    terms = max(family.rows.terms_a_row for family in problem.families)
+    return bool(problem.base.rows) and problem.width > max(_NARROW, _SPARSE * terms)
 
 
 def newton_guess(problem: RowProgram, deadline: float) -> Guess:

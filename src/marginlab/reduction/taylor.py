@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
+from scipy.sparse import csgraph
 
 from marginlab.solving import Vector, totals
 
@@ -15,6 +16,8 @@ from .rows import View
 
 #: A direction whose curvature is below this share of its columns' own is flat.
 _FLAT = 1e-13
+#: The most columns in a block of a Hessian that is factorised block by block.
+_BLOCK = 200
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,34 @@ def curved_cost(problem: RowProgram, z: Vector, views: list[View]) -> tuple[floa
     return value, gradient
 
 
+def _block_factor(R: sparse.coo_array) -> sparse.coo_array:
+    """A factor of RᵀR with fewer rows, if its columns fall into small blocks that share no row."""
+    # Linking each row's columns in a chain finds the blocks without forming RᵀR.
+    rows, n = R.tocsr(), R.shape[1]
+    rows.eliminate_zeros()
+    same = np.diff(np.arange(rows.shape[0]).repeat(np.diff(rows.indptr))) == 0
+    links = np.ones(same.sum(), bool), (rows.indices[:-1][same], rows.indices[1:][same])
+    block = csgraph.connected_components(sparse.coo_array(links, (n, n)), directed=False)[1]
+    sizes = np.bincount(block)[block]
+    if sizes.max() > _BLOCK:
+        return R
+    H, parts = (rows.T @ rows).tocsr(), []
+    units = np.sqrt(np.maximum(H.diagonal(), np.finfo(float).tiny))
+    order = np.argsort(block, kind="stable")
+    for size in np.unique(sizes).tolist():
+        columns = order[sizes[order] == size].reshape(-1, size)
+        i, j = np.broadcast_arrays(columns[:, :, None], columns[:, None, :])
+        blocks = H[i.ravel(), j.ravel()].reshape(i.shape) / (units[i] * units[j])
+        values, vectors = np.linalg.eigh(blocks)
+        bent = values > _FLAT
+        factor = vectors.transpose(0, 2, 1)[bent] * np.sqrt(values[bent, None]) * units[j[bent]]
+        # Entries that are only rounding would mislead the scaling of the program.
+        k, place = np.nonzero(np.abs(factor) > _FLAT * units.max())
+        entries = factor[k, place], (k, j[bent][k, place])
+        parts.append(sparse.coo_array(entries, (len(factor), n)))
+    return sparse.vstack(parts, format="coo")
+
+
 def _hessian_factor(problem: RowProgram, z: Vector, views: list[View]) -> sparse.coo_array:
     """R with RᵀR the Hessian: the rows themselves or, if that is smaller, a Cholesky factor."""
     curved = [pair for pair in zip(problem.families, views, strict=True) if pair[0].loss.curves]
@@ -75,7 +106,8 @@ def _hessian_factor(problem: RowProgram, z: Vector, views: list[View]) -> sparse
             bend = family.rows.weights(ids) * sum(c.curvatures(leads) for c in family.loss.curves)
             rows = family.rows_in_base(family.rows.take(ids[bend > 0]), len(z))
             parts.append(sparse.coo_array(rows * np.sqrt(bend[bend > 0])[:, None]))
-        return sparse.vstack(parts, format="coo")
+        R = sparse.vstack(parts, format="coo")
+        return _block_factor(R) if R.shape[0] > 2 * n else R
 
     H = np.zeros((n, n))
     for family, view in curved:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from marginlab.analysis import Conflicts
+from marginlab.analysis import Bootstrap, Conflicts, SurveyAnalysis, analyse_survey
 from marginlab.errors import InputError
 from marginlab.files import FilePath, Inputs, as_path, check_output, write_text
-from marginlab.preferences import WeightsFit, as_count, as_seed
+from marginlab.preferences import GroupFit, WeightsFit, as_count, as_seed
 from marginlab.solving import deadline_after
 
 #: Seconds for each analysis that a report runs, unless it is told otherwise.
@@ -37,7 +37,8 @@ def write_report(
     actions only first places are shown, and past 20,000 fewer weights are drawn.
 
     Args:
-        result: What ``learn_weights``, ``conflicts`` or ``assess`` returned, or an Elicitation.
+        result: What ``learn_weights``, ``learn_group``, ``analyse_survey``, ``conflicts`` or
+            ``assess`` returned, or an Elicitation.
         top: The most rows of a long table or plot.
         analyses: The Robustness or Bootstrap of a fit, if it is at hand. Otherwise the report works
             out the first for a hard margin, and the second for a soft one.
@@ -51,7 +52,19 @@ def write_report(
     deadline_after(seconds)  # a bad limit is refused here, and not noted on the page
 
     # Each page is imported when it is needed, so that weights never pay for scikit-learn.
-    if isinstance(result, WeightsFit):
+    if isinstance(result, WeightsFit) and result.problem.is_survey:
+        given = [analyses] if isinstance(analyses, Bootstrap) else analyses
+        refits = next((analysis for analysis in given if isinstance(analysis, Bootstrap)), None)
+        result = analyse_survey(result, refits=refits, seed=seed, time_limit=seconds)
+    if isinstance(result, SurveyAnalysis):
+        from .survey_page import survey_page
+
+        page = survey_page(result, title, top)
+    elif isinstance(result, GroupFit):
+        from .survey_page import group_page
+
+        page = group_page(result, title, top)
+    elif isinstance(result, WeightsFit):
         from .certainty import assess_certainty
         from .weights_page import weights_page
 

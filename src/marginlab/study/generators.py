@@ -29,6 +29,7 @@ def preferences(
 
     ``noise`` is the chance that a pair is reversed, ``width`` the most that a score's interval
     spans, and ``spread`` the number of powers of ten that the criteria's units range over.
+    For a group's model, every ten pairs have a respondent of their own.
     """
     rng = np.random.default_rng(seed)
     hidden = rng.dirichlet(np.ones(columns))
@@ -42,7 +43,8 @@ def preferences(
     pairs[wrong] = pairs[wrong, ::-1]
     lower, upper = (ends * _units(columns, spread) for ends in (lower, upper))
     differences = lower[pairs[:, 0]] - upper[pairs[:, 1]]
-    return {"differences": differences, "lower": lower, "upper": upper, "pairs": pairs}
+    data = {"differences": differences, "lower": lower, "upper": upper, "pairs": pairs}
+    return data | {"respondents": np.arange(rows) // 10}
 
 
 def records(
@@ -92,7 +94,7 @@ GENERATORS: dict[str, Callable[..., Data]] = {
 }
 #: What each kind of instance holds, whether it comes from its generator or from a file.
 KINDS = {
-    "preferences": ("differences", "lower", "upper", "pairs"),
+    "preferences": ("differences", "lower", "upper", "pairs", "respondents"),
     "records": ("X", "y"),
     "knapsack": ("profits", "weights", "capacity", "importance"),
     "conflicts": ("conflicts",),

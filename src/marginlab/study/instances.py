@@ -270,6 +270,8 @@ def problem_data(problem: DecisionProblem) -> Data:
             "tie_chain": np.vstack(chain),
             "ties": pd.DataFrame(np.vstack(ties), columns=list(names)),
         }
+    if (said := problem.statements).respondents is not None and not said.orders:
+        data["respondents"] = said.pair_people
     if problem.statements.is_weighted:
         weighted = problem.families(soft=True, weighted=True)
         for key, tied in (("pair_weights", False), ("tie_weights", True)):

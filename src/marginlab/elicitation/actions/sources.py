@@ -35,6 +35,7 @@ def action_space(
         return ModelSpace(FeasibleSet(model, objectives, settings), ranges, scale)
     if isinstance(source, DecisionProblem):
         only("a DecisionProblem, which has its own")
+        source.criteria.require_directions("A dialogue")
         return TableSpace(source, ranges)
     if isinstance(source, pd.DataFrame):
         only("a table", "minimize", "upper", "scale", "ordinal", "value")

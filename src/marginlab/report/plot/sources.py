@@ -35,7 +35,7 @@ def shares(result: Any) -> pd.Series:
         problem, weights = as_fit(result).problem, as_fit(result).weights
     if isinstance(problem.value, Linear):
         return weights
-    importance = problem.encoding.importance @ weights.to_numpy()
+    importance = problem.encoding.importance_of(weights.to_numpy())
     return pd.Series(importance, problem.criteria.names, name="importance")
 
 
