@@ -16,6 +16,7 @@ from scipy.optimize import linprog
 import marginlab as ml
 from marginlab.errors import InputError, LimitError
 from marginlab.study import Study, build_instance
+from marginlab.study.run import _outcome
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "facility_location.py"
 
@@ -156,6 +157,13 @@ def test_own_algorithms_and_smo_are_checked_like_any_solver(tmp_path):
     ]
     assert (table.objective_error[table.solved] < 1e-5).all() and table.iterations[5] > 0
     assert study.run(tmp_path).reused == 10
+
+
+def test_the_solve_that_checks_an_algorithm_is_not_timed():
+    task = Study("preferences", "hard_margin", "highs").tasks[0]
+    solution = ml.Solution("optimal", "mine", None, solver_seconds=1, reference_seconds=100)
+    row = _outcome(task, solution, seconds=103, build_seconds=0)
+    assert (row["status"], row["seconds"], row["handover_seconds"]) == ("optimal", 3, 2)
 
 
 def test_a_changed_algorithm_makes_new_runs():

@@ -131,7 +131,7 @@ class _BytecodeDigester(_EarlierDigester):
     def _parts(self, value: Any) -> Any:
         if isinstance(value, staticmethod | classmethod):
             return [value.__func__]
-        if isinstance(value, property):
+        if isinstance(value, property) and not value.fset:
             return [value.fget]
         if type(value) is marginlab_models.Matrix and value.index is None:  # it had no such field
             value = copy(value)

@@ -151,6 +151,7 @@ def _reduced(task: Task, builder: Any, data: list[Any], keywords: Row, send: Sen
 
 def _outcome(task: Task, solution: Solution, seconds: float, build_seconds: float) -> Row:
     point, compiled = solution.point, solution.compiled
+    seconds -= solution.reference_seconds  # our own solve, which checks an answer without duals
     row = {
         "status": str(solution.status),
         "message": solution.message,
