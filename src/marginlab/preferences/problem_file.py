@@ -222,6 +222,7 @@ class _Loader:
         table = read(index=False)
         if column is None and (found := self._names_in(table)) is not None:
             self.index = found
+            self.remarks.append(f"The column {found!r} names the actions.")
             return read(index=found)
         self.remarks.append("The table names no actions, so its rows are numbered from 1.")
         return table.set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
