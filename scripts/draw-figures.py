@@ -1,9 +1,12 @@
 """Draw the manual's pictures from examples/, into docs/images/."""
 
+import queue
 import runpy
 import shutil
 import tempfile
+import threading
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -31,6 +34,26 @@ def photograph_report(fit):
         page.screenshot(path=IMAGES / "report.png")
 
 
+def photograph_dialogue():
+    """The page after a simulated decision maker's first answers."""
+    dialogue = ml.Elicitation(ml.read_knapsack(EXAMPLES / "projects.csv"), 0.01)
+    person, opened = ml.SimulatedDecisionMaker(dialogue, [10, 1.5, 0.6]), queue.Queue()
+    for _ in range(4):
+        dialogue.answer(person.choose(dialogue.next_question()))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        patch("webbrowser.open", opened.put),
+        sync_playwright() as playwright,
+    ):
+        arguments = [dialogue, Path(folder, "projects.json")], {"title": "Which projects?"}
+        threading.Thread(None, ml.ask_in_browser, None, *arguments, daemon=True).start()
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1150, "height": 720})
+        page.goto(opened.get())
+        page.add_style_tag(content="#history, footer { display: none; }")
+        page.screenshot(path=IMAGES / "dialogue.png")
+
+
 def side_by_side(name, left, right, height, width=10):
     """Each side is a plot and its arguments."""
     figure = Figure(figsize=(width, height), layout="constrained")
@@ -48,6 +71,7 @@ def main():
     side_by_side("weights", (ml.plot.weights, fit, robust), (ml.plot.ranking, fit), 3.2)
     side_by_side("robustness", (ml.plot.rank_acceptability, robust), (ml.plot.hasse, robust), 4)
     photograph_report(fit)
+    photograph_dialogue()
     save("path", ml.plot.weight_path(ml.weight_path(problem)))
     curved = ml.DecisionProblem(flats, pairs, minimize=less, value=ml.Piecewise(3))
     save("curves", ml.plot.value_curves(ml.learn_weights(curved)))

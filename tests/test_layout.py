@@ -23,6 +23,7 @@ ORDER = [
     "multiobjective",
     "elicitation",
     "report",
+    "web",
     "catalog",
     "study",
     "cli",

@@ -64,5 +64,6 @@ from .study import build_instance as build_instance
 from .study import read_results as read_results
 from .study import read_study as read_study
 from .study import ready_study as ready_study
+from .web import ask_in_browser as ask_in_browser
 
 __version__: str

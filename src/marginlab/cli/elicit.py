@@ -64,6 +64,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     talk.add_argument("--seed", type=int, help="for the choice of questions; default 0")
     talk.add_argument("--json", action="store_true", help="print the result as JSON")
     add_report_arguments(talk)
+    page = parser.add_argument_group("in the browser")
+    page.add_argument("--web", action="store_true", help="ask on a page, served to this machine")
+    page.add_argument("--port", type=int, default=0, help="the page's port; by default a free one")
+    page.add_argument("--no-browser", action="store_true", help="only print the page's address")
     add_problem_arguments(parser)
 
 
@@ -72,10 +76,17 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.paper and arguments.simulate:
         raise ml.InputError("A simulated decision maker only answers questions. Leave out --paper.")
+    if arguments.web and arguments.simulate:
+        raise ml.InputError("A simulation needs no page. Leave out --web or --simulate.")
+    if not arguments.web and (arguments.port or arguments.no_browser):
+        raise ml.InputError("--port and --no-browser go with --web.")
     with ml.progress():
         dialogue = _open(arguments)
     terminal = Terminal(dialogue, arguments.paper)
-    if arguments.simulate is None:
+    if arguments.web:
+        page = {key: getattr(arguments, key) for key in ("title", "paper", "port")}
+        ml.ask_in_browser(dialogue, open_browser=not arguments.no_browser, **page)
+    elif arguments.simulate is None:
         terminal.talk()
     else:
         slips = dialogue.mistakes if arguments.mistakes else 0.0
@@ -95,7 +106,8 @@ def _open(arguments: argparse.Namespace) -> ml.Elicitation:
             settings[key] = files.parse_number(given) if key in ("tolerance", "mistakes") else given
     if save is not None:
         files.check_output(save, inputs)
-    check_report(arguments, [path, *inputs, save])
+    if arguments.report or not arguments.web:  # the page has a title too
+        check_report(arguments, [path, *inputs, save])
     if arguments.simulate and save and save.exists():
         raise ml.InputError(f"{save} exists, and a simulation is saved only to a new file.")
     earlier = path if saved else save if save and save.exists() else None
