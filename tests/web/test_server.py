@@ -170,6 +170,31 @@ def test_answers_that_fit_no_weights_end_in_a_page_that_says_so(serve, projects)
     assert "only a guess" in page and "Not settled" in page and "in doubt" in page
 
 
+def test_rows_and_items_past_the_listed_ones_are_reached_by_name(serve, tmp_path):
+    table = pd.DataFrame({"a": range(400), "b": range(400, 0, -1)})
+    knapsack = ml.Knapsack([table["a"], table["b"]], [1] * 400, 1)
+    for source in (table, knapsack):
+        dialogue = ml.Elicitation(source)
+        server = serve(dialogue, tmp_path / f"{dialogue.space.kind}.json", paper=True)
+        assert "other 100" in server.get("improve").text
+        fields = {"proposal": dialogue.optima[1].index, "name": "350", "changes": "0=0\r\n350 = 1"}
+        page = server.post("compare", "improve", **fields).text
+        assert re.findall(r'class="score">(\d+)', page) == ["0", "350", "400", "50"]
+
+
+def test_a_time_limit_is_shown_and_the_dialogue_goes_on_after_it(serve, flats, monkeypatch):
+    def too_slow(_):
+        raise ml.NotOptimal("The time limit was reached.")
+
+    server = serve(flats, minimize=LESS)
+    server.post("answer", choice="first")
+    with monkeypatch.context() as patch:
+        patch.setattr(ml.Elicitation, "next_question", too_slow)
+        assert "The time limit was reached" in server.get().text
+        assert len(server.saved()) == 1
+    assert "Question 2" in server.get().text
+
+
 def test_scores_say_who_leads_and_by_how_much():
     table = pd.DataFrame(
         {

@@ -69,7 +69,7 @@ def _respond(session: Session, name: str, number: int, form: Any) -> Any:
     name_after, path_after = ("question", "/") if name == "step" else (name, request.path)
     try:
         if order == "compare":
-            return _show(session, name, form=form, own=session.own_action(form))
+            return _show(session, "improve", form=form, own=session.own_action(form))
         if request.method == "POST":
             session.apply(form)
         elif name != "step" or session.answer_at(number):

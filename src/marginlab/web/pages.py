@@ -48,7 +48,7 @@ def render(session: Session, name: str, number: int = 0, **given: Any) -> str:
         shown |= _reasons(dialogue) | {"ended": asking, "settled": dialogue.proved}
     return report.render(
         f"{name}.html",
-        session.title or "Which is better?",
+        session.title or "Find your best choice",
         package=__package__,
         page=name,
         session=session,

@@ -71,6 +71,7 @@ def ask_in_browser(
             jobs.run(until=session.finished)
     finally:
         server.shutdown()
+        server.server_close()
         jobs.cancel()
     return session.dialogue
 
