@@ -32,7 +32,7 @@ def terms(function):
 
 @pytest.mark.parametrize(
     ("model", "limit"),
-    [(rows, 3), (lambda: terms(abs), 3), (lambda: terms(pyo.sin), 7)],
+    [(rows, 3), (lambda: terms(abs), 3), (lambda: terms(pyo.sin), 3)],
     ids=["reading", "reformulating", "derivatives for ipopt"],
 )
 def test_our_own_loops_stop(monkeypatch, model, limit):
