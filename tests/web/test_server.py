@@ -175,7 +175,7 @@ def test_rows_and_items_past_the_listed_ones_are_reached_by_name(serve, tmp_path
     knapsack = ml.Knapsack([table["a"], table["b"]], [1] * 400, 1)
     for source in (table, knapsack):
         dialogue = ml.Elicitation(source)
-        server = serve(dialogue, tmp_path / f"{dialogue.space.kind}.json", paper=True)
+        server = serve(dialogue, tmp_path / f"{dialogue.space.kind}.json")
         assert "other 100" in server.get("improve").text
         fields = {"proposal": dialogue.optima[1].index, "name": "350", "changes": "0=0\r\n350 = 1"}
         page = server.post("compare", "improve", **fields).text
