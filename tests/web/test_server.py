@@ -163,6 +163,18 @@ def test_a_correction_that_later_answers_rule_out_waits_for_a_choice(serve, proj
     assert server.saved()[0]["answer"] == other
 
 
+def test_contradictory_statements_can_all_be_kept_without_a_proof(serve, flats):
+    dialogue = ml.Elicitation(flats, minimize=LESS)
+    pair = {"first": dialogue.action("Harbour").index, "second": dialogue.action("Campus").index}
+    server = serve(dialogue)
+    server.post("prefer", choice="first", **pair)
+    server.post("prefer", choice="second", **pair)
+    assert len(server.saved()) == 1
+    server.post("settle", choice="soften")
+    assert [step["order"][0] for step in server.saved()] == [["Harbour"], ["Campus"]]
+    assert "Nothing is proved" in server.get("result").text
+
+
 def test_answers_that_fit_no_weights_end_in_a_page_that_says_so(serve, projects):
     server = serve(projects)
     while 'data-page="question"' in (page := server.get().text):

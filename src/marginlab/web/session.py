@@ -70,7 +70,7 @@ class Session:
         if order != "settle" or conflict is None:
             change = self._change(form)
         elif choice == "withdraw":
-            self.notice = "Withdrawn. Nothing was changed."
+            self.notice = "Withdrawn: that change was not recorded."
             return
         else:
             change = conflict.change
