@@ -33,14 +33,14 @@ def generated(objectives, items, seed):
 
 
 def guided(knapsack, weights):
-    dialogue = Elicitation(knapsack)
+    dialogue = Elicitation(knapsack, mistakes=0)
     SimulatedDecisionMaker(dialogue, weights).play()
     assert dialogue.proved
     return dialogue.best, len(dialogue.history)
 
 
 def current_solution(knapsack, weights, spare):
-    dialogue = Elicitation(knapsack)
+    dialogue = Elicitation(knapsack, mistakes=0)
     space, person = dialogue.space, SimulatedDecisionMaker(dialogue, weights)
     vertices, questions = Vertices(np.eye(len(weights))), 0
     while True:

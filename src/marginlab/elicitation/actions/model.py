@@ -1,5 +1,7 @@
 """The feasible points of a Pyomo model or a knapsack as actions, met one solve at a time."""
 
+import time
+from collections import deque
 from collections.abc import Hashable, Mapping
 from itertools import count
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
+from scipy.spatial.distance import cdist
 
 from marginlab.errors import InputError
 from marginlab.files import match_keys, match_names, name_key
@@ -21,10 +24,14 @@ from marginlab.multiobjective import (
 from marginlab.preferences import DecisionProblem, is_time_limit
 from marginlab.solving import NotOptimal, Status, Vector
 
-from .space import NOISE, Action, ActionSpace, chosen_ranges
+from .space import NOISE, Action, ActionSpace, chosen_ranges, require_global
 
 #: An optimum under weights that are all above this cannot be dominated.
 _POSITIVE = 1e-4
+#: Exploring chooses among so many weights, and stops after so many solves, or so many in vain.
+_CONSIDERED, _MOST_SOLVES, _MOST_MISSES = 100, 8, 2
+#: What an unknown action typically gains, for each unit of distance from the weights of a solve.
+_CURVATURE = 0.05
 
 
 class ModelSpace(ActionSpace):
@@ -60,6 +67,7 @@ class ModelSpace(ActionSpace):
         self._by_x: dict[bytes, Action] = {}
         self._names: dict[Action, str] = {}
         self._found_at: dict[Action, Vector] = {}
+        self._solved_at = deque(axes, maxlen=500)
         self.optima = [self.at(x) for x in optima]
         self._undominated = {action: action for action in self.optima}
 
@@ -107,6 +115,7 @@ class ModelSpace(ActionSpace):
         if x is not None and found > value + NOISE / 10:
             action, value = self.at(x), float(found)
         self._found_at.setdefault(action, z)
+        self._solved_at.append(z)
         if z.min() > _POSITIVE and upper_bound < np.inf:
             self._undominated[action] = action
         upper_bound = float(upper_bound - shift)
@@ -120,8 +129,17 @@ class ModelSpace(ActionSpace):
     def relaxed(self, z: Vector) -> float:
         return self.feasible.relaxed(z / self._sizes) - float(z @ self._origin)
 
-    def explore(self, Z: Vector) -> None:
-        self.optimum(Z.mean(axis=0))
+    def explore(self, Z: Vector, tolerance: float, until: float) -> None:
+        """An unknown winner is likeliest far from all solves, and where two known ones meet."""
+        Z, misses = Z[:_CONSIDERED], 0
+        for _ in range(_MOST_SOLVES):
+            values = np.sort(Z @ self.points.T, axis=1)[:, -2:]
+            distance = cdist(Z, np.array(self._solved_at)).min(axis=1) + NOISE
+            k = int((distance**2 / (_CURVATURE * distance + np.ptp(values, axis=1))).argmax())
+            require_global(upper_bound := self.optimum(Z[k])[1])
+            misses += upper_bound <= values[k, -1] + tolerance / 4 + NOISE
+            if misses == _MOST_MISSES or time.monotonic() > until:
+                break
 
     def undominated(self, action: Action) -> Action:
         if action not in self._undominated:

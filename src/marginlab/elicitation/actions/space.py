@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ import pyomo.environ as pyo
 
 from marginlab.errors import InputError, SolverError
 from marginlab.files import match_keys
-from marginlab.preferences import DecisionProblem, Linear
+from marginlab.preferences import DecisionProblem, Linear, current_deadline
 from marginlab.solving import Vector
 from marginlab_models import as_positive
 
@@ -162,8 +163,8 @@ class ActionSpace(ABC):
         return np.inf
 
     @abstractmethod
-    def explore(self, Z: Vector) -> None:
-        """Add to the pool some actions that are good under these weights."""
+    def explore(self, Z: Vector, tolerance: float, until: float) -> None:
+        """Add to the pool actions that are good under these weights, at most until that time."""
 
     @abstractmethod
     def undominated(self, action: Action) -> Action:
@@ -177,6 +178,11 @@ class ActionSpace(ABC):
 
     def decision_of(self, action: Action) -> pd.Series | None:
         return None
+
+
+def halfway() -> float:
+    """When to stop work that is not strictly needed: it leaves half of the time for the rest."""
+    return (time.monotonic() + current_deadline()) / 2
 
 
 def require_global(upper_bound: float) -> None:

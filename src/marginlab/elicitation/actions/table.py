@@ -87,7 +87,7 @@ class TableSpace(ActionSpace):
                 self.row(row)
         return upper_bounds
 
-    def explore(self, Z: Vector) -> None:
+    def explore(self, Z: Vector, tolerance: float, until: float) -> None:
         self.upper_bounds(Z[: max(20, 10 * _BLOCK // len(self.values))])
 
     def undominated(self, action: Action) -> Action:

@@ -9,7 +9,7 @@ import numpy as np
 from marginlab.preferences import require_time
 from marginlab.solving import Mask
 
-from ..actions.space import NOISE, Action, require_global
+from ..actions.space import NOISE, Action, halfway
 from .posterior import Posterior
 
 #: Of this many particles, the most unusual is the one that is tried.
@@ -29,15 +29,12 @@ class Confidence:
     def estimate(self, confirmations: int, about: Action | None = None) -> tuple[Action, float]:
         """The likeliest action, or ``about``, and its chance.
 
-        It must stand up to ``confirmations`` solves, unless more than as many refute it.
+        It must stand up to ``confirmations`` solves, unless as many refute it.
         """
         space, Z, tried = self.space, self.Z, self._upper_bounds
         if not self._explored:
-            space.explore(Z)
+            space.explore(Z, self.tolerance, halfway())
             self._explored = True
-        if not tried:
-            tried[0] = space.optimum(Z[0])[1]
-        require_global(tried[0])
         unusual, known = np.square(Z - Z.mean(axis=0)).sum(axis=1), 0
         while True:
             require_time("estimating the confidence")
@@ -47,7 +44,7 @@ class Confidence:
             confirmed = sum(bound <= enough[k] for k, bound in tried.items())
             drawn = np.flatnonzero(within[_DRAWS * len(tried) :])[:_DRAWS] + _DRAWS * len(tried)
             drawn = np.setdiff1d(drawn, list(tried))
-            if confirmed >= confirmations or len(tried) > 2 * confirmations or not len(drawn):
+            if confirmed >= confirmations or len(tried) >= 2 * confirmations or not len(drawn):
                 return best, float(within.mean())
             k = int(drawn[unusual[drawn].argmax()])
             bound = space.relaxed(Z[k])

@@ -6,7 +6,6 @@ to ask next.
 """
 
 import logging
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import is_
@@ -14,10 +13,10 @@ from operator import is_
 import numpy as np
 
 from marginlab.errors import LimitError
-from marginlab.preferences import current_deadline, is_time_limit
+from marginlab.preferences import is_time_limit
 from marginlab.solving import NotOptimal, Vector, one_blas_thread
 
-from ..actions.space import NOISE, Action, ActionSpace, Question
+from ..actions.space import NOISE, Action, ActionSpace, Question, halfway
 from ..actions.table import TableSpace
 from ..statements import Comparison, Statement
 from .double_description import Vertices
@@ -31,7 +30,7 @@ log = logging.getLogger("marginlab")
 MAX_GUIDED_WEIGHTS = 100
 
 #: A sample of weights serves until answers have left too few of them.
-_DRAWN, _USED, _TOO_FEW = 4000, 500, 200
+_DRAWN, _USED, _TOO_FEW = 4000, 1000, 400
 
 
 @dataclass(frozen=True)
@@ -102,8 +101,7 @@ class MinimaxRegret:
         """
         self.require_few_weights()
         log.info("Bounding the regret")
-        # A bound between questions may be loose, so it leaves half of the time for the rest.
-        until = (time.monotonic() + current_deadline()) / 2
+        until = halfway()
         self._move_to(statements)
         candidates = [Recommendation(o.best, o.bound) for o in known if about in (None, o.best)]
         if settled := [o for o in candidates if o.bound <= self.tolerance]:
@@ -111,7 +109,7 @@ class MinimaxRegret:
         with one_blas_thread():
             samples, bounds = self._sample(), self._bounds()
             if about is None:
-                self.space.explore(samples)
+                self.space.explore(samples, self.tolerance, until)
             # Only when no question is left is a proof worth any effort that it takes.
             for thorough in (False, True):
                 best, bound, extremes = bounds.assess(

@@ -9,8 +9,9 @@ from ..actions.space import NOISE, Action, ActionSpace, Question
 
 #: Pairs are formed among this many actions, and judged on at most this many extreme weights.
 _CANDIDATES, _EXTREMES = 40, 300
-#: How much it counts to rule out possible winners, beside halving the weights.
-_WINNERS_MATTER = 0.7
+#: Beside halving the weights: how much it counts to rule out possible winners, and that the true
+#: winner is one of the pair, since a proof ends with it beating its neighbours. Set by simulation.
+_WINNERS_MATTER, _WINNER_IN_PAIR = 2.5, 0.3
 
 
 def least_regret(
@@ -63,6 +64,8 @@ def choose_question(
 
     share = np.clip((leads[:, :sampled] > 0).mean(axis=1), 1e-4, 1 - 1e-4)
     chance = np.array([share, 1 - share])
-    gain = (entr(chance) - _WINNERS_MATTER * chance * np.log(np.maximum(left, 1))).sum(axis=0)
+    gain = (entr(chance) - _WINNERS_MATTER * chance * left / wins.shape[1]).sum(axis=0)
+    winning = np.bincount(winner[:sampled], minlength=len(values)) / sampled
+    gain += _WINNER_IN_PAIR * (winning[first] + winning[second])
     k = int(np.where(open_, gain, -np.inf).argmax())
     return Question(space.actions[first[k]], space.actions[second[k]])
