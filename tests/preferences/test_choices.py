@@ -123,6 +123,8 @@ def test_columns_that_only_count_are_no_criteria():
     long = simulated_survey(3, 2).drop(columns="brand").assign(alt=[1, 2, 3] * 6)
     long.insert(0, "row", np.arange(101, 119))
     assert ml.choice_problem(long, **ROLES).criteria.names == ["price", "size"]
+    shuffled = long.sample(frac=1, random_state=0)
+    assert ml.choice_problem(shuffled, **ROLES).criteria.names == ["price", "size"]
     assert "alt=2" in ml.choice_problem(long, **ROLES, nominal="alt").encoding.names
 
 
@@ -252,3 +254,25 @@ def test_sets_and_respondents_on_the_command_line(marginlab, tmp_path):
         ml.learn_weights(ml.DecisionProblem(table, pairs), C=1).objective
     )
     assert found["bootstrap"]["weight_ranges"]["x"]["min"] == pytest.approx(1 / 3)
+
+
+def test_labels_that_look_like_other_parts_of_a_heading():
+    wide = pd.DataFrame({"c": ["car", "bus"], "in_time_car": 1, "in_time_bus": 3})
+    problem = ml.choice_problem(wide.assign(in_time_light_rail=2), chosen="c", scale="none")
+    assert rows_of(problem) == [(-2,), (-1,), (1,), (2,)]
+    wide = pd.DataFrame({"choice": ["choice1", "choice2"], "x1": [1, 2], "x2": [3, 5]})
+    assert rows_of(ml.choice_problem(wide, chosen="choice", scale="none")) == [(-2,), (3,)]
+
+
+def test_doubtful_cells_are_refused(tmp_path):
+    long = simulated_survey(2, 2)
+    with pytest.raises(ml.InputError, match=r"levels 'A\.' and 'A'"):
+        ml.choice_problem(long.assign(brand=["A.", *long["brand"][1:]]), **ROLES, nominal="brand")
+    table, _ = two_camps()
+    ranks = pd.DataFrame([[1, 2, 3], [2, 1, 3], [3, 3, 6]], ["a", "b", "Total"], list("XYZ"))
+    with pytest.raises(ml.InputError, match="'Total' gives 'Z' the rank 6"):
+        ml.choice_problem(table, rankings=ranks)
+    table.to_csv(tmp_path / "t.csv")
+    (tmp_path / "p.csv").write_text("better;worse;weight\nX;Y;1.200\nY;Z;2,5\n")
+    problem = ml.read_problem(tmp_path / "t.csv", prefer=tmp_path / "p.csv").problem
+    assert problem.statements.pair_weights.tolist() == [1200, 2.5]

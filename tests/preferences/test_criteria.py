@@ -33,6 +33,9 @@ def test_a_conflict_under_a_free_criterion_is_no_dominated_pair():
     with pytest.raises(ml.InconsistentPreferences) as caught:
         ml.learn_weights(ml.DecisionProblem(table, [("b", "c"), ("b", "a")], free="t"))
     assert len(caught.value.conflict) == 2
+    # Falling weights honour two of these statements, and rising ones only one.
+    torn = ml.DecisionProblem(table, [("b", "c"), ("b", "a"), ("a", "c")], free="t")
+    assert ml.conflicts(torn).smallest_repair == [("b", "a")]
 
 
 def test_a_free_curve_may_peak():

@@ -121,3 +121,20 @@ def test_a_committee_of_five(marginlab, tmp_path):
     assert "Ed</bdi> disagrees most" in (tmp_path / "r.html").read_text(encoding="utf-8")
     with pytest.raises(ml.InputError, match="name their respondent"):
         ml.learn_group(ml.DecisionProblem(table, pairs.iloc[:, 1:]))
+
+
+def test_units_and_sampling_weights_leave_each_persons_weights_alone():
+    frame, _ = simulated(20, 6, 2.0)
+    plain = ml.learn_group(ml.choice_problem(frame, **ROLES, scale="none"))
+    scaled = ml.learn_group(
+        ml.choice_problem(frame.assign(a=1e4 * frame["a"]), **ROLES, scale="none")
+    )
+    assert (scaled.raw_weights * [1e4, 1, 1]).to_numpy() == pytest.approx(
+        plain.raw_weights, abs=0.03
+    )
+    frame["n"] = np.where(frame["id"] == 3, 1e9, 500)
+    weighted = ml.learn_group(ml.choice_problem(frame, **ROLES, weight="n", scale="none"))
+    assert weighted.weights.to_numpy() == pytest.approx(plain.weights)
+    offers = frame[list("abc")][:3]
+    own = softmax(offers @ plain.raw_weights.loc[3])
+    assert weighted.shares(offers).tolist() == pytest.approx(own, abs=0.02)

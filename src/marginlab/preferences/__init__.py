@@ -10,6 +10,9 @@ From a table to a result:
 3. ``instance`` calls the builder, such as ``hard_margin``, and has ``reduction`` solve its model.
 4. If that is infeasible, ``irreducible`` names a conflict. Otherwise ``fit`` is the result, and
    ``explanation`` reads each statement's slack and dual from the model. ``summary`` prints it.
+
+For many people, ``choices`` and ``rankings`` make the problem, and ``group`` learns each one's
+weights, with the covariance that ``heterogeneity`` finds.
 """
 
 import lazy_loader

@@ -58,8 +58,13 @@ def read_choices(
     return choice_problem(frame, **roles, **how, **settings)
 
 
-def without_people(rows: pd.DataFrame, spec: dict[str, Any], key: str) -> tuple[pd.DataFrame, Any]:
-    """A file of pairs, header included, without its respondents and weights; and those by key."""
+def without_people(
+    rows: pd.DataFrame, spec: dict[str, Any], key: str, read: Callable[..., pd.DataFrame]
+) -> tuple[pd.DataFrame, Any]:
+    """A file of pairs, header included, without its respondents and weights; and those by key.
+
+    ``rows`` is all text, so ``read`` reads the file again for the weights.
+    """
     headings, found = rows.iloc[0].tolist(), {}
     respondent, weight = pair_columns(headings, spec.get("respondent"), spec.get("weight"))
     if respondent is not None:
@@ -67,7 +72,7 @@ def without_people(rows: pd.DataFrame, spec: dict[str, Any], key: str) -> tuple[
     if weight is not None:
         if f"{key}_weights" in spec:
             raise InputError(f"Give {key}_weights or the column {weight!r}, not both.")
-        cells = rows.pop(headings.index(weight))[1:]
-        numbers = {cell: files.parse_number(cell) for cell in cells.unique()}
-        found[f"{key}_weights"] = cells.map(numbers)
+        del rows[headings.index(weight)]
+        table = read(index=False, missing=False, text=lambda names: set(names) - {weight})
+        found[f"{key}_weights"] = table[weight]
     return rows, found

@@ -1,5 +1,6 @@
 """``choice_problem``: many people's choices from small sets of offers, as a decision problem."""
 
+import re
 from collections.abc import Hashable, Iterable
 from os import PathLike
 from typing import Any
@@ -34,6 +35,7 @@ _NO = {
     "faux",
     "όχι",
 }
+_OFFER_HEADING = re.compile(r"(alt|alternative|concept|offer|option)[ _.]?(id|no|nr|number)?")
 #: The arguments whose columns hold labels, which a file's reader must leave as text.
 LABEL_COLUMNS = ("choice_set", "chosen", "respondent", "offer", "available")
 
@@ -82,7 +84,8 @@ def choice_problem(
             so on. Equal and empty ranks say nothing.
         offer: The column of the offers' labels. Wide form makes one, by default "offer". List it
             under ``nominal`` to give each label a weight, as for a brand.
-        weight: The column that says how many times each set counts.
+        weight: The column that says how many times each set counts. If it is the same for all of a
+            respondent's sets, ``learn_group`` takes it as the number of people they stand for.
         available: The column that says which offers could be chosen.
         differences: Each row holds the first offer's scores minus the second's, and ``chosen`` says
             whether the first won.
@@ -215,8 +218,8 @@ class _Choices:
     def _chosen_keys(self) -> tuple[Indices, list[str]]:
         """The offers that ``chosen`` names. R's files write "choice2" for offer 2."""
         codes, labels = as_labels(self._column("chosen"))
-        prefix = name_key(self.roles["chosen"])
-        return codes, [label_key(name_key(n).removeprefix(prefix).lstrip(" _.")) for n in labels]
+        prefix = re.compile(rf"^{re.escape(name_key(self.roles['chosen']))}([ _.]|(?=\d))")
+        return codes, [label_key(prefix.sub("", name_key(label))) for label in labels]
 
     def _flags(self, role: str) -> Mask:
         codes, labels = as_labels(self._column(role))
@@ -359,7 +362,9 @@ def _is_one_row_a_set(sets: Indices) -> bool:
 
 
 def _is_numbering(cells: pd.Series, place: pd.Series, is_first: bool) -> bool:
-    """Whether a column counts each set's offers or all the rows, or is first and names the rows."""
+    """Whether a column labels each set's offers, counts the rows, or is first and names them."""
+    if _OFFER_HEADING.fullmatch(name_key(cells.name)):
+        return True
     if cells.dtype.kind not in "fiu":
         return is_first and cells.is_unique
     numbers = cells.to_numpy(float, na_value=np.nan)

@@ -91,6 +91,13 @@ class Criteria:
                     f"{name!r} has {len(found):,} levels, past the limit of {MAX_NOMINAL_LEVELS:,} "
                     f"levels or {MAX_SCORES:,} levels × actions. If it only names rows, ignore it."
                 )
+            keys = pd.Index([name_key(level).rstrip(".,;: ") for level in found])
+            if not keys.is_unique:
+                alike = [found[k] for k in np.flatnonzero(keys == keys[keys.duplicated()][0])]
+                raise InputError(
+                    f"{name!r} has the levels {alike[0]!r} and {alike[1]!r}. If they are one, "
+                    "spell them alike; if not, give one another name."
+                )
         return replace(self, levels=self.levels | levels, free=free, nominal=nominal)
 
     @property
@@ -170,7 +177,8 @@ class Criteria:
         """With ranges over the actions in ``rows``, so that the others change nothing."""
         rescaled = True
         low, high = lower[rows].min(axis=0), upper[rows].max(axis=0)
-        size = _span(low, high)
+        span = _span(low, high)
+        size = span.copy()
         if not size.all():
             size = np.where(size > 0, size, _span(lower.min(axis=0), upper.max(axis=0)))
             size[size == 0] = 1.0
@@ -185,7 +193,7 @@ class Criteria:
             raise InputError(
                 f'scale must be "range", "none" or a number by criterion, not {scale!r}.'
             )
-        origin, top = np.where(self.unit < 0, high, low), _span(low, high) / size
+        origin, top = np.where(self.unit < 0, high, low), span / size
         for name, levels in self.levels.items():
             j = self.names.index(name)
             origin[j], size[j], top[j] = 0.0, 1.0, len(levels) - 1

@@ -102,7 +102,7 @@ class FeasibilityOracle:
 
     def _limits(self, rows: Rows, w: Vector) -> tuple[float, float]:
         """The leads between which weights w honour a statement of this family."""
-        tie = TIE * float(np.abs(w) @ self.spans)
+        tie = TIE * (float(np.abs(w) @ self.spans) or 1.0)  # free weights may all be 0
         return (-tie, tie) if rows.two_sided else (tie, np.inf)
 
     def violating_leads(self, rows: Rows, w: Vector) -> list[tuple[float, float]]:

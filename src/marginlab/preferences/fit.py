@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -91,7 +91,7 @@ class WeightsFit(Shown):
     @cached_property
     def _spans(self) -> Vector:
         """Roughly how far each feature varies among the actions that were compared."""
-        spans = np.max([rows.column_sizes for rows in self.instance.families], axis=0)
+        spans = reduce(np.maximum, (rows.column_sizes for rows in self.instance.families))
         return np.where(spans > 0, spans, spans.max() or 1.0)
 
     def is_zero(self) -> bool:

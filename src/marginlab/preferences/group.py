@@ -11,7 +11,7 @@ from marginlab.errors import InputError, LimitError
 from marginlab.files import match_names
 from marginlab.reduction import SolveOptions, solve_model
 from marginlab.solving import Vector, apply_edit, deadline_after
-from marginlab_models import Cone, Lq, Matrix, Rule, as_loss, as_positive, group_margin
+from marginlab_models import Cone, Matrix, Rule, as_loss, as_positive, group_margin
 
 from .group_fit import GroupFit
 from .heterogeneity import Heterogeneity, learn_heterogeneity
@@ -19,7 +19,6 @@ from .irreducible import InconsistentPreferences, irreducible_conflict
 from .learn import ZeroWeights
 from .problem import DecisionProblem, check_problem
 from .time_limit import limited_to
-from .validation import C_unit
 
 #: Each respondent has a matrix with a row and a column for each weight.
 MAX_GROUP_TERMS = 20_000_000
@@ -27,7 +26,7 @@ MAX_GROUP_TERMS = 20_000_000
 
 def survey_C(problem: DecisionProblem) -> float:
     """A C at which the norm only keeps the weights finite where some explain every choice."""
-    return 1000.0 * C_unit(problem, Lq(2))
+    return 1000.0 if problem.scale == "range" else 1000.0 / problem.feature_spans().min() ** 2
 
 
 def learn_group(
@@ -51,7 +50,8 @@ def learn_group(
     Args:
         problem: One that names its respondents, as from ``choice_problem``.
         loss: "logistic", "hinge", "huber", or a rule ``(row, lead)`` of your own.
-        C: The price of the loss. By default it is 1000, which hardly restrains the consensus.
+        C: The price of the loss. By default it is 1000 on scaled criteria, which hardly restrains
+            the consensus.
         S: As in ``group_margin``, in place of the learned one, which is ``group.S``.
         solver, options, time_limit, edit: As in ``learn_weights``.
         formulation: A builder to call in place of ``group_margin``.
@@ -65,16 +65,21 @@ def learn_group(
         raise InconsistentPreferences(conflict)
 
     said, names = problem.statements, problem.encoding.names
+    times = (
+        np.ones(len(said.pairs))
+        if said.has_sampling_weights
+        else _times(said.pair_weights, len(said.pairs))
+    )
     D = problem.features.lower[said.pairs[:, 0]] - problem.features.upper[said.pairs[:, 1]]
     E = problem.midpoints[said.ties[:, 0]] - problem.midpoints[said.ties[:, 1]]
     with limited_to(time_limit):
-        found = _heterogeneity(problem, D, E, C)
+        found = _heterogeneity(problem, D, E, times, C)
     S = pd.DataFrame(2 / C * found.covariance, names, names) if S is None else _by_name(S, names)
     # Respondents who stated nothing have no weights in the model.
     people = np.unique(np.r_[said.pair_people, said.tie_people])
     labels = said.respondents
     arguments = {"C": C, "S": S, "cone": _cone(problem), "loss": loss}
-    arguments["row_weights"] = found.contest[: len(D)] * _times(said.pair_weights, len(D))
+    arguments["row_weights"] = found.contest[: len(D)] * times
     if len(E):
         arguments["indifferent"], arguments["indifferent_weights"] = (
             Matrix(E, names),
@@ -87,7 +92,8 @@ def learn_group(
         frame = pd.DataFrame(D, columns=list(names), copy=False)
         model = (formulation or group_margin)(frame, labels[said.pair_people], **arguments)
         for member, value in zip(members, found.weights[people].ravel().tolist(), strict=True):
-            model.w[member].set_value(value, skip_validation=True)  # a start for Newton's method
+            if model.w[member].value is None:  # a start for Newton's method
+                model.w[member].set_value(value, skip_validation=True)
         if edit is not None:
             apply_edit(edit, model)
         return model
@@ -143,7 +149,9 @@ def _by_name(S: Any, names: Any) -> pd.DataFrame:
     return S.loc[match_names(names, S.index, "weight"), match_names(names, S.columns, "weight")]
 
 
-def _heterogeneity(problem: DecisionProblem, D: Vector, E: Vector, C: float) -> Heterogeneity:
+def _heterogeneity(
+    problem: DecisionProblem, D: Vector, E: Vector, times: Vector, C: float
+) -> Heterogeneity:
     """Over the weights that are not held at 0. An indifference is a choice each way."""
     said, encoding = problem.statements, problem.encoding
     used = np.array([name not in encoding.cone.zero_names for name in encoding.names])
@@ -152,7 +160,7 @@ def _heterogeneity(problem: DecisionProblem, D: Vector, E: Vector, C: float) -> 
         np.vstack([D, E, -E])[:, used],
         np.r_[said.choices, said.choices.max() + 1 + np.arange(2 * len(E))],
         np.r_[said.pair_people, said.tie_people, said.tie_people],
-        np.r_[_times(said.pair_weights, len(D)), tie_times, tie_times],
+        np.r_[times, tie_times, tie_times],
         C,
         len(said.respondents),
     )

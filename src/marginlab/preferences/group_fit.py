@@ -21,6 +21,8 @@ from .value import Linear
 
 #: With fewer respondents than this, the spread runs from the least weight to the greatest.
 _ENOUGH_FOR_DECILES = 20
+#: A weight that moves no lead by this much is a solver's rounding of 0.
+_NO_LEAD = 1e-7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,10 +58,11 @@ class GroupFit(Shown):
         return vars(self) | {"result": self.result.detached()}
 
     def _shares(self, W: Vector) -> Vector:
-        encoding, W = self.problem.encoding, np.where(np.abs(W) < 1e-9 * np.abs(W).max(), 0.0, W)
+        encoding, W = self.problem.encoding, W.copy()
         for name in () if self.problem.restrictions else encoding.criteria.nominal:
             levels = encoding.owner == encoding.criteria.names.index(name)
             W[..., levels] -= W[..., levels].min(axis=-1, keepdims=True)
+        W[np.abs(W) * self.problem.feature_spans() < _NO_LEAD] = 0.0
         total = np.asarray(encoding.total(W))[..., None]
         return W / np.where(total > 0, total, 1.0)
 
@@ -143,7 +146,11 @@ class GroupFit(Shown):
         offers = self.problem.offers_in(offers)
         scale = np.linalg.norm(self._leads(self._logit)) / np.linalg.norm(self._leads(self._W))
         scores = self._W @ midpoints(self.problem.encode(offers)).T
-        return pd.Series(softmax(scale * scores, axis=1).mean(axis=0), offers.index, name="share")
+        said, people = self.problem.statements, np.ones(len(scores))
+        if said.has_sampling_weights:
+            people[:], people[said.pair_people] = 0.0, said.pair_weights
+        shares = np.average(softmax(scale * scores, axis=1), axis=0, weights=people)
+        return pd.Series(shares, offers.index, name="share")
 
     def _leads(self, W: Vector) -> Vector:
         return (self._differences * W[self.problem.statements.pair_people]).sum(axis=1)

@@ -148,6 +148,8 @@ def _votes_in_table(source: Any, actions: pd.Index, roles: dict[str, Any]) -> pd
             frame = frame.set_index(columns["respondent"])
         elif isinstance(frame.index, pd.RangeIndex):
             frame = frame.set_axis(frame.index + 1)
+        if (unnamed := as_labels(frame.index)[0] < 0).any():
+            raise InputError(f"Row {unnamed.argmax() + 1} of the rankings names no respondent.")
         check_unique(frame.index, "respondents")
         cells, count = frame.to_numpy(object).ravel(), frame.shape[1]
         by_action = any(are_actions([name]) for name in frame)
@@ -162,7 +164,14 @@ def _votes_in_table(source: Any, actions: pd.Index, roles: dict[str, Any]) -> pd
             {"respondent": frame.index.repeat(count), "offer": offers, "rank": ranks}
         )
     votes = votes[(as_labels(votes["rank"])[0] >= 0) & (as_labels(votes["offer"])[0] >= 0)]
-    numbers = {
-        c: files.parse_number(c) if isinstance(c, str) else c for c in votes["rank"].unique()
-    }
-    return votes.assign(rank=votes["rank"].map(numbers))
+    positions(votes["offer"].unique(), actions)  # an unknown action explains a bad rank best
+    texts = votes["rank"].astype(str).str.replace(",", ".")
+    ranks = pd.to_numeric(texts, errors="coerce")
+    # A row of totals, or ratings given for ranks, mostly shows here.
+    if (wrong := ~ranks.between(0, len(actions))).any():
+        who, what, rank = map(files.quoted, votes[wrong][list(usual)].astype(object).iloc[0])
+        raise InputError(
+            f"Respondent {who} gives {what} the rank {rank}, which must be a number from 1 to "
+            f"{len(actions):,}."
+        )
+    return votes.assign(rank=ranks)

@@ -98,6 +98,13 @@ class Statements:
         return self.pair_weights is not None or self.tie_weights is not None
 
     @property
+    def has_sampling_weights(self) -> bool:
+        """Whether choices are weighted only by how many people their respondent stands for."""
+        if self.pair_sets is None or self.pair_weights is None or self.respondents is None:
+            return False
+        return bool(pd.Series(self.pair_weights).groupby(self.pair_people).nunique().max() == 1)
+
+    @property
     def size(self) -> int:
         """How many separate judgements there are. A ranked or graded action is one."""
         return len(self.pairs) + len(self.ties) + sum(len(order.actions) for order in self.orders)
@@ -272,8 +279,8 @@ def as_statements(actions: pd.Index, family: Any, ids: Indices) -> list[Any]:
 
 
 def read_pairs(actions: pd.Index, given: Any, what: str) -> Indices:
-    if isinstance(given, pd.DataFrame) and given.empty:
-        given = None
+    if given is None or (isinstance(given, pd.DataFrame) and given.empty):
+        return np.zeros((0, 2), np.intp)
     if isinstance(given, pd.DataFrame | np.ndarray) and len(given):
         if given.ndim != 2 or given.shape[1] != 2:
             raise InputError(
@@ -283,7 +290,7 @@ def read_pairs(actions: pd.Index, given: Any, what: str) -> Indices:
         columns = [given.iloc[:, k] for k in (0, 1)] if isinstance(given, pd.DataFrame) else given.T
         rows = np.array([positions(column, actions) for column in columns]).T
     else:
-        pairs = [] if given is None else [given] if isinstance(given, str) else list(given)
+        pairs = [given] if isinstance(given, str) else list(given)
         if not set(map(type, pairs)) <= {tuple, list} or set(map(len, pairs)) - {2}:
             for pair in pairs:
                 if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:

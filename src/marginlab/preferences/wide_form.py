@@ -56,9 +56,16 @@ class WideForm:
 
         names = list(columns)
         parts = max(([*_split(pattern, names)] for pattern in _HEADINGS), key=fit)
-        offers = {label_key(p[1]) for p in known(parts)}
+        offers = {
+            label_key(p[1]) for p in known(parts)
+        }  # a stub leads to its offers' other columns
         stubs = {name_key(p[0]) for p in known(parts)} - ignore
         used = [p for p in parts if name_key(p[0]) in stubs]
+        # An offer's label may hold the very mark that joins it, as in travel_time_light_rail.
+        longest = sorted({re.escape(p[0]) for p in used}, key=len, reverse=True) or ["(?!)"]
+        others = set(names) - {p[2] for p in (*used, *known(parts))}
+        pattern = rf"(?P<stub>{'|'.join(longest)})[\s_.:-](?P<offer>.+)"
+        used += _split(pattern, [name for name in names if name in others])
         # Each name is spelt as where it first appears.
         stub_names = {name_key(p[0]): p[0] for p in reversed(used)}
         offer_names = {label_key(p[1]): p[1] for p in reversed(used)}
