@@ -19,6 +19,7 @@ TOPICS = (
     "accuracy",
     "elicitation",
     "robustness",
+    "surveys",
     "study",
     "files",
     "features",

@@ -275,8 +275,7 @@ class _Loader:
         both = key in ("prefer", "indifferent")
         rows = self._read_table(source, text=True, index=False, header=False, missing=False)
         if both:
-            with files.reading(self.inputs[-1]):
-                rows, own = without_people(rows, self.spec, key)
+            rows, own = without_people(rows, self.spec, key, partial(self._read_table, source))
             self.spec |= own
         if rows.shape[1] != 2:
             second = (
