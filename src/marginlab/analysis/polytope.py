@@ -63,8 +63,9 @@ class Polytope:
         self.total = np.ones(len(names))
         if balanced:
             self.total *= self.spans.max() if cone.all_free or cone.free_names else self.spans
+        self._room = 100 + 4 * len(names)
         #: Whether the model holds every row.
-        self.whole = sum(rows.count for rows in families) <= 100 + 4 * len(names)
+        self.whole = sum(rows.count for rows in families) <= self._room
         self._build([rows.all_ids() if self.whole else np.zeros(0, np.intp) for rows in families])
 
     @classmethod
@@ -99,9 +100,9 @@ class Polytope:
             )
 
         vertex = generate_rows(self.kept, solve, self._separate)[0]
-        width = len(self.names)
-        if not self.whole and sum(map(len, self.kept)) > 200 + 8 * width:
-            self._build(self._of_each(tightest_rows, vertex.w, 100 + 4 * width))
+        if not self.whole and sum(map(len, self.kept)) > 2 * self._room:
+            self._build(self._of_each(tightest_rows, vertex.w, self._room // len(self.families)))
+            self._room += self._room // 4  # so that rows which keep coming back come to stay
         return vertex
 
     def _separate(self, vertex: Vertex, kept: list[Indices]) -> list[Indices] | None:
@@ -160,13 +161,21 @@ class Vertex:
 
         They do if ``cost`` is a combination of them in which no inequality has a negative factor.
         """
-        rows, inverse, signed, positive = self._basis
-        target = np.zeros(rows.shape[1])
-        target[self.columns] = cost / self.total
-        factors = target @ inverse
-        if factors[signed].min() < -1e-11 or np.abs(factors @ rows - target).max() > 1e-11:
-            return False, False
-        return True, bool(factors[positive].max() > 1e-7)
+        factors, holds = self._combinations(cost[None])
+        return bool(holds[0]), bool(holds[0] and factors[0, self._basis[3]].max() > 1e-7)
+
+    def shows_nonnegative(self, costs: Vector) -> Mask:
+        """The first of those answers, for each row of ``costs``."""
+        return self._combinations(costs)[1]
+
+    def _combinations(self, costs: Vector) -> tuple[Vector, Mask]:
+        rows, inverse, signed, _ = self._basis
+        targets = np.zeros((len(costs), rows.shape[1]))
+        targets[:, self.columns] = costs / self.total
+        factors = targets @ inverse
+        holds = factors[:, signed].min(axis=1) >= -1e-11
+        holds[holds] = np.abs(factors[holds] @ rows - targets[holds]).max(axis=1) <= 1e-11
+        return factors, holds
 
     @cached_property
     def _basis(self) -> tuple[Vector, Vector, Mask, Mask]:
