@@ -12,7 +12,7 @@ from marginlab.files.cells import Cells, as_text
 from marginlab.files.names import name_key, quoted
 from marginlab.files.numerals import MISSING, is_number, read_numeral
 
-Row = Sequence[Any]
+Row = list[Any]
 
 #: Rows about the criteria are looked for among this many first and last rows.
 _EDGE_ROWS = 12
@@ -197,7 +197,7 @@ def _may_be_directions(row: Row, others: list[Row], corner: int) -> bool:
     if min(len(values), len(others)) < 2 or set(values.values()) not in ({1, -1}, {-1}):
         return False
     scores = np.array([[_number(other[j]) for j in values if values[j] < 0] for other in others])
-    return not (scores <= 0).any() and (scores >= 10).mean() > 0.5
+    return not (scores <= 0).any() and bool((scores >= 10).mean() > 0.5)
 
 
 def _read_block(

@@ -41,7 +41,7 @@ _KEYS = {
     "differences": bool,
     **dict.fromkeys(["grade_levels", "ignore", "minimize", "free", "nominal"], _Names),
     "restrictions": str | list[str],
-    **dict.fromkeys(["decimal", "encoding", "missing", "rankings"], str),
+    **dict.fromkeys(["decimal", "encoding", "missing", "rankings", "assign"], str),
     "ordinal": dict[Any, list[Any]],
     "scale": str | dict[Any, Any],
     "fit": dict[str, Any],
@@ -68,10 +68,10 @@ def read_problem(path: str | PathLike[str], **overrides: Any) -> ProblemFile:
     The result has ``problem``, ``remarks``, and ``settings`` for ``learn_weights``. The keys are
     the arguments of DecisionProblem, where a table or statements may be a file and ``value`` is
     text such as "piecewise:3"; ``rank_column``, ``grade_column``, ``grade_levels`` and ``ignore``;
-    ``name_column``, which may be "none" to number the rows;
-    those of ``choice_problem``, with ``rank_column`` for ``rank``;
-    and ``sheet``, ``decimal`` and ``encoding``. ``[fit]`` has ``norm``, ``C``, ``p``, ``loss``,
-    ``solver``, ``time_limit`` and ``options``, none of which may name a file or a program.
+    ``name_column``, which may be "none" to number the rows; ``assign``, a table of further actions;
+    those of ``choice_problem``, with ``rank_column`` for ``rank``; and ``sheet``, ``decimal`` and
+    ``encoding``. ``[fit]`` has ``norm``, ``C``, ``p``, ``loss``, ``solver``, ``time_limit`` and
+    ``options``, none of which may name a file or a program.
     """
     path = Path(path)
     if path.suffix.lower() != ".toml":
@@ -138,7 +138,13 @@ class _Loader:
                     )
             elif key in spec:
                 given[key] = self._by_action(spec[key], key)
-        if "grade_levels" in spec and "grades" in given:
+        if "grade_levels" not in spec and isinstance(given.get("grades"), pd.Series):
+            if words := [g for g in given["grades"].dropna().unique() if isinstance(g, str)]:
+                raise InputError(
+                    f"The grades have words such as {words[0]!r}. List them worst first, with "
+                    "--grade-levels (grade_levels in a problem file)."
+                )
+        elif "grade_levels" in spec and "grades" in given:
             grades = pd.Series(given["grades"]).replace("", None).dropna()
             levels = as_names(spec["grade_levels"])
             if len(set(map(files.name_key, levels))) < len(levels):
@@ -149,6 +155,8 @@ class _Loader:
             pairs = spec.get(key)
             given[key] = self._rows(pairs, key) if isinstance(pairs, str | Path) else pairs
         given |= {key: spec[key] for key in _BY_PAIR if key in spec}
+        if "assign" in spec:
+            table = self._with_further(table, spec["assign"])
         if "upper" in spec:
             upper = self._upper(spec["upper"])
             others = [
@@ -235,6 +243,23 @@ class _Loader:
         words = table.select_dtypes(exclude="number")
         found = [n for n in words if files.name_key(n) not in taken and words[n].is_unique]
         return found[0] if len(found) == 1 else None
+
+    def _with_further(self, table: pd.DataFrame, source: str | Path) -> pd.DataFrame:
+        """The table, and below it the actions of another that has its criteria."""
+        words = set(map(files.name_key, table.select_dtypes(exclude="number")))
+        numbers = set(map(files.name_key, table)) - words
+
+        def text(headings: list[str]) -> list[str]:
+            return [name for name in headings if files.name_key(name) not in numbers]
+
+        more = self._read_table(source, index=self.index, text=text)
+        with files.reading(self.inputs[-1]):
+            more = more[files.match_names(table.columns, more.columns, "column")]
+        if not self.index:
+            more.index = pd.RangeIndex(len(table) + 1, len(table) + len(more) + 1)
+        both = pd.concat([table, more.set_axis(table.columns, axis=1)])
+        both.attrs = table.attrs
+        return both.rename_axis(table.index.name)
 
     def _upper(self, source: Any) -> pd.DataFrame:
         """The upper ends, with their rows named as the table's are."""

@@ -21,9 +21,9 @@ def problem_settings(
     if content.table is None:
         raise InputError("The XMCDA source has no performance table.")
     remarks, order = list(content.unread), content.k_additivity
-    segments = content.segments
-    if isinstance(segments, dict):  # an ordinal criterion has a step for each level instead
-        numeric = set(content.table.columns) - content.ordinal.keys()
+    segments: Any = content.segments
+    if isinstance(segments, dict):  # a criterion with levels has a weight for each instead
+        numeric = set(content.table.columns) - {*content.ordinal, *content.nominal}
         segments = {name: count for name, count in segments.items() if name in numeric}
     curves = Piecewise(segments) if segments else None
     if value is None:
@@ -71,6 +71,8 @@ def problem_settings(
         "restrictions": restrictions,
         "value": model,
     }
+    if content.nominal:
+        settings["nominal"] = content.nominal
     if content.ranking:
         settings["ranking"] = content.ranking
     if content.grades and graded:

@@ -38,6 +38,7 @@ class Xmcda:
     inactive: dict[str, set[str]] = field(default_factory=dict)  # by "alternative", "criterion"
     minimize: list[str] = field(default_factory=list)
     ordinal: dict[str, list[str]] = field(default_factory=dict)  # levels, worst first
+    nominal: list[str] = field(default_factory=list)
     prefer: list[tuple[str, str]] = field(default_factory=list)  # better first
     thresholds: dict[tuple[str, str], float] = field(default_factory=dict)  # of those pairs
     indifferent: list[tuple[str, str]] = field(default_factory=list)

@@ -111,7 +111,8 @@ def _read_scale(name: str, scale: Element, found: Xmcda) -> list[str]:
     if direction not in ("", "min", "max"):
         raise InputError(f"{quoted(name)} has the direction {quoted(direction)}, not min or max.")
     if scale.find("nominal") is not None:
-        return [f"the nominal scale of {quoted(name)} is not read"]
+        found.nominal.append(name)
+        return []
     if scale.find("qualitative") is None:
         if direction == "min" and name not in found.minimize:
             found.minimize.append(name)
