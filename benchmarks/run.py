@@ -20,6 +20,7 @@ TOPICS = (
     "elicitation",
     "robustness",
     "surveys",
+    "sorting",
     "study",
     "files",
     "features",

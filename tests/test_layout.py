@@ -19,6 +19,7 @@ ORDER = [
     "measures",
     "preferences",
     "analysis",
+    "sorting",
     "classifiers",
     "multiobjective",
     "elicitation",

@@ -67,3 +67,5 @@ from .study import ready_study as ready_study
 from .web import ask_in_browser as ask_in_browser
 
 __version__: str
+from .sorting import Sorting as Sorting
+from .sorting import learn_sorting as learn_sorting

@@ -13,6 +13,7 @@ from marginlab import __version__
 
 COMMANDS = {
     "weights": "learn criteria weights and a ranking from a table and preferences",
+    "sort": "learn thresholds from graded examples, and grade the other actions",
     "fit": "fit a Choquet classifier to a table, and save it",
     "predict": "classify a table with a saved model",
     "elicit": "find the best action by asking 'this or that?'",

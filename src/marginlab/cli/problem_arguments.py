@@ -24,15 +24,20 @@ TABLE_OPTIONS = (
 )
 READING_OPTIONS = ("sheet", "decimal", "encoding")
 #: Options that are keys of a problem file.
-_PROBLEM_KEYS = (*TABLE_OPTIONS, *READING_OPTIONS, "upper", "scale", "minimize", "ignore")
+_PROBLEM_KEYS = (*TABLE_OPTIONS, *READING_OPTIONS, "upper", "scale", "minimize", "ignore", "assign")
 
 
-def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
+def add_problem_arguments(parser: argparse.ArgumentParser, only_grades: bool = False) -> None:
     said = parser.add_argument_group("preferences (book.xlsx#name picks a sheet)")
-    said.add_argument("--prefer", type=Path, metavar="FILE", help="pairs, the better action first")
-    said.add_argument("--indifferent", type=Path, metavar="FILE", help="equally good pairs")
-    said.add_argument("--ranking", type=Path, metavar="FILE", help="actions and ranks, 1 the best")
-    said.add_argument("--rank-column", metavar="NAME", help="the table's column of ranks")
+    if not only_grades:
+        said.add_argument(
+            "--prefer", type=Path, metavar="FILE", help="pairs, the better action first"
+        )
+        said.add_argument("--indifferent", type=Path, metavar="FILE", help="equally good pairs")
+        said.add_argument(
+            "--ranking", type=Path, metavar="FILE", help="actions and ranks, 1 the best"
+        )
+        said.add_argument("--rank-column", metavar="NAME", help="the table's column of ranks")
     said.add_argument(
         "--grades", type=Path, metavar="FILE", help="actions and grades, higher better"
     )
@@ -47,22 +52,8 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
         help="such as 'price >= 20%%' or 'C4 <= 5*C3'; may be repeated",
     )
 
-    many = parser.add_argument_group("many people's choices and rankings")
-    for option, meaning in (
-        ("--chosen", "marks the chosen offer, or names it"),
-        ("--choice-set", "names each offer's choice set; in wide form, optional"),
-        ("--respondent", "names who chose; also in a file of pairs"),
-        ("--offer", "labels the offers of a set"),
-        ("--weight", "says how many times a set or a pair counts"),
-        ("--available", "says which offers could be chosen"),
-    ):
-        many.add_argument(option, metavar="NAME", help=f"the column that {meaning}")
-    many.add_argument(
-        "--differences", action="store_true", default=None, help="a row is one offer minus another"
-    )
-    many.add_argument(
-        "--rankings", type=Path, metavar="FILE", help="a row for each person, or a PrefLib file"
-    )
+    if not only_grades:
+        _add_survey_arguments(parser)
 
     table = parser.add_argument_group("criteria")
     names: dict[str, Any] = {"type": name_list, "action": "extend", "metavar": "A,B"}
@@ -89,6 +80,25 @@ def add_problem_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--loss", help="with --C: hinge (default), huber or logistic")
     model.add_argument("--solver", help="see `marginlab solvers`; chosen if left out")
     model.add_argument("--time-limit", metavar="SECONDS")
+
+
+def _add_survey_arguments(parser: argparse.ArgumentParser) -> None:
+    many = parser.add_argument_group("many people's choices and rankings")
+    for option, meaning in (
+        ("--chosen", "marks the chosen offer, or names it"),
+        ("--choice-set", "names each offer's choice set; in wide form, optional"),
+        ("--respondent", "names who chose; also in a file of pairs"),
+        ("--offer", "labels the offers of a set"),
+        ("--weight", "says how many times a set or a pair counts"),
+        ("--available", "says which offers could be chosen"),
+    ):
+        many.add_argument(option, metavar="NAME", help=f"the column that {meaning}")
+    many.add_argument(
+        "--differences", action="store_true", default=None, help="a row is one offer minus another"
+    )
+    many.add_argument(
+        "--rankings", type=Path, metavar="FILE", help="a row for each person, or a PrefLib file"
+    )
 
 
 def load_problem(source: Path, arguments: argparse.Namespace) -> ProblemFile:

@@ -48,6 +48,8 @@ from .time_limit import is_time_limit as is_time_limit
 from .time_limit import limited_to as limited_to
 from .time_limit import require_time as require_time
 from .time_limit import within_time_limit as within_time_limit
+from .validation import C_unit as C_unit
 from .value import Encoding as Encoding
 from .value import Linear as Linear
 from .value import ValueModel as ValueModel
+from .value_function import ValueFunction as ValueFunction

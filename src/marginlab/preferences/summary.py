@@ -57,6 +57,16 @@ def value_tables(fit: Any) -> dict[str, pd.DataFrame]:
     return tables
 
 
+def value_sections(fit: Any, shown: int) -> list[Section]:
+    parts: list[Section] = []
+    for title, table in value_tables(fit).items():
+        if title == "Value curves":
+            table["score"] = [f"{s:.6g}" if isinstance(s, float) else s for s in table["score"]]
+        part = table.iloc[:shown] if title == "Interactions" else table
+        parts.append((heading(title, len(part), len(table)), part))
+    return parts
+
+
 def ranking_table(fit: Any) -> pd.DataFrame:
     """Best first."""
     table = pd.DataFrame({"rank": fit.ranking, "score": fit.scores})
@@ -97,11 +107,7 @@ def sections(fit: Any, shown: int = SHOWN) -> list[Section]:
     if fit.unique is False:
         least = "these are the optimal weights of least Euclidean norm"
         parts.append((f"The optimum is not unique: {least}.", None))
-    for title, table in value_tables(fit).items():
-        if title == "Value curves":
-            table["score"] = [f"{s:.6g}" if isinstance(s, float) else s for s in table["score"]]
-        part = table.iloc[:shown] if title == "Interactions" else table
-        parts.append((heading(title, len(part), len(table)), part))
+    parts += value_sections(fit, shown)
 
     if not fit.problem.is_survey:
         ranking = ranking_table(fit)
@@ -151,6 +157,12 @@ def to_dict(fit: Any) -> dict[str, Any]:
         "inside_margin": listed("inside margin"),
         "solution": {k: getattr(fit.solution, k) for k in ("solver", "status", "violation", "gap")},
     }
+    return document | value_dict(fit)
+
+
+def value_dict(fit: Any) -> dict[str, Any]:
+    """What the value model adds to the weights."""
+    document: dict[str, Any] = {}
     if isinstance(fit.problem.value, Linear):
         document["unit_weights"] = by_name(fit.unit_weights)
     else:

@@ -8,6 +8,7 @@ from marginlab.errors import InputError
 from marginlab.files import FilePath, Inputs, as_path, check_output, write_text
 from marginlab.preferences import GroupFit, WeightsFit, as_count, as_seed
 from marginlab.solving import deadline_after
+from marginlab.sorting import Sorting
 
 #: Seconds for each analysis that a report runs, unless it is told otherwise.
 ANALYSIS_SECONDS = 30.0
@@ -37,8 +38,8 @@ def write_report(
     actions only first places are shown, and past 20,000 fewer weights are drawn.
 
     Args:
-        result: What ``learn_weights``, ``learn_group``, ``analyse_survey``, ``conflicts`` or
-            ``assess`` returned, or an Elicitation.
+        result: What ``learn_weights``, ``learn_sorting``, ``learn_group``, ``analyse_survey``,
+            ``conflicts`` or ``assess`` returned, or an Elicitation.
         top: The most rows of a long table or plot.
         analyses: The Robustness or Bootstrap of a fit, if it is at hand. Otherwise the report works
             out the first for a hard margin, and the second for a soft one.
@@ -69,6 +70,10 @@ def write_report(
         from .weights_page import weights_page
 
         page = weights_page(result, assess_certainty(result, analyses, seed, seconds), title, top)
+    elif isinstance(result, Sorting):
+        from .sorting_page import sorting_page
+
+        page = sorting_page(result, title, top, seconds)
     elif isinstance(result, Conflicts):
         from .weights_page import conflicts_page
 
@@ -88,7 +93,7 @@ def write_report(
             else ""
         )
         raise InputError(
-            "A report is on the result of learn_weights, conflicts or assess, or on an "
-            f"Elicitation; not on a {type(result).__name__}.{advice}"
+            "A report is on the result of learn_weights, learn_sorting, conflicts or assess, or "
+            f"on an Elicitation; not on a {type(result).__name__}.{advice}"
         )
     write_text(path, page, inputs=inputs)

@@ -4,6 +4,7 @@ pyplot is never used, so they need no screen, and can be drawn from several thre
 """
 
 from .bars import accuracy, ranking, shapley, weights
+from .grades import grades
 from .grids import interactions, rank_acceptability
 from .lines import regret, value_curves, weight_path
 from .necessary import hasse
@@ -11,6 +12,7 @@ from .stated import preference_graph
 
 __all__ = [
     "accuracy",
+    "grades",
     "hasse",
     "interactions",
     "preference_graph",

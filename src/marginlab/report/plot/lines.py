@@ -41,7 +41,7 @@ def value_curves(fit: Any, criteria: Any = None, *, top: int | None = 12, ax: An
 
     ``criteria`` picks some by name. ``ax`` is one Axes for each panel.
     """
-    fit = sources.as_fit(fit)
+    fit = sources.as_value(fit)
     if fit.curves is None:
         raise InputError("Only a fit with value=ml.Piecewise() has curves. Use plot.weights.")
     if criteria is None:

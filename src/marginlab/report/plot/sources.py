@@ -9,7 +9,7 @@ from marginlab.analysis import Bootstrap, Robustness
 from marginlab.errors import InputError, LimitError
 from marginlab.files import match_names
 from marginlab.measures import Measure
-from marginlab.preferences import DecisionProblem, Linear, WeightsFit
+from marginlab.preferences import DecisionProblem, Linear, ValueFunction, WeightsFit
 
 from .canvas import shown_count
 
@@ -27,12 +27,17 @@ def as_fit(result: Any) -> WeightsFit:
     return expect(fit, WeightsFit, "ml.learn_weights")
 
 
+def as_value(result: Any) -> ValueFunction:
+    """A fit or a sorting."""
+    return result if isinstance(result, ValueFunction) else as_fit(result)
+
+
 def shares(result: Any) -> pd.Series:
     """A fit's or a dialogue's weights or, under curves and capacities, importance by criterion."""
     if hasattr(result, "history"):
         problem, weights = result.space.problem, result.weights
     else:
-        problem, weights = as_fit(result).problem, as_fit(result).weights
+        problem, weights = as_value(result).problem, as_value(result).weights
     if isinstance(problem.value, Linear):
         return weights
     importance = problem.encoding.importance_of(weights.to_numpy())
@@ -75,8 +80,8 @@ def rows_of(problem: DecisionProblem, actions: Any) -> np.ndarray:
 
 def measure_of(result: Any, contest: str | None) -> tuple[Any, list[str]]:
     """What has ``shapley`` and ``interaction``; and for a classifier, the sides of + and −."""
-    if isinstance(result, WeightsFit | Bootstrap):
-        result = as_fit(result).measure
+    if isinstance(result, ValueFunction | Bootstrap):
+        result = as_value(result).measure
         if result is None:
             raise InputError("Only a fit with value=ml.Choquet() has a measure. Use plot.weights.")
     if isinstance(result, Measure):
