@@ -9,6 +9,7 @@ import pytest
 
 import marginlab as ml
 import marginlab_models as mm
+from installed import COMMERCIAL, if_installed
 from instances import model_of, solved, values
 from marginlab.solving import compile_model, least_norm, solved_class
 
@@ -93,10 +94,9 @@ def model_with(row, unit=1.0):
     return m
 
 
-def by_cvxpy(row, integer=False):
+def by_cvxpy(row):
     w, t, s = cp.Variable(3), cp.Variable(nonneg=True), cp.Variable(nonneg=True)
     rows = [cp.abs(w) <= 4, cp.sum(w) == 2, row(w, t, s)]
-    rows += [w == integer] if integer is not False else []
     return cp.Problem(cp.Minimize(t + 0.7 * s + COST @ w + 5), rows).solve("CLARABEL")
 
 
@@ -119,13 +119,24 @@ def test_other_solvers_get_the_same_cones(name, solver):
     assert solved(model_with(ROWS[name][0]), solver).objective == pytest.approx(expected, rel=1e-6)
 
 
-def test_integers_in_a_cone():
-    m = model_with(ROWS["residuals"][0])
+@pytest.mark.parametrize("name", ["centred", "root", "rotated"])
+@pytest.mark.parametrize("solver", if_installed(*COMMERCIAL))
+def test_commercial_solvers_get_them_too_and_give_duals(name, solver):
+    ours, theirs = model_with(ROWS[name][0]), model_with(ROWS[name][0])
+    expected, found = solved(ours), solved(theirs, solver)
+    assert found.objective == pytest.approx(expected.objective, rel=1e-6)
+    assert found.duals[theirs.cone] == pytest.approx(expected.duals[ours.cone], rel=1e-4)
+
+
+@pytest.mark.parametrize("solver", ["scip", "highs_oa", *if_installed(*COMMERCIAL)])
+@pytest.mark.parametrize("square", [False, True])
+def test_integers_in_a_cone_or_a_quadratic(solver, square):
+    m = model_with((lambda w, t, s: squares(residuals(w)) <= t) if square else ROWS["residuals"][0])
     for w in m.w.values():
         w.domain = pyo.Integers
     points = [(a, b, 2 - a - b) for a in range(-4, 5) for b in range(-4, 5) if abs(2 - a - b) <= 4]
-    best = min(np.linalg.norm(A @ w - B) + COST @ w + 5 for w in points)
-    solution = solved(m)
+    best = min(np.linalg.norm(A @ w - B) ** (1 + square) + COST @ w + 5 for w in points)
+    solution = solved(m, solver)
     assert (solution.problem_class, solution.objective) == ("MIQCP", pytest.approx(best))
 
 

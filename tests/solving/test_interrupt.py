@@ -6,6 +6,8 @@ import time
 import pexpect
 import pytest
 
+from installed import COMMERCIAL, if_installed
+
 PRELUDE = """
 import numpy as np, pyomo.environ as pyo, marginlab as ml, marginlab_models as mm
 rng = np.random.default_rng(0)
@@ -33,8 +35,12 @@ def terminal(script):
 
 @pytest.mark.parametrize(
     ("model", "solver"),
-    [(MARKET_SPLIT, "highs"), (MARKET_SPLIT, "scip"), (DENSE_QP, "piqp"), (DENSE_QP, "clarabel")],
-    ids=["highs", "scip", "piqp", "clarabel"],
+    [
+        *[(MARKET_SPLIT, "highs"), (MARKET_SPLIT, "scip")],
+        *[(DENSE_QP, "piqp"), (DENSE_QP, "clarabel")],
+        *(pytest.param(MARKET_SPLIT, *p.values, marks=p.marks) for p in if_installed(*COMMERCIAL)),
+    ],
+    ids=["highs", "scip", "piqp", "clarabel", *COMMERCIAL],
 )
 def test_ctrl_c_stops_a_solver_and_leaves_the_process_usable(model, solver):
     child = terminal(

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import marginlab as ml
 import marginlab_models as mm
+from installed import COMMERCIAL
 from instances import model_of, solved, values
 from marginlab.solving import compile_model, deadline_after, solvers
 from marginlab.solving.reformulate import reformulate
@@ -19,7 +20,8 @@ from marginlab.solving.solve import solve_program
 @pytest.fixture
 def without_scip(monkeypatch):
     version = solvers._version
-    monkeypatch.setattr(solvers, "_version", lambda s: None if s.name == "scip" else version(s))
+    absent = ("scip", *COMMERCIAL)
+    monkeypatch.setattr(solvers, "_version", lambda s: None if s.name in absent else version(s))
 
 
 @pytest.mark.parametrize("solver", [None, "highs", "piqp", "clarabel", "ipopt", "scip", "glpk"])

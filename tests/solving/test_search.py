@@ -8,19 +8,17 @@ import pytest
 
 import marginlab as ml
 import marginlab_models as mm
+from installed import COMMERCIAL, if_installed
 from instances import solved
-from marginlab.solving import find_solver
 
 pytestmark = pytest.mark.parametrize(
-    "solver",
-    [
-        pytest.param(name, marks=pytest.mark.skipif(not find_solver(name).version, reason="absent"))
-        for name in ["highs", "scip", "glpk", "cbc"]
-    ],
+    "solver", ["highs", "scip", "glpk", *if_installed("cbc", *COMMERCIAL)]
 )
-#: By solver, its own options for a gap of 5%, and for a search that is cut short.
+#: By solver, its own options for a gap, and for the number of nodes.
 GAP = {"highs": "mip_rel_gap", "scip": "limits/gap", "glpk": "mipgap", "cbc": "ratioGap"}
+GAP |= {"gurobi": "MIPGap", "cplex": "mip.tolerances.mipgap", "xpress": "miprelstop"}
 NODES = {"highs": "mip_max_nodes", "scip": "limits/nodes", "cbc": "maxNodes"}
+NODES |= {"gurobi": "NodeLimit", "cplex": "mip_limits_nodes", "xpress": "maxnode"}
 
 
 def knapsack(items, sense=pyo.maximize, rows=5):

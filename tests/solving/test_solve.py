@@ -11,11 +11,22 @@ from scipy.optimize import linprog
 
 import marginlab as ml
 import marginlab_models as mm
-from instances import DIFFERENCES, checked_as_it_stands, simulated_differences, solved, values
+from installed import COMMERCIAL, if_installed
+from instances import (
+    DIFFERENCES,
+    checked_as_it_stands,
+    model_of,
+    simulated_differences,
+    solved,
+    values,
+)
 from marginlab.solving import least_norm, solvers
 from marginlab.solving.adapters import piqp
 
-ALL = ["highs", "piqp", "clarabel", "ipopt", "scip", "glpk"]
+FREE = ["highs", "piqp", "clarabel", "ipopt", "scip", "glpk"]
+ALL = [*FREE, *if_installed("cbc", *COMMERCIAL)]
+MIXED = ["highs", "scip", "glpk", *if_installed("cbc", *COMMERCIAL)]
+QUADRATIC = ["clarabel", "ipopt", *if_installed(*COMMERCIAL)]
 
 
 def small_lp(sense=pyo.minimize, limits=(4, 1, 3)):
@@ -68,7 +79,7 @@ def test_infeasible_and_unbounded_are_told_apart(solver, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("solver", ["highs", "scip", "glpk"])
+@pytest.mark.parametrize("solver", MIXED)
 def test_integer_models_without_an_optimum(solver):
     m = pyo.ConcreteModel()
     m.x, m.y = pyo.Var(within=pyo.Integers), pyo.Var(within=pyo.Integers, bounds=(0, 9))
@@ -79,7 +90,7 @@ def test_integer_models_without_an_optimum(solver):
     assert ml.solve(m, solver).status == "infeasible"
 
 
-@pytest.mark.parametrize("solver", ["highs", "scip", "glpk"])
+@pytest.mark.parametrize("solver", MIXED)
 def test_a_time_limit_gives_the_best_point_and_no_claim(solver):
     m = hard_knapsack()
     solution = ml.solve(m, solver, time_limit=0.7)
@@ -91,7 +102,7 @@ def test_a_time_limit_gives_the_best_point_and_no_claim(solver):
         assert solution.bound is None or solution.bound >= solution.objective
 
 
-@pytest.mark.parametrize("solver", ALL[:4])
+@pytest.mark.parametrize("solver", FREE[:4])
 def test_continuous_solvers_stop_at_a_time_limit(solver):
     model = mm.soft_margin(simulated_differences(0, 2000, 10, noise=0.3), C=1)
     assert ml.solve(model, solver, time_limit=1e-4).status == "limit"
@@ -102,7 +113,46 @@ def test_piqp_gives_the_same_answer_from_its_own_process(monkeypatch):
     assert solved(small_lp(), "piqp").objective == pytest.approx(19)
 
 
-@pytest.mark.parametrize("solver", ALL)
+@pytest.mark.parametrize("solver", QUADRATIC)
+@pytest.mark.parametrize("sense", [pyo.minimize, pyo.maximize])
+def test_quadratic_rows_and_ranges_have_their_slopes_as_duals(solver, sense):
+    def model(ball=4.0, band=0.5):
+        m = model_of(
+            lambda x, y: sense * ((x - 3) ** 2 + (y - 3) ** 2 + x * y / 2),
+            lambda x, y: x**2 + x * y + 2 * y**2 + x <= ball,
+            lambda x, y: pyo.inequality(-band, x - y, 9),
+            lambda x, y: pyo.inequality(-9, x - y, band - 0.4),
+        )
+        m.objective.sense = sense
+        return m
+
+    duals = solved(m := model(), solver, raw=True).duals_of(m.rows)
+    slopes = [
+        (solved(model(*up)).objective - solved(model(*down)).objective) / 2e-4
+        for up, down in [((4.0001, 0.5), (3.9999, 0.5)), ((4, 0.5001), (4, 0.4999))]
+    ]
+    assert duals == pytest.approx([slopes[0], 0, slopes[1]], rel=1e-3, abs=1e-5)
+    assert min(map(abs, slopes)) > 0.1
+
+
+@pytest.mark.parametrize("solver", ["scip", *if_installed("cbc", *COMMERCIAL)])
+def test_ordered_sets(solver):
+    m = pyo.ConcreteModel()
+    m.x = pyo.Var(range(4), bounds=(0, 1))
+    m.neighbours = pyo.SOSConstraint(var=m.x, sos=2)
+    m.room = pyo.Constraint(expr=sum(m.x.values()) <= 3)
+    m.objective = pyo.Objective(expr=-mm.dot([5, 1, 3, 4], m.x.values()))
+    assert solved(m, solver).objective == pytest.approx(-7)
+
+
+@pytest.mark.parametrize("solver", ["scip", *if_installed("gurobi", "xpress")])
+def test_a_non_convex_quadratic_gets_its_global_optimum(solver):
+    m = model_of(lambda x, y: x * y + x / 2, lambda x, y: x**2 + y**2 >= 1, bounds=(-1, 2))
+    solution = solved(m, solver)
+    assert [solution.objective, solution.bound] == pytest.approx([-2.5, -2.5])
+
+
+@pytest.mark.parametrize("solver", [*FREE, *if_installed(*COMMERCIAL)])
 def test_an_unknown_option_is_an_error(solver, capfd):
     with pytest.raises(ml.InputError, match="no_such_option"):
         ml.solve(small_lp(), solver, options={"no_such_option": 1})
@@ -116,6 +166,8 @@ def test_an_unknown_option_is_an_error(solver, capfd):
         ("piqp", "max_iter"),
         ("clarabel", "max_iter"),
         ("ipopt", "max_iter"),
+        *if_installed(("gurobi", "BarIterLimit"), ("cplex", "barrier_limits_iteration")),
+        *if_installed(("xpress", "bariterlimit")),
     ],
 )
 def test_options_reach_the_solver_for_one_solve_only(solver, option):
@@ -165,7 +217,8 @@ def test_messages_say_what_would_work(monkeypatch):
         ml.solve(small_lp(), "baron")
     with pytest.raises(ml.InputError, match="name it"):
         ml.solve(small_lp(), options={"presolve": "off"})
-    monkeypatch.setattr(solvers, "_version", lambda solver: None if solver.name == "scip" else "1")
+    absent = ("scip", *COMMERCIAL)
+    monkeypatch.setattr(solvers, "_version", lambda solver: None if solver.name in absent else "1")
     m = hard_knapsack(4, 1)
     m.objective.set_value(-(m.x[0] ** 2))
     with pytest.raises(ml.SolverError, match="pip install pyscipopt"):
@@ -261,9 +314,11 @@ def test_least_norm_picks_the_centre_of_a_flat_optimum(solver):
 
 @pytest.mark.ipopt
 def test_threads_give_the_answers_of_one():
+    names = [*FREE, *(name for name in COMMERCIAL if solvers.find_solver(name).version)]
+
     def answer(k):
         model = mm.soft_margin(simulated_differences(k, noise=0.3), C=1, norm=1)
-        return solved(model, ALL[k % len(ALL)]).objective
+        return solved(model, names[k % len(names)]).objective
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(answer, range(18))) == list(map(answer, range(18)))

@@ -48,6 +48,7 @@ class Job:
 
     def __post_init__(self) -> None:
         self.units, self.reference_seconds = natural_units(self.program), 0.0
+        self.is_search = self.problem_class not in CONVEX and self.problem_class != ProblemClass.NLP
 
     @property
     def seconds_left(self) -> float:
@@ -79,8 +80,7 @@ class Job:
 
     def is_settled(self, outcome: Solution) -> bool:
         """An integer search stops at no limit but the user's, which another try would meet too."""
-        stopped = outcome.status is Status.LIMIT and bool(self.program.integer.any())
-        return stopped or outcome.status in FINAL
+        return outcome.status in FINAL or (outcome.status is Status.LIMIT and self.is_search)
 
     def attempt(self, solver: Solver, settings: Settings) -> Solution:
         """Solve as written or in natural units, and if that fails, in other ways."""
@@ -192,13 +192,15 @@ class Job:
             return None
         convex = self.problem_class in CONVEX
         # Duals prove nothing about integers, and a convex program needs nobody's word for a bound.
-        y = None if claim.y is None or self.program.integer.any() else claim.y * handed.dual
+        y = None if claim.y is None or self.is_search else claim.y * handed.dual
         bound = None if claim.bound is None or (convex and is_own) else claim.bound * handed.row[-1]
         with np.errstate(all="ignore"):
             point = check(self.program, units, claim.x * handed.column, y, bound)
         near = claim.status is not Status.LIMIT and point.violation < 1e-2
         if near and convex and not (self.raw or is_own):
             point = polish(self.program, units, point)
+        if not (convex or self.raw or is_own) and self.program.integer.any():
+            point = self._with_exact_rest(point, units, bound)
         unproved = point.gap is None or (is_own and not point.proved)
         if convex and unproved and claim.status is Status.OPTIMAL and point.feasible:
             point = self._beside_optimum(point, units)
@@ -211,6 +213,19 @@ class Job:
         hidden = max(objective - point.objective, 0.0) / objective_size(objective, self.units)
         gap = None if point.gap is None else point.gap + hidden
         return replace(point, objective=objective, gap=gap)
+
+    def _with_exact_rest(self, point: Check, units: Units, bound: float | None) -> Check:
+        """A search leaves curved terms rough, and a big-M row lets a nearly whole number leak."""
+        is_rough = len(self.program.curved_rows) or not point.feasible
+        if not is_rough or self.is_late or not np.isfinite(point.violation):
+            return point
+        fixed = self.program.with_integers_fixed(point.x)
+        status, best = self._solve_another(fixed) if classify(fixed) in CONVEX else (None, None)
+        if status is not Status.OPTIMAL or best is None:
+            return point
+        exact = check(self.program, units, best.x, bound=bound)
+        # A point that uses its tolerances may be nearer to a bound that did so too.
+        return point if point.proved and not exact.proved else exact
 
     def _beside_optimum(self, point: Check, units: Units) -> Check:
         """A point without usable duals, measured against those of an included solver."""
@@ -234,11 +249,11 @@ class Job:
             if believed:
                 unproved = "the solver gave no bound, so only feasibility is checked"
                 return Status.OPTIMAL, "a local optimum" if point.proved else unproved
-        if self.program.integer.any() and _is_at_gap(claim, point, settings):
+        if self.is_search and _is_at_gap(claim, point, settings):
             return Status.LIMIT, GAP_REACHED
         if claim.status is Status.LIMIT and (claim.message == TIME_IS_UP or self.is_late):
             return Status.LIMIT, TIME_IS_UP
-        if claim.status is Status.LIMIT and self.program.integer.any():
+        if claim.status is Status.LIMIT and self.is_search:
             return Status.LIMIT, claim.message
         if self.explain and (status := self._diagnosed(claim, point)):
             return status, ""

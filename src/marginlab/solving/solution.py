@@ -89,6 +89,14 @@ class Solution:
         """Whether there is a checked feasible point: an optimum, or the best before a limit."""
         return self.status in (Status.OPTIMAL, Status.LIMIT) and self.objective is not None
 
+    def verdict(self) -> str:
+        """How far a feasible solution can be trusted, as a sentence."""
+        if self.status is Status.OPTIMAL:
+            return f"Solved by {self.solver} and checked."
+        cause = "the requested gap" if self.message == GAP_REACHED else "a limit"
+        gap = "no known gap" if self.gap is None else f"a gap of {100 * self.gap:.3g}%"
+        return f"Feasible, but not proved best: {self.solver} stopped at {cause}, with {gap}."
+
     def require_optimal(self, what: str = "the model") -> Solution:
         """This solution if it is optimal; otherwise an error that says what happened."""
         if self.status is Status.OPTIMAL:

@@ -22,6 +22,9 @@ from .solution import Status
 
 _LP, _QP, _SOS = ProblemClass.LP, ProblemClass.QP, ProblemClass.SOS
 _LINEAR, _ALL = frozenset({_LP, ProblemClass.MILP}), frozenset(ProblemClass)
+_POWER, _MIXED_CONVEX = ProblemClass.POWER, {ProblemClass.MIQP, ProblemClass.MIQCP}
+_QUADRATIC = _ALL - {_POWER, ProblemClass.NLP, ProblemClass.MINLP}
+_COMMERCIAL = ("gurobi", "cplex", "xpress")
 _GLOBAL = frozenset(
     {"highs", "scip", "glpk", "cbc", "gurobi", "cplex", "xpress", "baron", "couenne", "maingo"}
 )
@@ -83,7 +86,8 @@ class Solver:
         is_idle, rising = idle_cones(program)
         idle = program.cones.row[is_idle]
         smaller = program.without(idle.tolist(), rising.column)[0] if len(idle) else program
-        takes_cones = self.package == "clarabel" or not len(smaller.cones.row)
+        takes_cones = self.name in ("clarabel", "highs_oa") and self.is_embedded
+        takes_cones = takes_cones or not len(smaller.cones.row)
         claim = self._solve(smaller if takes_cones else as_quadratic(smaller), settings)
         if claim.x is None:
             return claim
@@ -142,6 +146,10 @@ SOLVERS = {
         Solver("scip", advice="pip install pyscipopt", pyomo_name="scip_direct"),
         Solver("glpk", None, _LINEAR, advice="apt install glpk-utils, or glpk from conda-forge"),
         Solver("cbc", None, _LINEAR | {_SOS}, advice=_GET_CBC),
+        Solver("highs_oa", None, _MIXED_CONVEX, advice=_INCLUDED, package="highspy"),
+        Solver("gurobi", None, _ALL - {_POWER}, advice="pip install gurobipy", package="gurobipy"),
+        Solver("cplex", None, _QUADRATIC, advice="pip install cplex", package="cplex"),
+        Solver("xpress", None, _ALL - {_POWER}, advice="pip install xpress", package="xpress"),
     )
 }
 #: It takes only some QPs, so it is never suggested or chosen.
@@ -172,7 +180,9 @@ def find_solver(name: SolverChoice) -> Solver:
     if (key := str(name).strip().lower()) == _SMO.name:
         return _SMO
     if (key := _ALIASES.get(key, key)) in SOLVERS:
-        return SOLVERS[key]
+        # Without its Python package, Pyomo may still find a commercial solver's program.
+        is_missing = key in _COMMERCIAL and SOLVERS[key].version is None
+        return Solver(key) if is_missing and Solver(key).version else SOLVERS[key]
     if key not in external.known_names():
         hint = suggestion(name, [*SOLVERS, *external.known_names()], shown=len(SOLVERS))
         raise SolverError(f"There is no solver {name!r}. {hint} `marginlab solvers` lists them.")
@@ -207,6 +217,7 @@ def what_would_work(problem_class: ProblemClass) -> str:
 
 def preferred_solvers(problem_class: ProblemClass, program: Program) -> list[Solver]:
     """The order in which ``solver=None`` tries solvers, installed or not."""
+    commercial = () if program.symbolic or program.curves else _COMMERCIAL
     if problem_class is _LP:
         # Simplex gives an exact vertex, but is several times slower on many dense rows.
         large = program.rows >= 1000 and program.nonzeros > 6 * program.rows
@@ -221,11 +232,11 @@ def preferred_solvers(problem_class: ProblemClass, program: Program) -> list[Sol
     elif problem_class in CONVEX:
         names = ["clarabel", "ipopt"]
     elif problem_class is ProblemClass.NLP:
-        # A non-convex quadratic has local optima, and only SCIP proves a global one.
-        names = ["ipopt", "scip"] if program.symbolic else ["scip", "ipopt"]
+        # A non-convex quadratic has local optima, and Ipopt proves no global one.
+        names = ["ipopt", "scip"] if program.symbolic else ["scip", *commercial, "ipopt"]
     else:
         # SCIP is often quicker, but then tied optima would depend on what is installed.
-        names = ["highs", "scip", "cbc", "glpk"]
+        names = ["highs", "scip", *commercial, "highs_oa", "cbc", "glpk"]
     return [SOLVERS[name] for name in names if problem_class in SOLVERS[name].classes]
 
 
@@ -234,6 +245,7 @@ def check_option(solver: str, name: str, value: Any) -> None:
     known = find_solver(solver)
     # Any other solver is a program, and its options become words of a command.
     linked = known.package is not None or known.name == "scip"
+    linked &= known.name not in _COMMERCIAL  # a word may name a server of theirs
     word = isinstance(value, str) and re.fullmatch(r"[\w+-]*", value)
     harmless = isinstance(value, int | float) or (word and (linked or value in ("", "on", "off")))
     if not harmless or _NAMES_A_FILE.search(name) or not re.fullmatch(r"\w[\w/.-]*", name):

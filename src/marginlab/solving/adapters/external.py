@@ -142,6 +142,8 @@ def solve(name: str, program: Program, settings: Settings) -> Claim:
         return _as_scip_tells(claim, solver._solver_model)
     if family == "glpk":
         return _as_glpk_tells(claim, str(getattr(solver, "_log", "")))
+    if family == "cbc" and re.search(r"Optimal solution found$", solver._log, re.MULTILINE):
+        claim = replace(claim, bound=results.problem.upper_bound)  # Pyomo may give the root's
     counts = results.solver.statistics
     told = (
         counts.black_box.number_of_iterations,

@@ -21,6 +21,8 @@ _STATUS = {
 }
 #: The smallest ``small_matrix_value`` that HiGHS accepts. Its default is 1e-9.
 _LEAST_NEGLIGIBLE = 1e-12
+#: An LP with up to this many terms is solved before anyone could press Ctrl-C.
+_SMALL = 20_000
 
 
 def solve(program: Program, settings: Settings) -> Claim:
@@ -33,7 +35,7 @@ def solve(program: Program, settings: Settings) -> Claim:
 
     start = time.perf_counter()
     # HiGHS fixes its number of threads at the first solve in each calling thread.
-    if mixed or program.nonzeros > 20_000 or "threads" in settings.options:
+    if mixed or program.nonzeros > _SMALL or "threads" in settings.options:
         interruptible(highs.run, cancel=lambda: highs.setOptionValue("time_limit", 0.0))
     else:
         highs.run()
@@ -51,7 +53,9 @@ def solve(program: Program, settings: Settings) -> Claim:
 
 
 def _defaults(program: Program, settings: Settings) -> dict[str, Any]:
-    return {
+    # Starting threads takes longer than the whole search of a small MILP.
+    is_small_search = program.integer.any() and program.nonzeros <= _SMALL
+    return ({"threads": 1} if is_small_search else {}) | {
         # Presolve works to tolerances too, and can cut off the optimum of a nearly singular model.
         "presolve": "off" if settings.cautious else "choose",
         "output_flag": settings.verbose,
