@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence, Set
+from copy import copy
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -24,6 +25,7 @@ from .deferred import unbuilt_part
 from .errors import InputError, suggestion
 
 Coordinates = Mapping[Hashable, Any]
+Groups = dict[Hashable, list[Hashable]]
 
 
 class Norm(ABC):
@@ -190,16 +192,121 @@ class PolyhedralHull(_Polytope):
         return Polyhedral(self.given)
 
 
-def as_norm(norm: float | str | Norm) -> Norm:
-    """A Norm from a number q ≥ 1, from text such as "2" or "inf", or from a Norm."""
+class GroupNorm(Norm):
+    """Σ s_g ‖w_g‖₂ over groups g, the group lasso: it sets whole groups of weights to 0.
+
+    Args:
+        groups: Lists of names, or a mapping from a label to each list. They may overlap. A name is
+            a weight's, or a criterion's and then stands for all of its weights: its levels, its
+            pieces, or the sets that hold it. Any weight left out is grouped by its criterion.
+        factors: The s_g, in the groups' order or by label; 1 by default.
+    """
+
+    def __init__(self, groups: Any = (), factors: Any = None) -> None:
+        self.groups = as_groups(groups)
+        if not isinstance(factors, Mapping | pd.Series | None):
+            if np.shape(factors) != (len(self.groups),):
+                raise InputError(f"factors needs a number for each of {len(self.groups)} groups.")
+            factors = dict(zip(self.groups, factors, strict=True))
+        given = {} if factors is None else factors
+        self.factors = {g: as_positive(s, f"The factor of group {g!r}") for g, s in given.items()}
+        #: Each criterion's weights, where their names do not tell.
+        self.criteria: Groups | None = None
+
+    def __repr__(self) -> str:
+        return "group"
+
+    def __call__(self, w: ArrayLike) -> float:
+        values = _by_name(w)
+        return sum(s * math.hypot(*(values[j] for j in g)) for s, g in self.resolve(list(values)))
+
+    def penalty(self, block: pyo.Block, w: Coordinates) -> Any:
+        groups = self.resolve(list(w))
+        cones = [(s, group) for s, group in groups if len(group) > 1]
+        alone = [(s, group[0]) for s, group in groups if len(group) == 1]
+        block.length = t = pyo.Var(range(len(cones)), within=pyo.NonNegativeReals)
+        block.cone = pyo.Constraint(
+            range(len(cones)), rule=lambda _, g: sum(w[j] ** 2 for j in cones[g][1]) <= t[g] ** 2
+        )
+        singles = {j: w[j] for _, j in alone}
+        size = dict(zip(singles, _magnitudes(block, singles), strict=True))
+        return sum(s * t[g] for g, (s, _) in enumerate(cones)) + sum(s * size[j] for s, j in alone)
+
+    def dual(self) -> Norm:
+        return _LargestGroup(self)
+
+    def by_criteria(self, criteria: Groups) -> GroupNorm:
+        """The same norm, told which weights each criterion has."""
+        norm = copy(self)
+        norm.criteria = criteria
+        return norm
+
+    def resolve(self, names: Sequence[Hashable]) -> list[tuple[float, list[Hashable]]]:
+        """Each group's factor and weights."""
+        criteria = criteria_of(names, self.criteria)
+        known = {**{name: [name] for name in names}, **criteria}
+        groups = {
+            label: list(dict.fromkeys(j for name in group for j in _members(name, known)))
+            for label, group in self.groups.items()
+        }
+        taken = {j for group in groups.values() for j in group}
+        rest = [(c, [j for j in group if j not in taken]) for c, group in criteria.items()]
+        labelled = [*groups.items(), *((c, group) for c, group in rest if group)]
+        if unknown := [g for g in self.factors if g not in groups and g not in criteria]:
+            hint = suggestion(unknown[0], [label for label, _ in labelled])
+            raise InputError(f"The norm has a factor for an unknown group {unknown[0]!r}. {hint}")
+        return [(self.factors.get(label, 1.0), group) for label, group in labelled]
+
+
+class _LargestGroup(Norm):
+    """max ‖w_g‖₂ / s_g: the dual of a group norm whose groups do not overlap."""
+
+    def __init__(self, primal: GroupNorm) -> None:
+        self.primal = primal
+
+    def __repr__(self) -> str:
+        return "largest group"
+
+    def __call__(self, w: ArrayLike) -> float:
+        values = _by_name(w)
+        return max(math.hypot(*(values[j] for j in g)) / s for s, g in self._groups(list(values)))
+
+    def penalty(self, block: pyo.Block, w: Coordinates) -> Any:
+        block.largest = t = pyo.Var(within=pyo.NonNegativeReals)
+        block.cone = pyo.ConstraintList()
+        for s, group in self._groups(list(w)):
+            block.cone.add(sum(w[j] ** 2 for j in group) <= s**2 * t**2)
+        return t
+
+    def dual(self) -> Norm:
+        return self.primal
+
+    def _groups(self, names: Sequence[Hashable]) -> list[tuple[float, list[Hashable]]]:
+        groups = self.primal.resolve(names)
+        if sum(len(group) for _, group in groups) > len(names):
+            raise InputError("This needs the norm's dual, which overlapping groups do not give.")
+        return groups
+
+
+def as_norm(norm: Any) -> Norm:
+    """A Norm from a number q ≥ 1, from text, from lists of names that are groups, or from a Norm.
+
+    Text is "2", "inf", "group" for a group by criterion, or groups as in "group: a, b; c, d".
+    """
     if isinstance(norm, Norm):
         return norm
+    if isinstance(norm, list | tuple | Mapping) and len(norm):
+        return GroupNorm(norm)
+    word, _, groups = str(norm).partition(":")
+    if word.strip().lower() == "group":
+        lists = [[name.strip() for name in group.split(",")] for group in groups.split(";")]
+        return GroupNorm([names for group in lists if (names := list(filter(None, group)))])
     try:
         if isinstance(norm, Real | str) and not isinstance(norm, bool):
             return Lq(float(str(norm).lower().lstrip("lℓ").replace("∞", "inf")))
     except ValueError:
         pass
-    raise InputError(f"norm must be a number of at least 1, inf or a Norm object, not {norm!r}.")
+    raise InputError(f'norm must be a number of at least 1, inf, "group" or a Norm, not {norm!r}.')
 
 
 def add_norm(model: pyo.Block, w: pyo.Var, norm: float | Norm) -> None:
@@ -218,12 +325,55 @@ def add_norm(model: pyo.Block, w: pyo.Var, norm: float | Norm) -> None:
     model.norm_value = pyo.Expression(expr=model.penalty ** (1 / gamma.degree))
 
 
+def reach(norm: Norm, penalty: float, directions: pd.DataFrame) -> Vector:
+    """For each row d, a bound on ω·d where R(ω) ≤ penalty: Hölder's γ(ω)·γ°(d)."""
+    dual, radius = norm.dual(), penalty ** (1 / norm.degree)
+    if isinstance(dual, Lq):
+        return radius * np.array([dual(d) for d in directions.to_numpy()])
+    return radius * np.array([dual(d) for _, d in directions.iterrows()])
+
+
+def as_groups(groups: Any) -> Groups:
+    labelled = dict(groups if isinstance(groups, Mapping) else enumerate(groups))
+    for group in labelled.values():
+        if isinstance(group, str) or not isinstance(group, Collection) or not len(group):
+            raise InputError(
+                f"A group is a list of names, as in [['a', 'b'], ['c']], not {group!r}."
+            )
+    return {label: list(group) for label, group in labelled.items()}
+
+
+def criteria_of(names: Sequence[Hashable], given: Groups | None = None) -> Groups:
+    """Each criterion's weights. Unless given: a set belongs to its members, any other to itself."""
+    criteria = dict(given or {})
+    taken = {j for group in criteria.values() for j in group}
+    if unknown := taken.difference(names):
+        name = next(iter(unknown))
+        raise InputError(f"A criterion has the unknown weight {name!r}. {suggestion(name, names)}")
+    for name in (name for name in names if name not in taken):
+        for criterion in name if isinstance(name, Set) else [name]:
+            criteria[criterion] = [*criteria.get(criterion, ()), name]
+    return criteria
+
+
 def one_weight(norm: Norm, weights: Weights) -> pyo.ConcreteModel:
     """The term of a separable penalty, as a model of a single weight."""
     model = pyo.ConcreteModel()
     model.w, model.norm = pyo.Var(within=weights.domain), pyo.Block()
     model.penalty = pyo.Expression(expr=norm.penalty(model.norm, {0: model.w}))
     return model
+
+
+def _members(name: Hashable, known: Groups) -> list[Hashable]:
+    """The weights that a name stands for. Text may differ in letter case, if that is clear."""
+    alike = [name] if name in known else [k for k in known if str(k).lower() == str(name).lower()]
+    if len(alike) != 1:
+        raise InputError(f"A group names the unknown {name!r}. {suggestion(name, list(known))}")
+    return known[alike[0]]
+
+
+def _by_name(w: Any) -> dict[Hashable, float]:
+    return dict(w.items() if isinstance(w, pd.Series) else enumerate(np.ravel(w).tolist()))
 
 
 def _needs_no_helper(norm: Norm, weights: Weights) -> bool:

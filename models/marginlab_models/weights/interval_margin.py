@@ -36,9 +36,7 @@ def interval_margin(
 def worst_differences(lower: Any, upper: Any, pairs: Any) -> Matrix:
     """lower(a) − upper(a′) for each pair. Give it to ``soft_margin`` for soft interval data."""
     low = as_matrix(lower, "lower")
-    actions = lower.index if isinstance(lower, pd.DataFrame) else pd.RangeIndex(len(low))
-    if not actions.is_unique:
-        raise InputError(f"Two actions are named {actions[actions.duplicated()][0]!r}.")
+    actions = actions_of(lower, len(low))
     if isinstance(upper, pd.DataFrame) and isinstance(lower, pd.DataFrame):
         upper = upper.reindex(actions)
     least, most = low.toarray(), same_columns(upper, low, "upper").toarray()
@@ -50,10 +48,23 @@ def worst_differences(lower: Any, upper: Any, pairs: Any) -> Matrix:
             f"{least[i, j]:g} is above {most[i, j]:g}."
         )
 
+    better, worse = pair_rows(pairs, actions)
+    return Matrix(least[better] - most[worse], low.columns)
+
+
+def actions_of(table: Any, count: int) -> pd.Index:
+    actions = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(count)
+    if not actions.is_unique:
+        raise InputError(f"Two actions are named {actions[actions.duplicated()][0]!r}.")
+    return actions
+
+
+def pair_rows(pairs: Any, actions: pd.Index) -> Any:
+    """The positions of the better actions, and those of the worse."""
     labels = np.asarray(pairs, dtype=object)
     if labels.ndim != 2 or labels.shape[1] != 2:
         raise InputError("pairs must hold two actions a row, the better one first.")
     rows = actions.get_indexer(labels.ravel().tolist())
-    for unknown in labels.ravel()[rows < 0]:
-        raise InputError(f"pairs names an unknown action {unknown!r}.")
-    return Matrix(least[rows[0::2]] - most[rows[1::2]], low.columns)
+    if (rows < 0).any():
+        raise InputError(f"pairs names an unknown action {labels.ravel()[rows < 0][0]!r}.")
+    return rows.reshape(-1, 2).T
