@@ -9,6 +9,7 @@ from .choquet.m1 import m1
 from .choquet.m2 import m2
 from .choquet.m3 import m3
 from .choquet.monotone import monotone_cone
+from .choquet.ramp_m2 import ramp_m2
 from .choquet.sets import AttributeSet, SetFamily
 from .cone import Cone, ConeRow, add_weights, indifference
 from .data import LazyMatrix, Matrix, as_matrix, check_model_size, dot
@@ -16,7 +17,7 @@ from .elicitation.best_action import best_action
 from .errors import InputError, LimitError, MarginlabError
 from .knapsack import knapsack
 from .losses import as_loss, hinge, huber, logistic, loss_name
-from .norms import Lq, Norm, Polyhedral, PolyhedralHull, Weighted, add_norm, as_norm
+from .norms import GroupNorm, Lq, Norm, Polyhedral, PolyhedralHull, Weighted, add_norm, as_norm
 from .quadratic import Multipliers as Multipliers
 from .quadratic import add_multipliers, linear_form, quadratic_form
 from .rows import RowSet, Rule, add_rows
@@ -27,11 +28,14 @@ from .separation.mmd import mmd
 from .separation.msd import msd
 from .separation.ordered_margin import ordered_margin
 from .separation.soft_svm import soft_svm
+from .weights.ellipsoidal_margin import ellipsoidal_margin
 from .weights.group_margin import group_margin
 from .weights.hard_margin import hard_margin
 from .weights.interval_margin import interval_margin, worst_differences
 from .weights.max_margin import max_margin
+from .weights.ramp_margin import ramp_margin
 from .weights.soft_margin import soft_margin
+from .weights.sparse_margin import sparse_margin
 
 # isort: split
 # What only the driver needs is importable from here, but stays out of `__all__`.
@@ -81,6 +85,7 @@ __all__ = [
     "AttributeSet",
     "Cone",
     "ConeRow",
+    "GroupNorm",
     "InputError",
     "LazyMatrix",
     "LimitError",
@@ -106,6 +111,7 @@ __all__ = [
     "choquet_features",
     "conflict_certificate",
     "dot",
+    "ellipsoidal_margin",
     "gram_matrix",
     "group_margin",
     "hard_margin",
@@ -130,8 +136,11 @@ __all__ = [
     "msd",
     "ordered_margin",
     "quadratic_form",
+    "ramp_m2",
+    "ramp_margin",
     "soft_margin",
     "soft_svm",
+    "sparse_margin",
     "weight_bound",
     "worst_differences",
 ]

@@ -125,6 +125,10 @@ def load_model(source: str, arguments: argparse.Namespace) -> tuple[Any, Any, An
     problem = None
     if kind == "preferences":
         loaded = load_problem(path, arguments)
+        if chosen := sorted({"max_criteria", "uncertainty"} & loaded.settings.keys()):
+            raise ml.InputError(
+                f"With {chosen[0]} in [fit], export learn_weights(…).model instead."
+            )
         settings = {k: v for k, v in loaded.settings.items() if k in _SETTINGS} | settings
         problem = loaded.problem
         if settings.get("C") == "auto":

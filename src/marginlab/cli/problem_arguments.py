@@ -74,10 +74,12 @@ def add_problem_arguments(parser: argparse.ArgumentParser, only_grades: bool = F
     table.add_argument("--encoding", help="for text in an unusual code page")
 
     model = parser.add_argument_group("model")
-    model.add_argument("--norm", help="on the weights: 2 (default), 1, inf or any q >= 1")
+    model.add_argument(
+        "--norm", help="on the weights: 2 (default), 1, inf, any q >= 1, or group[:A,B;C,D]"
+    )
     model.add_argument("--C", "-C", help="a soft margin: the price of a shortfall, or auto")
     model.add_argument("--p", help="the power of each shortfall (default 1)")
-    model.add_argument("--loss", help="with --C: hinge (default), huber or logistic")
+    model.add_argument("--loss", help="with --C: hinge (default), huber, logistic or ramp")
     model.add_argument("--solver", help="see `marginlab solvers`; chosen if left out")
     model.add_argument("--time-limit", metavar="SECONDS")
 

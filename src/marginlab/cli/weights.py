@@ -22,6 +22,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a table of actions, choice data, a TOML problem file, XMCDA, or a PrefLib file",
     )
     add_problem_arguments(parser)
+    further = parser.add_argument_group("ellipsoids and integer models")
+    further.add_argument("--uncertainty", help="with --upper: box (default) or ellipsoid")
+    further.add_argument("--max-criteria", type=int, metavar="K", help="with --C: use at most K")
+    further.add_argument("--gap", type=_share, help="stop the search at this gap, such as 1%%")
+    further.add_argument(
+        "--accept-limit",
+        action="store_true",
+        default=None,
+        help="when the time is up, take the best weights found",
+    )
     analysis = parser.add_argument_group("analysis")
     analysis.add_argument(
         "--conflicts",
@@ -62,6 +72,8 @@ def run(arguments: argparse.Namespace) -> int:
     from marginlab.preferences import display
 
     loaded = load_problem(arguments.source, arguments)
+    further = ("uncertainty", "max_criteria", "gap", "accept_limit")
+    loaded.settings |= {k: v for k in further if (v := getattr(arguments, k)) is not None}
     inputs = [*loaded.inputs, *([arguments.offers] if arguments.offers else [])]
     if arguments.output:
         files.check_output(arguments.output, inputs)
@@ -97,6 +109,10 @@ def run(arguments: argparse.Namespace) -> int:
         time_limit=loaded.settings.get("time_limit"),
     )
     return 0
+
+
+def _share(text: str) -> float:
+    return files.parse_number(text.rstrip("% ")) / (100 if "%" in text else 1)
 
 
 def _results(

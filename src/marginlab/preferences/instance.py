@@ -131,8 +131,11 @@ class ModelInstance:
         """The builder's model, with edits. ``parts`` collects its unbuilt calls of add_rows."""
         model = self._call([table.frame(self.names) for table in self.tables])
         weighted = self.soft and self.problem.statements.is_weighted
-        if (weighted or self.chosen is not None) and not self._set_row_counts(model, parts):
-            model = self._call_on_counted_rows(model, weighted)
+        if weighted or self.chosen is not None:
+            # A builder that derives constants from the rows' weights has to be given them.
+            needs_weights = getattr(model, "needs_row_weights", False)
+            if needs_weights or not self._set_row_counts(model, parts):
+                model = self._call_on_counted_rows(model, weighted or needs_weights)
         if not self.soft and self.tables[TIED].parts:
             ties = self.tables[TIED].frame(self.names)
             add_rows(model, ties, model.w, indifference, index="indifferences")
@@ -166,7 +169,7 @@ class ModelInstance:
     @cached_property
     def _counts(self) -> list[Vector]:
         """For each table, how many times each row counts."""
-        return self.problem.statements.counts(self.problem.features, self.soft, self.chosen)
+        return self.problem.statements.counts(self.problem.ends, self.soft, self.chosen)
 
     @cached_property
     def _drawn(self) -> list[RowTable]:

@@ -8,7 +8,7 @@ import numpy as np
 from marginlab.errors import InputError, MarginlabError
 from marginlab.files import name_key
 from marginlab.reduction import SolveOptions
-from marginlab.solving import TOLERANCE, NotOptimal, Status, deadline_after
+from marginlab.solving import TOLERANCE, NotOptimal, SolverChoice, Status, as_gap, deadline_after
 from marginlab_models import Lq, Norm, Rule, as_loss, as_norm, as_positive
 
 from .criteria import Criteria
@@ -19,6 +19,7 @@ from .problem import DecisionProblem, check_problem
 from .simple_conflicts import criteria_values
 from .time_limit import limited_to
 from .validation import cross_validate
+from .variants import is_ramp, with_variant
 
 
 class ZeroWeights(MarginlabError):
@@ -27,10 +28,10 @@ class ZeroWeights(MarginlabError):
 
 def learn_weights(
     problem: DecisionProblem,
-    norm: float | Norm = 2,
+    norm: float | str | Norm = 2,
     C: float | str | None = None,
     p: float = 1,
-    solver: str | None = None,
+    solver: SolverChoice = None,
     time_limit: float | None = None,
     options: Mapping[str, Any] | None = None,
     edit: Callable[[Any], Any] | None = None,
@@ -40,6 +41,10 @@ def learn_weights(
     loss: str | Rule | None = None,
     parameters: Mapping[str, Any] | None = None,
     grid: Mapping[str, Sequence[Any]] | None = None,
+    max_criteria: int | None = None,
+    uncertainty: str = "box",
+    gap: float | None = None,
+    accept_limit: bool = False,
 ) -> WeightsFit:
     """The weights that honour the statements with the widest margin.
 
@@ -47,7 +52,8 @@ def learn_weights(
     often because a criterion has the wrong direction.
 
     Args:
-        norm: The norm on the weights: a number of at least 1, ``math.inf`` or a Norm.
+        norm: The norm on the weights: a number of at least 1, ``math.inf``, "group" (see
+            GroupNorm) or a Norm.
         C: None holds every statement. A number is the price of falling short of the margin, and
             "auto" chooses one. From 50 judgements, that is the power of ten from 0.01 to 10⁴ that
             gets most preferences right in seeded 5-fold cross-validation, which holds out whole
@@ -60,22 +66,31 @@ def learn_weights(
             reduced, unless it reads or changes them.
         edit_weights: Called with a block that has only ``w``, to add variables and constraints.
         formulation: A builder to call in place of ``hard_margin`` or ``soft_margin``.
-        loss: What a preference costs under a soft margin: "hinge", "huber", "logistic", or a rule
-            ``(row, lead)`` of your own.
+        loss: What a preference costs under a soft margin: "hinge", "huber", "logistic", "ramp"
+            (an integer model), or a rule ``(row, lead)`` of your own.
         parameters: Further keyword arguments of the builder.
         grid: A list of values for some of those. The best are chosen as ``C="auto"`` chooses C.
+        max_criteria: With C, give weight to at most this many criteria. It is an integer model.
+        uncertainty: Where an action's interval scores may lie: anywhere in their "box", or in the
+            "ellipsoid" inside it. Under that, the leads that are shown are those of the midpoints.
+        gap: Stop an integer model's search at this relative gap, such as 0.01.
+        accept_limit: If that search runs out of time, take its best weights. Either way
+            ``solution`` then has the status "limit", and states the gap.
     """
     check_problem(problem)
-    how, p = SolveOptions(deadline_after(time_limit), solver, options), as_positive(p, "p", 1)
+    how = SolveOptions(deadline_after(time_limit), solver, options, as_gap(gap), accept_limit)
+    p = as_positive(p, "p", 1)
     automatic = isinstance(C, str) and name_key(C) == "auto"
     fixed_C = None if C is None or automatic else as_positive(C, 'C (None, "auto" or a number)')
-    as_loss(loss, p)  # refuses a wrong loss before any work
+    as_loss("hinge" if is_ramp(loss) else loss, p)  # refuses a wrong loss before any work
     if C is None and (p != 1 or (loss is not None and formulation is None)):
         raise InputError(
             f"{'p' if p != 1 else 'loss'} belongs to the soft margin, so give C as well."
         )
     own = {} if parameters is None else parameters
     spec = ModelSpec(as_norm(norm), fixed_C, p, formulation, edit, edit_weights, loss, own)
+    if loss or max_criteria is not None or uncertainty != "box" or not isinstance(spec.norm, Lq):
+        problem, spec = with_variant(problem, spec, C is not None, max_criteria, uncertainty)
 
     trials = None
     if automatic or grid:
@@ -83,23 +98,27 @@ def learn_weights(
             spec, trials = cross_validate(problem, spec, automatic, grid, how)
     instance = ModelInstance(problem, spec)
     fit = WeightsFit(instance, instance.solve(how), trials, automatic)
-    _check_nonzero_optimum(fit, how.deadline)
-    _check_own_norm(fit)
-    _check_relative_gap(fit)
+    _check_nonzero_optimum(fit, how)
+    if fit.solution.status is Status.OPTIMAL:
+        _check_own_norm(fit)
+        _check_relative_gap(fit)
     return fit
 
 
-def _check_nonzero_optimum(fit: WeightsFit, deadline: float) -> None:
+def _check_nonzero_optimum(fit: WeightsFit, how: SolveOptions) -> None:
     solution = fit.solution
     if solution.status is not Status.INFEASIBLE:
-        solution.require_optimal("the weights' model")
+        how.require(solution, "the weights' model")
+    if solution.status is Status.LIMIT and fit.is_zero():
+        raise NotOptimal(f"The search stopped at weights of 0: {solution.message}", solution)
     if solution.status is Status.INFEASIBLE or fit.is_zero():
         # A soft margin can give way on every statement, but not on a restriction.
         families = fit.instance.families if fit.C is None else []
-        if conflict := irreducible_conflict(fit.problem, families, deadline, fit.result):
+        if conflict := irreducible_conflict(fit.problem, families, how.deadline, fit.result):
             raise InconsistentPreferences(conflict)
         if solution.status is Status.INFEASIBLE:
             cause = "Your edit or formulation makes" if not fit.spec.plain else "Rounding makes"
+            cause = "The ellipsoids' size makes" if fit.problem.compares_midpoints else cause
             raise NotOptimal(f"{cause} the model infeasible; the statements agree.", solution)
         raise ZeroWeights(_why_zero(fit))
 

@@ -69,6 +69,9 @@ class DecisionProblem:
     #: What was left out in reading the data.
     remarks: Sequence[str] = ()
 
+    #: Set where the model itself allows for the intervals, as the ellipsoidal one does.
+    compares_midpoints = False
+
     def __init__(
         self,
         table: pd.DataFrame,
@@ -150,7 +153,14 @@ class DecisionProblem:
         """The rows of the margin models: one for each pair that a statement implies."""
         exact = self.features.upper is self.features.lower
         middle = self.features if exact else Features(self.midpoints, self.midpoints)
-        return self.statements.families(self.features, middle, soft, weighted)
+        return self.statements.families(self.ends, middle, soft, weighted)
+
+    @property
+    def ends(self) -> Features:
+        """The features that preferences compare."""
+        return (
+            Features(self.midpoints, self.midpoints) if self.compares_midpoints else self.features
+        )
 
     @property
     def compared(self) -> Indices | slice:

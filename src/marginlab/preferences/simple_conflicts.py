@@ -31,6 +31,8 @@ def criteria_values(problem: DecisionProblem) -> Features:
     """
     criteria = problem.criteria
     low, high = criteria.values(*criteria.interval_scores(problem.table, problem.upper))
+    if problem.compares_midpoints:
+        low = high = (low + high) / 2
     if both := criteria.undirected:
         return Features(np.c_[low, -low[:, both]], np.c_[high, -high[:, both]])
     return Features(low, high)

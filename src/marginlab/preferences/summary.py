@@ -100,7 +100,7 @@ def sections(fit: Any, shown: int = SHOWN) -> list[Section]:
     model = model.capitalize()[0] + model[1:] if fit.spec.formulation is None else model
     parts: list[Section] = [
         (f"{model}: objective {fit.objective:.6f}, {margin_words(fit)}.", None),
-        (f"Solved by {fit.solution.solver} and checked. {scaling_sentence(fit)}", None),
+        (f"{fit.solution.verdict()} {scaling_sentence(fit)}", None),
     ]
     if not fit.spec.plain or fit.route.kind != "whole" or callable(fit.spec.loss):
         parts.append((f"The model was {fit.route}.", None))

@@ -82,7 +82,7 @@ def _mean_score(
         else:
             instance = ModelInstance(problem, spec, train)
         result = instance.solve(how)
-        result.solution.require_optimal(f"the model ({spec})")
+        how.require(result.solution, f"the model ({spec})")
         # Weights that are zero but for rounding would still rank the held-out actions.
         scores.append(_score(test, result.x * (not WeightsFit(instance, result).is_zero())))
     return np.mean(scores, axis=0)

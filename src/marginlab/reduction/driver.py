@@ -26,6 +26,7 @@ from marginlab.solving import (
     check_options,
     classify,
     compile_model,
+    find_solver,
     least_norm,
     one_blas_thread,
     paused_collector,
@@ -98,7 +99,7 @@ class Result:
 
     def solved_rows(self, part: RowSet) -> list[SolvedRows] | None:
         """What a call of ``add_rows`` came to, if the engine solved it."""
-        if self.reading is None or self.answer is None or not self.answer.is_optimal:
+        if self.reading is None or self.answer is None or not self.answer.has_point:
             return None
         return self.reading.by_row_set(self.answer.families)[self.row_sets.index(part)]
 
@@ -170,7 +171,9 @@ def solve_model(
                 result = _whole(model, parts, members, how, shortest, str(reason))
     except TimeUp:
         message = f"{TIME_IS_UP} before a solver had the model."
-        solution = Solution(Status.LIMIT, how.solver or "no solver", None, message)
+        solution = Solution(
+            Status.LIMIT, find_solver(how.solver).name if how.solver else "no solver", None, message
+        )
         result = Result(solution, None, Route("whole", "it could not be reduced"), np.zeros(0))
     # The loaded rows add their duals to this very object, so it is not replaced.
     object.__setattr__(result.solution, "seconds", time.monotonic() - start)
@@ -188,10 +191,11 @@ def _whole(
     for part in parts:
         part.build()
     variables = [members[0][name] for name in members[1]]
-    solution = solve(model, how.solver, time_limit=seconds_until(how.deadline), options=how.options)
+    seconds = seconds_until(how.deadline)
+    solution = solve(model, how.solver, time_limit=seconds, gap=how.gap, options=how.options)
     x, unique = np.full(len(variables), np.nan), None
-    if solution.status is Status.OPTIMAL:
-        if shortest:
+    if how.accepts(solution):
+        if shortest and solution.status is Status.OPTIMAL:
             solution, unique = least_norm(
                 solution, variables, time_limit=seconds_until(how.deadline)
             )
@@ -231,14 +235,14 @@ def _in_arrays(
 
     compiled, point = reading.compiled, answer.solution.point
     if point is not None:
-        x = (answer.z if answer.is_optimal else point.x)[: compiled.program.columns]
+        x = (answer.z if answer.has_point else point.x)[: compiled.program.columns]
         point = replace(point, x=x, y=None if point.y is None else point.y[: compiled.program.rows])
     solution = _of_model(answer.solution, compiled, point)
     result = Result(
         solution, model, _route(problem, answer), values * np.nan, None, parts, reading, answer
     )
     result.nbytes = sum(family.rows.nbytes for family in problem.families)
-    if answer.is_optimal:
+    if answer.has_point:
         reading.load(answer.z, answer.families, solution)
         result.x = np.where(columns >= 0, answer.z[columns], values)
         result.unique = True if shortest and settled else answer.unique
@@ -251,6 +255,8 @@ def _solve_rows(problem: RowProgram, how: SolveOptions, shortest: Indices | None
         smooth = not all(family.written for family in problem.families)
         if smooth or worth_reducing(problem.count, problem.width, problem.is_hard):
             return solve_with_integers(problem, how, shortest)
+    if base.integer.any() and (how.gap or how.accept_limit or how.options):
+        raise NotReducible("its search may stop early, at a point that must hold on every row")
     return solve_rows(problem, how, shortest)
 
 

@@ -11,7 +11,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE, Entries, Indices, Status, Vector
+from marginlab.solving import (
+    GAP_REACHED,
+    SMALL_OBJECTIVE,
+    TIME_IS_UP,
+    TOLERANCE,
+    Entries,
+    Indices,
+    Status,
+    Vector,
+)
+from marginlab_models import TimeUp
 
 from . import selection
 from .assembly import Assembly
@@ -38,17 +48,25 @@ def solve_with_integers(problem: RowProgram, how: SolveOptions, shortest: Indice
         return first
     if not first.is_optimal:
         raise NotReducible("its continuous relaxation has no optimum")
+    search.bound = _value(first)
     kept = search.learn(first, [selection.NO_ROWS] * len(problem.families))
-    last, kept, accepted = generate_rows(kept, search.master, search.separate, how.deadline)
-    master, best = last.solution, search.best
-    if not accepted or search.is_late or best is None:
-        failed = last.without_figures() if accepted and not search.is_late else last.too_late()
+    try:
+        last, _, accepted = generate_rows(kept, search.master, search.separate, how.deadline)
+    except TimeUp:
+        last, accepted = first, False
+    master, best, is_late = last.solution, search.best, search.is_late or not accepted
+    if best is None or (is_late and not how.accept_limit):
+        failed = last.too_late() if is_late else last.without_figures()
         return failed.with_solution(solver_seconds=search.seconds)
 
-    if shortest is not None:
+    is_proved = search.is_closed(TOLERANCE)
+    if shortest is not None and is_proved and not is_late:
         fixed = replace(problem, base=problem.base.with_integers_fixed(best.z))
         again = search.convex(fixed, shortest, [batch.ids for batch in best.batches])
         best = again if again.is_optimal else best
+    if not is_proved:
+        limit = master.message if master.status is Status.LIMIT else f"{TIME_IS_UP}."
+        best = best.with_solution(status=Status.LIMIT, message=limit if is_late else GAP_REACHED)
     objective, point = _value(best), best.solution.point
     bound = min(objective, search.bound)
     # A mixed-integer model has no duals, and another choice of integers may be as good.
@@ -118,17 +136,22 @@ class _Search:
 
     def separate(self, master: Answer, kept: Kept) -> Kept | None:
         problem, solution = self.problem, master.solution
-        self.is_late = solution.status is Status.LIMIT
+        at_gap = solution.message == GAP_REACHED  # set among the solver's own options
+        self.is_late = solution.status is Status.LIMIT and not at_gap
+        if solution.bound is not None:
+            self.bound = max(self.bound, solution.bound)
         if self.is_late or (solution.status is Status.INFEASIBLE and self.best is None):
             return None
-        if not master.is_optimal or solution.objective is None:
+        if not (master.is_optimal or at_gap) or solution.objective is None:
             raise NotReducible("the master problem of its outer approximation could not be solved")
-        self.bound = solution.objective if solution.bound is None else solution.bound
-        if self._is_closed(_CLOSED):
+        if solution.bound is None:
+            self.bound = solution.objective
+        enough = max(_CLOSED, self.how.gap)
+        if self.is_closed(enough):
             return None
         choice = (master.z[problem.base.integer] + 0.0).tobytes()
         if choice in self.seen:  # only the solver's tolerances let it underrate that choice again
-            if self._is_closed(TOLERANCE):
+            if at_gap or self.is_closed(TOLERANCE):
                 return None
             raise NotReducible("rounding stalled its outer approximation")
         self.seen.add(choice)
@@ -141,9 +164,9 @@ class _Search:
         elif not (answer.is_optimal or self.is_late or answer.solution.status is Status.INFEASIBLE):
             raise NotReducible("a convex subproblem could not be solved")
         log.info("Tried %d choices of the integers; the bound is %.6g", len(self.seen), self.bound)
-        return None if self.is_late or self._is_closed(_CLOSED) else self.learn(answer, kept)
+        return None if self.is_late or self.is_closed(enough) else self.learn(answer, kept)
 
-    def _is_closed(self, gap: float) -> bool:
+    def is_closed(self, gap: float) -> bool:
         if self.best is None:
             return False
         return _value(self.best) - self.bound <= gap * max(abs(_value(self.best)), SMALL_OBJECTIVE)

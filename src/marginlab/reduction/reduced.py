@@ -10,7 +10,15 @@ import pandas as pd
 import pyomo.environ as pyo
 from pyomo.core.expr.visitor import identify_variables
 
-from marginlab.solving import Program, Solution, Status, Vector, deadline_after
+from marginlab.solving import (
+    Program,
+    Solution,
+    SolverChoice,
+    Status,
+    Vector,
+    as_gap,
+    deadline_after,
+)
 from marginlab_models import Part, QuadraticForm, RowSet, unbuilt_part
 
 from .driver import Members, Result, solve_model
@@ -101,8 +109,9 @@ class Reduced:
 def solve_reduced(
     builder: Callable[..., Any],
     *data: Any,
-    solver: str | None = None,
+    solver: SolverChoice = None,
     time_limit: float | None = None,
+    gap: float | None = None,
     options: Mapping[str, Any] | None = None,
     shortest: bool = False,
     **parameters: Any,
@@ -112,7 +121,7 @@ def solve_reduced(
     Any builder that writes its rows with ``add_rows`` is reduced. Any other is solved whole, and
     ``route`` says why. With ``shortest``, the optimum of least Euclidean norm is taken.
     """
-    how = SolveOptions(deadline_after(time_limit), solver, options)
+    how = SolveOptions(deadline_after(time_limit), solver, options, as_gap(gap))
     result = solve_model(lambda _: builder(*data, **parameters), _weights, how, shortest=shortest)
     return Reduced(result.solution, result.x, result.unique, result.route, result)
 
@@ -121,7 +130,12 @@ def _weights(model: Any, parts: Sequence[Part]) -> Members:
     """The variable that the data multiplies or, without ``add_rows``, the model's first."""
     for part in parts:
         if isinstance(part, RowSet):
-            return part.variables, part.data.columns
+            variables, names = part.variables, part.data.columns
+            if unbuilt_part(variables) is None and variables.is_reference():
+                # Further variables come after the weights, as the ellipsoids' s do.
+                first = variables[names[0]].parent_component()
+                names = [name for name in names if variables[name].parent_component() is first]
+            return variables, names
         if isinstance(part, QuadraticForm):
             variable, size = part.variable, len(part.factors)
             return variable, range(size) if unbuilt_part(variable) else list(variable)

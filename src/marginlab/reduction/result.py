@@ -10,11 +10,13 @@ from typing import Any, Literal
 import numpy as np
 
 from marginlab.solving import (
+    GAP_REACHED,
     TIME_IS_UP,
     Indices,
     Program,
     Settings,
     Solution,
+    SolverChoice,
     Status,
     Vector,
     solve_program,
@@ -29,8 +31,25 @@ class SolveOptions:
     """The solver that was asked for, if any, and the ``time.monotonic()`` at which to stop."""
 
     deadline: float
-    solver: str | None = None
+    solver: SolverChoice = None
     options: Mapping[str, Any] | None = None
+    #: The relative gap at which an integer search may stop.
+    gap: float = 0.0
+    #: Whether the best point so far will do when a search reaches any other limit.
+    accept_limit: bool = False
+
+    def accepts(self, solution: Solution) -> bool:
+        lenient = self.accept_limit or solution.message == GAP_REACHED
+        return solution.status is Status.OPTIMAL or (lenient and solution.is_feasible)
+
+    def require(self, solution: Solution, what: str) -> Solution:
+        """The solution if it is accepted; otherwise an error that says what happened."""
+        if self.accepts(solution):
+            return solution
+        if solution.is_feasible:
+            hint = "accept_limit=True takes the best point found, and states its gap."
+            solution = replace(solution, message=f"{solution.message} {hint}")
+        return solution.require_optimal(what)
 
     def solve(self, program: Program) -> Solution:
         settings = Settings(0.0, dict(self.options or {}))
@@ -104,6 +123,11 @@ class Answer:
     @property
     def is_optimal(self) -> bool:
         return self.solution.status is Status.OPTIMAL
+
+    @property
+    def has_point(self) -> bool:
+        """Whether z holds on all rows: an optimum, or the best before an accepted limit."""
+        return self.is_optimal or (self.solution.is_feasible and len(self.z) > 0)
 
     @property
     def is_whole(self) -> bool:

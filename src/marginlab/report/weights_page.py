@@ -151,7 +151,7 @@ def model_details(fit: WeightsFit) -> dict[str, str]:
         if fit.unique is False
         else "",
         "Pairs": ", ".join(f"{count:,} {state}" for state, count in fit.counts.items() if count),
-        "Solver": f"{solution.solver}; its answer was checked. The model was {fit.route}",
+        "Solver": f"{solution.verdict()} The model was {fit.route}",
     }
 
 
