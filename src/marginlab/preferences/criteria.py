@@ -163,8 +163,9 @@ class Criteria:
 
     def _level_codes(self, table: pd.DataFrame, name: Hashable, cells: Any) -> Vector:
         code = {name_key(level): k for k, level in enumerate(self.levels[name])}
-        index, found = pd.factorize(cells)
-        codes = np.array([*(code.get(name_key(cell), -1) for cell in found), np.nan])[index]
+        listed = list(cells)
+        found = {c: np.nan if pd.isna(c) else code.get(name_key(c), -1) for c in set(listed)}
+        codes = np.fromiter(map(found.__getitem__, listed), float, len(listed))
         if (codes < 0).any():
             i = int((codes < 0).argmax())
             raise InputError(

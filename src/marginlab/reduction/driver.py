@@ -83,7 +83,7 @@ class Result:
     nbytes: int = 0
 
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
-        if self.nbytes and not is_finalizing():
+        if self.nbytes and not is_finalizing() and self.nbytes > _LARGE:
             note_dropped(self.model, self.nbytes)
             vars(self).clear()
             free_dropped()

@@ -23,6 +23,8 @@ def note_dropped(model: Any, size: int) -> None:
 
 def free_dropped(*, young: bool = False) -> None:
     """Collect, if enough bytes wait. With ``young``, try the cheaper kind of collection first."""
+    if not _waiting:
+        return
     if young and sum(_waiting.values()) > _WORTH_YOUNG:
         gc.collect(1)
     if sum(_waiting.values()) > _WORTH_FULL:
