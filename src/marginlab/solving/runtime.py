@@ -35,7 +35,9 @@ def one_blas_thread() -> Iterator[None]:
                 limiter.restore_original_limits()
 
 
-def interruptible(run: Callable[[], Any], cancel: Callable[[], Any]) -> Any:
+def interruptible(
+    run: Callable[[], Any], cancel: Callable[[], Any], meanwhile: Callable[[], Any] | None = None
+) -> Any:
     """Run native code in a thread of its own, so that Ctrl-C and the deadline still act."""
     outcome: Future[Any] = Future()
 
@@ -50,6 +52,8 @@ def interruptible(run: Callable[[], Any], cancel: Callable[[], Any]) -> Any:
     try:
         while not wait([outcome], 0.1).done:
             check_time()
+            if meanwhile:
+                meanwhile()
     except (TimeUp, KeyboardInterrupt) as stop:
         cancel()
         wait([outcome], 0 if isinstance(stop, TimeUp) else 2)

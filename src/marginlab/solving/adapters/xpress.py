@@ -1,7 +1,10 @@
 """FICO Xpress through its Python package: linear and quadratic models, with integers and SOS."""
 
+import signal
+import threading
 import time
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +13,7 @@ import xpress as xp
 from marginlab_models import TIME_IS_UP
 
 from ..program import Program
+from ..runtime import interruptible
 from ..solution import Status
 from .base import Claim, Settings, bad_option, gap_to_bound
 from .senses import Rows, products_by_row, row_duals, split_rows
@@ -50,7 +54,7 @@ def solve(program: Program, settings: Settings) -> Claim:
             raise bad_option("xpress", name.lower(), value, list(problem.getControl())) from None
     _build(problem, program, linear, quadratic)
     start = time.perf_counter()
-    ended, found = problem.optimize()  # it catches Ctrl-C itself, but only in this thread
+    ended, found = interruptible(problem.optimize, problem.interrupt, meanwhile=_ctrl_c_keeper())
     seconds, told = time.perf_counter() - start, problem.attributes
 
     cause = xp.StopType(told.stopstatus).name
@@ -68,6 +72,13 @@ def solve(program: Program, settings: Settings) -> Claim:
         y = row_duals(program, linear, quadratic, problem.getDuals())
     bound = told.bestbound if searched and abs(told.bestbound) < xp.infinity else None
     return Claim(status, message, x, y, bound, told.simplexiter + told.bariter, seconds, told.nodes)
+
+
+def _ctrl_c_keeper() -> Callable[[], Any]:
+    """Xpress removes Python's handler as it starts, so that Ctrl-C would end the process."""
+    handler = signal.getsignal(signal.SIGINT)
+    can_set = callable(handler) and threading.current_thread() is threading.main_thread()
+    return lambda: can_set and signal.signal(signal.SIGINT, handler)
 
 
 def _build(problem: Any, program: Program, linear: Rows, quadratic: Rows) -> None:
