@@ -88,11 +88,13 @@ def test_confidence_is_the_posterior_that_importance_sampling_gives():
     for number in range(4):
         answer = "first" if lead(dialogue.next_question()) > 0 else "second"
         dialogue.answer(OTHER[answer] if number == 2 else answer)
-    W = np.random.default_rng(0).dirichlet(np.ones(3), 100_000) / dialogue.ranges.to_numpy()
-    W = W[W[:, 0] <= 2 * W[:, 1]]
-    likelihood = (0.5 - 0.4 * np.clip(rows(dialogue.history) @ W.T / 0.01, -1, 1)).prod(axis=0)
+    shares = np.random.default_rng(0).dirichlet(np.ones(3), 100_000)
+    W = shares / dialogue.ranges.to_numpy()
+    prior = (W[:, 0] <= 2 * W[:, 1]) * ((shares + 0.01) ** -0.4).prod(axis=1)
+    chances = 0.5 - 0.4 * np.clip(rows(dialogue.history) @ W.T / 0.01, -1, 1)
+    posterior = prior * chances.prod(axis=0)
     values = table.to_numpy() @ W.T
-    chances = (values.max(axis=0) - values <= 0.01) @ likelihood / likelihood.sum()
+    chances = (values.max(axis=0) - values <= 0.01) @ posterior / posterior.sum()
     assert 0.2 < chances.max() < 0.95
     assert dialogue.confidence == pytest.approx(chances[dialogue.best.name], abs=0.04)
     assert chances[dialogue.best.name] > chances.max() - 0.05

@@ -24,14 +24,14 @@ from .questions import check_question, informative_question
 CONFIDENT = 0.975
 #: Differences within the tolerance are close calls, but never those above this share.
 _CLOSE = 0.01
-#: Once answers have conflicted, checks go on until they are 6 times as likely from weights as from
+#: Once answers have conflicted, checks go on until they are 5 times as likely from weights as from
 #: a coin, or 200 times less. So at most one in 200 people who do follow weights is told otherwise.
-_TRUSTED, _NO_FIT = math.log(6), -math.log(200)
+_TRUSTED, _NO_FIT = math.log(5), -math.log(200)
 #: The dialogue ends in any case after this many answers for each weight, or when the proof needs a
 #: pair to be told apart that was called equal this often.
 _MOST_ANSWERS, _MOST_TIES = 40, 3
-#: How many solves the confidence must stand up to: between questions, and before the end.
-_CONFIRMATIONS, _FINAL_CONFIRMATIONS = 2, 8
+#: How many solves the confidence must stand up to before the end.
+_CONFIRMATIONS = 8
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,12 @@ class Bayesian:
 
     def confidence(self, statements: Sequence[Statement], action: Action) -> float:
         with one_blas_thread():
-            return self._estimate(self._posterior(statements), _FINAL_CONFIRMATIONS, action)[1]
+            return self._estimate(self._posterior(statements), _CONFIRMATIONS, action)[1]
 
     def assess(self, statements: Sequence[Statement], doubtful: list[Comparison]) -> Belief:
         with one_blas_thread():
             posterior = self._posterior(statements)
-            best, confidence = self._estimate(posterior, _CONFIRMATIONS)
+            best, confidence = self._estimate(posterior, confirmations=0)
             if doubtful and posterior.evidence < _NO_FIT:
                 return Belief(best, confidence, fits=False)
             if len(posterior.answers) >= _MOST_ANSWERS * len(self.space.unit):
@@ -87,7 +87,7 @@ class Bayesian:
                 suspect = doubtful and posterior.evidence < _TRUSTED
                 if suspect and (question := check_question(posterior, best)):
                     return Belief(best, confidence, question)
-                best, confidence = self._estimate(posterior, _FINAL_CONFIRMATIONS)
+                best, confidence = self._estimate(posterior, _CONFIRMATIONS)
             if confidence >= CONFIDENT:
                 return Belief(best, confidence, settled=True)
             return Belief(best, confidence, informative_question(posterior, best))

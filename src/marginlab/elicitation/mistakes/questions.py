@@ -17,7 +17,7 @@ from .posterior import Posterior
 #: are judged on so many particles.
 _CANDIDATES, _JUDGED = 12, 600
 #: How much it counts to learn about the weights, beside learning which action wins.
-_WEIGHTS_MATTER = 0.5
+_WEIGHTS_MATTER = 0.25
 #: A difference of this share of the ranges is plain to anyone who looks.
 _CLEAR = 0.04
 #: A pair serves as a check if it is this clear on average, and has been asked at most twice.

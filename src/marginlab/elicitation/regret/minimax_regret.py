@@ -101,7 +101,7 @@ class MinimaxRegret:
         """
         self.require_few_weights()
         log.info("Bounding the regret")
-        until = halfway()
+        until, limit = halfway(), self.tolerance + NOISE
         self._move_to(statements)
         candidates = [Recommendation(o.best, o.bound) for o in known if about in (None, o.best)]
         if settled := [o for o in candidates if o.bound <= self.tolerance]:
@@ -113,15 +113,15 @@ class MinimaxRegret:
             # Only when no question is left is a proof worth any effort that it takes.
             for thorough in (False, True):
                 best, bound, extremes = bounds.assess(
-                    self.region, samples, self.tolerance + NOISE, about, thorough, until, not ask
+                    self.region, samples, limit, about, thorough, until, not ask
                 )
                 bound = bound if bound > NOISE else 0.0
                 candidates.append(Recommendation(self.space.undominated(best), bound))
                 chosen = min(reversed(candidates), key=lambda candidate: candidate.bound)
                 if not ask or chosen.bound <= self.tolerance:
                     break
-                Z = np.vstack([samples, extremes])
-                challenge = about and worst_rival(self.space, Z, about, self.tolerance + NOISE)
+                vertices = extremes if self._vertices() else None
+                challenge = about and worst_rival(self.space, samples, vertices, about, limit)
                 if question := challenge or choose_question(self.space, samples, extremes, best):
                     return Recommendation(chosen.best, chosen.bound, question)
         return chosen

@@ -12,6 +12,7 @@ _CANDIDATES, _EXTREMES = 40, 300
 #: Beside halving the weights: how much it counts to rule out possible winners, and that the true
 #: winner is one of the pair, since a proof ends with it beating its neighbours. Set by simulation.
 _WINNERS_MATTER, _WINNER_IN_PAIR = 2.5, 0.3
+_FEW_RIVALS = 2
 
 
 def least_regret(
@@ -29,10 +30,21 @@ def least_regret(
     return about, float(regrets[about.index])
 
 
-def worst_rival(space: ActionSpace, Z: Vector, best: Action, tolerance: float) -> Question | None:
-    """``best`` against the action that beats it by most, if that is more than the tolerance."""
-    leads = (Z @ (space.points - space.points[best.index]).T).max(axis=0)
-    return Question(best, space.actions[leads.argmax()]) if leads.max() > tolerance else None
+def worst_rival(
+    space: ActionSpace, samples: Vector, vertices: Vector | None, best: Action, tolerance: float
+) -> Question | None:
+    """``best`` against the action that beats it by most, where that is the way to prove it.
+
+    It is if the ``vertices`` show that few rivals beat it by more than the tolerance. It also is if
+    they do under most weights: an answer is then in doubt, and narrower weights would not show it.
+    """
+    Z = samples if vertices is None else np.vstack([samples, vertices])
+    leads = Z @ (space.points - space.points[best.index]).T
+    beaten = leads.max(axis=1) > tolerance
+    rivals = len(np.unique(leads[beaten].argmax(axis=1)))
+    if beaten[: len(samples)].mean() > 0.5 or (vertices is not None and 0 < rivals <= _FEW_RIVALS):
+        return Question(best, space.actions[leads.max(axis=0).argmax()])
+    return None
 
 
 def choose_question(
