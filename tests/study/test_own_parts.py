@@ -178,7 +178,10 @@ def test_a_requested_gap_counts_as_solved_for_all_or_for_none(tmp_path):
         return ml.Claim("limit", x=[1, 0, 0], bound=-5.2)
 
     def run(gap):
-        return Study(packing(), solvers=greedy, gap=gap).run(tmp_path, workers=1).table.iloc[0]
+        solvers = {"solver": greedy, "reduce": [False, True]}
+        table = Study(packing(), solvers=solvers, gap=gap).run(tmp_path, workers=1).table
+        assert table.solved.nunique() == 1
+        return table.iloc[0]
 
     loose, tight = run(0.05), run(0.01)
     assert (loose.status, loose.solved, loose.bound) == ("limit", True, 5.2)

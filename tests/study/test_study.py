@@ -128,6 +128,7 @@ def test_a_formulation_runs_where_it_fits():
         ({"instances": {**SMALL, "rows": 1.5}}, "rows must be a whole number"),
         ({"instances": {**SMALL, "nosie": 1}}, "Did you mean 'noise'"),
         ({"instances": np.eye(2)}, "Name its arrays"),
+        ({"formulations": {"builder": "m2", "instances": []}}, "'instances' is empty"),
         ({"solvers": []}, "solvers is empty"),
         ({"repeats": 0}, "repeats"),
         ({"norms": 0.5}, "norm"),

@@ -43,6 +43,7 @@ def read_variants(
         raise InputError(f"A formulation needs the key builder, and this one has {list(spec)}.")
     given, name, groups = (spec.pop(key, None) for key in ("builder", "name", "instances"))
     if groups is not None:
+        axes.expand({"instances": groups})  # refuses an empty list
         wanted = match_names(as_axis(groups), {i.group: None for i in instances}, "instance")
         instances = [instance for instance in instances if instance.group in wanted]
     stated, norms = list(spec), as_axis(spec.pop("norm", norms))

@@ -47,7 +47,11 @@ def _version(solver: str) -> str | None:
         return solver
     if solver != AUTO:
         return solving.find_solver(solver).version
-    return ", ".join(f"{s.name} {s.version}" for s in solving.SOLVERS.values() if s.version)
+    # A second method on one package is our own code, and no further software.
+    by_package: dict[str, Any] = {}
+    for known in solving.SOLVERS.values():
+        by_package.setdefault(known.package or known.name, known)
+    return ", ".join(f"{s.name} {s.version}" for s in by_package.values() if s.version)
 
 
 def _code_digest() -> str:

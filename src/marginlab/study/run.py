@@ -93,7 +93,7 @@ def _run(task: Task, send: Send) -> Row:
     send({"stage": "solving" if config.reduce else "building"})
     start = time.monotonic()
     if config.reduce:
-        keywords |= {"solver": solver, "options": config.options}
+        keywords |= {"solver": solver, "options": config.options, "gap": task.gap_limit}
         return _reduced(task, builder, positional, keywords, send)
     model = built(builder, positional, keywords)
     build_seconds = time.monotonic() - start

@@ -114,8 +114,6 @@ class Study:
         for entry in _entries(grid.installed_solvers() if solvers is None else solvers, "solvers"):
             self.configs += grid.read_solver_configs(entry, check_flag(raw, "raw"), reduce, own)
             check_count(len(self.configs))
-        if gap and any(config.reduce for config in self.configs):
-            raise InputError("A gap needs the whole model, so give gap or reduce, and not both.")
         self.tasks = grid.list_tasks(
             loaded, variants, self.configs, as_count(repeats, "repeats"), limits
         )
