@@ -55,6 +55,7 @@ def test_directions_are_used(saved, layout, more):
         (HEADER + ROWS + "type,1,0", "line 5: this looks like a row of directions"),
         (HEADER + ROWS + "kierunek,1,-1", "line 5: this looks like a row of directions"),
         ("price,min\n\n" + HEADER + ROWS + "type,1,1", "contradicts"),
+        ("prize,min\nrange,max\n\n" + HEADER + ROWS, "line 1: 'prize' has a direction, but no"),
         ("price,2\nrange,1\n\n" + HEADER + ROWS, "lines 1 to 2: a second table"),
         ("a,1,2\nb,3,4\n\nn,x,y,z\nc,1,2,3\nd,1,2,3\ne,1,2,4", "lines 1 to 2: a second table"),
         (",Costs,,Benefits\nn,x,y,z\nc,1,2,3\nd,1,2,3", "line 1: only some columns"),

@@ -182,7 +182,10 @@ def test_regret_by_question(made):
 @pytest.fixture(scope="module")
 def drawings(made):
     robust = ml.robustness(made("awkward").problem, samples=500)
+    grades = pd.Series(pd.Categorical.from_codes([0, 1], [r"$\frac$", "_good " * 30], True))
+    graded = ml.DecisionProblem(pd.DataFrame({"x": [1, 3, 4]}), grades=grades)
     return {
+        "grades": ml.learn_sorting(graded),
         "weights": made("awkward"),
         "ranking": made("awkward"),
         "preference_graph": made("awkward"),

@@ -53,10 +53,10 @@ def read_delimited(
     else:
         separator = _find_separator(data, spaces)
     lines, widths = _measure_rows(data, separator, source)
-    width = max(widths) or 1
+    width = int(widths.max()) or 1
     check_size(len(lines), width, source)
-    if min(widths) < width:
-        data = _filled(data, separator, lines, width - np.array(widths))
+    if widths.min() < width:
+        data = _filled(data, separator, lines, width - widths)
 
     def split(rows: slice, numeric: Collection[int] = (), mark: str = ".") -> Cells:
         stream = io.BytesIO(data)
@@ -106,7 +106,7 @@ def read_delimited(
     return cells
 
 
-def _measure_rows(data: bytes, separator: str, source: str | None) -> tuple[np.ndarray, list[int]]:
+def _measure_rows(data: bytes, separator: str, source: str | None) -> tuple[np.ndarray, np.ndarray]:
     """The line on which each row starts, and its number of cells. A sample has no ``source``."""
     inner_lines: list[int] = []
     if b'"' in data:
@@ -123,17 +123,18 @@ def _measure_rows(data: bytes, separator: str, source: str | None) -> tuple[np.n
                         "close it."
                     )
                 inner_lines.extend(range(line, line + breaks))
-            return cell[1] + b"_"
+            return cell[1] + (b"_" if cell.end() < len(text) else b"_\n")
 
         # Only the quoted cells that hold a separator or a line break matter.
         inside = rb'[^"E]*+(?:""[^"E]*+)*+[E][^"]*+(?:""[^"]*+)*+'
         pattern = rb'([E]) *+"(' + inside + rb')(?:("(?= *[E]))|")?'
         data = re.sub(pattern.replace(b"E", ends), emptied, text)[1:]
     if separator == " ":
-        widths = [len(row.split()) for row in io.BytesIO(data)]
+        widths = np.array([len(row.split()) for row in io.BytesIO(data)])
     else:
-        mark = separator.encode()
-        widths = [row.count(mark) + 1 for row in io.BytesIO(data)]
+        others = bytes(set(range(256)) - {ord(separator), ord("\n")})
+        marks = np.frombuffer(data.translate(None, others), np.uint8)
+        widths = np.diff(np.flatnonzero(marks == ord("\n")), prepend=-1)
     return np.delete(np.arange(1, 1 + len(widths) + len(inner_lines)), inner_lines), widths
 
 
@@ -155,7 +156,7 @@ def _find_separator(data: bytes, spaces: bool) -> str:
         if separator == ",":  # the commas of "a;1,5" say nothing
             sample = [s for s in lines if _LOOSE_COMMA.search(s) or not re.search(b"[;\t|]", s)]
         widths = _measure_rows(b"".join(sample), separator, None)[1]
-        return max(Counter(width for width in widths if width > 1).values(), default=0)
+        return max(Counter(widths[widths > 1].tolist()).values(), default=0)
 
     scores = {separator: agreeing(separator) for separator in "\t;|,"}
     best = max(scores, key=scores.__getitem__)

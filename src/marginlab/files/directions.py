@@ -189,7 +189,10 @@ def _read_rows(
 
 def _may_be_directions(row: Row, others: list[Row], corner: int) -> bool:
     """Codes 0 and 1 under a label of directions, or ±1 under any label among large scores."""
-    values = {j: _number(cell) for j, cell in enumerate(row) if j != corner and cell != ""}
+    cells = {j: cell for j, cell in enumerate(row) if j != corner and cell != ""}
+    if any(_number(cell) not in (-1, 0, 1) for cell in cells.values()):
+        return False
+    values = {j: _number(cell) for j, cell in cells.items()}
     if _DIRECTIONS.fullmatch(name_key(row[corner])):
         return set(values.values()) in ({0, 1}, {0})
     if _sign(row[corner]):
@@ -223,6 +226,12 @@ def _read_block(
         # A column of ones could be weights.
         telling = headed or -1 in signs.values() or not all(map(is_number, cells.values()))
         if signs and all(signs.values()) and telling and not is_name:
+            for line, row in rows.items():
+                if line not in entries.keys() | taken and _sign(row[place]):
+                    name = quoted(as_text(_used(row)[0]))
+                    raise InputError(
+                        f"{source}, line {line}: {name} has a direction, but no column."
+                    )
             for line, sign in signs.items():
                 stated.add({entries[line]: sign}, line, source)
             return taken | entries.keys()
