@@ -200,6 +200,8 @@ def test_the_command(marginlab, tmp_path):
     assert ml.read_table(out).loc["E", ["grade", "lowest"]].tolist() == ["fair", "poor"]
     assert "settle 3 of these grades" in page.read_text() and "<G>" not in page.read_text()
     assert "is an input" in marginlab("sort", table, *GRADES, "--assign", more, "-o", more)[2]
+    (stated := tmp_path / "p.toml").write_text('table = "t.csv"\n[fit]\nmax_criteria = 1')
+    assert "no use in sorting" in marginlab("sort", stated, *GRADES)[2]
 
     table.write_text(FIRMS.replace("D,9,9,", "D,9,9,fair"))
     code, _, message = marginlab("sort", table, *GRADES)

@@ -1,6 +1,7 @@
 """``marginlab sort``: a table with graded examples in, a grade for each other action out."""
 
 import argparse
+import inspect
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
     from marginlab.preferences import display
 
     loaded = load_problem(arguments.source, arguments)
+    if others := loaded.settings.keys() - inspect.signature(ml.learn_sorting).parameters.keys():
+        raise ml.InputError(f"{min(others)} is for marginlab weights, and has no use in sorting.")
     if arguments.output:
         files.check_output(arguments.output, loaded.inputs)
     check_report(arguments, loaded.inputs)

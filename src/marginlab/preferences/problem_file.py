@@ -68,20 +68,14 @@ class ProblemFile:
 def read_problem(path: str | PathLike[str], **overrides: Any) -> ProblemFile:
     """Read a TOML problem file, a table, or an XMCDA file or folder. Keywords are TOML keys.
 
-        The result has ``problem``, ``remarks``, and ``settings`` for ``learn_weights``. The keys are
-        the arguments of DecisionProblem, where a table or statements may be a file and ``value`` is
-        text such as "piecewise:3"; ``rank_column``, ``grade_column``, ``grade_levels`` and ``ignore``;
-    <<<<<<< Updated upstream
-        ``name_column``, which may be "none" to number the rows; ``assign``, a table of further actions;
-        those of ``choice_problem``, with ``rank_column`` for ``rank``; and ``sheet``, ``decimal`` and
-        ``encoding``. ``[fit]`` has ``norm``, ``C``, ``p``, ``loss``, ``solver``, ``time_limit`` and
-    =======
-        ``name_column``, which may be "none" to number the rows;
-        those of ``choice_problem``, with ``rank_column`` for ``rank``;
-        and ``sheet``, ``decimal`` and ``encoding``. ``[fit]`` has ``norm``, ``C``, ``p``, ``loss``,
-        ``max_criteria``, ``uncertainty``, ``solver``, ``time_limit``, ``gap``, ``accept_limit`` and
-    >>>>>>> Stashed changes
-        ``options``, none of which may name a file or a program.
+    The result has ``problem``, ``remarks``, and ``settings`` for ``learn_weights``. The keys are
+    the arguments of DecisionProblem, where a table or statements may be a file and ``value`` is
+    text such as "piecewise:3"; ``rank_column``, ``grade_column``, ``grade_levels`` and ``ignore``;
+    ``name_column``, which may be "none" to number the rows; ``assign``, a table of further actions;
+    those of ``choice_problem``, with ``rank_column`` for ``rank``; and ``sheet``, ``decimal`` and
+    ``encoding``. ``[fit]`` has ``norm``, ``C``, ``p``, ``loss``, ``max_criteria``, ``uncertainty``,
+    ``solver``, ``time_limit``, ``gap``, ``accept_limit`` and ``options``, none of which may name a
+    file or a program.
     """
     path = Path(path)
     if path.suffix.lower() != ".toml":
