@@ -53,3 +53,4 @@ from .value import Encoding as Encoding
 from .value import Linear as Linear
 from .value import ValueModel as ValueModel
 from .value_function import ValueFunction as ValueFunction
+from .variants import with_variant as with_variant
