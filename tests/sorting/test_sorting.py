@@ -166,6 +166,14 @@ def test_a_report_does_not_call_a_grade_certain_that_no_compatible_model_gives(t
     assert "Raise C" in page.read_text() and "Raise C" in repr(sorting)
 
 
+def test_a_group_norm_takes_each_curve_as_a_group():
+    table, grades = simulated(40, 40)
+    problem = ml.DecisionProblem(table, grades=grades, value=ml.Piecewise(2))
+    sorting = ml.learn_sorting(problem, norm="group")
+    lengths = np.linalg.norm(sorting.raw_weights.to_numpy().reshape(3, 2), axis=1)
+    assert sorting.solution.objective == pytest.approx(lengths.sum(), rel=1e-5)
+
+
 def test_a_result_pickles():
     table, grades = simulated(20, 9)
     sorting = ml.learn_sorting(ml.DecisionProblem(table, grades=grades))

@@ -16,10 +16,11 @@ from marginlab.preferences import (
     ZeroWeights,
     check_problem,
     is_time_limit,
+    with_variant,
 )
 from marginlab.reduction import SolveOptions
 from marginlab.solving import NotOptimal, Status, deadline_after
-from marginlab_models import Norm, Rule, as_norm, as_positive
+from marginlab_models import GroupNorm, Norm, Rule, as_loss, as_norm, as_positive
 
 from .examples import Example, Examples
 from .instance import SortingInstance, SortingSpec
@@ -34,7 +35,7 @@ def learn_sorting(
     problem: DecisionProblem,
     C: float | str | None = None,
     *,
-    norm: float | Norm = 2,
+    norm: float | str | Norm = 2,
     p: float = 1,
     loss: str | Rule | None = None,
     solver: str | None = None,
@@ -54,7 +55,7 @@ def learn_sorting(
             "auto" takes the least power of ten that leaves examples the fewest grades off: from
             0.01 to 10⁴ in seeded 5-fold cross-validation or, with fewer than 50 examples, from 1 to
             10⁶ on the examples themselves.
-        norm, p, loss, solver, options, edit: As in ``learn_weights``.
+        norm, p, loss, solver, options, edit: As in ``learn_weights``, but for the ramp loss.
         time_limit: Seconds for this call, and again for each result that is worked out later.
         formulation: A builder to call in place of ``ordered_margin``.
         parameters: Further keyword arguments of the builder, such as ``reach``.
@@ -66,6 +67,9 @@ def learn_sorting(
     if C is None and p != 1:
         raise InputError("p belongs to the soft margin, so give C as well.")
     spec = SortingSpec(as_norm(norm), fixed_C, p, formulation, edit, None, loss, parameters or {})
+    as_loss(loss, p)  # refuses a wrong loss before any work
+    if isinstance(spec.norm, GroupNorm):  # it must be told which weights each criterion has
+        spec = replace(spec, norm=with_variant(problem, spec, False, None, "box")[1].norm)
     trials = None
     if automatic:
         trials = _grades_off_by_C(examples, spec, how)
