@@ -89,6 +89,7 @@ def test_a_workbook_with_two_resources(tmp_path):
         (ZITZLER.replace("3 items", "4 items"), "title has 2 knapsacks 4 items"),
         (ZITZLER.removesuffix("  profit: +1\n"), "knapsack 2 has 2 lines of profit, not 3"),
         (ZITZLER.replace("profit: +9", "price: +9"), "line 7: 'price: .9' is no capacity"),
+        ("item,kg,f1,f2\ntype,min,max,min\na,4,5,1\nb,6,2,7\ncapacity,5,,\n", "better on 'f2'"),
         ("item,kg,f1,f2\na,4,,1\nb,6,2,7\ncapacity,5,,\n", "item 'a' has no 'f1'"),
         ("item,kg,f1,f2\na,4,red,1\nb,6,blue,7\ncapacity,5,,\n", "'f1' holds words"),
     ],

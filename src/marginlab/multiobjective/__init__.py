@@ -1,4 +1,4 @@
-"""Models with several objectives: knapsacks, users' Pyomo models, and their feasible sets."""
+"""Models with several objectives: knapsacks, users' Pyomo models, feasible sets and fronts."""
 
 import lazy_loader
 

@@ -1,5 +1,9 @@
 from .feasible_set import FeasibleSet as FeasibleSet
 from .feasible_set import SolverSettings as SolverSettings
+from .fronts.pareto_front import INTERRUPTED as INTERRUPTED
+from .fronts.pareto_front import pareto_front as pareto_front
+from .fronts.result import EfficientAction as EfficientAction
+from .fronts.result import ParetoFront as ParetoFront
 from .knapsack import Knapsack as Knapsack
 from .knapsack import knapsack_set as knapsack_set
 from .knapsack import upper_profits as upper_profits

@@ -10,10 +10,12 @@ import pyomo.environ as pyo
 from marginlab.errors import InputError
 from marginlab.preferences import current_deadline
 from marginlab.solving import (
+    Compiled,
     NotOptimal,
     ProblemClass,
     Settings,
     Solution,
+    SolverChoice,
     Status,
     Vector,
     check,
@@ -32,7 +34,7 @@ from .relaxation import Relaxation
 
 @dataclass(frozen=True)
 class SolverSettings:
-    solver: str | None = None
+    solver: SolverChoice = None
     #: Seconds for a solve, unless the call that it is part of has less left.
     time_limit: float | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -151,11 +153,15 @@ class FeasibleSet:
         raise InputError(f"{what} is not feasible: it breaks {name} by {excess.max():g}.")
 
     def declared(self) -> tuple[list[Any], Any]:
-        """The variables that matter, in the model's order, and their columns; −1 if fixed."""
-        variables = list(self.model.component_data_objects(pyo.Var))
-        columns = self._compiled.columns_of(variables)
-        used = (columns >= 0) | np.array([variable.fixed for variable in variables], dtype=bool)
-        return [v for v, keep in zip(variables, used, strict=True) if keep], columns[used]
+        return declared_variables(self._compiled)
+
+
+def declared_variables(compiled: Compiled) -> tuple[list[Any], Any]:
+    """The variables that matter, in the model's order, and their columns; −1 if fixed."""
+    variables = list(compiled.model.component_data_objects(pyo.Var))
+    columns = compiled.columns_of(variables)
+    used = (columns >= 0) | np.array([variable.fixed for variable in variables], dtype=bool)
+    return [v for v, keep in zip(variables, used, strict=True) if keep], columns[used]
 
 
 def _optimum(solution: Solution) -> tuple[Vector, float]:

@@ -70,22 +70,28 @@ def check_knapsack_size(items: int, objectives: int, rows: int) -> None:
         )
 
 
-def knapsack_set(
-    data: Knapsack, minimize: Any, upper: Matrix | None, settings: SolverSettings
-) -> FeasibleSet:
+def knapsack_objectives(
+    data: Knapsack, minimize: Any, upper: Matrix | None
+) -> tuple[Any, list[Objective]]:
+    """A new Pyomo model of the knapsack, and its objectives."""
     names = data.profits.index.tolist()
     model = data.model(np.ones(len(names)))
     low = high = list(model.profit.values())
     if upper is not None:
         high = upper.times(model.x)
     minimized = match_names(as_names(minimize), names, "objective")
-    objectives = [
+    return model, [
         Objective(name, least, most, name in minimized)
         for name, least, most in zip(names, low, high, strict=True)
     ]
+
+
+def knapsack_set(
+    data: Knapsack, minimize: Any, upper: Matrix | None, settings: SolverSettings
+) -> FeasibleSet:
     if settings.solver is None or find_solver(settings.solver).name == "highs":
         settings = replace(settings, solver="highs", options={**HIGHS_OPTIONS, **settings.options})
-    return FeasibleSet(model, objectives, settings)
+    return FeasibleSet(*knapsack_objectives(data, minimize, upper), settings)
 
 
 def upper_profits(data: Knapsack, upper: Any) -> Matrix:

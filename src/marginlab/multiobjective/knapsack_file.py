@@ -46,7 +46,13 @@ def read_knapsack(
     )
     with files.reading(path):
         ignored = files.match_names(as_names(ignore), table.columns, "column")
-        return _from_table(table.drop(columns=ignored), capacity)
+        knapsack = _from_table(table.drop(columns=ignored), capacity)
+        if lesser := [c for c in table.attrs.get("minimize", ()) if c in knapsack.profits.index]:
+            raise InputError(
+                f"it says that less is better on {quoted(lesser[0])}, and a knapsack holds no "
+                "directions. Take them out of the file, and use minimize= or --minimize."
+            )
+        return knapsack
 
 
 def _text(path: FilePath, encoding: str | None) -> str:

@@ -25,6 +25,8 @@ class Relaxation:
         #: For each y: y·b, where b holds the limits of the rows; and Aᵀy.
         self.duals: deque[tuple[float, Vector]] = deque(maxlen=_DUALS_KEPT)
         self._last = b"", np.inf
+        #: The optimum of the last LP.
+        self.point: Vector | None = None
 
     def solve(self, w: Vector, deadline: float) -> float:
         """The relaxation's value under w, or infinity if it ends short of optimal."""
@@ -37,6 +39,7 @@ class Relaxation:
             y, program = -size * solution.point.y, self.program
             limit = np.where(y > 0, program.row_upper, np.where(y < 0, program.row_lower, 0.0))
             self.duals.append((float(y @ limit), self.transposed @ y))
+            self.point = solution.point.x
             assert solution.bound is not None
             self._last = w.tobytes(), float(w @ self.offsets - size * solution.bound)
         return self._last[1]

@@ -39,7 +39,7 @@ def write_report(
 
     Args:
         result: What ``learn_weights``, ``learn_sorting``, ``learn_group``, ``analyse_survey``,
-            ``conflicts`` or ``assess`` returned, or an Elicitation.
+            ``conflicts``, ``assess`` or ``pareto_front`` returned, or an Elicitation.
         top: The most rows of a long table or plot.
         analyses: The Robustness or Bootstrap of a fit, if it is at hand. Otherwise the report works
             out the first for a hard margin, and the second for a soft one.
@@ -82,6 +82,10 @@ def write_report(
         from .dialogue_page import dialogue_page
 
         page = dialogue_page(result, title, top)
+    elif hasattr(result, "supported"):
+        from .front_page import front_page
+
+        page = front_page(result, title, top)
     elif hasattr(result, "validation"):
         from .classifier_page import classifier_page
 
@@ -93,7 +97,7 @@ def write_report(
             else ""
         )
         raise InputError(
-            "A report is on the result of learn_weights, learn_sorting, conflicts or assess, or "
-            f"on an Elicitation; not on a {type(result).__name__}.{advice}"
+            "A report is on the result of learn_weights, learn_sorting, conflicts, assess or "
+            f"pareto_front, or on an Elicitation; not on a {type(result).__name__}.{advice}"
         )
     write_text(path, page, inputs=inputs)

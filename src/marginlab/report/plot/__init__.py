@@ -4,6 +4,7 @@ pyplot is never used, so they need no screen, and can be drawn from several thre
 """
 
 from .bars import accuracy, ranking, shapley, weights
+from .fronts import front, parallel_coordinates
 from .grades import grades
 from .grids import interactions, rank_acceptability
 from .lines import regret, value_curves, weight_path
@@ -12,9 +13,11 @@ from .stated import preference_graph
 
 __all__ = [
     "accuracy",
+    "front",
     "grades",
     "hasse",
     "interactions",
+    "parallel_coordinates",
     "preference_graph",
     "rank_acceptability",
     "ranking",

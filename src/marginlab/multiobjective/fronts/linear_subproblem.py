@@ -1,0 +1,207 @@
+"""The subproblem of a linear model: compiled once, and checked in whole numbers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from marginlab.errors import LimitError
+from marginlab.preferences import current_deadline
+from marginlab.solving import (
+    Compiled,
+    Entries,
+    Mask,
+    NotOptimal,
+    Program,
+    Settings,
+    SolverChoice,
+    Status,
+    Vector,
+    compile_model,
+    find_solver,
+    joined,
+    solve_program,
+)
+from marginlab_models import best_action
+
+from ..feasible_set import SolverSettings
+from ..knapsack import HIGHS_OPTIONS
+from ..objectives import Objective
+from ..relaxation import Relaxation
+from .incumbents import Incumbents
+from .subproblem import DOUBT, NO_POINT, Answer, Subproblem, gap_of
+from .whole_numbers import EXACT, as_whole, in_integer_variables, reach, whole_rows, with_carries
+
+#: Whole coefficients above this, times a solver's tolerance on integers, come close to 1.
+_LARGE = 1e7
+#: The bases in which large rows are written, one for each opinion.
+_BASES = (1024.0, 773.0, 181.0, 2048.0)
+#: Carries magnify rounding, and under our tighter tolerances solvers then cut off feasible points.
+_FOR_CARRIES: dict[str, dict[str, Any]] = {
+    "highs": {"mip_feasibility_tolerance": 1e-6, "primal_feasibility_tolerance": 1e-7},
+    "scip": {"numerics/feastol": 1e-6},
+}
+#: With so few integers left free, branching ends before HiGHS's cuts and heuristics pay off.
+_FEW_INTEGERS = 500
+BRANCH_ONLY = HIGHS_OPTIONS | {
+    "mip_heuristic_run_rens": False,
+    "mip_allow_restart": False,
+    "threads": 1,
+    "mip_allow_cut_separation_at_nodes": False,
+}
+
+
+def subproblem_of(
+    model: Any, objectives: Sequence[Objective], settings: SolverSettings
+) -> Subproblem:
+    """It changes ``model``, so give it a copy."""
+    gains, zeros = [objective.gain for objective in objectives], [0.0] * len(objectives)
+    compiled = compile_model(best_action(model, gains, zeros, at_least=zeros))
+    linear = not len(compiled.program.curved_rows) and not compiled.program.ordered_sets
+    return (LinearSubproblem if linear else Subproblem)(compiled, objectives, settings)
+
+
+class LinearSubproblem(Subproblem):
+    """The objectives are ``coefficients @ x``, subject to ``constraints``."""
+
+    def __init__(
+        self, compiled: Compiled, objectives: Sequence[Objective], settings: SolverSettings
+    ) -> None:
+        super().__init__(compiled, objectives, settings)
+        program = self.program.without_objective()
+        self.constraints = program = program.without(self.rows.tolist(), self.rows[:0])[0]
+        terms = self.program.matrix.csr(self.program.rows, program.columns)[self.rows].toarray()
+        units: list[Any] = [None] * len(terms)
+        if program.integer.any():
+            terms, constants = in_integer_variables(program, terms)
+            self.constants = self.constants + constants
+            self.discrete = ~terms[:, ~program.integer].any(axis=1)
+            units = [as_whole(row) if self.discrete[k] else None for k, row in enumerate(terms)]
+        self._count_in(units)
+        self.coefficients = np.array(
+            [whole.multiples if whole else row for whole, row in zip(units, terms, strict=True)]
+        )
+        ends = np.c_[program.lower, program.upper]
+        self.bottom, self.top = np.transpose([reach(row, ends) for row in self.coefficients])
+        self.bottom = np.where(self.whole, np.floor(self.bottom), self.bottom)
+
+        self._incumbents = Incumbents(program, self.coefficients)
+        #: Once rows are written in digits, the constraints that are in whole numbers.
+        self._is_whole: Mask | None = None
+        if np.abs(self.coefficients[self.whole]).max(initial=0.0) > _LARGE:
+            self.constraints, self._is_whole = whole_rows(program)
+
+    def maximise(self, w: Vector, floors: Vector) -> Answer:
+        """Rows are solved as written, until an answer shows that their numbers are too large."""
+        if self._is_whole is None:
+            try:
+                return self._checked(w, floors)
+            except NotOptimal as error:
+                if _is_final(error) or not self.program.integer.any():
+                    raise
+                self.constraints, self._is_whole = whole_rows(self.constraints)
+        # No check of ours shows that a point was missed, so a second base gives a second opinion.
+        answers = []
+        for base in _BASES:
+            try:
+                answers.append(self._checked(w, floors, base))
+            except NotOptimal as error:
+                if _is_final(error):
+                    raise
+                failure = error
+            if len(answers) == 2:
+                return max(answers, key=lambda answer: answer.bound)
+        raise failure
+
+    def _checked(self, w: Vector, floors: Vector, base: float = 0.0) -> Answer:
+        program, cost = self._with_floors(floors), w @ self.coefficients
+        largest = np.abs(cost).max(initial=0.0) or 1.0
+        integer, reduced, one = program.integer, cost, np.ones(1)
+        relaxation = Relaxation(program, cost[None], np.zeros(1))
+        if integer.any() and relaxation.solve(one, current_deadline()) < np.inf:
+            assert relaxation.point is not None
+            reduced = cost - relaxation.duals[-1][1]
+            rounded = np.clip(
+                np.round(relaxation.point), np.ceil(program.lower), np.floor(program.upper)
+            )
+            self._incumbents.add_near(np.where(integer, rounded, relaxation.point), reduced)
+        known, size = self._incumbents.best(w, floors)
+        if known > -np.inf:
+            known -= DOUBT * (size + largest)
+            program = relaxation.narrowed(one, known)
+        if self._is_whole is not None:
+            is_whole = np.append(self._is_whole, self.whole[np.isfinite(floors)])
+            program = with_carries(program, is_whole, base)
+
+        # Solvers' tolerances are absolute, so large coefficients make them count for less.
+        factor = 1e3 / largest
+        self.solves += 1
+        solution = solve_program(
+            program.with_objective(-factor * cost),
+            current_deadline(),
+            *self._solver_for(program),
+            explain=not np.isfinite(floors).any(),
+        )
+        answer = NO_POINT
+        if self.has_optimum(solution, w, floors):
+            assert solution.point is not None
+            x = solution.point.x[: len(cost)]
+            y = self.coefficients @ x
+            if (np.abs(self.coefficients[self.whole]) @ np.abs(x) >= EXACT).any():
+                raise LimitError("An objective has over 15 digits. Round its coefficients.")
+            if (self.whole & (y < floors)).any() or self._breaks_a_row(x):
+                raise NotOptimal(f"{solution.solver} returned a point that misses a limit.")
+            doubt = DOUBT * max(np.abs(cost) @ np.abs(x), largest * integer.any())
+            answer = Answer(x, y, w @ y + gap_of(solution) / factor, doubt)
+            if integer.any():
+                self._incumbents.add_near(x, reduced)
+        if answer.bound + answer.doubt < known:
+            raise NotOptimal(f"{solution.solver} missed a decision that is known to be better.")
+        return answer
+
+    def _with_floors(self, floors: Vector) -> Program:
+        program, used = self.constraints, np.isfinite(floors)
+        row, column = np.nonzero(terms := self.coefficients[used])
+        return replace(
+            program,
+            row_lower=np.append(program.row_lower, floors[used]),
+            row_upper=np.append(program.row_upper, np.full(len(terms), np.inf)),
+            linear=joined(
+                [program.matrix, Entries(program.rows + row, column, terms[row, column])]
+            ),
+        )
+
+    def _solver_for(self, program: Program) -> tuple[SolverChoice, Settings]:
+        solver, options = self.settings.solver, self.settings.options
+        if not program.integer.any():
+            return solver, Settings(0.0, options)
+        name = find_solver(solver := solver or "highs").name
+        ours = {} if self._is_whole is None else _FOR_CARRIES.get(name, {})
+        free = np.count_nonzero(program.integer & (program.lower < program.upper))
+        if name == "highs" and free <= _FEW_INTEGERS:
+            ours = ours | BRANCH_ONLY
+        return solver, Settings(0.0, {**ours, **options})
+
+    def _breaks_a_row(self, x: Vector) -> bool:
+        """Whether a row of integers is missed at all. Other rows have been checked to tolerance."""
+        program = self.constraints
+        missed = _missed(program, x)
+        if self._is_whole is not None:
+            return bool((missed & self._is_whole).any())
+        missed[program.matrix.row[~program.integer[program.matrix.column]]] = False
+        if not missed.any():
+            return False
+        # In decimals, rounding alone can miss a limit. Whole numbers will tell.
+        program, is_whole = whole_rows(program)
+        return bool((_missed(program, x) & is_whole).any())
+
+
+def _is_final(error: NotOptimal) -> bool:
+    status = error.solution and error.solution.status
+    return status in (Status.LIMIT, Status.INFEASIBLE, Status.UNBOUNDED)
+
+
+def _missed(program: Program, x: Vector) -> Mask:
+    values = program.evaluate(x)[:-1]
+    return (values < program.row_lower) | (values > program.row_upper)

@@ -1,0 +1,212 @@
+"""``pareto_front``: from a source to its method, and from the method's points to the result."""
+
+import logging
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import moocore
+import numpy as np
+import pandas as pd
+import pyomo.environ as pyo
+
+from marginlab.errors import InputError
+from marginlab.files import match_names
+from marginlab.preferences import (
+    DecisionProblem,
+    as_names,
+    current_deadline,
+    is_time_limit,
+    limited_to,
+    require_time,
+)
+from marginlab.solving import (
+    TIME_IS_UP,
+    NotOptimal,
+    ProblemClass,
+    SolverChoice,
+    Status,
+    check_options,
+    one_blas_thread,
+)
+from marginlab_models import as_positive
+
+from ..feasible_set import SolverSettings, declared_variables
+from ..knapsack import Knapsack, knapsack_objectives
+from ..objectives import check_objective_count, copy_with_objectives
+from .dual_benson import DualBenson
+from .dynamic_program import DynamicProgram
+from .linear_subproblem import subproblem_of
+from .method import Method
+from .result import ParetoFront
+from .subproblem import Answer, Subproblem
+from .tamby_vanderpooten import TambyVanderpooten
+
+log = logging.getLogger("marginlab")
+
+INTERRUPTED = "It was interrupted."
+#: The seconds that a dynamic program has to itself, and the points that are worth half of the time.
+_HEAD_START, _FIRST_POINTS = 1.0, 50
+
+
+def pareto_front(
+    source: Any,
+    objectives: Any = None,
+    minimize: Any = (),
+    solver: SolverChoice = None,
+    time_limit: float | None = None,
+    *,
+    resolution: float | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> ParetoFront:
+    """The points that no feasible point beats on one objective without losing on another.
+
+    An integer model gives all of them, a linear continuous one its extreme points, and any other an
+    approximation with a stated error. A time limit or Ctrl-C returns the points so far. Inside
+    ``with ml.progress():`` it shows how far it is.
+
+    Args:
+        source: A Knapsack, a DataFrame with a row for each action, a DecisionProblem, or a Pyomo
+            model, which is left as it is.
+        objectives: The names of those to use; all by default. For a model also its components, or
+            expressions by name.
+        minimize: The objectives on which less is better. A Pyomo Objective keeps its own sense.
+        solver: For the subproblems. Without one, a plain knapsack goes to a dynamic program.
+        time_limit: In seconds, for the whole call.
+        resolution: Settle for an approximation within this share of each objective's range. Where
+            the front is a continuum, the default is 0.001 for a convex model with two objectives,
+            and 0.01 with more. For other models it is 0.005, 0.05 with three, and 0.1 with more.
+        options: For the named solver.
+    """
+    check_options(solver, options)
+    if resolution is not None and as_positive(resolution, "resolution") >= 1:
+        raise InputError(f"resolution is a share of each range, such as 0.01, not {resolution}.")
+    with limited_to(time_limit), one_blas_thread():
+        if isinstance(source, pd.DataFrame | DecisionProblem):
+            return _of_table(source, objectives, minimize)
+        if isinstance(source, Knapsack):
+            model, found = knapsack_objectives(source, minimize, None)
+            names = _chosen(objectives, [objective.name for objective in found])
+            found = [objective for name in names for objective in found if objective.name == name]
+        elif isinstance(source, pyo.Block):
+            model, found = copy_with_objectives(source, objectives, minimize, None)
+        else:
+            raise InputError(
+                f"Expected a Knapsack, a DataFrame, a DecisionProblem or a Pyomo model, not "
+                f"{type(source).__name__}. ml.read_knapsack and ml.read_table read files."
+            )
+        check_objective_count(len(found))
+        subproblem = subproblem_of(model, found, SolverSettings(solver, None, options or {}))
+        share = None if resolution is None else float(resolution)
+        method = (DualBenson if subproblem.is_convex else TambyVanderpooten)(subproblem, share)
+        quicker = None if solver or share else DynamicProgram.of(subproblem)
+        stopped = _run(method, quicker)
+        if quicker and quicker.finished:
+            return _result(source, subproblem, quicker, quicker.found(), "")
+        answers = method.found() + (quicker.found() if quicker and not method.finished else [])
+        return _result(source, subproblem, method, answers, stopped)
+
+
+def _chosen(objectives: Any, names: list[Any]) -> list[Any]:
+    if objectives is not None:
+        names = list(dict.fromkeys(match_names(as_names(objectives), names, "objective")))
+    if len(names) < 2:
+        raise InputError(f"A front needs two or more objectives, not {len(names)}.")
+    return names
+
+
+def _of_table(source: Any, objectives: Any, minimize: Any) -> ParetoFront:
+    if isinstance(source, pd.DataFrame):
+        names = _chosen(objectives, source.columns.tolist())
+        minimized = match_names(as_names(minimize), source.columns, "objective")
+        table = source if objectives is None else source[names]
+        source = DecisionProblem(table, minimize=[name for name in minimized if name in names])
+    elif as_names(minimize):
+        raise InputError("minimize= does not go with a DecisionProblem, which has its own.")
+    criteria, table = source.criteria, source.table
+    if source.upper is not None:
+        raise InputError("A front needs exact scores, and this table has intervals.")
+    names = _chosen(objectives, criteria.names)
+    check_objective_count(len(names))
+    columns = [criteria.names.index(name) for name in names]
+    gains = (criteria.scores(table) * np.sign(criteria.unit))[:, columns]
+    rows = np.flatnonzero(moocore.is_nondominated(gains, maximise=True, keep_weakly=True))
+    rows = rows[np.lexsort(-gains[rows].T[::-1])]
+    points = table.iloc[rows, columns]
+    minimized = [name for name in names if name in criteria.minimized]
+    exact = pd.Series(0.0, points.columns, name="resolution")
+    return ParetoFront(points, None, minimized, "table", exact, "comparison", 0, "", gains[rows])
+
+
+def _run(method: Method, quicker: Method | None) -> str:
+    """Step until one of them has finished. Returns why not, if neither has.
+
+    A dynamic program may have no points before its end, or give up. So once it takes long, the
+    other method gets half of the time for its first points, and then a tenth.
+    """
+    steps, others = method.steps(), quicker and quicker.steps()
+    owed = -min(_HEAD_START, (current_deadline() - time.monotonic()) / 4)
+    searched = 0
+    try:
+        while not (method.finished or (quicker and quicker.finished)):
+            require_time("searching")
+            began = time.monotonic()
+            if others and owed < 0:
+                if (state := next(others, None)) is None:
+                    others = None
+                owed += time.monotonic() - began
+            else:
+                state, searched = next(steps, None), searched + 1
+                owed -= (time.monotonic() - began) * (1 if searched < _FIRST_POINTS else 9)
+            if state:
+                log.info(state)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except NotOptimal as error:
+        if (error.solution is None and is_time_limit(error)) or TIME_IS_UP in str(error):
+            return "The time limit was reached."
+        no_optimum = error.solution and error.solution.status in (
+            Status.INFEASIBLE,
+            Status.UNBOUNDED,
+        )
+        if no_optimum or not method.found():
+            raise
+        return str(error)
+    return ""
+
+
+def _result(
+    source: Any, subproblem: Subproblem, method: Method, answers: list[Answer], stopped: str
+) -> ParetoFront:
+    by_point = {tuple(-answer.y): answer for answer in answers}
+    answers = [by_point[point] for point in sorted(by_point)]
+    names = pd.Index([objective.name for objective in subproblem.objectives], tupleize_cols=False)
+    index = pd.RangeIndex(len(answers), name="point")
+    Y = np.array([answer.y for answer in answers]).reshape(len(index), len(names))
+    X = np.array([answer.x for answer in answers]).reshape(len(index), subproblem.program.columns)
+
+    if isinstance(source, Knapsack):
+        kind, labels = "knapsack", source.profits.columns
+        columns = subproblem.compiled.columns_of(subproblem.model.x.values())
+        decisions = np.c_[X, np.zeros(len(X))][:, columns].astype(int)
+    else:
+        linear = subproblem.problem_class is ProblemClass.LP
+        kind = "linear" if linear else "curved" if subproblem.is_convex else "discrete"
+        variables, columns = declared_variables(subproblem.compiled)
+        labels = pd.Index([variable.name for variable in variables])
+        fixed = np.array([variable.value if variable.fixed else 0 for variable in variables], float)
+        decisions = np.where(columns < 0, fixed, np.c_[X, np.zeros(len(X))][:, columns])
+    proved = method.finished and subproblem.is_global
+    return ParetoFront(
+        pd.DataFrame(subproblem.in_users_units(Y), index, names),
+        pd.DataFrame(decisions, index, labels),
+        [objective.name for objective in subproblem.objectives if objective.minimize],
+        kind,
+        pd.Series(
+            method.resolution * subproblem.unit if proved else np.inf, names, name="resolution"
+        ),
+        method.name,
+        subproblem.solves,
+        "" if method.finished else stopped,
+        Y,
+    )

@@ -1,0 +1,162 @@
+"""The one subproblem of every search for a front: ``best_action``, with weights and floors."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from marginlab.preferences import current_deadline
+from marginlab.solving import (
+    CONVEX,
+    Compiled,
+    NotOptimal,
+    ProblemClass,
+    Solution,
+    Status,
+    Vector,
+    find_solver,
+    seconds_until,
+    solve,
+    solved_class,
+    suitable_solvers,
+)
+from marginlab_models import best_action
+
+from ..feasible_set import SolverSettings
+from ..objectives import Objective
+from .whole_numbers import Whole, as_whole
+
+#: A solver's bound is trusted only to this share of the objective's terms.
+DOUBT = 1e-7
+#: With larger coefficients, a solver's tolerances would blur the whole values of a curved model.
+_LARGE = 1e6
+
+
+class Answer(NamedTuple):
+    """The best decision that reaches the floors, and its objectives; None if there is none."""
+
+    x: Any
+    y: Any
+    #: No decision that reaches the floors has a weighted sum above ``bound + doubt``.
+    bound: float
+    doubt: float = 0.0
+
+
+NO_POINT = Answer(None, None, -np.inf)
+
+
+class Subproblem:
+    """Any model, solved through Pyomo. ``compiled`` is its ``best_action`` with floors of 0.
+
+    Objectives are counted without their constants, and those that are ``whole`` in units that make
+    each of their values a whole number.
+    """
+
+    def __init__(
+        self, compiled: Compiled, objectives: Sequence[Objective], settings: SolverSettings
+    ) -> None:
+        self.compiled, self.objectives, self.settings = compiled, objectives, settings
+        self.model = model = compiled.model
+        self.gains = [objective.gain for objective in objectives]
+        self.program = program = self.compiled.program
+        row = {id(constraint): i for i, constraint in enumerate(self.compiled.constraints)}
+        self.rows = np.array([row[id(floor)] for floor in model.best_action.floor.values()])
+        self.constants = -program.row_lower[self.rows]
+        self.problem_class = solved_class(program)
+        self.solves = 0
+        #: False once an answer has rested on a local optimum.
+        self.is_global = True
+        #: Limits on each objective that are known without a solve.
+        self.bottom, self.top = np.full((2, len(objectives)), [[-np.inf], [np.inf]])
+
+        self.discrete = np.array([self._is_discrete(row) for row in self.rows])
+        self._count_in([self._as_whole(row) for row in self.rows])
+
+    def _count_in(self, units: list[Whole | None]) -> None:
+        self.whole = np.array([unit is not None for unit in units])
+        self._numerator, self._denominator = np.array([u[1:] if u else (1, 1) for u in units]).T
+        self.unit: Vector = self._numerator / self._denominator
+
+    def _is_discrete(self, row: int) -> bool:
+        program = self.program
+        columns = [term.columns for term in program.symbolic if term.row == row]
+        columns += [part.column[part.row == row] for part in (program.linear, program.powers)]
+        columns += [part[program.products.row == row] for part in program.products[1:3]]
+        return bool(program.integer[np.concatenate(columns)].all())
+
+    def _as_whole(self, row: int) -> Whole | None:
+        program = self.program
+        others = [term.row for term in program.symbolic] + program.powers.row.tolist()
+        if row in others or not self._is_discrete(row):
+            return None
+        terms = [part.value[part.row == row] for part in (program.linear, program.products)]
+        whole = as_whole(np.concatenate(terms))
+        safe = whole and np.abs(whole.multiples).max(initial=0.0) <= _LARGE
+        return whole if safe else None
+
+    @property
+    def is_convex(self) -> bool:
+        return self.problem_class in CONVEX
+
+    def in_users_units(self, Y: Vector) -> Vector:
+        sign = np.array([-1.0 if objective.minimize else 1.0 for objective in self.objectives])
+        return sign * (Y * self._numerator / self._denominator + self.constants) + 0.0
+
+    def maximise(self, w: Vector, floors: Vector) -> Answer:
+        """The largest w·y among the decisions with y ≥ floors."""
+        # A quarter of a unit keeps a point that lies on its floor clear of any tolerance.
+        at_least = (floors - 0.25 * self.whole) * self.unit + self.constants
+        weights = w / self.unit / (w / self.unit).max()
+        best_action(self.model, self.gains, weights.tolist(), at_least=np.nan_to_num(at_least))
+        for k in np.flatnonzero(np.isinf(floors)).tolist():
+            self.model.best_action.floor[k].deactivate()
+        # Where an objective has no weight, its variables may drop out, and keep these values.
+        self.compiled.load(np.clip(0.0, self.program.lower, self.program.upper))
+        solver = self.settings.solver
+        if solver is None and not self.is_convex and "scip" in suitable_solvers(self.problem_class):
+            solver = "scip"  # a local optimum would prove nothing
+        self.solves += 1
+        seconds = seconds_until(current_deadline())
+        solution = solve(self.model, solver, time_limit=seconds, options=self.settings.options)
+        local = solution.problem_class in (ProblemClass.NLP, ProblemClass.MINLP)
+        if local and solution.status is not Status.LIMIT:
+            self.is_global &= find_solver(solver or solution.solver).is_global
+            failed = solution.status in (Status.INACCURATE, Status.ERROR)
+            if failed and not self.is_global and np.isfinite(floors).any():
+                return NO_POINT
+        if not self.has_optimum(solution, w, floors):
+            return NO_POINT
+        x = np.array([variable.value for variable in self.compiled.variables], dtype=float)
+        y = self.program.evaluate(x)[self.rows] / self.unit
+        y = np.where(self.whole, np.round(y), y)
+        if (self.whole & (y < floors)).any():
+            raise NotOptimal(f"{solution.solver} returned a point below its floors.", solution)
+        bound = w @ y + gap_of(solution) * (w / self.unit).max()
+        return Answer(x, y, bound, DOUBT * w @ np.abs(y))
+
+    def has_optimum(self, solution: Solution, w: Vector, floors: Vector) -> bool:
+        """False if no decision reaches the floors. Any other failure raises its cause."""
+        if solution.status is Status.INFEASIBLE:
+            if np.isfinite(floors).any():
+                return False
+            cause = "The model is infeasible: no action meets all of its constraints."
+            raise NotOptimal(cause, solution)
+        if solution.status is Status.UNBOUNDED:
+            objective = self.objectives[int(w.argmax())]
+            raise NotOptimal(
+                f"The model is unbounded: {objective.name!r} can "
+                f"{'fall' if objective.minimize else 'rise'} without end. Bound it, or check "
+                "whether it should be minimised or maximised.",
+                solution,
+            )
+        # A gap that is too wide for "optimal" does no harm, as only the bound is relied on.
+        usable = solution.bound is not None and solution.point and solution.point.feasible
+        if not (solution.status is Status.INACCURATE and usable):
+            solution.require_optimal("a subproblem")
+        return True
+
+
+def gap_of(solution: Solution) -> float:
+    """By how much another point could be better. Without a bound we have the solver's word."""
+    assert solution.objective is not None
+    return 0.0 if solution.bound is None else abs(solution.objective - solution.bound)
