@@ -18,6 +18,7 @@ TOPICS = (
     "classifiers",
     "accuracy",
     "elicitation",
+    "fronts",
     "robustness",
     "surveys",
     "sorting",

@@ -29,6 +29,8 @@ from .files import write_tables as write_tables
 from .measures import Measure as Measure
 from .measures import UndeterminedError as UndeterminedError
 from .multiobjective import Knapsack as Knapsack
+from .multiobjective import ParetoFront as ParetoFront
+from .multiobjective import pareto_front as pareto_front
 from .multiobjective import read_knapsack as read_knapsack
 from .preferences import Choquet as Choquet
 from .preferences import DecisionProblem as DecisionProblem

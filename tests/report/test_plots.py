@@ -194,6 +194,8 @@ def drawings(made):
         "value_curves": made("curves"),
         "shapley": made("capacity"),
         "interactions": made("capacity"),
+        "front": ml.pareto_front(made("awkward").problem),
+        "parallel_coordinates": ml.pareto_front(made("awkward").problem),
         "regret": made("table dialogue"),
         "accuracy": made("classifier"),
         "weight_path": ml.weight_path(made("awkward").problem),

@@ -17,6 +17,7 @@ COMMANDS = {
     "fit": "fit a Choquet classifier to a table, and save it",
     "predict": "classify a table with a saved model",
     "elicit": "find the best action by asking 'this or that?'",
+    "front": "list the Pareto front of a knapsack, a table or a Pyomo model",
     "study": "compare solvers over a grid of instances",
     "show": "list the formulations, or print one's mathematics or an instance's size",
     "export": "write an instance as an LP, MPS or NL file",
