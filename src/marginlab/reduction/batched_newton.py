@@ -1,0 +1,203 @@
+"""Newton's method on ``StackedRows``, for several weightings of the rows side by side.
+
+Where the base is a plain sum of squares, the weights are a combination of the table's rows (the
+representer theorem). The steps then come from conjugate gradients on that combination, at the cost
+of one Gram matrix however many weights there are: truncated Newton (Dembo and Steihaug, 1983;
+Chapelle, 2007). With any other convex base, each step is a small QP.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from marginlab.solving import Vector, totals
+from marginlab_models import Matrix, check_time, gram_matrix
+
+from .newton_step import StepSolver
+from .parametric import NotReducible
+from .stacked_rows import StackedRows
+
+#: The most Newton steps, conjugate gradients within one, and trials of its length.
+_MOST_STEPS, _MOST_GRADIENTS, _MOST_TRIALS = 40, 200, 20
+#: Conjugate gradients stop at this share of the first residual.
+_FORCING = 0.2
+#: A step is shortened while the slope at its end is above this share of the fall at its start.
+_OVERSHOOT = 0.3
+#: An intercept's least curvature, as a share of the rows' slopes.
+_LEAST_BEND = 1e-3
+#: Levenberg–Marquardt damping, as a share of the Hessian's mean diagonal entry.
+_DAMPING = 1e-4
+
+
+class RowSpan:
+    """Steps for min ½ Σ dⱼwⱼ² + loss, with w = D⁻¹·tableᵀ·α.
+
+    A state holds α, the table's scores and the variables beside them. Constraints on the latter
+    alone, such as an order of thresholds, are left out: see ``RowSpan.is_feasible``.
+    """
+
+    @staticmethod
+    def curvatures(rows: StackedRows) -> Vector | None:
+        """The dⱼ, or None if the model has another form."""
+        base = rows.problem.base
+        row, first, second, value = base.products
+        d = totals(first, 2 * value, base.columns)
+        is_plain = (
+            rows.problem.width == base.columns
+            and not (base.cost.any() or len(base.powers.row) or d[rows.beside].any())
+            and ((row == base.rows) & (first == second)).all()
+            and not np.isfinite([base.lower[rows.columns], base.upper[rows.columns]]).any()
+            and np.isin(base.matrix.column, rows.beside).all()
+        )
+        return d[rows.columns] if is_plain and (d[rows.columns] > 0).all() else None
+
+    def __init__(self, rows: StackedRows, curvatures: Vector, precision: Any = float) -> None:
+        self.rows, self.roots, table = rows, np.sqrt(curvatures), rows.table
+        self.count, self.precision = table.shape[0], precision
+        self.size = 2 * self.count + len(rows.beside)
+        beside = rows.onto_leads[:, self.count :].toarray()
+        self.beside_squares = beside.T**2
+        # Centring the table makes the steps better conditioned, if intercepts can take up the mean.
+        level = rows.onto_leads @ (np.arange(self.size - self.count) < self.count)
+        self.intercepts = np.linalg.lstsq(beside, level)[0]
+        self.mean = np.zeros(table.shape[1])
+        if sparse.issparse(table):
+            self.table = sparse.csr_array(table / self.roots)
+        else:
+            if np.allclose(beside @ self.intercepts, level):
+                self.mean = table.mean(axis=0)
+            self.table = np.subtract(table, self.mean, out=np.empty_like(table, precision))
+            self.table /= self.roots.astype(precision)
+        is_wide = 2 * self.table.size > self.count**2
+        self.gram = gram_matrix(Matrix(self.table, range(table.shape[1]))) if is_wide else None
+
+    def start(self, weightings: int) -> Vector:
+        return np.zeros((self.size, weightings))
+
+    def leads(self, state: Vector) -> Vector:
+        return self.rows.onto_leads @ state[self.count :]
+
+    def base_slopes(self, state: Vector, step: Vector) -> Vector:
+        return _dots(state[: self.count], step[self.count : 2 * self.count])
+
+    def step(self, state: Vector, slopes: Vector, curvatures: Vector) -> Vector:
+        m, rows = self.count, self.rows
+        # Where few rows bend, an intercept gets the curvature that limits its step.
+        own = self.beside_squares @ curvatures
+        added = np.maximum(_LEAST_BEND * np.abs(slopes).sum(axis=0) + 1e-100 - own, 0)
+        scale = 1 / (own + added)
+        residual = -(rows.from_leads @ slopes)
+        residual[:m] -= state[:m]
+        step, direction, before = np.zeros(state.shape), np.zeros(state.shape), np.inf
+        for k in range(_MOST_GRADIENTS):
+            image = np.concatenate([residual[:m], self._scores(residual[:m]), scale * residual[m:]])
+            size = _dots(residual, image[m:])
+            if not k:
+                enough = _FORCING**2 * np.abs(size)
+            if not (going := size > enough).any():
+                break
+            direction, before = image + going * size / before * direction, np.where(going, size, 1)
+            bend = rows.from_leads @ (curvatures * self.leads(direction))
+            bend[:m] += direction[:m]
+            bend[m:] += added * direction[2 * m :]
+            length = going * size / np.where(going, _dots(bend, direction[m:]), 1)
+            step += length * direction
+            residual -= length * bend
+        return step
+
+    def _scores(self, combination: Vector) -> Vector:
+        v = combination.astype(self.precision)
+        return self.table @ (self.table.T @ v) if self.gram is None else self.gram @ v
+
+    def points(self, state: Vector) -> Vector:
+        """The base's variables."""
+        z = np.empty((self.rows.problem.base.columns, state.shape[1]))
+        w = self.table.T @ state[: self.count].astype(self.precision) / self.roots[:, None]
+        z[self.rows.columns] = w
+        z[self.rows.beside] = state[2 * self.count :] - np.outer(self.intercepts, self.mean @ w)
+        return z
+
+    def is_feasible(self, z: Vector) -> bool:
+        """Whether a point meets the constraints that the steps leave out."""
+        base = self.rows.problem.base
+        values = np.append(z, base.evaluate(z)[:-1])
+        lower, upper = np.append(base.lower, base.row_lower), np.append(base.upper, base.row_upper)
+        return bool(((lower <= values) & (values <= upper)).all())
+
+
+class WholeSpace:
+    """Steps within any convex base. A state holds the base's variables."""
+
+    def __init__(self, rows: StackedRows, deadline: float) -> None:
+        self.rows, self.steps = rows, StepSolver(rows.problem, deadline)
+
+    @cached_property
+    def matrix(self) -> Vector:
+        """The leads' derivatives in ``problem.columns``."""
+        rows, problem = self.rows, self.rows.problem
+        return rows.leads(np.eye(problem.base.columns)[:, problem.columns])
+
+    def start(self, weightings: int) -> Vector:
+        base = self.rows.problem.base
+        return np.tile(np.clip(0.0, base.lower, base.upper)[:, None], weightings)
+
+    def leads(self, state: Vector) -> Vector:
+        return self.rows.leads(state)
+
+    def base_slopes(self, state: Vector, step: Vector) -> Vector:
+        return _dots(np.column_stack(list(map(self.steps.base_gradient, state.T))), step)
+
+    def hessian(self, curvatures: Vector) -> Vector:
+        """The loss's, in ``problem.columns``."""
+        felt = np.flatnonzero(curvatures > 1e-4 * curvatures.max())
+        rooted = self.matrix[felt] * np.sqrt(curvatures[felt])[:, None]
+        return rooted.T @ rooted
+
+    def step(self, state: Vector, slopes: Vector, curvatures: Vector) -> Vector:
+        gradients, steps = np.zeros(state.shape), []
+        gradients[self.rows.problem.columns] = self.matrix.T @ slopes
+        for z, gradient, bends in zip(state.T, gradients.T, curvatures.T, strict=True):
+            check_time()
+            H, whole = self.hessian(bends), gradient + self.steps.base_gradient(z)
+            damping = _DAMPING * H.diagonal().mean() or np.abs(gradient).max() or 1.0
+            if (step := self.steps.solve(z, whole, gradient, H, damping, 1.0)) is None:
+                raise NotReducible("a Newton step could not be solved")
+            steps.append(step)
+        return np.column_stack(steps)
+
+    def points(self, state: Vector) -> Vector:
+        return state
+
+
+def minimise(
+    space: RowSpan | WholeSpace, state: Vector, weights: Vector, tolerance: float
+) -> Vector:
+    """Step from ``state`` until a step moves the leads by at most this share of their size."""
+    rows, size = space.rows, weights.sum(axis=0)
+    leads = space.leads(state) + rows.constants
+    with np.errstate(over="ignore", invalid="ignore"):
+        slopes, curvatures = rows.derivatives(leads, weights)
+        for _ in range(_MOST_STEPS):
+            check_time()
+            step = space.step(state, slopes, curvatures)
+            move, length = space.leads(step), np.ones(len(size))
+            fall = -_dots(slopes, move) - space.base_slopes(state, step)
+            for _ in range(_MOST_TRIALS):
+                slopes, curvatures = rows.derivatives(leads + length * move, weights)
+                rise = _dots(slopes, move) + space.base_slopes(state + length * step, step)
+                # A step that never falls is one that makes the point feasible.
+                if not (far := ~(rise <= _OVERSHOOT * fall) & (fall > 0)).any():
+                    break
+                length[far] *= np.fmax(fall[far] / (fall + rise)[far], 0.1)  # the secant's root
+            state, leads = state + length * step, leads + length * move
+            if (_dots(weights, move**2) <= tolerance**2 * _dots(weights, leads**2 + 1e-12)).all():
+                break
+    if not np.isfinite(state).all():
+        raise NotReducible("Newton's method overflowed")
+    return state
+
+
+def _dots(first: Vector, second: Vector) -> Vector:
+    return np.vecdot(first, second, axis=0)

@@ -1,0 +1,118 @@
+"""Rough optima of one model along C, in several folds at once, each warm-started from the last C.
+
+They serve to choose among models. The chosen one is then solved, and checked, by the engine.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from marginlab.solving import Vector, paused_collector
+from marginlab_models import Part, RowSet, deferring
+
+from .batched_newton import RowSpan, WholeSpace, minimise
+from .dual import has_one_kink
+from .parametric import NotReducible
+from .reading import Reading, large_parts
+from .stacked_rows import StackedRows
+
+#: Calls a builder. It is given the list that collects the model's parts.
+Build = Callable[[list[Part]], Any]
+#: A last step that moves the leads by this share leaves a smaller error still.
+_ROUGH = 0.05
+
+
+@dataclass(frozen=True)
+class ReadModel:
+    """A model in arrays. Reading raises ``NotReducible`` unless Newton's method can solve it."""
+
+    reading: Reading
+    rows: StackedRows
+
+    @classmethod
+    def of(cls, build: Build) -> "ReadModel":
+        with paused_collector(), deferring() as collected:
+            model, parts = _built(build, collected)
+            reading = Reading(model, parts)
+            if any(read.rule.shared_costs.any() for read in reading.rows):
+                raise NotReducible("its rule has a cost on a variable of the model")
+            return cls(reading, StackedRows(reading.problem))
+
+    @property
+    def may_be_wide(self) -> bool:
+        """Whether the engine solves such a model from a Gram matrix, however many its weights."""
+        problem = self.rows.problem
+        has_dual = len(self.rows.beside) < 2 and all(has_one_kink(f.loss) for f in problem.families)
+        return RowSpan.curvatures(self.rows) is not None and (has_dual or not problem.is_kinked)
+
+    def variable(self, symbol: str) -> Any:
+        if (variable := self.reading.model.component(symbol)) is None:
+            raise NotReducible(f"it has no variable model.{symbol}")
+        return variable
+
+    def values(self, z: Vector, symbol: str, names: Sequence[Hashable] | None = None) -> Vector:
+        """A variable's members, or those of these names, at each column of z."""
+        variable = self.variable(symbol)
+        if names is None:
+            columns, fixed = self.reading.columns_of(list(variable.values()))
+        else:
+            columns, fixed = self.reading.indexed_columns(variable, names)
+        return np.where(columns[:, None] >= 0, z[columns], fixed[:, None])
+
+    def is_multiple(self, other: "ReadModel", factor: float) -> bool:
+        """Whether it is ``other`` with its loss times ``factor``, as seen at a random point."""
+        figures = []
+        for rows, times in ((self.rows, 1.0), (other.rows, factor)):
+            base = rows.problem.base
+            z = np.random.default_rng(0).random((base.columns, 1))
+            leads = rows.leads(z) + rows.constants
+            spread = np.linspace(-4, 4, len(leads))[:, None]
+            slopes = rows.derivatives(spread, times * rows.weights)[0]
+            limits = base.lower, base.upper, base.row_lower, base.row_upper
+            figures.append(np.concatenate([base.evaluate(z[:, 0]), *limits, leads, slopes], None))
+        return figures[0].shape == figures[1].shape and np.allclose(*figures, atol=0)
+
+
+def row_weights(build: Build) -> Vector:
+    """How many times each row counts in the model that ``build`` returns."""
+    with paused_collector(), deferring() as collected:
+        row_sets: Any = [part for part in _built(build, collected)[1] if isinstance(part, RowSet)]
+    return np.concatenate(
+        [
+            (np.ones(len(part.data)) if part.weights is None else part.weights)
+            * (part.counts() if part.counts else 1.0)
+            for part in row_sets
+        ]
+    )
+
+
+def solve_path(
+    build: Callable[[float], Build], Cs: Sequence[float], folds: Sequence[Build], deadline: float
+) -> tuple[ReadModel, Vector]:
+    """The model, and its variables as an array by variable, C and fold.
+
+    ``build(C)`` writes the model on all rows. Each of ``folds`` writes it with that fold's weights
+    of the rows, and nothing else is read from those. The Cs must rise.
+    """
+    model = ReadModel.of(build(Cs[0]))
+    if len(Cs) > 1 and not ReadModel.of(build(Cs[-1])).is_multiple(model, Cs[-1] / Cs[0]):
+        raise NotReducible("C is more than the price of its loss")
+    rows, weights = model.rows, [row_weights(fold) for fold in folds]
+    if any(len(fold) != len(rows.weights) for fold in weights):
+        raise NotReducible("its rows depend on their weights")
+    curvatures = RowSpan.curvatures(rows)
+    space = WholeSpace(rows, deadline) if curvatures is None else RowSpan(rows, curvatures, "f4")
+    states = [space.start(len(folds))]
+    for C in Cs:
+        states.append(minimise(space, states[-1], C / Cs[0] * np.column_stack(weights), _ROUGH))
+    return model, space.points(np.hstack(states[1:])).reshape(-1, len(Cs), len(folds))
+
+
+def _built(build: Build, collected: list[Part]) -> tuple[Any, list[Part]]:
+    model = build(collected)
+    parts = [part for part in collected if part.block.model() is model]
+    if not all(isinstance(part, RowSet) for part in large_parts(model, parts)):
+        raise NotReducible("it has a dense quadratic")
+    return model, parts

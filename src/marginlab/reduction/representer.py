@@ -1,0 +1,61 @@
+"""Solve a model with a smooth loss and very many weights, in the span of its rows."""
+
+import time
+
+import numpy as np
+
+from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE, Check, Solution, Status, classify
+
+from .batch import Batch
+from .batched_newton import RowSpan, minimise
+from .family import RowProgram
+from .parametric import NotReducible
+from .result import Answer, SolvedRows
+from .stacked_rows import StackedRows
+
+#: With fewer weights than this, or more rows for each, whole Newton steps are as quick.
+_WIDE, _TALL = 100, 20
+#: The last step moves the leads by less than this share.
+_LAST_STEP = 1e-9
+
+
+def solve_in_span(problem: RowProgram, deadline: float) -> Answer | None:
+    """The optimum, or None unless the model has this form and its own gradient confirms it."""
+    if problem.width < _WIDE or problem.is_kinked or not problem.is_curved:
+        return None
+    if (start := time.monotonic()) > deadline:
+        return None
+    try:
+        rows = StackedRows(problem)
+        curvatures = RowSpan.curvatures(rows)
+        if curvatures is None or rows.table.shape[0] > _TALL * problem.width:
+            return None
+        space = RowSpan(rows, curvatures)
+        z = space.points(minimise(space, space.start(1), rows.weights, _LAST_STEP))[:, 0]
+    except NotReducible:
+        return None
+
+    gradient, objective = np.zeros(len(z)), problem.objective(z)
+    for family in problem.families:
+        gradient += family.in_base(family.at(z).gradient(family.loss), len(z))
+    # The duality gap at the rows' slopes, and what an intercept's gradient could still gain.
+    excess = (gradient[rows.columns] + curvatures * z[rows.columns]) ** 2 @ (0.5 / curvatures)
+    excess += np.abs(gradient[rows.beside]) @ (1 + np.abs(z[rows.beside]))
+    gap = float(excess / max(abs(objective), SMALL_OBJECTIVE))
+    if not (gap <= TOLERANCE / 10 and space.is_feasible(z)):
+        return None
+    bound = float(objective - excess)
+    solution = Solution(
+        Status.OPTIMAL,
+        "newton",
+        classify(problem.base),
+        objective=objective,
+        bound=bound,
+        violation=0.0,
+        gap=gap,
+        solver_seconds=time.monotonic() - start,
+        point=Check(z, np.zeros(problem.base.rows), objective, 0.0, bound, gap),
+    )
+    batches = [Batch.plain(family, family.rows.all_ids()) for family in problem.families]
+    solved = [SolvedRows(b, b.family.x(z), -b.family.loss.slope * b.weights, True) for b in batches]
+    return Answer(solution, batches, z, solved, through_dual=True)
