@@ -32,7 +32,7 @@ def test_a_group_lasso_matches_cvxpy_and_drops_a_whole_group(loss, pairs, route)
     best = least(cp.norm(w[:2]) + 3 * cp.norm(w[2:5]) + w[5] + C * cp.sum(cost))
     assert found.solution.objective == pytest.approx(best, rel=1e-7)
     assert found.x == pytest.approx(w.value, abs=1e-4)
-    assert (np.abs(found.x[2:5]).max() < 1e-13, found.unique) == (True, True)
+    assert (found.x[2:5].tolist(), found.unique) == ([0, 0, 0], True)
     assert route in (None, found.route.kind)
 
 
@@ -81,7 +81,7 @@ def intervals(actions, pairs, shared=False, noise=0.0):
 
 @pytest.mark.parametrize("shared", [True, False])
 @pytest.mark.parametrize("C", [None, 0.5])
-@pytest.mark.parametrize(("actions", "pairs"), [(12, 20), (40, 1500)])
+@pytest.mark.parametrize(("actions", "pairs"), [(12, 20), (60, 1500)])
 def test_ellipsoids_match_cvxpy_and_lie_between_points_and_boxes(shared, C, actions, pairs):
     table, radii, chosen = intervals(actions, pairs, shared, 0.2 if C else 0)
     (a, b), X, w = chosen.T, table.to_numpy(), cp.Variable(4, nonneg=True)
@@ -101,6 +101,7 @@ def test_ellipsoids_match_cvxpy_and_lie_between_points_and_boxes(shared, C, acti
     D, given = table.iloc[a] - X[b], {"radii": radii, "pairs": chosen, "C": C}
     assert solved(mm.ellipsoidal_margin(D, **given)).objective == pytest.approx(best, rel=1e-7)
     reduced = ml.solve_reduced(mm.ellipsoidal_margin, D, **given)
+    assert reduced.route.kind == ("reduced" if pairs > 1000 else "whole")
     assert reduced.weights.to_dict() == pytest.approx(fit.raw_weights.to_dict())
 
 

@@ -33,4 +33,4 @@ def run(arguments: argparse.Namespace) -> None:
     for solver in SOLVERS.values():
         if not solver.version:
             print(f"To get {solver.name}: {solver.advice}")
-    print("Any other solver that Pyomo knows, such as gurobi or cplex, works by its name there.")
+    print("Any other solver that Pyomo knows, such as baron or mosek, works by its name there.")

@@ -15,6 +15,7 @@ from .adapters.smo import smo_settings as smo_settings
 from .attempt import TIME_IS_UP as TIME_IS_UP
 from .compile import Compiled as Compiled
 from .compile import compile_model as compile_model
+from .cones import idle_cones as idle_cones
 from .editing import apply_edit as apply_edit
 from .least_norm import least_norm as least_norm
 from .least_norm import shortest_optimum as shortest_optimum

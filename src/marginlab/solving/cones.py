@@ -32,10 +32,37 @@ def with_cones(program: Program) -> tuple[Program, Indices, Indices]:
 
     Returns the program, the rows that it has emptied, and the first row of each one's cone.
     """
-    m, side, rows, heads = program.rows, convex_side(program), [], []
-    products = _indefinite(program, side)
+    side = convex_side(program)
+    products, none = _indefinite(program, side), np.zeros(0, np.intp)
     if not len(products.row):
-        return program, np.zeros(0, np.intp), np.zeros(0, np.intp)
+        return program, none, none
+    whole, plain, heads = _with_plain_cones(program, products)
+    if len((products := where(products, ~np.isin(products.row, plain))).row):
+        whole, others, more = _with_other_cones(whole, products, side)
+        plain, heads = np.append(plain, others), np.append(heads, more)
+    return whole if len(plain) else program, plain, heads
+
+
+def _with_plain_cones(program: Program, products: Products) -> tuple[Program, Indices, Indices]:
+    """Σ a·x² ≤ c·t² with t bounded by 0, in arrays: a model may have very many of those."""
+    m, (row, i, j, value) = program.rows, products
+    fits = np.bincount(row[value < 0], minlength=m) == 1
+    fits &= (program.row_lower == 0) | (program.row_upper == 0)
+    fits[row[(i != j) | ((value < 0) & (program.lower[i] < 0))]] = fits[program.matrix.row] = False
+    row, column, _, value = where(products, fits[row])
+    order = np.lexsort((value > 0, row))
+    row, column, value, count = row[order], column[order], value[order], len(order)
+    new, is_head = m + np.arange(count), value < 0
+    cones = Cones(new, new[is_head][np.cumsum(is_head) - 1])
+    terms, zeros = Entries(new, column, np.sqrt(np.abs(value))), np.zeros(count)
+    whole = _emptied(program, row).with_rows(zeros, zeros, terms)
+    return replace(whole, cones=joined([program.cones, cones])), row[is_head], new[is_head]
+
+
+def _with_other_cones(
+    program: Program, products: Products, side: Indices
+) -> tuple[Program, Indices, Indices]:
+    rows, heads = [], []
     extension, A = Extension(program), program.A
     starts, keys, values = A.indptr.tolist(), (~A.indices).tolist(), A.data.tolist()
     pairs = list(zip((~products.second).tolist(), (~products.first).tolist(), strict=True))
@@ -50,15 +77,18 @@ def with_cones(program: Program) -> tuple[Program, Indices, Indices]:
             rows.append(row)
             heads.append(extension.rows)
             extension.add_cone(*cone)
-    stays = np.ones(m + 1, bool)
+    emptied = np.array(rows, np.intp)
+    return extension.program(_emptied(program, emptied)), emptied, np.array(heads, np.intp)
+
+
+def _emptied(program: Program, rows: Indices) -> Program:
+    stays = np.ones(program.rows + 1, bool)
     stays[rows] = False
-    emptied = program.with_terms(
+    return program.with_terms(
         lambda terms: where(terms, stays[terms.row]),
         row_lower=np.where(stays[:-1], program.row_lower, -np.inf),
         row_upper=np.where(stays[:-1], program.row_upper, np.inf),
     )
-    whole = extension.program(emptied) if rows else program
-    return whole, np.array(rows, np.intp), np.array(heads, np.intp)
 
 
 def _indefinite(program: Program, side: Indices) -> Products:
@@ -176,21 +206,11 @@ def as_quadratic(program: Program) -> Program:
     """
     m, n, (rows, _), is_head = program.rows, program.columns, program.cones, program.cones.is_head
     s, count = n + np.arange(len(rows)), int(is_head.sum())
-    base = program.with_terms(lambda t: t._replace(row=np.where(t.row == m, m + count, t.row)))
+    wider = program.with_columns(np.where(is_head, 0.0, -np.inf), np.full(len(s), np.inf))
+    links = Entries(rows, s, -np.ones(len(s)))
+    whole = wider.with_rows(np.full(count, -np.inf), np.zeros(count), links)
     squares = Products(m + np.cumsum(is_head) - 1, s, s, np.where(is_head, -1.0, 1.0))
-    return replace(
-        base,
-        lower=np.append(program.lower, np.where(is_head, 0.0, -np.inf)),
-        upper=np.append(program.upper, np.full(len(s), np.inf)),
-        integer=np.append(program.integer, np.zeros(len(s), bool)),
-        row_lower=np.append(program.row_lower, np.full(count, -np.inf)),
-        row_upper=np.append(program.row_upper, np.zeros(count)),
-        linear=joined([base.linear, Entries(rows, s, -np.ones(len(s)))]),
-        products=joined([base.products, squares]),
-        symbolic=[replace(t, row=m + count) if t.row == m else t for t in program.symbolic],
-        start=None if program.start is None else np.append(program.start, s * np.nan),
-        cones=Cones(),
-    )
+    return replace(whole, products=joined([whole.products, squares]), cones=Cones())
 
 
 def idle_cones(program: Program) -> tuple[Mask, Entries]:
@@ -203,8 +223,11 @@ def idle_cones(program: Program) -> tuple[Mask, Entries]:
     is_own = np.bincount(np.concatenate([A.column, *elsewhere]), minlength=program.columns) == 1
     is_own &= (program.upper == np.inf) & ~program.integer
     is_own &= not (program.symbolic or program.ordered_sets)
-    rising = A.where(is_own[A.column] & (A.value > 0) & np.isin(A.row, cones.head))
-    return np.isin(cones.head, rising.row), rising
+    is_head, is_idle = np.zeros((2, program.rows + 1), bool)
+    is_head[cones.head] = True
+    rising = A.where(is_own[A.column] & (A.value > 0) & is_head[A.row])
+    is_idle[rising.row] = True
+    return is_idle[cones.head], rising
 
 
 def tangent_program(program: Program, x: Vector, y: Vector) -> tuple[Program, Mask] | None:

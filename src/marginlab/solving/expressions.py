@@ -62,7 +62,8 @@ class Sum:
         linear = self.linear
         for key, value in other.linear.items():
             linear[key] = linear.get(key, 0.0) + factor * value
-        self.calls += [(factor * value, call) for value, call in other.calls]
+        if other.calls:
+            self.calls += [(factor * value, call) for value, call in other.calls]
         return self
 
     def __add__(self, other: Sum) -> Sum:
@@ -72,7 +73,8 @@ class Sum:
         return Sum(self.constant, dict(self.linear), list(self.calls)).add(other, -1.0)
 
     def __rmul__(self, factor: float) -> Sum:
-        return Sum().add(self, factor)
+        linear = {key: factor * value for key, value in self.linear.items()}
+        return Sum(factor * self.constant, linear, [(factor * v, call) for v, call in self.calls])
 
     def ratio_to(self, other: Sum) -> float | None:
         """The k with which this is k times ``other``, if both are affine."""
@@ -97,18 +99,32 @@ class Sum:
 class Call:
     """A function of sums. A "power" has a constant exponent."""
 
-    __slots__ = ("args", "depth", "name", "node")
+    __slots__ = ("args", "depth", "has_kink", "name", "node")
 
     def __init__(self, name: str, args: tuple[Sum, ...], node: Any = None) -> None:
         #: ``node`` is the Pyomo expression of an "external" function or another "condition".
         self.name, self.args, self.node, self.depth = name, args, node, 0
+        self.has_kink = name in ("abs", "max", "min")
         for argument in args:
             for _, inner in argument.calls:
                 self.depth = max(self.depth, inner.depth + 1)
+                self.has_kink |= inner.has_kink
 
 
 def call(name: str, *args: Sum) -> Sum:
     return Sum(0.0, {}, [(1.0, Call(name, args))])
+
+
+def quadratic_factors(call: Call) -> tuple[Sum, Sum] | None:
+    """The two affine sums whose product this is, if it is such a product or a square."""
+    a, b = call.args[0], call.args[-1]
+    if call.depth:
+        return None
+    return (a, b) if call.name == "product" else (a, a) if is_square(call) else None
+
+
+def is_square(call: Call) -> bool:
+    return call.name == "power" and call.args[1].constant == 2
 
 
 def calls_in(sums: Iterable[Sum]) -> list[Call]:
@@ -132,7 +148,9 @@ class Parser:
         self._known: dict[int, Sum] = {}
 
     def read(self, node: Any, factor: float = 1.0) -> Sum:
-        self._add(total := Sum(), (node,), factor)
+        if node.__class__ in _NUMBERS:
+            return Sum(factor * _value(node), {}, [])
+        self._add(total := Sum(0.0, {}, []), (node,), factor)
         return total
 
     def _add(self, total: Sum, nodes: Iterable[Any], outer: float) -> None:
@@ -142,7 +160,7 @@ class Parser:
             if node.__class__ is expr.MonomialTermExpression:
                 coefficient, node = node.args
                 factor *= coefficient if coefficient.__class__ is float else _value(coefficient)
-            elif not _may_vary(node):
+            elif not may_vary(node):
                 total.constant += factor * _value(node)
                 continue
             elif node.is_expression_type():
@@ -158,18 +176,21 @@ class Parser:
     def _add_expression(self, total: Sum, node: Any, factor: float) -> None:
         if isinstance(node, expr.SumExpression) or node.is_named_expression_type():
             self._add(total, node.args, factor)
+        elif node.__class__ is expr.ProductExpression and node.args[0].__class__ in _NUMBERS:
+            self._add(total, node.args[1:], factor * _value(node.args[0]))
         elif isinstance(node, expr.NegationExpression):
             self._add(total, node.args, -factor)
         else:
-            if id(node) not in self._known:
-                self._known[id(node)] = self._function(node)
-            total.add(self._known[id(node)] if factor else Sum(), factor)
+            if (found := self._known.get(id(node))) is None:
+                found = self._known[id(node)] = self._function(node)
+            if factor:
+                total.add(found, factor)
 
     def _function(self, node: Any) -> Sum:
         name = _name(node)
         if name == "if" and (test := self.read(node.args[0])).is_constant:
             return self.read(node.args[1 if test.constant else 2])
-        args = tuple(self.read(a) for a in node.args if name != "external" or _may_vary(a))
+        args = tuple(self.read(a) for a in node.args if name != "external" or may_vary(a))
         if all(argument.is_constant for argument in args):
             values = all_arguments(Call(name, args, node), (a.constant for a in args))
             return Sum(_value(node._apply_operation(list(map(pyo.value, values)))))
@@ -210,11 +231,11 @@ def as_pyomo(total: Sum, variables: dict[int, Any]) -> Any:
 def all_arguments(inner: Call, values: Iterable[Any]) -> list[Any]:
     """The arguments of its Pyomo node. An external function's constants, such as text, are kept."""
     given = iter(values)
-    return [next(given) if inner.name != "external" or _may_vary(a) else a for a in inner.node.args]
+    return [next(given) if inner.name != "external" or may_vary(a) else a for a in inner.node.args]
 
 
 def varying_places(inner: Call) -> list[int]:
-    return [k for k, argument in enumerate(inner.node.args) if _may_vary(argument)]
+    return [k for k, argument in enumerate(inner.node.args) if may_vary(argument)]
 
 
 def _name(node: Any) -> str:
@@ -236,7 +257,7 @@ def _as_extreme(test: Sum, a: Sum, b: Sum) -> Sum | None:
     return None
 
 
-def _may_vary(node: Any) -> bool:
+def may_vary(node: Any) -> bool:
     return hasattr(node, "is_potentially_variable") and node.is_potentially_variable()
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .expressions import Call, Sum
+from .expressions import Call, Sum, quadratic_factors
 from .program import TERMS, Cones, Program, Vector, joined
 from .symbolic import SymbolicTerm, columns_by_key
 
@@ -68,33 +68,24 @@ class Extension:
 
     def program(self, base: Program) -> Program:
         """The additions on ``base``, which is the first program less what they replace."""
-        m, last = base.rows, self.rows
         constants, more, symbolic = self._terms()
+        lower, upper, whole = np.array(self._columns).reshape(-1, 3).T
+        base = base.with_columns(lower, upper, whole > 0)
+        base = base.with_rows(*np.array(self._limits).reshape(-1, 2).T)
 
         def merged(kind: str) -> Any:
             old = getattr(base, kind)
-            old = old._replace(row=np.where(old.row == m, last, old.row))
-            if not len(more[kind][0]):
-                return old
-            new = (np.array(v, a.dtype) for v, a in zip(more[kind], old, strict=True))
+            new = [np.array(v, a.dtype) for v, a in zip(more[kind], old, strict=False)]
             return joined([old, type(old)(*new)])
 
-        lower, upper, whole = np.array(self._columns).reshape(-1, 3).T
-        row_lower, row_upper = np.array(self._limits).reshape(-1, 2).T
-        cones = Cones(*np.array(self._cones, np.intp).reshape(-1, 2).T)
-        start = None if base.start is None else np.append(base.start, lower * np.nan)
-        kept = [replace(term, row=last) if term.row == m else term for term in base.symbolic]
-        return Program(
-            np.append(base.lower, lower),
-            np.append(base.upper, upper),
-            np.append(base.integer, whole > 0),
-            np.append(base.row_lower, row_lower) - constants[:-1],
-            np.append(base.row_upper, row_upper) - constants[:-1],
-            symbolic=kept + symbolic,
+        return replace(
+            base,
+            row_lower=base.row_lower - constants[:-1],
+            row_upper=base.row_upper - constants[:-1],
+            symbolic=[*base.symbolic, *symbolic],
             constant=base.constant + constants[-1],
             ordered_sets=[*base.ordered_sets, *self._ordered_sets],
-            start=start,
-            cones=joined([base.cones, cones]),
+            cones=joined([base.cones, Cones(*np.array(self._cones, np.intp).reshape(-1, 2).T)]),
             **{kind: merged(kind) for kind in TERMS},
         )
 
@@ -116,7 +107,7 @@ class Extension:
                     symbolic.append(SymbolicTerm(row, None, tree, keys, columns))
 
         rows, known = np.array([row for row, _ in linear], np.intp), self._column
-        fields = {kind: list(zip(*found, strict=True)) or [()] for kind, found in terms.items()}
+        fields = {kind: list(zip(*found, strict=True)) for kind, found in terms.items()}
         fields["linear"] = [
             rows.repeat([len(total.linear) for _, total in linear]),
             [~key if key < 0 else known[key] for _, total in linear for key in total.linear],
@@ -164,15 +155,3 @@ class Extension:
         np.maximum.at(lower, column, ends.min(axis=0))
         np.minimum.at(upper, column, ends.max(axis=0))
         return list(zip(lower.tolist(), upper.tolist(), strict=True))
-
-
-def quadratic_factors(call: Call) -> tuple[Sum, Sum] | None:
-    """The two affine sums whose product this is, if it is such a product or a square."""
-    a, b = call.args[0], call.args[-1]
-    if call.depth:
-        return None
-    return (a, b) if call.name == "product" else (a, a) if is_square(call) else None
-
-
-def is_square(call: Call) -> bool:
-    return call.name == "power" and call.args[1].constant == 2

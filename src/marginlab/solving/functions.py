@@ -53,7 +53,8 @@ def jet(calls: list[Call], args: Any) -> Jet:
         case "quotient":
             return a / b, [1 / b, -a / b**2], {(0, 1): -1 / b**2, (1, 1): 2 * a / b**3}
         case "power":
-            return a**b, [b * a ** (b - 1), 0 * b], {(0, 0): b * (b - 1) * a ** (b - 2)}
+            b = b if np.ptp(b) else b[0]  # NumPy is far quicker with one exponent
+            return a**b, [b * a ** (b - 1), np.zeros(len(a))], {(0, 0): b * (b - 1) * a ** (b - 2)}
         case "variable power":
             v, log = a**b, np.log(a)
             both = v / a * (1 + b * log)

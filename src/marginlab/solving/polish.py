@@ -88,7 +88,15 @@ def _conic_step(
     flat, tails = tangent
     is_free = np.isinf(flat.row_lower) & np.isinf(flat.row_upper)
     step = _newton_step(flat, x, np.where(is_free, 0.0, y), largest)
-    return step and (step[0], normal_duals(program, *step, tails))
+    if step is None:
+        return None
+    # A cone at its apex holds its variables at 0, and not at a rounding error from it.
+    A, at_apex = program.matrix, np.zeros(program.rows, bool)
+    at_apex[program.cones.row] = True
+    at_apex &= (flat.row_upper == 0) & (np.bincount(A.row, minlength=program.rows) == 1)
+    at_apex[program.cones.head[tails[program.cones.row]]] = False
+    step[0][A.column[at_apex[A.row]]] = 0.0
+    return step[0], normal_duals(program, *step, tails)
 
 
 def _newton_step(

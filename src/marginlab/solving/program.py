@@ -292,6 +292,26 @@ class Program:
         present = ((kind, getattr(self, kind)) for kind in TERMS if kind not in fields)
         return replace(self, **{kind: change(t) for kind, t in present if len(t.row)}, **fields)
 
+    def with_rows(self, lower: Vector, upper: Vector, terms: Entries | None = None) -> Program:
+        """With further rows after its own, and further linear terms in the new numbering."""
+        m, last = self.rows, self.rows + len(lower)
+        taller = self.with_terms(
+            lambda old: old._replace(row=np.where(old.row == m, last, old.row)),
+            row_lower=np.append(self.row_lower, lower),
+            row_upper=np.append(self.row_upper, upper),
+            symbolic=[replace(term, row=last) if term.row == m else term for term in self.symbolic],
+        )
+        return taller if terms is None else replace(taller, linear=joined([taller.linear, terms]))
+
+    def with_columns(self, lower: Vector, upper: Vector, integer: Any = False) -> Program:
+        return replace(
+            self,
+            lower=np.append(self.lower, lower),
+            upper=np.append(self.upper, upper),
+            integer=np.append(self.integer, np.zeros(len(lower), bool) | integer),
+            start=None if self.start is None else np.append(self.start, lower * np.nan),
+        )
+
     def with_objective(self, cost: Vector) -> Program:
         return self.without_objective().plus_objective(cost)
 

@@ -17,8 +17,8 @@ import pyomo.environ as pyo
 from marginlab_models import check_time, paused_collector
 
 from .cones import Quadratic, as_squares, rotated, with_cones
-from .expressions import Call, Sum, call
-from .extension import Extension, is_square, quadratic_factors
+from .expressions import Call, Sum, call, is_square, quadratic_factors
+from .extension import Extension
 from .intervals import value_range
 from .problem_class import convex_side
 from .program import Indices, Program, Vector
@@ -73,9 +73,12 @@ def reformulate(
     with paused_collector():
         extension, side = Extension(program), convex_side(program).tolist()
         rewriter = _Rewriter(extension, disjunctions, cones)
+        has_kink = any(inner.has_kink for term in program.symbolic for _, inner in term.tree.calls)
         for term in program.symbolic:
             check_time()
             extension.add_to(term.row, rewriter.rewrite(term.tree, side[term.row]))
+            if rewriter.is_general and not has_kink:  # no helper can then make it any easier
+                return None
         whole = program if extension.is_empty else extension.program(replace(program, symbolic=()))
         none = np.zeros(0, np.intp)
         whole, emptied, heads = with_cones(whole) if cones else (whole, none, none)
@@ -94,6 +97,8 @@ class _Rewriter:
             extension.variable,
             extension.add_row,
         )
+        #: Whether a term had to stay that is not even quadratic.
+        self.is_general = False
         self._known: dict[tuple[Call, int], Sum] = {}
 
     def rewrite(self, total: Sum, side: int) -> Sum:
@@ -109,6 +114,7 @@ class _Rewriter:
         return result
 
     def _as_written(self, inner: Call) -> Sum:
+        self.is_general |= quadratic_factors(inner) is None
         args = tuple(self.rewrite(argument, _EQUAL) for argument in inner.args)
         return Sum(0.0, {}, [(1.0, Call(inner.name, args, inner.node))])
 
@@ -244,7 +250,8 @@ class _Rewriter:
             bases = [(math.sqrt(factor), inner.args[0]) for factor, inner in total.calls]
             if any(base.calls and self._range(base)[0] < 0 for _, base in bases):
                 return None
-            tail = [root * (self._argument(b) if b.calls else b) for root, b in bases]
+            affine = [(root, self._argument(b) if b.calls else b) for root, b in bases]
+            tail = [b if root == 1 else root * b for root, b in affine]
             return [*tail, Sum(math.sqrt(total.constant))] if total.constant else tail
         quadratic: Quadratic = defaultdict(float)
         rest = Sum(total.constant, dict(total.linear))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError, SolverError
-from marginlab_models import TIME_IS_UP, TimeUp, as_positive, enforced
+from marginlab_models import TIME_IS_UP, TimeUp, as_positive, enforced, paused_collector
 
 from .adapters.base import Settings
 from .attempt import FINAL, Job
@@ -163,7 +164,7 @@ def solve_program(
     ``explain=False`` saves the solves that confirm a convex program infeasible or unbounded.
     """
     try:
-        with enforced(deadline):
+        with enforced(deadline), paused_collector() if program.symbolic else nullcontext():
             found, settings = _reformulation(program, solver), settings or Settings(0.0)
             handed, original = (found.program, program) if found else (program, None)
             job, earlier = Job(handed, classify(handed), deadline, raw, explain, original), 0.0

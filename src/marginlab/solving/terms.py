@@ -1,8 +1,7 @@
 """Read Pyomo expressions as sums of terms.
 
-Pyomo's ``generate_standard_repn`` can read every expression. The few shapes that make up nearly all
-of a large model (scalar products, their multiples, a variable times one) are read directly, which
-is several times as fast.
+The few shapes that make up nearly all of a large model (scalar products, their multiples, a
+variable times one) are read directly. Any other goes through the tree of ``expressions``.
 """
 
 import math
@@ -13,13 +12,11 @@ import numpy as np
 import pyomo.environ as pyo
 from pyomo.core.base.var import ScalarVar, VarData
 from pyomo.core.expr import numeric_expr as expr
-from pyomo.core.expr.numvalue import is_fixed
-from pyomo.repn import generate_standard_repn
 
 from marginlab.errors import InputError
 from marginlab_models import check_time
 
-from .expressions import Parser, Sum
+from .expressions import Parser, Sum, may_vary, quadratic_factors
 from .program import Entries, Powers, Products, Program, Vector
 from .symbolic import SymbolicTerm
 
@@ -117,15 +114,10 @@ class TermReader:
         self.runs.append((self.row, factor, len(variables) - before, times))
 
     def _read_curved(self, node: Any, factor: float) -> bool:
-        """Read x · (scalar product), a square or a convex power of x ≥ 0. False for others."""
+        """Read x · (scalar product), x² or a convex power of x ≥ 0. False for others."""
         if node.__class__ not in (expr.ProductExpression, expr.PowExpression):
             return False
         left, right = node.args
-        is_square = (
-            node.__class__ is expr.PowExpression and right.__class__ in _NUMBERS and right == 2
-        )
-        if is_square and left.__class__ is expr.LinearExpression and self.expands_squares:
-            return self._read_square(left, factor)
         if left.__class__ not in _VARIABLES or left.fixed:
             return False
         if node.__class__ is expr.ProductExpression:
@@ -142,62 +134,47 @@ class TermReader:
             return False
         return True
 
-    def _read_square(self, node: Any, factor: float) -> bool:
+    def _read_any(self, node: Any, factor: float) -> None:
         parser = Parser()
         try:
-            base = parser.read(node)
-        except ValueError:
-            return False
-        variables = list(parser.variables.values())
-        coefficients = [base.linear.get(key, 0.0) for key in parser.variables]
-        self.constant += factor * base.constant**2
-        # Each variable multiplies those before it twice, and the constant multiplies all twice.
-        for k, (times, value) in enumerate(
-            [*zip(variables, coefficients, strict=True), (None, base.constant)]
-        ):
-            self.coefficients += coefficients[:k]
-            self.variables += variables[:k]
-            self.runs.append((self.row, 2 * factor * value, k, times))
-            if times is not None:
-                self._add(factor * value**2, times, times)
-        return True
-
-    def _read_any(self, node: Any, factor: float) -> None:
-        try:
-            form = _quadratic_form(node) if self._may_be_multiplied_out(node) else None
-            if form is None:
-                self._read_nonlinear(node, factor)
+            if multiple := _as_multiple(node):
+                self._read(multiple[1], factor * multiple[0])
                 return
+            tree = parser.read(node, factor)
         except (ArithmeticError, ValueError) as error:
             raise InputError(f"Cannot evaluate {node}: {error}") from None
-        self.constant += factor * form.constant
-        self.coefficients += form.linear_coefs
-        self.variables += form.linear_vars
-        self.runs.append((self.row, factor, len(form.linear_vars), None))
-        for coefficient, (x, y) in zip(form.quadratic_coefs, form.quadratic_vars, strict=True):
-            self._add(factor * coefficient, y, x)
+        variables = parser.variables
+        pairs = [pair for _, call in tree.calls if (pair := quadratic_factors(call))]
+        keeps_squares = not self.expands_squares and any(a is b for a, b in pairs)
+        if len(pairs) < len(tree.calls) or keeps_squares:
+            # Multiplied out, it would no longer look convex.
+            self.symbolic.append((self.row, factor * node, tree, variables))
+            return
+        self.constant += tree.constant
+        # A variable that has cancelled out still needs a value.
+        self._add_run(1.0, dict.fromkeys(variables, 0.0) | tree.linear, variables)
+        for (value, _), (a, b) in zip(tree.calls, pairs, strict=True):
+            self._read_product(value, a, b, variables)
 
-    def _may_be_multiplied_out(self, node: Any) -> bool:
-        if isinstance(node, expr.UnaryFunctionExpression):
-            return False
-        # A multiple is taken apart, since it may hold squares.
-        is_kept = not self.expands_squares and (
-            node.__class__ is expr.PowExpression or _as_multiple(node)
-        )
-        return not (is_kept and node.polynomial_degree() == 2)
+    def _read_product(self, factor: float, a: Sum, b: Sum, variables: dict[int, Any]) -> None:
+        self.constant += factor * a.constant * b.constant
+        for one, other in ((a, b), (b, a)):
+            if one.constant:
+                self._add_run(factor * one.constant, other.linear, variables)
+        # In a square, each variable multiplies those before it twice.
+        coefficients, members = list(b.linear.values()), [variables[key] for key in b.linear]
+        for k, (key, value) in enumerate(a.linear.items()):
+            length, times = k if a is b else len(members), 2 if a is b else 1
+            self.coefficients += coefficients[:length]
+            self.variables += members[:length]
+            self.runs.append((self.row, times * factor * value, length, variables[key]))
+            if a is b:
+                self._add(factor * value**2, members[k], members[k])
 
-    def _read_nonlinear(self, node: Any, factor: float) -> None:
-        """Keep the term as it is written. Multiplied out, it would no longer look convex."""
-        if multiple := _as_multiple(node):
-            self._read(multiple[1], factor * multiple[0])
-        elif not math.isfinite(factor):
-            raise ValueError("its coefficient is missing or infinite")
-        elif (tree := (parser := Parser()).read(node, factor)).is_constant:
-            self.constant += tree.constant
-            for variable in parser.variables.values():  # it still needs a value
-                self._add(0.0, variable)
-        else:
-            self.symbolic.append((self.row, factor * node, tree, parser.variables))
+    def _add_run(self, factor: float, linear: dict[int, float], variables: Any) -> None:
+        self.coefficients += linear.values()
+        self.variables += map(variables.__getitem__, linear)
+        self.runs.append((self.row, factor, len(linear), None))
 
     def program(
         self, limits: list[tuple[float, float]], constant: float, ordered_sets: list[Any]
@@ -283,23 +260,16 @@ class _Columns:
 
 def _as_multiple(node: Any) -> tuple[float, Any] | None:
     """The number and the expression, if ``node`` is such a product or quotient."""
-    if isinstance(node, expr.ProductExpression) and any(map(is_fixed, node.args)):
-        number, other = node.args if is_fixed(node.args[0]) else node.args[::-1]
+    if isinstance(node, expr.ProductExpression) and any(map(_is_number, node.args)):
+        number, other = node.args if _is_number(node.args[0]) else node.args[::-1]
         return _number(number), other
-    if isinstance(node, expr.DivisionExpression) and is_fixed(node.args[1]):
+    if isinstance(node, expr.DivisionExpression) and _is_number(node.args[1]):
         return 1 / _number(node.args[1]), node.args[0]
     return None
 
 
-def _quadratic_form(node: Any) -> Any:
-    """Pyomo's reading of a linear or quadratic expression; None for any other."""
-    try:
-        form = generate_standard_repn(node, quadratic=True)
-    except ValueError as error:
-        if "MaxExpression" in str(error) or "MinExpression" in str(error):  # it knows neither
-            return None
-        raise
-    return form if form.nonlinear_expr is None else None
+def _is_number(node: Any) -> bool:
+    return not may_vary(node) or (node.__class__ in _VARIABLES and node.fixed)
 
 
 def _is_integer(variable: Any) -> bool:

@@ -22,6 +22,8 @@ _STATUS = {
     "InsufficientProgress": Status.INACCURATE,
 }
 _DEFAULTS = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-10, "tol_feas": 1e-10, "max_threads": 1}
+#: Cones stall before those tolerances, and the polish supplies the last digits.
+_CONIC = {"tol_gap_abs": 1e-9, "tol_gap_rel": 1e-8, "tol_feas": 1e-8}
 #: Shorter steps keep the iterates central, which power and exponential cones need.
 _CAUTIOUS = {"max_step_fraction": 0.8, "min_switch_step_length": 1e-2, "max_iter": 400}
 
@@ -29,7 +31,9 @@ _CAUTIOUS = {"max_step_fraction": 0.8, "min_switch_step_length": 1e-2, "max_iter
 def solve(program: Program, settings: Settings) -> Claim:
     options = clarabel.DefaultSettings()
     limits = {"time_limit": float(settings.seconds), "verbose": settings.verbose}
-    ours = _DEFAULTS | _CAUTIOUS if settings.cautious else _DEFAULTS
+    ours = _DEFAULTS | (
+        _CAUTIOUS if settings.cautious else _CONIC if len(program.cones.row) else {}
+    )
     set_attributes("clarabel", options, {**ours, **limits, **settings.options})
     form = _ConicForm(program)
     arrays = form.arrays()

@@ -30,7 +30,7 @@ _DEFAULTS = {
     "FeasibilityTol": 1e-8,
     "OptimalityTol": 1e-8,
     "BarConvTol": 1e-10,
-    "BarQCPConvTol": 1e-9,
+    "BarQCPConvTol": 1e-11,
 }
 _CAUTIOUS = {"NumericFocus": 3, "Presolve": 0}
 #: An environment holds the licence, which may be slow to get, and serves one thread.

@@ -103,18 +103,13 @@ class _Master:
         self.limits = np.append(self.limits, limits)
 
     def program(self) -> Program:
-        base, m, count = self.base, self.base.rows, len(self.limits)
-        in_cone = np.isin(np.arange(m), base.cones.row)
-        row = np.where(self.linear.row == m, m + count, self.linear.row)
-        return replace(
-            base,
-            lower=np.append(base.lower, np.zeros(self.count)),
-            upper=np.append(base.upper, np.full(self.count, np.inf)),
-            integer=np.append(base.integer, np.zeros(self.count, bool)),
-            row_lower=np.append(np.where(in_cone, -np.inf, base.row_lower), self.limits),
-            row_upper=np.append(np.where(in_cone, np.inf, base.row_upper), np.full(count, np.inf)),
-            linear=joined([self.linear._replace(row=row), *self.planes]),
+        base, in_cone = self.base, np.isin(np.arange(self.base.rows), self.base.cones.row)
+        flat = replace(
+            base.with_columns(np.zeros(self.count), np.full(self.count, np.inf)),
+            row_lower=np.where(in_cone, -np.inf, base.row_lower),
+            row_upper=np.where(in_cone, np.inf, base.row_upper),
+            linear=self.linear,
             products=Products(),
             cones=Cones(),
-            start=None,
         )
+        return flat.with_rows(self.limits, np.full(len(self.limits), np.inf), joined(self.planes))
