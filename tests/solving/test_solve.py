@@ -220,7 +220,7 @@ def test_messages_say_what_would_work(monkeypatch):
     absent = ("scip", *COMMERCIAL)
     monkeypatch.setattr(solvers, "_version", lambda solver: None if solver.name in absent else "1")
     m = hard_knapsack(4, 1)
-    m.objective.set_value(-(m.x[0] ** 2))
+    m.objective.set_value(m.x[0] * m.x[1])
     with pytest.raises(ml.SolverError, match="pip install pyscipopt"):
         ml.solve(m)
 

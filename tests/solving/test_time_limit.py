@@ -32,7 +32,11 @@ def terms(function):
 
 @pytest.mark.parametrize(
     ("model", "limit"),
-    [(rows, 3), (lambda: terms(abs), 3), (lambda: terms(pyo.sin), 3)],
+    [
+        (rows, 3),
+        (lambda: terms(abs), 3),
+        (lambda: terms(lambda a: pyo.sin(9 * pyo.sin(9 * pyo.sin(a)))), 3),
+    ],
     ids=["reading", "reformulating", "derivatives for ipopt"],
 )
 def test_our_own_loops_stop(monkeypatch, model, limit):

@@ -79,7 +79,7 @@ def ellipsoidal_margin(
         names = [*D.columns, *(f"s[{a}]" for a in model.s)]
         both = dict(zip(names, [*model.w.values(), *model.s.values()], strict=True))
         data = Matrix(sparse.hstack([sparse.csr_array(D.values), -in_pair], "csr"), names)
-        variables, offset = pyo.Reference(both), 0.0
+        variables, offset = pyo.Reference(both), 0
     total = add_rows(model, data, variables, other or pair, weights=row_weights, offset=offset)
     if indifferent is not None:
         E, tie = same_columns(indifferent, D, "indifferent"), both_ways(other or pair)

@@ -84,7 +84,7 @@ def _over_ellipsoids(
     if not np.allclose(radii, radii[0], rtol=1e-9, atol=0):
         strict = [rows for rows in centred.families(soft) if not rows.two_sided]
         check_listable(sum(rows.count for rows in strict))
-        ends = [np.zeros((2, 0), np.intp), *(rows.pairs(rows.all_ids()) for rows in strict)]
-        own = {"radii": radii, "pairs": np.hstack(ends).T}
+        ends: list[Any] = [rows.pairs(rows.all_ids()) for rows in strict]
+        own = {"radii": radii, "pairs": np.hstack(ends or [[]]).T}
     parameters = {**spec.parameters, **own}
     return centred, replace(spec, formulation=ellipsoidal_margin, parameters=parameters)

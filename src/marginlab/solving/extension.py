@@ -98,8 +98,8 @@ class Extension:
             linear.append((row := row % size, total))
             for factor, call in total.calls:
                 if found := self._as_terms(call, factor):
-                    kind, fields, rest = found
-                    terms[kind] += [(row, *entry) for entry in fields]
+                    kind, entries, rest = found
+                    terms[kind] += [(row, *entry) for entry in entries]
                     linear += [(row, rest)] if rest else []
                 else:
                     keys = (tree := Sum(0.0, {}, [(factor, call)])).keys()
@@ -107,7 +107,9 @@ class Extension:
                     symbolic.append(SymbolicTerm(row, None, tree, keys, columns))
 
         rows, known = np.array([row for row, _ in linear], np.intp), self._column
-        fields = {kind: list(zip(*found, strict=True)) for kind, found in terms.items()}
+        fields: dict[str, Any] = {
+            kind: list(zip(*found, strict=True)) for kind, found in terms.items()
+        }
         fields["linear"] = [
             rows.repeat([len(total.linear) for _, total in linear]),
             [~key if key < 0 else known[key] for _, total in linear for key in total.linear],

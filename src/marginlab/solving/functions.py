@@ -84,4 +84,4 @@ def _external(calls: list[Call], args: Any) -> Jet:
         values.append(f)
         first.append([g[i] for i in at])
         second.append([h[at[i] + at[j] * (at[j] + 1) // 2] for i, j in pairs])
-    return values, np.transpose(first), dict(zip(pairs, np.transpose(second), strict=True))
+    return values, list(np.transpose(first)), dict(zip(pairs, np.transpose(second), strict=True))

@@ -111,7 +111,7 @@ class Tape:
         )
         #: By argument, its call. By call, its first argument, their number and their spacing.
         self.owner = np.zeros(len(sums) - rows, np.intp)
-        self.first, self.arity, self.spacing = np.zeros((3, self.calls), np.intp)
+        self.first, self.arity, self.spacing = (np.zeros(self.calls, np.intp) for _ in range(3))
         for calls, places, arguments in self._groups():
             own, arity = np.arange(len(calls)), len(calls[0].args)
             self.owner[arguments] = np.tile(places.start + own, arity)
@@ -156,7 +156,7 @@ class Tape:
         if last is not None and np.array_equal(last.x, x):
             return last
         values, results = self.linear @ x + self.constants, np.zeros(self.calls)
-        partials, second = np.zeros(len(self.owner)), []
+        partials, second = np.zeros(len(self.owner)), list[Array]()
         with np.errstate(all="ignore"):
             for sums, place, inner, factor, groups in self.levels:
                 check_time()

@@ -209,7 +209,8 @@ class TermReader:
             products=Products(row[curved], first[curved], second[curved], value[curved]),
             powers=Powers(*map(np.array, zip(*powers, strict=True))),
             symbolic=[
-                SymbolicTerm(*term, list(used), columns.of(used)) for *term, used in self.symbolic
+                SymbolicTerm(r, written, tree, list(used), columns.of(used))
+                for r, written, tree, used in self.symbolic
             ],
             constant=constant + shift[-1],
             ordered_sets=[

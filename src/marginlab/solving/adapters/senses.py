@@ -42,7 +42,7 @@ def products_by_row(program: Program, rows: Indices) -> list[tuple[list[int], li
     row, first, second, value = program.products
     keys = np.array([row, np.minimum(first, second), np.maximum(first, second)])
     places, slot = np.unique(keys, axis=1, return_inverse=True)
-    merged = Products(*places, totals(slot.ravel(), value, places.shape[1]))
+    merged = Products(places[0], places[1], places[2], totals(slot.ravel(), value, len(places[0])))
     ends = zip(merged.row.searchsorted(rows), merged.row.searchsorted(rows, "right"), strict=True)
     return [
         (merged.first[a:b].tolist(), merged.second[a:b].tolist(), merged.value[a:b])

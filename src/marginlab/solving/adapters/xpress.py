@@ -45,13 +45,14 @@ def solve(program: Program, settings: Settings) -> Claim:
     linear, quadratic = split_rows("xpress", program)
     problem, searched = xp.problem(), bool(program.integer.any() or program.ordered_sets)
     limits = {"timelimit": settings.seconds, "miprelstop": gap_to_bound(settings.gap)}
-    ours = {"outputlog": int(settings.verbose), **_DEFAULTS, **limits}
+    ours: Any = {"outputlog": int(settings.verbose), **_DEFAULTS, **limits}
     problem.setControl(ours | _CAUTIOUS if settings.cautious else ours)
     for name, value in settings.options.items():
         try:
             problem.setControl(name.lower(), value)
         except (xp.InterfaceError, xp.ModelError, xp.SolverError, TypeError, ValueError):
-            raise bad_option("xpress", name.lower(), value, list(problem.getControl())) from None
+            known = list(map(str, problem.getControl()))
+            raise bad_option("xpress", name.lower(), value, known) from None
     _build(problem, program, linear, quadratic)
     start = time.perf_counter()
     ended, found = interruptible(problem.optimize, problem.interrupt, meanwhile=_ctrl_c_keeper())
