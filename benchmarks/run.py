@@ -15,6 +15,7 @@ from pathlib import Path
 TOPICS = (
     "weights",
     "rules",
+    "cones",
     "classifiers",
     "accuracy",
     "elicitation",

@@ -28,6 +28,7 @@ from .assembly import Assembly
 from .batch import Batch
 from .family import RowProgram
 from .generation import generate_rows
+from .linearised_cones import guess_by_tangents
 from .parametric import NotReducible
 from .result import Answer, SolvedRows, SolveOptions
 from .rows import View
@@ -101,7 +102,7 @@ class _Rounds:
         self.tries_dual &= dual.suits_few_rows(problem)
         if not (problem.is_convex or problem.is_hard):
             return self._give_up("the model is not convex apart from its rows")
-        worthwhile = selection.worth_reducing(count, width, problem.is_hard)
+        worthwhile = selection.worth_reducing(count, problem.freedom, problem.is_hard)
         few = "it has few rows for its number of variables"
         if not worthwhile and self.can_be_written:
             return self.every_row(few)
@@ -109,9 +110,11 @@ class _Rounds:
             kept = selection.first_rows(problem)
             kept = selection.united(kept, start) if start else kept
             return selection.binding_rows(problem, kept, deadline) if problem.is_convex else kept
+        mostly_lengths = problem.is_mostly_lengths
+        width = problem.freedom if mostly_lengths else width
         if width > newton.WIDEST and problem.is_kinked:
             return self.every_row(f"it has over {newton.WIDEST:,} variables")
-        is_sparse = newton.is_too_sparse(problem)
+        is_sparse = not mostly_lengths and newton.is_too_sparse(problem)
         if is_sparse and problem.is_kinked:
             return self.every_row("each row has few of its variables")
         if is_sparse or width > max(newton.WIDEST, min(count, newton.WIDEST_SMOOTH)):
@@ -122,7 +125,7 @@ class _Rounds:
             return [selection.NO_ROWS] * len(problem.families)
 
         log.info("Looking for the rows that matter among %s", f"{count:,}")
-        guess = newton.newton_guess(problem, deadline)
+        guess = (guess_by_tangents if mostly_lengths else newton.newton_guess)(problem, deadline)
         self.point, self.is_centred = guess.z, guess.converged
         if problem.is_kinked and not (worthwhile and (guess.converged or count > _TALL * width)):
             return self.every_row("no good guess at its optimum was found" if worthwhile else few)
@@ -260,7 +263,7 @@ class _Rounds:
         rounding = selection.ROUNDING * max(limit, self.lead_sizes[k] * (1e-5 if limit else 1e-2))
         # No row can be asked to hold better than those that the solver was given.
         rounding = max(rounding, selection.excess(view.leads(kept), lower, upper).max(initial=0.0))
-        most = selection.rows_a_round(self.problem.width)
+        most = selection.rows_a_round(self.problem)
         return selection.violated_rows(view, lower - rounding, upper + rounding, kept, most)
 
     def _price(self, answer: Answer, views: list[View]) -> tuple[bool, bool]:

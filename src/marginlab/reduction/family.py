@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from marginlab.solving import CONVEX, Indices, Program, Vector, classify, totals
+from marginlab.solving import CONVEX, Indices, Program, Vector, classify, idle_cones, totals
 
 from .loss import Loss
 from .rows import Rows, View
@@ -87,6 +87,17 @@ class RowProgram:
     @property
     def width(self) -> int:
         return len(self.columns)
+
+    @cached_property
+    def freedom(self) -> int:
+        """The width, less the variables that only stand for the length of others in a cone."""
+        if not len(self.base.cones.row):
+            return self.width
+        return self.width - int(np.isin(idle_cones(self.base)[1].column, self.columns).sum())
+
+    @property
+    def is_mostly_lengths(self) -> bool:
+        return self.width > 2 * self.freedom
 
     @property
     def lead_scale(self) -> float:

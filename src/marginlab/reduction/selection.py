@@ -33,9 +33,10 @@ def worth_reducing(count: int, width: int, hard: bool) -> bool:
     return count > (200 + 4 * width if hard else 150 + 3 * width)
 
 
-def rows_a_round(width: int) -> int:
-    """How many violated rows to add at a time. At most ``width`` of them will bind."""
-    return 3 * width + 30
+def rows_a_round(problem: RowProgram) -> int:
+    """How many violated rows to add at a time. At most ``freedom`` of them will bind."""
+    # Each row then brings cones with it, so fewer are quicker.
+    return problem.freedom + 10 if problem.is_mostly_lengths else 3 * problem.freedom + 30
 
 
 def band_size(count: int, width: int) -> int:
@@ -55,7 +56,7 @@ def first_rows(problem: RowProgram) -> list[Indices]:
     for family in problem.families:
         side = np.isfinite([family.loss.lower, family.loss.upper]) @ [1.0, -1.0]
         direction += side * family.in_base(family.rows.total.rows, len(direction))
-    most, kept = rows_a_round(problem.width), []
+    most, kept = rows_a_round(problem), []
     for family in problem.families:
         # A limit that hardly any lead meets ranks the rows.
         far = 2 * float(np.abs(family.x(direction)) @ family.rows.column_sizes) + 1
@@ -69,7 +70,7 @@ def binding_rows(problem: RowProgram, kept: list[Indices], deadline: float) -> l
 
     A few that nearly bind come too. If a solve fails, it returns the rows of that solve.
     """
-    families, most, rounds = problem.families, rows_a_round(problem.width), itertools.count()
+    families, most, rounds = problem.families, rows_a_round(problem), itertools.count()
 
     def solve(kept: list[Indices]) -> list[View] | None:
         if next(rounds) > _MOST_ROUNDS:
@@ -100,7 +101,7 @@ def binding_rows(problem: RowProgram, kept: list[Indices], deadline: float) -> l
         return united(tightest(views, kept, most), added)
 
     views, kept, _ = generate_rows(kept, solve, separate, deadline)
-    return kept if views is None else tightest(views, kept, problem.width + 2)
+    return kept if views is None else tightest(views, kept, problem.freedom + 2)
 
 
 def excess(leads: Vector, lower: float, upper: float) -> Vector:
