@@ -99,7 +99,7 @@ class DynamicProgram(Method):
     def _in_one(self) -> Iterator[str]:
         # With the best items first, most states that lack them are soon dominated.
         ranks = np.argsort(np.argsort(-self.profits / self.loads))
-        order = np.argsort(ranks.sum(axis=0), kind="stable")
+        order = np.lexsort([ranks.sum(axis=0), ranks.max(axis=0)])
         yield from self._tabulate(np.zeros(len(order), bool), order, None)
 
     def _in_parts(self) -> Iterator[str]:

@@ -23,6 +23,7 @@ class Incumbents:
         self.program, self.coefficients = program, coefficients
         self.matrix = program.matrix.csc(program.rows, program.columns)
         self.points = np.zeros((0, len(coefficients)))
+        self._visited: set[int] = set()
 
     def best(self, w: Vector, floors: Vector) -> tuple[float, float]:
         """The largest w·y among the points that reach the floors, and the size of its terms."""
@@ -34,6 +35,9 @@ class Incumbents:
 
     def add_near(self, x: Vector, reduced_costs: Vector) -> None:
         program = self.program
+        if (key := hash(x.tobytes())) in self._visited:
+            return
+        self._visited.add(key)
         up = np.flatnonzero(program.integer & (x + 1 <= program.upper))
         down = np.flatnonzero(program.integer & (x - 1 >= program.lower))
         columns, signs = np.append(up, down), np.repeat([1.0, -1.0], [len(up), len(down)])
