@@ -13,6 +13,9 @@ from .builders import Builder, builder_name, check_parameters, keywords, paramet
 from .driver import Members, Result, restore_model, solve_model
 from .generation import generate_rows
 from .ordered import OrderedRows
+from .parametric import NotReducible
+from .path import Build, ReadModel, solve_path
+from .pricing import RestrictedModel
 from .reduced import Reduced, solve_reduced
 from .result import Route, SolvedRows, SolveOptions
 from .rows import Features, MatrixRows, PairRows, Rows, View, evenly_spaced
@@ -24,13 +27,17 @@ from .written_rows import row_duals, row_shortfalls
 __all__ = [
     "SMO",
     "Array",
+    "Build",
     "Builder",
     "Features",
     "MatrixRows",
     "Members",
+    "NotReducible",
     "OrderedRows",
     "PairRows",
+    "ReadModel",
     "Reduced",
+    "RestrictedModel",
     "Result",
     "Route",
     "RowTable",
@@ -49,6 +56,7 @@ __all__ = [
     "row_duals",
     "row_shortfalls",
     "solve_model",
+    "solve_path",
     "solve_reduced",
     "svm_form",
     "takes",

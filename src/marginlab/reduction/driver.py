@@ -50,6 +50,7 @@ from .memory import free_dropped, note_dropped
 from .outer_approximation import solve_with_integers
 from .parametric import NotReducible
 from .reading import Reading, large_parts, resting_value
+from .representer import solve_in_span
 from .result import Answer, Route, SolvedRows, SolveOptions
 from .selection import worth_reducing
 from .uniqueness import centred, is_strictly_convex
@@ -257,6 +258,8 @@ def _solve_rows(problem: RowProgram, how: SolveOptions, shortest: Indices | None
             return solve_with_integers(problem, how, shortest)
     if base.integer.any() and (how.gap or how.accept_limit or how.options):
         raise NotReducible("its search may stop early, at a point that must hold on every row")
+    if how.solver is None and (answer := solve_in_span(problem, how.deadline)):
+        return answer
     return solve_rows(problem, how, shortest)
 
 
@@ -271,7 +274,8 @@ def _of_model(solution: Solution, compiled: Compiled, point: Check | None) -> So
 def _route(problem: RowProgram, answer: Answer) -> Route:
     used = sum(len(batch.weights) for batch in answer.batches)
     if answer.through_dual:
-        reason = "it is a separable quadratic with a one-kink loss, and has many variables"
+        loss = "one-kink" if problem.is_kinked else "smooth"
+        reason = f"it is a separable quadratic with a {loss} loss, and has many variables"
         return Route("dual", reason, problem.count, used)
     if answer.is_whole:
         return Route("whole", answer.reason or "most of its rows matter", problem.count, used)
