@@ -129,6 +129,16 @@ def test_any_other_limit_raises_unless_it_is_accepted():
     assert fit.solution.status == "limit" and "stopped at a limit" in str(fit)
 
 
+def test_a_search_that_is_cut_short_is_no_worse_than_having_no_outlier():
+    problem = noisy(60)[0]
+    how = {"solver": "scip", "options": {"limits/solutions": 1}, "accept_limit": True}
+    fit = ml.learn_weights(problem, C=1, loss="ramp", **how)
+    hinge = mm.soft_margin(problem.differences(), C=1)
+    hinge.slack.setub(2)
+    assert fit.solution.status == "limit"
+    assert fit.objective <= solved(hinge).objective + 1e-9
+
+
 def test_outer_approximation_keeps_its_best_choice_when_the_time_is_up(monkeypatch):
     from marginlab.reduction import outer_approximation
 

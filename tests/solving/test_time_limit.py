@@ -43,7 +43,8 @@ def test_our_own_loops_stop(monkeypatch, model, limit):
     model, ticks = model(), itertools.count()
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks) / 50)
     solution = ml.solve(model, time_limit=limit)
-    assert (solution.status, solution.objective) == ("limit", None)
+    assert solution.status == "limit"
+    assert solution.objective is None or solution.objective == pytest.approx(model.objective())
     assert limit <= solution.seconds <= limit + 1
 
 

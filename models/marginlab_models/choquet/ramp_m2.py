@@ -52,7 +52,7 @@ def ramp_m2(
 
     model.J = pyo.RangeSet(0, len(features) - 1)
     model.slack = pyo.Var(model.J, bounds=(0, 2))
-    model.outlier = pyo.Var(model.J, within=pyo.Binary)
+    model.outlier = pyo.Var(model.J, within=pyo.Binary, initialize=0)
     model.margin = pyo.Constraint(
         model.J,
         rule=lambda m, j: signs[j] * (scores[j] - m.b) + m.slack[j] + M[j] * m.outlier[j] >= 1,

@@ -53,7 +53,7 @@ def ramp_margin(
     leads, M = D.times(model.w), [1 + most for most in against(D, 1)]
     model.P = pyo.RangeSet(0, len(D) - 1)
     model.slack = pyo.Var(model.P, bounds=(0, 2))
-    model.outlier = pyo.Var(model.P, within=pyo.Binary)
+    model.outlier = pyo.Var(model.P, within=pyo.Binary, initialize=0)
     model.margin = pyo.Constraint(
         model.P, rule=lambda m, k: leads[k] + m.slack[k] + M[k] * m.outlier[k] >= 1
     )
@@ -64,7 +64,7 @@ def ramp_margin(
         gaps, widest = E.times(model.w), {sign: against(E, sign) for sign in (1, -1)}
         model.I = pyo.RangeSet(0, len(E) - 1)
         model.tie_slack = pyo.Var(model.I, bounds=(0, 2))
-        model.tie_outlier = pyo.Var(model.I, within=pyo.Binary)
+        model.tie_outlier = pyo.Var(model.I, within=pyo.Binary, initialize=0)
         model.tie = pyo.Constraint(
             model.I,
             [1, -1],

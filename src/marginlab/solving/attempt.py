@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from marginlab_models import TIME_IS_UP, TimeUp, check_time
+from marginlab_models import GRACE, TIME_IS_UP, TimeUp, check_time
 
 from .adapters.base import Claim, Settings
 from .diagnose import Diagnosis
@@ -28,6 +28,8 @@ _LEAST_SECONDS = 0.05
 _DIVERGED = 1e7
 #: Seconds to spend on a second opinion.
 _SECOND_OPINION = 0.5
+#: The share of a search's time, and the most seconds, kept for completing its point.
+_RESERVE_SHARE, _MOST_RESERVE = 0.05, 5.0
 #: The solvers' own options that end an integer search at a gap.
 _GAP_OPTION = re.compile(r"gap|mip(rel|abs)stop", re.IGNORECASE)
 
@@ -62,10 +64,12 @@ class Job:
     def diagnosis(self) -> Diagnosis:
         return Diagnosis(self.units.apply(self.program), self._solve_another)
 
-    def _solve_another(self, program: Program) -> tuple[Status, Check | None]:
-        job = Job(program, classify(program), self.deadline, explain=False)
+    def _solve_another(
+        self, program: Program, deadline: float | None = None
+    ) -> tuple[Status, Check | None]:
+        job = Job(program, classify(program), deadline or self.deadline, explain=False)
         preferred = preferred_solvers(job.problem_class, program)
-        outcomes = job.attempts(preferred, Settings(0.0)) if self.seconds_left else []
+        outcomes = job.attempts(preferred, Settings(0.0)) if job.seconds_left else []
         return (outcomes[-1].status, outcomes[-1].point) if outcomes else (Status.ERROR, None)
 
     def attempts(self, solvers: list[Solver], settings: Settings) -> list[Solution]:
@@ -167,9 +171,16 @@ class Job:
     def _run(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Solution:
         try:
             check_time()
-            settings = replace(settings, seconds=self.seconds_left)
-            claim = solver.solve(handed.apply(self.program), settings)
-            point = self._checked(claim, handed, units, is_own=solver.adapter is not None)
+            is_own, seconds = solver.adapter is not None, self.seconds_left
+            is_completed = (
+                self.is_search and not (self.raw or is_own) and self.program.integer.any()
+            )
+            if is_completed and (len(self.program.curved_rows) or self._start is not None):
+                seconds -= min(_RESERVE_SHARE * seconds, _MOST_RESERVE)
+            claim = solver.solve(handed.apply(self.program), replace(settings, seconds=seconds))
+            point = self._checked(claim, handed, units, is_own)
+            point = self._completed(claim, point, handed, units) if is_completed else point
+            point = point and self._with_own_objective(point)
             status, message = self._judge(claim, point, solver.is_global, settings)
         except TimeUp:
             return Solution(Status.LIMIT, solver.name, self.problem_class, TIME_IS_UP)
@@ -199,14 +210,15 @@ class Job:
         near = claim.status is not Status.LIMIT and point.violation < 1e-2
         if near and convex and not (self.raw or is_own):
             point = polish(self.program, units, point)
-        if not (convex or self.raw or is_own) and self.program.integer.any():
-            point = self._with_exact_rest(point, units, bound)
         unproved = point.gap is None or (is_own and not point.proved)
         if convex and unproved and claim.status is Status.OPTIMAL and point.feasible:
             point = self._beside_optimum(point, units)
+        return point
+
+    def _with_own_objective(self, point: Check) -> Check:
+        """A helper may differ from the term that it stands for, and the term is what counts."""
         if self.original is None or not point.feasible:
             return point
-        # A helper may differ from the term that it stands for, and the term is what counts.
         objective = float(self.original.evaluate(point.x[: self.original.columns])[-1])
         if not np.isfinite(objective):
             return point
@@ -214,18 +226,39 @@ class Job:
         gap = None if point.gap is None else point.gap + hidden
         return replace(point, objective=objective, gap=gap)
 
-    def _with_exact_rest(self, point: Check, units: Units, bound: float | None) -> Check:
-        """A search leaves curved terms rough, and a big-M row lets a nearly whole number leak."""
-        is_rough = len(self.program.curved_rows) or not point.feasible
-        if not is_rough or self.is_late or not np.isfinite(point.violation):
-            return point
-        fixed = self.program.with_integers_fixed(point.x)
-        status, best = self._solve_another(fixed) if classify(fixed) in CONVEX else (None, None)
-        if status is not Status.OPTIMAL or best is None:
-            return point
-        exact = check(self.program, units, best.x, bound=bound)
-        # A point that uses its tolerances may be nearer to a bound that did so too.
-        return point if point.proved and not exact.proved else exact
+    @cached_property
+    def _start(self) -> Vector | None:
+        """The model's own starting point, if it has a value for every integer."""
+        program = self.program
+        if program.start is None or np.isnan(program.start[program.integer]).any():
+            return None
+        return np.clip(program.start.round(), program.lower, program.upper)
+
+    def _completed(
+        self, claim: Claim, point: Check | None, handed: Units, units: Units
+    ) -> Check | None:
+        """A search's point, solved again with its integers fixed where that can improve it.
+
+        A search leaves curved terms rough, and a big-M row lets a nearly whole number leak. One
+        that is cut short may not even have beaten the integers that the model starts with.
+        """
+        is_rough = point is not None and (len(self.program.curved_rows) or not point.feasible)
+        choices = [point.x] if point and is_rough and np.isfinite(point.violation) else []
+        if claim.status is Status.LIMIT and self._start is not None:
+            choices.append(self._start)
+        bound = None if claim.bound is None else claim.bound * handed.row[-1]
+        found = []
+        for x in choices:
+            if classify(fixed := self.program.with_integers_fixed(x)) in CONVEX:
+                status, best = self._solve_another(fixed, self.deadline + GRACE / 2)
+                if status is Status.OPTIMAL and best is not None:
+                    found.append(check(self.program, units, best.x, bound=bound))
+        exact = min(found, key=lambda candidate: candidate.objective, default=None)
+        if exact is None or point is None or not point.feasible:
+            return exact or point
+        # A point that uses its tolerances is a little lower, and may be nearer to the bound.
+        is_worse = exact.objective - point.objective > TOLERANCE * abs(point.objective)
+        return point if is_worse or (point.proved and not exact.proved) else exact
 
     def _beside_optimum(self, point: Check, units: Units) -> Check:
         """A point without usable duals, measured against those of an included solver."""

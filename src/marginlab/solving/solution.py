@@ -94,7 +94,7 @@ class Solution:
         if self.status is Status.OPTIMAL:
             return f"Solved by {self.solver} and checked."
         cause = "the requested gap" if self.message == GAP_REACHED else "a limit"
-        gap = "no known gap" if self.gap is None else f"a gap of {100 * self.gap:.3g}%"
+        gap = "no bound" if self.bound is None else f"a gap of {100 * (self.gap or 0):.3g}%"
         return f"Feasible, but not proved best: {self.solver} stopped at {cause}, with {gap}."
 
     def require_optimal(self, what: str = "the model") -> Solution:

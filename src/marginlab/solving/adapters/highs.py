@@ -6,6 +6,8 @@ from typing import Any
 import highspy
 import numpy as np
 
+from marginlab_models import TIME_IS_UP
+
 from ..program import Program
 from ..runtime import interruptible
 from ..solution import Status
@@ -48,7 +50,7 @@ def solve(program: Program, settings: Settings) -> Claim:
     counts = (info.simplex_iteration_count, info.ipm_iteration_count, info.qp_iteration_count)
     iterations = sum(max(count, 0) for count in counts)
     bound, nodes = (info.mip_dual_bound, max(info.mip_node_count, 0)) if mixed else (None, None)
-    message = highs.modelStatusToString(outcome)
+    message = TIME_IS_UP if outcome.name == "kTimeLimit" else highs.modelStatusToString(outcome)
     return Claim(status, message, x, y, bound, iterations, seconds, nodes)
 
 

@@ -9,8 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from marginlab_models import TIME_IS_UP
-
 from ..problem_class import convex_side
 from ..program import Cones, Entries, Products, Program, Vector, joined, totals, where
 from ..solution import Status
@@ -56,9 +54,10 @@ def solve(program: Program, settings: Settings) -> Claim:
         is_stalled = bool(seen) and seen.count(seen[-1]) > 2
         if found.status is Status.LIMIT or is_stalled or least - bound <= enough < np.inf:
             break
-    message = TIME_IS_UP if found.message == "Time limit reached" else found.message
     seconds = time.monotonic() - start
-    return Claim(found.status, message, best, None, min(bound, least), iterations, seconds, nodes)
+    return Claim(
+        found.status, found.message, best, None, min(bound, least), iterations, seconds, nodes
+    )
 
 
 class _Master:
