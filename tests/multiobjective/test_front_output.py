@@ -52,6 +52,7 @@ def test_directions_in_a_file_are_used(tmp_path):
         ({"source": FLATS, "objectives": ["rent"]}, "two or more"),
         ({"source": FLATS, "objectives": ["rent", "aera"]}, "area"),
         ({"source": FLATS, "resolution": 5}, "share of each range"),
+        ({"source": ml.DecisionProblem(FLATS, nominal=["noise"])}, "no better direction"),
         ({"source": "flats.csv"}, "read_table"),
     ],
 )

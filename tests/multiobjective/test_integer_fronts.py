@@ -124,6 +124,12 @@ def test_objectives_that_equations_define_are_whole_too():
     assert front.complete and (front.points == enumerated(knapsack) / 4 + 10**9).all(axis=None)
 
 
+def test_a_small_difference_counts_beside_a_large_coefficient_and_rounding_does_not():
+    profits = [[1e6, 1.00000001, 1, 10.1 - 10, 0.1], [0, 1, 2, 4, 3]]
+    front = ml.pareto_front(ml.Knapsack(profits, [1] * 5, 1))
+    assert front.complete and front.points["f1"].tolist() == [1e6, 1.00000001, 1, 0.1]
+
+
 def test_integers_without_bounds():
     model = pyo.ConcreteModel()
     model.x, model.y = pyo.Var(within=pyo.Integers), pyo.Var(within=pyo.Integers)

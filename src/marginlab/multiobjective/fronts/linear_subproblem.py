@@ -47,8 +47,8 @@ _FEW_INTEGERS = 500
 BRANCH_ONLY = HIGHS_OPTIONS | {
     "mip_heuristic_run_rens": False,
     "mip_allow_restart": False,
-    "threads": 1,
     "mip_allow_cut_separation_at_nodes": False,
+    "threads": 1,
 }
 
 

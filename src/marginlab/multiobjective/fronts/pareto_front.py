@@ -128,6 +128,10 @@ def _of_table(source: Any, objectives: Any, minimize: Any) -> ParetoFront:
         raise InputError("A front needs exact scores, and this table has intervals.")
     names = _chosen(objectives, criteria.names)
     check_objective_count(len(names))
+    if undirected := [name for name in names if name in (*criteria.free, *criteria.nominal)]:
+        raise InputError(
+            f"{undirected[0]!r} has no better direction, so it cannot be an objective."
+        )
     columns = [criteria.names.index(name) for name in names]
     gains = (criteria.scores(table) * np.sign(criteria.unit))[:, columns]
     rows = np.flatnonzero(moocore.is_nondominated(gains, maximise=True, keep_weakly=True))
@@ -165,11 +169,8 @@ def _run(method: Method, quicker: Method | None) -> str:
     except NotOptimal as error:
         if (error.solution is None and is_time_limit(error)) or TIME_IS_UP in str(error):
             return "The time limit was reached."
-        no_optimum = error.solution and error.solution.status in (
-            Status.INFEASIBLE,
-            Status.UNBOUNDED,
-        )
-        if no_optimum or not method.found():
+        status = error.solution and error.solution.status
+        if status in (Status.INFEASIBLE, Status.UNBOUNDED) or not method.found():
             raise
         return str(error)
     return ""

@@ -13,8 +13,8 @@ from marginlab.solving import Entries, Mask, Program, Vector, joined
 
 #: Whole numbers below this, and their sums, are exact in floating point.
 EXACT = 2.0**53
-#: What the arithmetic that made a coefficient may have left, relative to the largest of its row.
-_ROUNDING = 2e-14
+#: What the arithmetic that made a coefficient may have left, relative to its size.
+_ROUNDING = 5e-14
 _DECIMALS, _DENOMINATOR = 24, 10_000
 
 
@@ -53,9 +53,9 @@ def as_whole(values: Vector) -> Whole | None:
 def _rounded(values: Vector) -> Vector | None:
     """The nearest whole numbers, if only rounding keeps these from being whole."""
     whole, size = np.round(values), np.abs(values)
-    allowed = np.clip(4e-16 * size, min(_ROUNDING * size.max(), 1e-6), 1e-2)
-    close = (np.abs(values - whole) <= allowed) & ((whole != 0) | (values == 0))
-    return whole if close.all() and size.max() < EXACT else None
+    # In a large number, no more than its last bits may be amiss.
+    allowed = np.clip(4e-16 * size, np.minimum(_ROUNDING * size, 1e-6), 1e-2)
+    return whole if (np.abs(values - whole) <= allowed).all() and size.max() < EXACT else None
 
 
 def whole_rows(program: Program) -> tuple[Program, Mask]:
