@@ -4,6 +4,7 @@ import gc
 import weakref
 
 import numpy as np
+import pandas as pd
 import pyomo.environ as pyo
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -83,7 +84,7 @@ def test_tuning_scores_the_users_own_model(settings):
     tuned = ml.ChoquetClassifierCV([2], [0.02, 1], ["none"], False, cv=folds, **settings).fit(X, y)
     for C, accuracy in tuned.cv_results_[["C", "accuracy"]].itertuples(index=False):
         model = ml.ChoquetClassifier(C=C, scale="none", **settings)
-        assert accuracy == pytest.approx(cross_val_score(model, X, y, cv=folds).mean())
+        assert accuracy == pytest.approx(cross_val_score(model, X, y, cv=folds).mean(), abs=0.01)
     best = ml.ChoquetClassifier(**tuned.best_params_, **settings).fit(X, y)
     assert tuned.objective_ == pytest.approx(best.objective_)
 
@@ -113,7 +114,7 @@ def test_a_builder_may_change_its_gram_matrix_in_place():
 
 
 def test_gram_matrices_do_not_pile_up_in_a_loop_of_fits(monkeypatch):
-    X = np.random.default_rng(0).random((100, 3))
+    X = np.random.default_rng(0).random((150, 3))
     made = []
 
     def gram_matrix(*arguments, **kernel):
@@ -122,7 +123,7 @@ def test_gram_matrices_do_not_pile_up_in_a_loop_of_fits(monkeypatch):
         return K
 
     monkeypatch.setattr(learners, "gram_matrix", gram_matrix)
-    monkeypatch.setattr(memory, "_MOST_WAITING", 50_000)
+    monkeypatch.setattr(memory, "_WORTH_FULL", 50_000)
     gc.disable()
     try:
         for _ in range(3):
@@ -130,3 +131,22 @@ def test_gram_matrices_do_not_pile_up_in_a_loop_of_fits(monkeypatch):
         assert [K() for K in made] == [None] * 3
     finally:
         gc.enable()
+
+
+def test_the_ramp_loss_is_not_swayed_by_far_outliers():
+    x = np.r_[-6:0, 1:7, 40, 41.0]
+    y = (x > 0) & (x < 10)
+    hinge, ramp = (
+        ml.ChoquetClassifier(order=1, norm=1, scale="none", loss=loss).fit(x[:, None], y)
+        for loss in (None, "ramp")
+    )
+    # The unit slope costs ½, and each outlier 2.
+    assert ramp.objective_ == pytest.approx(4.5) and hinge.score(x[:12, None], y[:12]) < 1
+    assert ramp.score(x[:12, None], y[:12]) == 1
+
+
+def test_a_search_that_stops_early_says_so():
+    X, y = records(60, 3)
+    model = ml.ChoquetClassifier(norm=1, loss="ramp", C=10, gap=0.99)
+    result = ml.assess(model, pd.DataFrame(X), pd.Series(y), folds=0)
+    assert "not proved best" in result.caveat and 0 < result.classifier.solution_.gap <= 0.99

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, softmax
 from sklearn.datasets import load_wine, make_circles
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 
 from marginlab.classifiers import ChoquetClassifier, ChoquetClassifierCV
 from marginlab.errors import InputError, LimitError, SolverError
@@ -41,15 +42,16 @@ def test_a_plain_measure_can_be_asked_for(bent, settings):
 
 
 @pytest.mark.parametrize("order", [2, None])
-def test_approximate_scores_are_those_of_exact_fits_to_each_fold(bent, order):
+@pytest.mark.parametrize(("loss", "error"), [("logistic", 0.01), ("hinge", 0.04)])
+def test_approximate_scores_are_those_of_exact_fits_to_each_fold(bent, order, loss, error):
     X, y, _ = bent
     X, y = pd.concat([X, X[:30]]), np.r_[y, y[:20], y[:10]]  # repeats, some with the other label
-    folds, settings = KFold(4, shuffle=True, random_state=0), {"orient": False}
+    folds, settings = KFold(4, shuffle=True, random_state=0), {"orient": False, "loss": loss}
     fit = ChoquetClassifierCV([order], [0.3, 3], ["none"], cv=folds, **settings).fit(X, y)
     for C, accuracy in fit.cv_results_[["C", "accuracy"]].to_numpy():
         exact = ChoquetClassifier(order=order, C=C, scale="none", **settings)
         hits = cross_val_predict(exact, X, y, cv=folds) == y
-        assert accuracy == pytest.approx(hits.mean(), abs=0.01)
+        assert accuracy == pytest.approx(hits.mean(), abs=error)
 
 
 def test_learned_curves_never_see_the_held_out_labels():
@@ -102,8 +104,46 @@ def test_bad_settings(bent):
         {"orders": [0]},
         {"orders": ["2"]},
         {"shift": "far"},
+        {"max_terms": "5"},
+        {"ordered": "yes"},
+        {"cv": []},
     ):
         with pytest.raises(InputError):
             ChoquetClassifierCV(**settings).fit(*bent[:2])
     with pytest.raises(SolverError, match="time limit"):
         ChoquetClassifierCV(time_limit=1e-6).fit(*bent[:2])
+
+
+@pytest.mark.parametrize("cv", [4, GroupKFold(4)])
+def test_a_group_is_held_out_whole(cv):
+    # Labels are noise, but alike within a group, whose records are near copies.
+    rng = np.random.default_rng(0)
+    groups = np.arange(60).repeat(4)
+    X = rng.normal(size=(60, 8))[groups] + rng.normal(0, 0.01, (240, 8))
+    y, model = rng.integers(2, size=60)[groups], ChoquetClassifierCV(scales=["zscore"])
+    assert model.fit(X, y).cv_results_.accuracy[0] > 0.9
+    model.set_params(cv=cv).fit(X, y, groups=[f"patient {k}" for k in groups])
+    assert model.cv_results_.accuracy[0] < 0.7
+    for wrong, message in ((groups[1:], "each of 240"), ([1] * 240, "one group")):
+        with pytest.raises(InputError, match=message):
+            model.fit(X, y, groups=wrong)
+
+
+@pytest.mark.parametrize("loss", [None, "hinge"])
+def test_probabilities_are_near_the_true_ones(loss):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (3000, 3))
+    truth = expit(4 * X[:, :2].min(axis=1) - 2 * X[:, 2])
+    fit = ChoquetClassifierCV(loss=loss, cv=3).fit(X[:900], rng.random(900) < truth[:900])
+    assert np.abs(fit.predict_proba(X)[:, 1] - truth).mean() < 0.05
+
+
+def test_probabilities_of_several_classes():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    truth = softmax(X @ [[2, 0, -1, 0], [0, 2, -1, 0]], axis=1)
+    y = (rng.random((3000, 1)) > truth.cumsum(axis=1)).sum(axis=1)
+    fit = ChoquetClassifierCV(orders=[1], cv=3).fit(X[:1000], y[:1000])
+    chances = fit.predict_proba(X)
+    assert np.abs(chances - truth).mean() < 0.03 and chances.sum(axis=1) == pytest.approx(1)
+    assert (chances.argmax(axis=1) == fit.predict(X)).all()

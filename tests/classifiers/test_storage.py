@@ -17,7 +17,7 @@ from marginlab.classifiers import (
 )
 from marginlab.errors import InputError, MarginlabError
 
-SAMPLES = {v: Path(__file__).parents[1] / "stored" / f"classifier-{v}.json" for v in (1, 2, 3)}
+SAMPLES = {v: Path(__file__).parents[1] / "stored" / f"classifier-{v}.json" for v in (1, 2, 3, 4)}
 
 
 @pytest.mark.parametrize(
@@ -28,6 +28,7 @@ SAMPLES = {v: Path(__file__).parents[1] / "stored" / f"classifier-{v}.json" for 
         ChoquetClassifier("m3", order=None, kernel="rbf", orient="both"),
         ChoquetClassifier(order=3, scale="blend", orient="both", shift=1.5),
         ChoquetClassifierCV(cv=2, scales=["learned"], Cs=[1]),
+        ChoquetClassifierCV(cv=2, orient=False, max_terms=2),
         DeviationClassifier("mcqp", class_weight="balanced"),
     ],
     ids=repr,
@@ -45,6 +46,9 @@ def test_a_loaded_model_predicts_and_explains_exactly_the_same(bent, tmp_path, e
     )
     assert loaded.explain(new[:3]).equals(fit.explain(new[:3]))
     assert loaded.get_params() == fit.get_params() and loaded.objective_ == fit.objective_
+    if hasattr(fit, "predict_proba"):
+        assert (loaded.predict_proba(new) == fit.predict_proba(new)).all()
+        assert loaded.terms_proved_ == fit.terms_proved_
     if hasattr(fit, "measure_") and len(labels) == 2:
         assert list(loaded.measure_.undetermined()) == list(fit.measure_.undetermined())
 
@@ -83,10 +87,24 @@ def test_version_3_opens():
     assert (model.loss, model.parameters) == ("huber", {"delta": 2})
 
 
+def test_version_4_opens():
+    # Its score is 2 min(income − 1, 1 − debt), with the thresholds −1 and 1, and a slope of ln 3.
+    model, table = load_classifier(SAMPLES[4]), pd.DataFrame({"income": [0, 1.5, 2], "debt": 0})
+    assert model.thresholds_.to_dict() == {"fair": -1, "good": 1} and not model.terms_proved_
+    assert model.predict(table).tolist() == ["poor", "good", "good"]
+    assert model.predict_proba(table)[1] == pytest.approx([0.4, 0.5, 0.1])  # fair, good, poor
+
+
+def test_a_tuned_model_of_version_3_has_no_probabilities(tmp_path):
+    older = json.loads(SAMPLES[3].read_text()) | {"estimator": "ChoquetClassifierCV"}
+    (tmp_path / "old.json").write_text(json.dumps(older | {"parameters": {}}))
+    assert not hasattr(load_classifier(tmp_path / "old.json"), "predict_proba")
+
+
 def test_a_newer_version_is_refused(tmp_path):
-    newer = json.loads(SAMPLES[2].read_text()) | {"version": 4}
+    newer = json.loads(SAMPLES[2].read_text()) | {"version": 5}
     (tmp_path / "new.json").write_text(json.dumps(newer))
-    with pytest.raises(InputError, match="version 4"):
+    with pytest.raises(InputError, match="version 5"):
         load_classifier(tmp_path / "new.json")
 
 
@@ -100,7 +118,7 @@ def places(node):
 @settings(max_examples=300)
 @given(st.data(), st.sampled_from([None, "x", "ffff", -1, 0, 1e999, [], [[]], {}, [1, 2], True]))
 def test_a_damaged_file_loads_or_is_refused(tmp_path, data, junk):
-    document = json.loads(SAMPLES[data.draw(st.sampled_from([1, 2]))].read_text())
+    document = json.loads(SAMPLES[data.draw(st.sampled_from([1, 2, 4]))].read_text())
     node, key = data.draw(st.sampled_from(list(places(document))))
     node[key] = junk
     (tmp_path / "damaged.json").write_text(json.dumps(document))

@@ -8,6 +8,7 @@ from .deviation import DeviationClassifier
 from .encoding import TableEncoding, UnseenLevelWarning
 from .records import Records
 from .scaling import fit_scaling
+from .scorecard import Scorecard
 from .storage import load_classifier, save_classifier
 from .tables import read_new_table, read_training_table
 
@@ -18,6 +19,7 @@ __all__ = [
     "DeviationClassifier",
     "NoMeasureError",
     "Records",
+    "Scorecard",
     "TableEncoding",
     "UnseenLevelWarning",
     "Validation",

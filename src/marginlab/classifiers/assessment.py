@@ -15,14 +15,30 @@ from sklearn.preprocessing import StandardScaler
 
 from marginlab.errors import InputError
 from marginlab.measures import Measure
-from marginlab.solving import one_blas_thread
-from marginlab_models import choquet_features
+from marginlab.solving import Status, one_blas_thread
+from marginlab_models import choquet_features, count_sets
 
 from .base import MarginClassifier
+from .candidates import most_sets
+from .choquet_cv import ChoquetClassifierCV
 from .decision_rule import DecisionRule
 from .encoding import UnseenLevelWarning
-from .labels import read_classes, record_weights
-from .selection import stratified_splits
+from .labels import class_ranks, read_classes, record_weights
+from .scaling import scaled_names
+from .scorecard import Scorecard
+from .selection import Split, read_groups, stratified_splits
+
+
+@dataclass(frozen=True)
+class ClassesOff:
+    """For ordered classes: how many classes lie between a prediction and the truth, on average."""
+
+    model: float
+    baseline: float
+    #: If the median class is always chosen.
+    median: float
+    #: The share of the model's predictions that are at most one class off.
+    within_one: float
 
 
 @dataclass(frozen=True)
@@ -41,6 +57,14 @@ class Validation:
     #: once for each record.
     sets_met: int
     sets_seen: int
+    #: With ``ordered=True``.
+    classes_off: ClassesOff | None = None
+    #: With ``max_terms``: by fold, those of the same model without that limit.
+    full_accuracies: list[float] | None = None
+
+    @property
+    def full_accuracy(self) -> float | None:
+        return float(np.mean(self.full_accuracies)) if self.full_accuracies else None
 
     @property
     def accuracy(self) -> float:
@@ -76,7 +100,7 @@ class Assessment:
         settings = {
             name: given[name] for name in ["formulation", *shown.split(), "scale"] if name in given
         }
-        extras = ("orient", "shift", "monotone", "class_weight")
+        extras = ("orient", "shift", "loss", "max_terms", "ordered", "monotone", "class_weight")
         return settings | {name: given[name] for name in extras if given.get(name)}
 
     @property
@@ -94,8 +118,22 @@ class Assessment:
         return {name: rule for name, rule in rules if isinstance(rule.score, Measure)}
 
     @property
+    def scorecards(self) -> dict[str, Scorecard]:
+        """By binary problem, for a model with ``max_terms``."""
+        if not getattr(self.classifier, "max_terms", None):
+            return {}
+        cards = self.classifier.scorecard()
+        return cards if isinstance(cards, dict) else dict.fromkeys(self.measured, cards)
+
+    @property
     def solvers(self) -> str:
         return ", ".join(sorted({solution.solver for solution in self.classifier._solutions}))
+
+    @property
+    def caveat(self) -> str:
+        """What to say if a search stopped before it had proved its optimum; otherwise nothing."""
+        stopped = [s for s in self.classifier._solutions if s.status is not Status.OPTIMAL]
+        return max(stopped, key=lambda s: s.gap or np.inf).verdict() if stopped else ""
 
     def shapley(self, problem: str) -> pd.Series:
         """By attribute, with NaN where the data does not support a value."""
@@ -114,8 +152,10 @@ class Assessment:
 def _setting(name: str, value: Any) -> str:
     if name == "orient":
         return "attributes in both directions" if value == "both" else "attributes oriented"
-    if name == "monotone":
+    if name in ("monotone", "ordered"):
         return name
+    if name == "max_terms":
+        return f"at most {value} terms" if value > 1 else "one term"
     if isinstance(value, float):
         return f"{name} {value:.3g}"
     return f"{name} {'full' if value is None else value}"
@@ -128,11 +168,13 @@ def assess(
     *,
     folds: int = 5,
     seed: int = 0,
+    groups: Any = None,
     on_step: Callable[[], Any] = lambda: None,
 ) -> Assessment:
     """Fit a copy to all records, and cross-validate unless ``folds`` is 0.
 
-    ``on_step`` is called after each of the at most ``folds + 1`` fits.
+    Records of one of the ``groups`` are held out together, in tuning too. ``on_step`` is called
+    after the first fit and after each fold.
     """
     if folds < 0 or folds == 1:
         raise InputError(f"Cross-validation needs at least 2 folds, or 0 for none, not {folds}.")
@@ -145,48 +187,95 @@ def assess(
             f"The class {classes.tolist()[sizes.argmin()]!r} has only one record, so it cannot be "
             "cross-validated. Correct its label, or turn cross-validation off (--folds 0)."
         )
-    fitted = clone(classifier).fit(X, y)
+    groups = read_groups(groups, len(X))
+    fitted = _fitted(classifier, X, y, groups, slice(None))
     on_step()
-    validation = _validate(classifier, X, y, folds, seed, on_step) if folds else None
+    splits = stratified_splits(labels, folds, seed, groups) if folds else []
+    validation = _validate(classifier, X, y, groups, splits, on_step) if folds else None
     absent = X.isna().sum()
-    counts = pd.Series(sizes, classes, name=y.name)
+    counts = pd.Series(sizes, classes, name=y.name).iloc[_ranks(classifier, y, classes).argsort()]
     return Assessment(fitted, counts, absent[absent > 0], fitted.score(X, y), validation)
+
+
+def _fitted(classifier: Any, X: pd.DataFrame, y: pd.Series, groups: Any, rows: Any) -> Any:
+    tunes = groups is not None and isinstance(classifier, ChoquetClassifierCV)
+    more = {"groups": groups[rows]} if tunes else {}
+    return clone(classifier).fit(X.iloc[rows], y.iloc[rows], **more)
+
+
+def _ranks(classifier: Any, y: pd.Series, classes: np.ndarray) -> np.ndarray:
+    ordered = getattr(classifier, "ordered", False)
+    return class_ranks(y, classes).argsort().argsort() if ordered else np.arange(len(classes))
+
+
+def _unlimited(classifier: Any, records: int, attributes: int) -> Any:
+    """The model without ``max_terms``, at an order whose sets can all be listed."""
+    full = clone(classifier).set_params(max_terms=None)
+    if isinstance(full, ChoquetClassifierCV):
+        return full.set_params(orders=None)
+    width = len(scaled_names(range(attributes), full.orient == "both", full.shift))
+    most = most_sets(records, may_be_wide=not (full.ordered or full._is_monotone()))
+    suited = [k for k in range(2, full.order + 1) if count_sets(width, k) <= most]
+    return full.set_params(order=max(suited, default=1))
 
 
 def _validate(
     classifier: Any,
     X: pd.DataFrame,
     y: pd.Series,
-    folds: int,
-    seed: int,
+    groups: np.ndarray | None,
+    splits: list[Split],
     on_step: Callable[[], Any],
 ) -> Validation:
     classes, labels = read_classes(y, len(X))
-    ours, theirs, predicted, sets = [], [], np.zeros_like(labels), np.zeros(2, int)
-    for train, test in stratified_splits(labels, folds, seed):
-        fitted = clone(classifier).fit(X.iloc[train], y.iloc[train])
+    ours, theirs, full = np.zeros((3, len(X)), int)
+    sets, is_short = np.zeros(2, int), getattr(classifier, "max_terms", None)
+    for train, test in splits:
+        fitted = _fitted(classifier, X, y, groups, train)
         # A rare level may fall wholly into one fold, which is no fault of the user's table.
         with warnings.catch_warnings(action="ignore", category=UnseenLevelWarning):
             F = fitted.encoding_.apply(X)
-            predicted[test] = np.searchsorted(classes, fitted.predict(X.iloc[test]))
-        weights = record_weights(None, classifier.class_weight, classes, labels[train])
+            ours[test] = np.searchsorted(classes, fitted.predict(X.iloc[test]))
+            if is_short:
+                longer = _fitted(_unlimited(classifier, *F.shape), X, y, groups, train)
+                full[test] = np.searchsorted(classes, longer.predict(X.iloc[test]))
+        known, places = np.unique(labels[train], return_inverse=True)
+        weights = record_weights(None, classifier.class_weight, classes[known], places)
         baseline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
         with one_blas_thread():
             baseline.fit(F[train], labels[train], logisticregression__sample_weight=weights)
-        ours.append(float(np.mean(predicted[test] == labels[test])))
-        theirs.append(float(baseline.score(F[test], labels[test])))
-        sets += _sets_met(fitted, F, labels, train, test)
+        theirs[test] = baseline.predict(F[test])
+        sets += _sets_met(fitted, F, classes[labels], train, test)
         on_step()
-    confusion = pd.DataFrame(confusion_matrix(labels, predicted), classes, classes)
-    majority, (seen, met) = float(np.bincount(labels).max() / len(X)), sets.tolist()
-    return Validation(ours, theirs, majority, confusion, met, seen)
+
+    def by_fold(predicted: np.ndarray) -> list[float]:
+        return [float(np.mean(predicted[test] == labels[test])) for _, test in splits]
+
+    ranks, off = _ranks(classifier, y, classes), None
+    if getattr(classifier, "ordered", False):
+        median = np.quantile(ranks[labels], 0.5, method="lower")
+        gaps = np.abs(np.broadcast_arrays(ranks[ours], ranks[theirs], median) - ranks[labels])
+        off = ClassesOff(*map(float, (*gaps.mean(axis=1), np.mean(gaps[0] <= 1))))
+    shown = ranks.argsort()
+    counts = confusion_matrix(labels, ours, labels=shown)
+    return Validation(
+        by_fold(ours),
+        by_fold(theirs),
+        float(np.bincount(labels).max() / len(X)),
+        pd.DataFrame(counts, classes[shown], classes[shown]),
+        sets_met=int(sets[1]),
+        sets_seen=int(sets[0]),
+        classes_off=off,
+        full_accuracies=by_fold(full) if is_short else None,
+    )
 
 
 def _sets_met(fitted: Any, F: Any, labels: Any, train: Any, test: Any) -> np.ndarray:
     """How many of the held-out records' sets training had seen, and how many they touch."""
     counts = np.zeros(2, int)
     for rule, sign in zip(fitted.rules_, fitted.binary_problems_, strict=True):
-        known, unseen = (rule.scaling(F[rows[sign[labels[rows]] != 0]]) for rows in (train, test))
+        takes_part = np.isin(labels, fitted.classes_[sign != 0])
+        known, unseen = (rule.scaling(F[rows[takes_part[rows]]]) for rows in (train, test))
         if not isinstance(measure := rule.score, Measure):
             sets = choquet_features(known, rule.score.order).columns
             measure = Measure(sets, np.zeros(len(sets)), mobius=rule.score.order is not None)

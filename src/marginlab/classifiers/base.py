@@ -22,6 +22,7 @@ from .encoding import TableEncoding
 from .labels import as_input_errors, class_ranks, read_classes, record_weights
 from .records import Records
 from .scaling import scaled_names
+from .scorecard import Scorecard, terms
 
 #: Fits one binary problem.
 Learner = Callable[[Records], tuple[DecisionRule, Result]]
@@ -69,6 +70,9 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from a table with a row for each record. A weight of 2 is a repeated record."""
+        return self._fit(X, y, sample_weight)
+
+    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, **more: Any) -> Self:
         # A fit that fails must not leave the old one half in place.
         self.__dict__.pop("rules_", None)
         deadline = deadline_after(self.time_limit)
@@ -79,13 +83,15 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         weights = record_weights(sample_weight, self.class_weight, self.classes_, labels)
         self.encoding_ = TableEncoding.fit(table, weights, impute=self.missing == "impute")
         present = np.bincount(labels, weights) > 0
-        ranks = class_ranks(y, self.classes_) if self._is_monotone() else None
-        self.binary_problems_ = BinaryProblems.between(present, ranks)
+        if (ordered := getattr(self, "ordered", False)) not in (True, False):
+            raise InputError(f"ordered must be True or False, not {ordered!r}.")
+        ranks = class_ranks(y, self.classes_) if ordered or self._is_monotone() else None
+        self.binary_problems_ = BinaryProblems.between(present, ranks, bool(ordered))
 
         records = Records(self.encoding_.apply(table), labels, weights)
         try:
             with one_blas_thread(), enforced(deadline):
-                learn = self._learner(self.encoding_, records, deadline)
+                learn = self._learner(self.encoding_, records, deadline, **more)
                 records = records[weights > 0] if self._is_custom() else records.merged()
                 fits = [self._kept(*learn(records.sides(sign))) for sign in self.binary_problems_]
         except TimeUp:
@@ -114,7 +120,8 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         """What each attribute, or with ``by="set"`` each set, contributed to each prediction.
 
         With two classes a row adds up to ``decision_function``. With more, it adds up to the
-        predicted class's lead over its closest rival, and the index names both.
+        predicted class's lead over its closest rival, and the index names both. With
+        ``ordered=True`` it adds up to the score that is compared with ``thresholds_``.
 
         Under a shift, the parts are Shapley values (or Möbius masses) of the gain from 0 to the
         record. Under a nonlinear kernel they average 24 orders of raising the attributes.
@@ -123,6 +130,8 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"by must be 'attribute' or 'set', not {by!r}.")
         F = self._attributes(X)
         index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(F))
+        if self.binary_problems_.joint:
+            return self.rules_[0].explain(F, by).set_axis(index)
         if len(self.classes_) == 2:
             return self.rules_[0].explain(F, by).set_axis(index) * self.binary_problems_.signs[1, 0]
         winner, problem, rival = self.binary_problems_.deciding(self._scores(F))
@@ -164,6 +173,33 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     def b_(self) -> Any:
         """The critical value that the integral is compared with."""
         return self._each(lambda rule: rule.b)
+
+    @property
+    def thresholds_(self) -> pd.Series:
+        """With ``ordered=True``: the score above which each class but the lowest begins."""
+        check_is_fitted(self)
+        if not self.binary_problems_.joint:
+            raise NoMeasureError("Only a model with ordered=True has thresholds. See b_.")
+        (levels,) = self.binary_problems_
+        above = np.argsort(levels)[-np.size(self.b_) :]
+        return pd.Series(self.b_, self.classes_[above], name="threshold")
+
+    @property
+    def terms_(self) -> Any:
+        """A row for each nonzero Möbius mass, with its ``points`` in the table's own units."""
+        return self._each(lambda rule: terms(rule, self.encoding_))
+
+    def scorecard(self) -> Any:
+        """``terms_``, with all else that it takes to work out a prediction by hand. Print it."""
+        check_is_fitted(self)
+        pairs = zip(self.rules_, self.binary_problems_.sides(self.classes_), strict=True)
+        return self._by_problem([Scorecard.of(rule, self.encoding_, s) for rule, s in pairs])
+
+    @property
+    def terms_proved_(self) -> bool:
+        """With ``max_terms``: True if no other choice of sets is better, False if it is greedy."""
+        check_is_fitted(self)
+        return all(rule.proved for rule in self.rules_)
 
     @property
     def shapley_(self) -> Any:

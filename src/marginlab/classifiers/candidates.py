@@ -5,19 +5,22 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from marginlab_models import Vector, check_feature_size, count_sets
+from marginlab_models import check_feature_size, count_sets
 
-from .choquet import check_orient, read_shift
-from .scaling import MAX_LEARNED_ATTRIBUTES, Scaling, scaled_names
+from .choquet import read_shift
+from .effects import MAX_SHIFTED_ORDER
+from .scaling import MAX_LEARNED_ATTRIBUTES, scaled_names
 
 #: In standard deviations, roughly. Anything from 1 to 1.6 predicts as well.
 _SHIFT = 1.5
 #: Beyond these many sets, or sets times records, a fit is slow.
 _MOST_SETS, _MOST_FEATURES = 50_000, 2e7
-#: The same where libsvm cannot make the trials, so that each is an exact solve.
-_MOST_EXACT_SETS = 1_000
-#: The orders at which each scale is worth trying.
-_DEFAULT_ORDERS = {"range": (1, 2, 3), "zscore": (1, 2), "learned": (1, 2), "blend": (2, 3)}
+#: The same where each set is a column for a solver, and not just part of a Gram matrix.
+_MOST_COLUMNS = 500
+#: There, copies of the attributes are worth their time only up to this many.
+_MOST_COLUMNS_OF_COPIES = 250
+#: With more sets than this, order 3 predicts no better than order 2.
+_MOST_AT_ORDER_3 = 3_000
 
 
 @dataclass(frozen=True)
@@ -26,70 +29,85 @@ class Candidate:
 
     order: int | None
     scale: str
-    orient: bool | str
-    shift: float
+    orient: bool | str = False
+    shift: float = 0.0
 
-    @property
-    def turned(self) -> bool:
-        """Whether the labels decide which attributes are turned round."""
-        return self.orient not in (False, "both")
-
-    def with_copies(self, scaling: Scaling) -> Scaling:
-        return replace(scaling, both=self.orient == "both", shift=self.shift)
+    def on_scale(self, scale: str) -> "Candidate":
+        """A shift is in its scale's units, and "range" is the paper's plain measure."""
+        if scale == self.scale:
+            return self
+        shift = _SHIFT if self.shift and scale == "blend" else 0.0
+        return Candidate(self.order, scale, scale != "range" and self.orient, shift)
 
     def width(self, n: int) -> int:
         """How many attributes the measure has, if the table has n."""
         return len(scaled_names(range(n), self.orient == "both", self.shift))
 
-    def suits(self, m: int, n: int, exact: bool) -> bool:
-        """Whether it is worth trying, unasked, on m records of n attributes."""
-        if self.order is None or self.order == 1:
-            return True
-        most = min(_MOST_EXACT_SETS if exact else _MOST_SETS, _MOST_FEATURES / m)
-        if self.order > 2 and self.scale != "blend":
-            most = min(
-                most, 400, m / 3
-            )  # with fewer records a set, it could only win by overfitting
-        width = self.width(n)
-        return self.order <= width and count_sets(width, self.order) <= most
+
+_PLAIN = [
+    Candidate(1, "range"),
+    Candidate(2, "learned", "both"),
+    Candidate(3, "blend", "both", _SHIFT),
+]
+_MONOTONE = [Candidate(1, "learned"), Candidate(2, "range"), Candidate(2, "learned", shift=0.4)]
+#: A scorecard is easiest to work out on a linear scale.
+_FEW_TERMS = [Candidate(5, "zscore"), Candidate(3, "zscore", "both", _SHIFT)]
+_FEW_MONOTONE_TERMS = [Candidate(2, "zscore"), Candidate(2, "zscore", shift=_SHIFT)]
+
+
+def most_sets(records: int, may_be_wide: bool) -> float:
+    """The most sets of a model that is tried unasked."""
+    return min(_MOST_SETS if may_be_wide else _MOST_COLUMNS, _MOST_FEATURES / records)
 
 
 def candidates(
-    m: int,
-    directions: Vector,
-    orders: Sequence[int | None],
-    scales: Sequence[str],
-    orient: bool | str | None,
-    shift: float | None,
-    exact: bool,
-) -> Iterator[Candidate]:
-    """What is empty or None is chosen here. Simpler models come first, and so win ties."""
-    n, monotone = len(directions), bool(directions.any())
-    left_out = {"learned": n > MAX_LEARNED_ATTRIBUTES, "blend": monotone}
+    estimator: Any, orders: Sequence[int | None], scales: Sequence[str], n: int, most: float
+) -> list[Candidate]:
+    """The usual forms with the user's own values put in, cut down to ``most`` sets of n attributes.
+
+    Simpler models come first, and so win ties.
+    """
+    monotone, few = estimator._is_monotone(), estimator.max_terms is not None
+    usual = [[_PLAIN, _MONOTONE], [_FEW_TERMS, _FEW_MONOTONE_TERMS]][few][monotone]
+    usual = [form for form in usual if form.scale != "learned" or n <= MAX_LEARNED_ATTRIBUTES]
+    found = []
     for order in orders:
-        check_feature_size(0, n, order)
-    usual = [scale for scale in _DEFAULT_ORDERS if not left_out.get(scale)]
-    for order, scale in product(orders or ([1, 2] if monotone else [1, 2, 3]), scales or usual):
-        if not (orders or scales or order in _DEFAULT_ORDERS[scale]):
-            continue
-        forms = _forms(order, scale, monotone, orient, shift)
-        check_orient(forms[0].orient, directions)
-        suited = [form for form in forms if form.suits(m, n, exact)]
-        if suited or orders:  # an order that was asked for is tried, if only in its smallest form
-            form = suited[0] if suited else forms[-1]
-            check_feature_size(m, form.width(n), order)
-            yield form
+        check_feature_size(0, 1 if few else n, order)
+    for form, order, scale in product(usual, orders or [0], scales or [""]):
+        form = replace(form, order=form.order if order == 0 else order).on_scale(
+            scale or form.scale
+        )
+        forms = list(_shrinking(form, estimator.orient, estimator.shift, bool(orders) or few))
+        suited = [form for form in forms if few or _is_small(form, n, most, bool(orders))]
+        found.append(suited[0] if suited else forms[-1])
+    return list(dict.fromkeys(found))
 
 
-def _forms(order: Any, scale: str, monotone: bool, orient: Any, shift: Any) -> list[Candidate]:
-    """The richest first, then those for a table that is too large for it."""
-    form = Candidate(order, scale, False, 0.0 if shift is None else read_shift(shift, order))
-    if orient is not None:
-        return [replace(form, orient=orient)]
-    # An additive model has nothing to gain from turning attributes round.
-    if monotone or order in (1, None) or scale == "range":
-        return [form]
-    forms = [replace(form, orient="both"), replace(form, orient=True)]
-    if scale == "blend" and shift is None and order <= 3:
-        forms.insert(0, replace(forms[0], shift=_SHIFT))
-    return forms
+def _shrinking(form: Candidate, orient: Any, shift: Any, keep_order: bool) -> Iterator[Candidate]:
+    """The form, then ever smaller ones. What the user has set stays."""
+    if shift is not None:
+        order = form.order if keep_order or not shift else min(form.order or 1, MAX_SHIFTED_ORDER)
+        form = replace(form, shift=read_shift(shift, order))
+    elif orient is not None or form.order not in range(2, MAX_SHIFTED_ORDER + 1):
+        form = replace(form, shift=0.0)
+    if orient is not None or form.order in (1, None):
+        form = replace(form, orient=orient or False)
+    yield form
+    if not keep_order:
+        yield (form := replace(form, order=min(form.order or 1, 2)))
+    if shift is None:
+        yield (form := replace(form, shift=0.0))
+    if orient is None and form.orient:
+        yield (form := replace(form, orient=True))
+    if not keep_order:
+        yield replace(form, order=1, orient=orient or False)
+
+
+def _is_small(form: Candidate, n: int, most: float, order_was_given: bool) -> bool:
+    if form.order is None:
+        return True
+    if form.order > 2 and not order_was_given:
+        most = min(most, _MOST_AT_ORDER_3)
+    if most <= _MOST_COLUMNS and form.width(n) > n:
+        most = min(most, _MOST_COLUMNS_OF_COPIES)
+    return count_sets(form.width(n), form.order) <= most

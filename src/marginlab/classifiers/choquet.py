@@ -1,16 +1,19 @@
 """``ChoquetClassifier``: the models M1, M2 and M3 as a scikit-learn estimator."""
 
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
+from functools import partial
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from marginlab.errors import InputError
+from marginlab.errors import InputError, LimitError
 from marginlab.files import match_keys
 from marginlab.reduction import Builder, Result, keywords
+from marginlab.solving import SolverChoice, seconds_until
 from marginlab_models import (
     Norm,
     Vector,
@@ -18,18 +21,25 @@ from marginlab_models import (
     m1,
     m2,
     m3,
+    ordered_margin,
+    ramp_m2,
 )
 
 from .base import Learner, MarginClassifier
 from .decision_rule import DecisionRule
 from .effects import MAX_SHIFTED_ORDER
 from .encoding import TableEncoding
-from .learners import Dual, Primal
+from .learners import Dual, Primal, is_ramp
 from .records import Records
-from .scaling import fit_scaling, scaled_names
+from .scaling import Scaling, fit_scaling, scaled_names
 from .trainer import Trainer
 
+#: Each term costs a solve, and nobody reads more than these.
+MAX_TERMS = 200
+
 FORMULATIONS: dict[str, Builder] = {"m1": m1, "m2": m2, "m3": m3}
+_ORDERED: dict[str, Builder] = {"m2": partial(ordered_margin, reach=np.inf)}
+_RAMP: dict[str, Builder] = {"m2": ramp_m2}
 
 
 @dataclass(eq=False, repr=False)
@@ -48,7 +58,8 @@ class ChoquetClassifier(MarginClassifier):
             second ``model.mu`` and ``model.b``.
         order: The largest sets that may interact. None is the paper's full measure.
         C: The price of a unit of overlap.
-        norm: M2's norm on the measure: a number of at least 1, inf, or a Norm.
+        norm: M2's norm on the measure: a number of at least 1, inf, a Norm, or "group", the group
+            lasso, which drops whole attributes.
         monotone: True if a higher value of any attribute may only favour a higher class. Or +1, −1
             or 0 (no restriction) for each column, as a list or a dict in which others get 0.
             Classes rank in sorted order, or as an ordered Categorical has them.
@@ -58,7 +69,7 @@ class ChoquetClassifier(MarginClassifier):
         scale: "range" maps the training minimum and maximum to −1 and 1, without clipping. Also
             "zscore" and "none"; and, flat beyond the training range, "quantile" (ranks, in 8 linear
             pieces), "blend" (the mean of z-score and standardised rank, which tames outliers) and
-            "learned" (an additive logistic model's curve, in 6 pieces).
+            "learned" (an additive logistic model's curve, in 6 pieces, or 12 for ordered classes).
         solver: None chooses one. "smo" hands M3's Gram matrix to libsvm.
         time_limit: Seconds for the whole fit.
         options: For the named solver, under its own names.
@@ -73,15 +84,26 @@ class ChoquetClassifier(MarginClassifier):
             nonlinear kernel. Many measures then have one integral, so the indices are those of half
             the score's gain as attributes move from −1 to 1.
         loss: What a record costs in M1 and M2: "hinge", "huber", "logistic", or a rule
-            ``(row, lead)`` of your own.
+            ``(row, lead)`` of your own. In M2, "ramp" caps the cost, and needs an integer solver.
         parameters: Further keyword arguments of the builder. A grid search can name one as
             ``parameters__delta``.
+        max_terms: At most this many nonzero Möbius masses, in each measure. The sets are chosen
+            among those of up to ``order`` attributes, which need not be listed, so the order may
+            be 5 on a wide table. A builder or an ``edit`` sees only the sets chosen so far.
+        ordered: The classes are ranked, as for ``monotone``, and share one measure with a
+            threshold between each two. The builder is ``ordered_margin``, where a record pays at
+            each threshold that it crosses, or your own with ``model.w`` and ``model.b[k]``.
+        gap: The relative gap at which an integer search may stop.
+        accept_limit: If that search runs out of time, take its best measure. Either way
+            ``solution_`` states the gap.
 
     Attributes:
         measure_, b_, shapley_, interaction_: The measure and its indices, by ``attributes_``. The
             score is ``measure_.integral(scaled(X)) - b_``. The indices are signed for the
             attributes as given, even if the scaling negated them. With several classes, each has an
             entry by pair.
+        terms_, terms_proved_: The masses as a table, and whether their choice is proved best.
+        thresholds_: With ``ordered``, where each class begins. ``b_`` holds the same numbers.
         objective_, solution_, route_: The optimum, its check, and how it was solved and why.
     """
 
@@ -95,7 +117,7 @@ class ChoquetClassifier(MarginClassifier):
     degree: int = 2
     coef0: float = 1.0
     scale: str = "range"
-    solver: str | None = None
+    solver: SolverChoice = None
     time_limit: float | None = None
     options: Mapping[str, Any] | None = None
     edit: Callable[[Any], Any] | None = None
@@ -105,26 +127,46 @@ class ChoquetClassifier(MarginClassifier):
     shift: float = 0.0
     loss: str | Callable[..., Any] | None = None
     parameters: Mapping[str, Any] | None = None
+    max_terms: int | None = None
+    ordered: bool = False
+    gap: float | None = None
+    accept_limit: bool = False
 
     def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
-        fit, directions = self._fitter(encoding, deadline), read_directions(self.monotone, encoding)
+        fitter = self._fitter(encoding, deadline)
+        waiting = list(self.binary_problems_) if self.accept_limit else []
 
         def learn(sides: Records) -> tuple[DecisionRule, Result]:
-            scaling = fit_scaling(self.scale, sides, directions, self.orient, float(self.shift))
-            part = sides.taking_part
+            fit = fitter
+            if waiting:  # a search that may stop early gets its share of the time left
+                fit = self._fitter(
+                    encoding, time.monotonic() + seconds_until(deadline) / len(waiting)
+                )
+                waiting.pop()
+            scaling, part = self._scaling(sides, encoding), sides.taking_part
             score, b, result = fit(replace(part, F=scaling(part.F)))
-            return DecisionRule(scaling, score, b, sides.larger_side), result
+            return DecisionRule(scaling, score, b, sides.larger_side, fit.is_exhaustive), result
 
         return learn
 
+    def _scaling(self, sides: Records, encoding: TableEncoding) -> Scaling:
+        directions = read_directions(self.monotone, encoding)
+        return fit_scaling(self.scale, sides, directions, self.orient, float(self.shift))
+
     def _fitter(self, encoding: TableEncoding, deadline: float) -> Primal | Dual:
         """Check the parameters, and return what fits scaled records."""
-        trainer = Trainer.of(self, FORMULATIONS, deadline)
+        if self.ordered and str(self.formulation).lower() in ("m1", "m3"):
+            raise InputError(f"ordered=True extends M2, and not {self.formulation!r}.")
+        if is_ramp(self) and (self.ordered or str(self.formulation).lower() != "m2"):
+            raise InputError("loss='ramp' is only for formulation='m2', without ordered.")
+        builders = _RAMP if is_ramp(self) else _ORDERED if self.ordered else FORMULATIONS
+        trainer = Trainer.of(self, builders, deadline)
         directions = read_directions(self.monotone, encoding)
         check_orient(self.orient, directions)
         shift = read_shift(self.shift, self.order)
         names = scaled_names(encoding.attributes, self.orient == "both", shift)
-        check_feature_size(0, len(names), self.order)
+        check_max_terms(self.max_terms, self.order)
+        check_feature_size(0, len(names), 1 if self.max_terms else self.order)
         takes_gram = next(iter(keywords(trainer.builder)), "") == "gram"
         return (Dual if takes_gram else Primal)(self, trainer, names, directions)
 
@@ -134,6 +176,18 @@ def check_orient(orient: Any, directions: Vector) -> None:
         raise InputError(f"orient must be True, False or 'both', not {orient!r}.")
     if orient == "both" and directions.any():
         raise InputError("orient='both' means nothing with monotone, which fixes the directions.")
+
+
+def check_max_terms(most: Any, order: Any) -> None:
+    if most is None:
+        return
+    if isinstance(most, bool) or not isinstance(most, Integral) or most < 1:
+        raise InputError(f"max_terms must be a whole number of at least 1, not {most!r}.")
+    if int(most) > MAX_TERMS:
+        raise LimitError(f"max_terms is limited to {MAX_TERMS}. Leave it out for all masses.")
+    if order is None:
+        raise InputError("max_terms counts Möbius masses, so it needs an order, such as 5.")
+    check_feature_size(0, 1, order)
 
 
 def read_shift(shift: Any, order: Any) -> float:

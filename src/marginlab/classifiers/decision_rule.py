@@ -68,13 +68,15 @@ class KernelScore:
 
 @dataclass(frozen=True)
 class DecisionRule:
-    """score(scaling(f)) − b."""
+    """score(scaling(f)) − b. For ordered classes b holds thresholds, with a column for each."""
 
     scaling: Scaling
     score: Measure | KernelScore
-    b: float
+    b: float | Vector
     #: The side that gets a record on the boundary.
     tie: int
+    #: False if a greedy search chose the measure's sets.
+    proved: bool = True
 
     @property
     def measure(self) -> Measure:
@@ -83,9 +85,9 @@ class DecisionRule:
         return self.score
 
     def __call__(self, F: Vector) -> Vector:
-        lead = self.score.integral(self.scaling(F)) - self.b
+        lead = np.subtract.outer(self.score.integral(self.scaling(F)), self.b)
         # An LP puts training records exactly on the boundary. Rounding must not choose their class.
-        return np.where(np.abs(lead) > 1e-8 * max(abs(self.b), 1), lead, 1e-12 * self.tie)
+        return np.where(np.abs(lead) > 1e-8 * np.maximum(np.abs(self.b), 1), lead, 1e-12 * self.tie)
 
     def explain(self, F: Vector, by: Any) -> pd.DataFrame:
         scaled, n = self.scaling.once(F), F.shape[1]
@@ -95,7 +97,8 @@ class DecisionRule:
             parts = self.score.contributions(self.scaling.copies(scaled), by)
             if self.scaling.both and by == "attribute":
                 parts = parts.iloc[:, :n] + parts.iloc[:, n:].to_numpy()
-        base = self.score.integral(self.scaling.copies(np.zeros((1, n))))[0] - self.b
+        base = self.score.integral(self.scaling.copies(np.zeros((1, n))))[0]
+        base -= 0.0 if np.ndim(self.b) else self.b
         parts.insert(0, BASE, base, allow_duplicates=True)
         return parts
 

@@ -9,7 +9,7 @@ import numpy as np
 from marginlab.errors import InputError
 from marginlab.measures import Measure
 from marginlab.reduction import Builder, Result
-from marginlab.solving import TOLERANCE, NotOptimal, Status
+from marginlab.solving import TOLERANCE, NotOptimal, SolverChoice, Status
 from marginlab_models import Matrix, as_critical_value, mclp, mcqp, mmd, mobius_sets, msd
 
 from .base import Learner, MarginClassifier
@@ -17,7 +17,7 @@ from .decision_rule import DecisionRule
 from .encoding import TableEncoding
 from .records import Records
 from .scaling import Scaling, fit_scaling
-from .trainer import Trainer
+from .trainer import Trainer, minimised
 
 FORMULATIONS: dict[str, Builder] = {"mmd": mmd, "msd": msd, "mclp": mclp, "mcqp": mcqp}
 
@@ -54,7 +54,7 @@ class DeviationClassifier(MarginClassifier):
     alpha_weight: float = 1.0
     beta_weight: float = 0.1
     scale: str = "range"
-    solver: str | None = None
+    solver: SolverChoice = None
     time_limit: float | None = None
     options: Mapping[str, Any] | None = None
     edit: Callable[[Any], Any] | None = None
@@ -117,8 +117,7 @@ def _better_sign(optima: dict[float, Result], trainer: Trainer) -> float:
 
     def sort_key(optimum: Result) -> tuple[float, float]:
         solution = optimum.solution.require_optimal(trainer.name)
-        sense = solution.compiled.sense if solution.compiled else 1
-        return sense * (solution.objective or 0.0), float(optimum.x @ optimum.x)
+        return minimised(solution), float(optimum.x @ optimum.x)
 
     # With one feasible sign, the first is also the last.
     first, last = next(iter(feasible)), next(reversed(feasible))

@@ -58,11 +58,11 @@ def _onto_sets(measure: Measure, n: int) -> tuple[SetFamily, sparse.csr_array]:
     """The sets of the n attributes, and a matrix that takes each dividend to the set that its
     copies stand for, times their mass.
     """
-    sets = SetFamily.up_to(measure.attributes[:n], int(measure.sets.sizes.max()))
-    single, masses, targets = singletons(n), [], []
+    single, masses, parts = singletons(n), [], []
     for rows, members in measure.sets.by_size:
         for moved in list(product((False, True), repeat=members.shape[1]))[1:]:
             masses.append(measure.numbers[rows])
-            targets.append(sets.find(np.bitwise_or.reduce(single[members[:, list(moved)] % n], 1)))
-    mass, target = np.concatenate(masses), np.concatenate(targets)
+            parts.append(np.bitwise_or.reduce(single[members[:, list(moved)] % n], 1))
+    sets, target = SetFamily.distinct(measure.attributes[:n], np.concatenate(parts))
+    mass = np.concatenate(masses)
     return sets, sparse.csr_array((mass, (np.arange(len(mass)), target)), (len(mass), len(sets)))

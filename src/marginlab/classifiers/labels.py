@@ -50,13 +50,13 @@ def read_classes(y: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def class_ranks(y: Any, classes: np.ndarray) -> np.ndarray:
-    """The order of the classes, for a monotone model."""
+    """The order of the classes, for a monotone or ordered model."""
     dtype = getattr(y, "dtype", None)
     if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
         return dtype.categories.get_indexer(classes)
     if len(classes) > 2 and classes.dtype.kind in "OUS":
         raise InputError(
-            f"A monotone model needs the order of the classes {classes[:6].tolist()}. Number "
+            f"This model needs the order of the classes {classes[:6].tolist()}. Number "
             "them, or pass y as an ordered Categorical, lowest first (--classes)."
         )
     return np.arange(len(classes))

@@ -1,6 +1,7 @@
 """M1, M2 and M3 on scaled records of two sides: the model to solve, and what its optimum means."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from itertools import compress, cycle
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from marginlab.errors import InputError
 from marginlab.measures import Measure, features_on
-from marginlab.reduction import SMO, Result
+from marginlab.reduction import SMO, Build, NotReducible, ReadModel, Result, solve_path
 from marginlab.solving import NotOptimal, Status
 from marginlab_models import (
     Gram,
@@ -22,15 +23,26 @@ from marginlab_models import (
     check_monotone_size,
     choquet_features,
     gram_matrix,
+    mobius_features,
     monotone_cone,
+    without_rounding,
 )
 
 from .decision_rule import KernelScore
-from .records import Records, hinge_threshold
-from .trainer import Trainer
+from .few_terms import Choice, ForwardSelection, every_choice
+from .records import Records, hinge_threshold, sampling_factors
+from .trainer import Trainer, minimised
+
+#: The sets of a short measure are chosen on about this many records, and then fitted to all.
+_SELECTION_SAMPLE = 10_000
 
 #: A binary problem's score, its critical value b, and the solve behind them.
-Fit = tuple[Measure | KernelScore, float, Result]
+Fit = tuple[Measure | KernelScore, float | Vector, Result]
+
+
+def is_ramp(estimator: Any) -> bool:
+    """The ramp loss is no rule for one row, but a formulation with integers."""
+    return str(estimator.loss).lower() == "ramp"
 
 
 class Primal:
@@ -48,35 +60,116 @@ class Primal:
             raise InputError(f"monotone needs a parameter cone, which {name} lacks.")
         estimator._refuse_unused(("gamma", "degree", "coef0"), f"{name}, which has no kernel")
         C, norm = as_positive(estimator.C, "C"), as_norm(estimator.norm)
-        given = {"C": C, "norm": norm, "loss": as_loss(estimator.loss)}
-        estimator._refuse_unused([key for key in given if not trainer.takes(key)], name)
+        given = {
+            "C": C,
+            "norm": norm,
+            "loss": None if is_ramp(estimator) else as_loss(estimator.loss),
+        }
+        unused = [key for key, v in given.items() if v is not None and not trainer.takes(key)]
+        estimator._refuse_unused(unused, name)
         self.arguments = {k: v for k, v in given.items() if trainer.takes(k) and v is not None}
         self.trainer, self.attributes, self.order = trainer, attributes, estimator.order
         #: The attributes in which the measure has to be monotone, with their copies.
         self.rising = list(compress(attributes, cycle(directions)))
+        self.ordered, self.symbol = estimator.ordered, "w" if estimator.ordered else "mu"
+        self.max_terms = estimator.max_terms
+        self.choices = (
+            every_choice(attributes, self.order, self.max_terms) if self.max_terms else []
+        )
+        self.is_exhaustive = not self.max_terms or bool(self.choices)
 
     def __call__(self, records: Records) -> Fit:
-        Z, touched = self._features(records.F)
-        trainer, mobius, arguments = self.trainer, self.order is not None, dict(self.arguments)
-        if self.rising:
-            arguments["cone"] = monotone_cone(Z.columns, mobius=mobius, attributes=self.rising)
-        result = trainer.solve(Z, records, "mu", shortest=True, **arguments)
-        result.solution.require_optimal(trainer.name)
-        if (b := result.model.component("b")) is None:
-            raise InputError(f"{trainer.name} must return a model with the variable model.b.")
-        if not result.is_from_arrays and b.value is not None:
+        if not self.max_terms:
+            return self._solve(records, *self._features(records.F))
+        F = without_rounding(records.F)
+        fits = (
+            self._solve(records, Matrix(mobius_features(F, sets), sets))
+            for sets in self.choices or [self._selected(records)[-1].sets]
+        )
+        return min(fits, key=lambda fit: minimised(fit[2].solution))
+
+    def _solve(self, records: Records, Z: Matrix, touched: Any = None) -> Fit:
+        trainer = self.trainer
+        result = trainer.solve(Z, records, self.symbol, shortest=True, **self._arguments(Z))
+        is_optimal = trainer.how.require(result.solution, trainer.name).status is Status.OPTIMAL
+        count, b = int(records.y.max()) - 1 if self.ordered else 1, result.model.component("b")
+        if b is None or len(b) != count:
+            wanted = f"model.b, of {count} thresholds" if self.ordered else "model.b"
+            raise InputError(f"{trainer.name} must return a model with the variable {wanted}.")
+        if is_optimal and not (self.ordered or result.is_from_arrays) and b.value is not None:
             central = hinge_threshold(Z.values @ result.x, records)
             if abs(b.value - central) > 1e-7 * max(abs(central), 1):
                 trainer.move_b(result, central)
-        measure = Measure(Z.columns, result.x, mobius=mobius, determined=touched)
-        return measure, float(b.value or 0.0), result
+        measure = Measure(Z.columns, result.x, mobius=self.order is not None, determined=touched)
+        values = [float(member.value or 0.0) for member in b.values()]
+        return measure, np.sort(values) if self.ordered else values[0], result
 
-    def to_libsvm_C(self, records: Records) -> Callable[[float], float | None]:
-        """From C to the C with which libsvm solves this model; None where it would not."""
-        if self.rising or "C" not in self.arguments:
-            return lambda _: None
+    def _arguments(self, Z: Matrix) -> dict[str, Any]:
+        sets: Any = Z.columns
+        rising = self.rising
+        if rising and self.max_terms:  # only the attributes that the sets hold need rows
+            held = list(compress(sets.names, sets.members().any(axis=0)))
+            sets, rising = SetFamily.of(sets, held), [name for name in rising if name in held]
+        if not rising:
+            return self.arguments
+        cone = monotone_cone(sets, mobius=self.order is not None, attributes=rising)
+        return self.arguments | {"cone": cone}
+
+    def may_be_wide(self, records: Records) -> bool:
+        """Whether many sets would be quick to solve, as far as the model on these records shows."""
         Z = self._features(records.F)[0]
-        return lambda C: self.trainer.libsvm_C(Z, records, **self.arguments | {"C": C})
+        try:
+            model = ReadModel.of(self.trainer.build(Z, records, **self._arguments(Z)))
+        except NotReducible:
+            return False
+        return model.may_be_wide and (
+            self.trainer.how.solver is None or model.rows.problem.is_kinked
+        )
+
+    def scores_along_C(self, records: Records, train: Vector, Cs: Sequence[float]) -> Vector:
+        """Rough scores less each threshold, by C, column of weights, record and threshold."""
+        Z, trainer = self._features(records.F)[0], self.trainer
+        arguments = self._arguments(Z)
+
+        def build(C: float, weights: Vector = records.weights) -> Build:
+            priced = arguments | {"C": C} if "C" in arguments else arguments
+            return trainer.build(Z, replace(records, weights=weights), **priced)
+
+        try:
+            folds = [build(Cs[0], weights) for weights in train.T]
+            model, points = solve_path(build, Cs, folds, trainer.how.deadline)
+        except InputError as error:  # such as a builder that cannot take weights
+            raise NotReducible(str(error)) from None
+        z = points.reshape(len(points), -1)
+        scores, b = Z.values @ model.values(z, self.symbol, Z.columns), model.values(z, "b")
+        return (scores.T[:, :, None] - b.T[:, None, :]).reshape(len(Cs), len(folds), len(Z), -1)
+
+    def scores_by_size(self, records: Records, F: Vector) -> Vector:
+        """Rough scores of F less each threshold, by number of terms, record and threshold."""
+        scores = [
+            (mobius_features(F, choice.sets) @ choice.masses)[:, None]
+            - choice.optimum.model.values(choice.optimum.z, "b").T
+            for choice in self._selected(records)
+        ]
+        return np.array(scores + scores[-1:] * (self.max_terms - len(scores)))
+
+    def _selected(self, records: Records) -> list[Choice]:
+        # The sample keeps the whole weight, so that C means the same.
+        weights = records.weights * sampling_factors(records, _SELECTION_SAMPLE)
+        sample = replace(records, weights=weights * (records.weights.sum() / weights.sum()))
+        sample = sample[weights > 0]
+
+        def build(Z: Matrix) -> Build:
+            return self.trainer.build(Z, sample, **self._arguments(Z))
+
+        rising = np.array([name in self.rising for name in self.attributes])
+        settings = self.order, rising, build, self.symbol, self.trainer.how.deadline
+        try:
+            return ForwardSelection(sample, self.attributes, *settings).best_by_size(self.max_terms)
+        except NotReducible as reason:
+            raise InputError(
+                f"max_terms cannot choose sets for {self.trainer.name}, because {reason}."
+            ) from None
 
     def _features(self, F: Vector) -> tuple[Matrix, Any]:
         """The features and, if some columns are not touched by the data, which ones are."""
@@ -92,6 +185,8 @@ class Primal:
 class Dual:
     """M3, or a user's builder that is called like it."""
 
+    is_exhaustive = True
+
     def __init__(
         self, estimator: Any, trainer: Trainer, attributes: list[Hashable], directions: Vector
     ) -> None:
@@ -99,6 +194,7 @@ class Dual:
         if directions.any():
             raise InputError(f"monotone means nothing with {name}. Use formulation='m2'.")
         estimator._refuse_unused(["norm", "loss"], f"{name}, which is the dual of the paper's M2")
+        estimator._refuse_unused(["max_terms", "ordered"], f"{name}, which has no masses")
         if estimator.kernel != "linear":
             estimator._refuse_unused(
                 ["shift"], "a nonlinear kernel, which itself bends the boundary"
@@ -123,9 +219,6 @@ class Dual:
             self.attributes, records.F[used], coefficients[used], self.order, self.kernel
         )
         return score, b, result
-
-    def to_libsvm_C(self, records: Records) -> Callable[[float], float | None]:
-        return lambda _: None
 
     def _solve(self, K: Vector, records: Records) -> Result:
         trainer, kernel = self.trainer, self.kernel["kernel"]

@@ -17,7 +17,7 @@ class Records:
     """Attributes F, labels y and weights.
 
     The labels number the classes or, in a problem of two sides, are +1, −1, and 0 for a record
-    that takes no part.
+    that takes no part. In a problem of ordered classes they are 1, 2, … from the lowest.
     """
 
     F: Vector
@@ -32,6 +32,11 @@ class Records:
 
     def sides(self, sign_of_class: np.ndarray) -> Records:
         return Records(self.F, sign_of_class[self.y], self.weights)
+
+    @property
+    def sides_of_cuts(self) -> Vector:
+        """+1 or −1 for each record and each cut between the labels. Two sides have one cut."""
+        return np.where(self.y[:, None] > np.unique(self.y)[:-1], 1.0, -1.0)
 
     @cached_property
     def taking_part(self) -> Records:
@@ -68,6 +73,23 @@ class Records:
         differs = (np.diff(ordered.F, axis=0) != 0).any(axis=1) | (np.diff(ordered.y) != 0)
         first = np.flatnonzero(np.r_[True, differs])
         return Records(ordered.F[first], ordered.y[first], np.add.reduceat(ordered.weights, first))
+
+
+def sampling_factors(records: Records, size: int) -> Vector:
+    """What to multiply the weights by for a sample of about ``size``, from the first records.
+
+    A rare class keeps more than its share, at less weight each.
+    """
+    factors, count = (
+        (records.y != 0) * (records.weights > 0) * 1.0,
+        int(np.count_nonzero(records.y)),
+    )
+    labels = np.unique(records.y[factors > 0])
+    for label in labels if count > size else []:
+        rows = np.flatnonzero((records.y == label) & (records.weights > 0))
+        taken = max(size * len(rows) // count, min(size // (5 * len(labels)), len(rows)))
+        factors[rows] = (np.arange(len(rows)) < taken) * len(rows) / taken * size / count
+    return factors
 
 
 def weighted_quantiles(values: Vector, weights: Vector, shares: ArrayLike) -> Vector:

@@ -18,7 +18,7 @@ SCALES = ("range", "zscore", "none", "quantile", "blend", "learned")
 #: The learned curves are fitted together, in a dense system.
 MAX_LEARNED_ATTRIBUTES = 500
 
-_SEGMENTS = {"quantile": 8, "learned": 6}
+_SEGMENTS = {"quantile": 8, "learned": 6, "learned for ordered classes": 12}
 #: Enough records to settle a curve of a few segments.
 _SAMPLE = 10_000
 #: A larger difference between scaled values is never rounding: huge whole numbers may be exact.
@@ -97,15 +97,15 @@ def scaled_names(attributes: Sequence[Hashable], both: bool, shift: float) -> li
 def fit_scaling(
     scale: str, records: Records, directions: Vector, orient: bool | str, shift: float = 0.0
 ) -> Scaling:
-    """The scaling for a problem of two sides. Only "learned" and ``orient=True`` see the labels.
+    """The scaling for one problem. Only "learned" and ``orient=True`` see the labels.
 
     An attribute with a direction of −1 is turned round. With ``orient=True``, one without a
-    direction is turned to rise towards the side +1 if others have directions, and else towards
-    the smaller side, so that the labels' names do not matter.
+    direction is turned to rise towards the side +1 if others have directions or the classes are
+    ordered, and else towards the smaller side, so that the labels' names do not matter.
     """
     if scale not in SCALES:
         raise InputError(f"Unknown scale {scale!r}. {suggestion(scale, SCALES)}")
-    towards = 1 if directions.any() else -records.larger_side
+    towards = 1 if directions.any() or records.y.min() >= 0 else -records.larger_side
     part = records.taking_part
     if scale == "learned":
         scaling = _learned(part[:_SAMPLE], directions)
@@ -163,18 +163,16 @@ def _learned(records: Records, directions: Vector) -> Scaling:
         raise LimitError(
             f"scale='learned' is limited to {MAX_LEARNED_ATTRIBUTES} attributes. Use 'quantile'."
         )
-    knots = [_knots(f, weights, "learned") for f in F.T]
+    kind = "learned" if len(np.unique(records.y)) == 2 else "learned for ordered classes"
+    knots = [_knots(f, weights, kind) for f in F.T]
     ramps = [
         np.clip((f[:, None] - k[:-1]) / np.diff(k), 0, 1) for f, k in zip(F.T, knots, strict=True)
     ]
     sizes = [len(k) - 1 for k in knots]
-    penalty = block_diag(*map(_roughness, sizes), 1e-6)
-    rises = _penalised_logistic(np.hstack([*ramps, np.ones((len(F), 1))]), records, penalty)
+    rises = _penalised_logistic(np.hstack(ramps), records, block_diag(*map(_roughness, sizes)))
 
     curves = []
-    for k, rise, way in zip(
-        knots, np.split(rises[:-1], np.cumsum(sizes)[:-1]), directions, strict=True
-    ):
+    for k, rise, way in zip(knots, np.split(rises, np.cumsum(sizes)[:-1]), directions, strict=True):
         values = np.r_[0.0, np.cumsum(rise)]
         if way:
             values = isotonic_regression(values, increasing=way > 0).x
@@ -198,24 +196,30 @@ def _roughness(segments: int) -> Vector:
 
 
 def _penalised_logistic(A: Vector, records: Records, penalty: Vector) -> Vector:
-    """Logistic regression under a quadratic penalty, by Newton's method.
-
-    scikit-learn's takes no penalty matrix.
+    """Logistic regression under a quadratic penalty, with an intercept for each cut between
+    classes, by Newton's method. scikit-learn's has neither.
     """
-    y, w = records.y, np.zeros(len(penalty))
-    weights = records.weights / min(records.weights.mean(), 1.0)  # weights may sum to 1
+    y, width = records.sides_of_cuts, A.shape[1]
+    weights = records.weights[:, None] / min(records.weights.mean(), 1.0)  # weights may sum to 1
+    penalty = block_diag(penalty, 1e-6 * np.eye(y.shape[1]))
+
+    def leads(w: Vector) -> Vector:
+        return y * ((A @ w[:width])[:, None] + w[width:])
 
     def loss(w: Vector) -> float:
-        return float(weights @ np.logaddexp(0, -y * (A @ w)) + w @ penalty @ w / 2)
+        return float((weights * np.logaddexp(0, -leads(w))).sum() + w @ penalty @ w / 2)
 
+    w = np.zeros(len(penalty))
     for _ in range(12):
-        miss = expit(-y * (A @ w))
-        rooted = A * np.sqrt(weights * miss * (1 - miss))[:, None]
-        slope = penalty @ w - (weights * y * miss) @ A
-        step, before = np.linalg.solve(rooted.T @ rooted + penalty, slope), loss(w)
+        miss = expit(-leads(w))
+        pull, bend = weights * y * miss, weights * miss * (1 - miss)
+        rooted, across = A * np.sqrt(bend.sum(axis=1))[:, None], A.T @ bend
+        hessian = np.block([[rooted.T @ rooted, across], [across.T, np.diag(bend.sum(axis=0))]])
+        slope = penalty @ w - np.append(pull.sum(axis=1) @ A, pull.sum(axis=0))
+        step, before = np.linalg.solve(hessian + penalty, slope), loss(w)
         while loss(w - step) > before:
             step /= 2
         w = w - step
         if slope @ step < 1e-4 * before:
             break
-    return w
+    return w[:width]

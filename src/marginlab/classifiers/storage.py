@@ -33,7 +33,7 @@ from .encoding import TableEncoding
 from .scaling import Scaling, scaled_names
 from .storage_schema import Document, SavedSolution
 
-KIND, VERSION = "classifier", 3
+KIND, VERSION = "classifier", 4
 
 _ESTIMATORS = {c.__name__: c for c in (ChoquetClassifier, ChoquetClassifierCV, DeviationClassifier)}
 
@@ -56,6 +56,7 @@ def save_classifier(classifier: MarginClassifier, path: FilePath, *, inputs: Inp
         "estimator": kinds[0],
         "parameters": {name: _stored(value) for name, value in parameters.items()},
         "chosen": chosen and {name: _stored(value) for name, value in chosen.items()},
+        "slope": getattr(classifier, "slope_", None),
         "classes": classifier.classes_.tolist(),
         "named": hasattr(classifier, "feature_names_in_"),
         "impute": classifier.encoding_.impute,
@@ -86,18 +87,29 @@ def load_classifier(path: FilePath) -> Any:
         classifier.classes_ = pd.Series(document["classes"]).to_numpy()
         if document["chosen"] is not None:
             classifier.best_params_ = {k: _restored(v) for k, v in document["chosen"].items()}
+        if document.get("slope"):
+            classifier.slope_ = document["slope"]
 
         problems, attributes = document["contests"], classifier.encoding_.attributes
         require(attributes, "it has no attributes")
-        classes = len(classifier.classes_)
-        signs = np.column_stack([_numbers(c["signs"], classes, "signs") for c in problems])
-        require(all({1, -1} <= set(c) for c in signs.T), "signs must include 1 and -1")
-        classifier.binary_problems_ = BinaryProblems(signs.astype(int))
+        classifier.binary_problems_ = _binary_problems(problems, len(classifier.classes_))
         classifier.rules_ = [_rule(problem, attributes) for problem in problems]
         classifier._solutions = [Solution(**problem["solution"]) for problem in problems]
         for rule in classifier.rules_:  # so that damage shows here, with the file's name
             rule(np.zeros((1, len(attributes))))
     return classifier
+
+
+def _binary_problems(stored: list[Any], classes: int) -> BinaryProblems:
+    signs = np.column_stack([_numbers(c["signs"], classes, "signs") for c in stored]).astype(int)
+    if not any(isinstance(problem["b"], list) for problem in stored):
+        require(all({1, -1} == set(c) - {0} for c in signs.T), "signs must include 1 and -1")
+        return BinaryProblems(signs)
+    levels, thresholds = signs[:, 0], np.atleast_1d(stored[0]["b"])
+    one_each = sorted(levels[levels != 0]) == list(range(1, len(thresholds) + 2))
+    require(len(stored) == 1 and one_each, "signs must give each class between thresholds a level")
+    require((np.diff(thresholds) >= 0).all(), "the thresholds must rise")
+    return BinaryProblems.between(levels > 0, levels, joint=True)
 
 
 def _stored(value: Any) -> Any:
@@ -120,7 +132,10 @@ def _restored(value: Any) -> Any:
 def _stored_rule(rule: DecisionRule, solution: Solution) -> dict[str, Any]:
     # The file's key for the divisor is "spread".
     scaling = {"spread" if k == "divisor" else k: v for k, v in asdict(rule.scaling).items()}
-    stored, score = {"b": rule.b, "tie": rule.tie, "scaling": scaling}, rule.score
+    stored, score = (
+        {"b": rule.b, "tie": rule.tie, "proved": rule.proved, "scaling": scaling},
+        rule.score,
+    )
     stored["solution"] = {name: getattr(solution, name) for name in SavedSolution.__annotations__}
     if isinstance(score, KernelScore):
         if callable(score.kernel["kernel"]):
@@ -151,7 +166,8 @@ def _rule(stored: dict[str, Any], attributes: list[Any]) -> DecisionRule:
         score = _measure(attributes, **stored["measure"])
     order = int(score.sets.sizes.max()) if isinstance(score, Measure) and score.mobius else None
     read_shift(scaling.shift, order)
-    return DecisionRule(scaling, score, stored["b"], stored["tie"])
+    b = np.array(stored["b"]) if isinstance(stored["b"], list) else stored["b"]
+    return DecisionRule(scaling, score, b, stored["tie"], stored.get("proved", True))
 
 
 def _measure(

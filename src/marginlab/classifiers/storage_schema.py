@@ -1,4 +1,4 @@
-"""What a saved classifier holds, in versions 1 to 3."""
+"""What a saved classifier holds, in versions 1 to 4."""
 
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from marginlab.solving import ProblemClass, Status
 
+from .binary_problems import MAX_CLASSES
 from .encoding import Column
 
 Scalar = str | int | float | bool | None
@@ -64,8 +65,10 @@ class SavedSolution(TypedDict):
 
 
 class SavedRule(TypedDict):
-    signs: list[Literal[1, 0, -1]]
-    b: Finite
+    #: Each class's side and one b or, for ordered classes, its level and their thresholds.
+    signs: list[Annotated[int, Meta(ge=-1, le=MAX_CLASSES)]]
+    b: Finite | Finites
+    proved: NotRequired[bool]
     tie: Literal[1, -1]
     scaling: SavedScaling
     solution: SavedSolution
@@ -83,3 +86,5 @@ class Document(TypedDict):
     impute: bool
     columns: Annotated[list[Column], Meta(min_length=1)]
     contests: Annotated[list[SavedRule], Meta(min_length=1)]
+    #: From version 4, for a model with probabilities.
+    slope: NotRequired[Annotated[float, Meta(gt=0, le=1e300)] | None]

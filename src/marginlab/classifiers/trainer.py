@@ -13,6 +13,7 @@ from marginlab.errors import InputError, suggestion
 from marginlab.reduction import (
     SMO,
     Array,
+    Build,
     Builder,
     Members,
     Result,
@@ -20,10 +21,9 @@ from marginlab.reduction import (
     builder_name,
     check_parameters,
     solve_model,
-    svm_form,
     takes,
 )
-from marginlab.solving import TOLERANCE, Status, apply_edit, seconds_until, solve
+from marginlab.solving import TOLERANCE, Solution, Status, apply_edit, as_gap, seconds_until, solve
 from marginlab_models import LazyMatrix, Matrix, RowSet, unbuilt_part
 
 from .records import Records
@@ -52,7 +52,11 @@ class Trainer:
         parameters = {} if estimator.parameters is None else estimator.parameters
         check_parameters(builder, parameters, _SET_BY_ESTIMATOR)
         solver = SMO if str(solver).lower() == SMO else solver
-        how = SolveOptions(deadline, solver, estimator.options)
+        gap, accept_limit = (
+            getattr(estimator, "gap", None),
+            getattr(estimator, "accept_limit", False),
+        )
+        how = SolveOptions(deadline, solver, estimator.options, as_gap(gap), accept_limit)
         return cls(builder, parameters, edit, how)
 
     @property
@@ -81,20 +85,12 @@ class Trainer:
                 raise InputError(f"model.{symbol} of {self.name} has no member {missing[0]}.")
             return found, names
 
-        build = partial(self._build, data, records, arguments)
+        build = self.build(data, records, **arguments)
         return solve_model(build, variable, self.how, shortest=shortest, central="b")
 
-    def libsvm_C(self, Z: Matrix, records: Records, **arguments: Any) -> float | None:
-        """The C with which libsvm solves this very model, or None if it would solve another."""
-        found = svm_form(partial(self._build, Z, records, arguments))
-        if found is None:
-            return None
-        rows, C = found
-        weights = rows.counts() if rows.counts else np.ones(len(records))
-        weights = weights if rows.weights is None else weights * rows.weights
-        same = getattr(getattr(rows.data, "source", None), "values", None) is Z.values
-        same = same and np.array_equal(rows.signs, records.y)  # type: ignore[arg-type]
-        return C if same and np.array_equal(weights, records.weights) else None
+    def build(self, data: Any, records: Records, **arguments: Any) -> Build:
+        """``builder(data, y, **arguments)`` with its edit, as the engine calls it."""
+        return partial(self._build, data, records, arguments)
 
     def _build(self, data: Any, records: Records, arguments: Mapping[str, Any], parts: Any) -> Any:
         weighted, own = (records.weights != 1).any(), self.takes("row_weights")
@@ -131,3 +127,8 @@ class Trainer:
         if not (same and trial.status is Status.OPTIMAL):
             assert solution.compiled is not None and solution.point is not None
             solution.compiled.load(solution.point.x)
+
+
+def minimised(solution: Solution) -> float:
+    """The objective, with the sign that makes less better."""
+    return (solution.compiled.sense if solution.compiled else 1) * (solution.objective or 0.0)

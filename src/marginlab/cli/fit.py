@@ -49,7 +49,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN=LOW,HIGH",
         help="a column's levels, lowest first",
     )
-    table.add_argument("--classes", **names, help="the labels, lowest first, for a monotone model")
+    table.add_argument("--classes", **names, help="the labels, lowest first, if they are ranked")
+    table.add_argument(
+        "--groups", metavar="COLUMN", help="records with one value here are held out together"
+    )
     add_table_arguments(table)
 
     model = parser.add_argument_group(
@@ -60,8 +63,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     model.add_argument("--formulation", type=str.lower, choices=("m1", "m2", "m3", *_DEVIATION))
     model.add_argument("--order", type=_order, help="the largest sets that interact, or 'full'")
     model.add_argument("--C", "-C", type=float, help="the price of overlap")
-    model.add_argument("--norm", help="of M2's measure: 1, 2, inf, …")
-    model.add_argument("--loss", help="of M1 and M2: hinge (default), huber or logistic")
+    model.add_argument("--norm", help="of M2's measure: 1, 2, inf, …, or group")
+    model.add_argument(
+        "--loss", help="of M1 and M2: hinge, huber or logistic (default when tuning); ramp"
+    )
     model.add_argument("--kernel", type=str.lower, choices=("linear", "poly", "rbf"), help="for M3")
     for name, kind in (("gamma", float), ("degree", int), ("coef0", float)):
         model.add_argument(f"--{name}", type=kind, help="of the kernel")
@@ -83,6 +88,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tune", action="store_true", help="choose what is not given of order, C, scale, shift"
     )
     other.add_argument(
+        "--max-terms", type=int, metavar="N", help="a scorecard of at most this many terms"
+    )
+    other.add_argument(
+        "--ordered", action="store_true", help="ranked classes: one score, with thresholds"
+    )
+    other.add_argument(
         "--monotone", action="store_true", help="higher values favour higher classes"
     )
     other.add_argument("--increasing", **names, help="the same, for these columns only")
@@ -90,6 +101,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     other.add_argument("--balanced", action="store_true", help="give each class the same weight")
     other.add_argument("--solver", help="see `marginlab solvers`; also 'smo' for M3")
     other.add_argument("--time-limit", type=float, metavar="SECONDS", help="for each fit")
+    other.add_argument("--gap", type=_share, help="stop an integer search at this gap, such as 1%%")
+    other.add_argument(
+        "--accept-limit", action="store_true", help="take the best model found within the time"
+    )
 
 
 def add_table_arguments(parser: Any) -> None:
@@ -117,15 +132,22 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.table,
         label=arguments.label,
         ignore=arguments.ignore,
-        text=arguments.text,
+        text=[*arguments.text, *filter(None, [arguments.groups])],
         ordinal=dict(arguments.ordinal),
         classes=arguments.classes,
         **table_options(arguments),
     )
+    groups = _groups(arguments.groups, X) if arguments.groups else None
     classifier = _classifier(arguments, X, y)
     with progress_bar("Fitting", arguments.folds + 1) as advance:
         result = ml.assess(
-            classifier, X, y, folds=arguments.folds, seed=arguments.seed, on_step=advance
+            classifier,
+            X,
+            y,
+            folds=arguments.folds,
+            seed=arguments.seed,
+            groups=groups,
+            on_step=advance,
         )
     if arguments.output:
         ml.save_classifier(result.classifier, arguments.output, inputs=[arguments.table])
@@ -135,6 +157,12 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         print_assessment(result)
     write_report(result, arguments, [arguments.table, arguments.output])
+
+
+def _groups(column: str, X: pd.DataFrame) -> Any:
+    """The column, which is taken out of the attributes. It may be the one that names records."""
+    name = files.match_names([column], [*X, X.index.name], "column")[0]
+    return X.pop(name) if name in X else X.index.to_series()
 
 
 def _classifier(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) -> Any:
@@ -154,10 +182,18 @@ def _classifier(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) ->
         classifier, what = ml.DeviationClassifier(), given["formulation"]
     else:
         classifier, what = ml.ChoquetClassifier(), given.get("formulation", "m2")
-    if directions := _directions(arguments, X, y):
+    if directions := _directions(arguments, X):
         given["monotone"] = directions
+    for name in ("ordered", "max_terms", "gap", "accept_limit"):
+        if (value := getattr(arguments, name)) is not None and value is not False:
+            given[name] = value
+    if (directions or arguments.ordered) and y.dtype.kind != "i" and not arguments.classes:
+        labels = ",".join(sorted(y.unique())[:6])
+        raise ml.InputError(
+            f"This model needs the labels in order, lowest first: --classes {labels}?"
+        )
     if unused := given.keys() - classifier.get_params().keys():
-        raise ml.InputError(f"--{min(unused)} means nothing with {what}.")
+        raise ml.InputError(f"--{min(unused).replace('_', '-')} means nothing with {what}.")
     return classifier.set_params(
         missing="impute",
         class_weight="balanced" if arguments.balanced else None,
@@ -167,20 +203,14 @@ def _classifier(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) ->
     )
 
 
-def _directions(arguments: argparse.Namespace, X: pd.DataFrame, y: pd.Series) -> dict[str, int]:
+def _directions(arguments: argparse.Namespace, X: pd.DataFrame) -> dict[str, int]:
     up, down = (
         files.match_names(names, X, "column")
         for names in (arguments.increasing, arguments.decreasing)
     )
     if both := {*up} & {*down}:
         raise ml.InputError(f"The column {min(both)!r} cannot be both increasing and decreasing.")
-    directions = dict.fromkeys(X if arguments.monotone else up, 1) | dict.fromkeys(down, -1)
-    if directions and y.dtype.kind != "i" and not arguments.classes:
-        labels = ",".join(sorted(y.unique())[:6])
-        raise ml.InputError(
-            f"A monotone model needs the labels in order, lowest first: --classes {labels}?"
-        )
-    return directions
+    return dict.fromkeys(X if arguments.monotone else up, 1) | dict.fromkeys(down, -1)
 
 
 def _levels(text: str) -> tuple[str, list[str]]:
@@ -188,6 +218,10 @@ def _levels(text: str) -> tuple[str, list[str]]:
     if len(name_list(levels)) < 2:
         raise argparse.ArgumentTypeError("write it as COLUMN=LOW,HIGH")
     return name.strip(), name_list(levels)
+
+
+def _share(text: str) -> float:
+    return files.parse_number(text.rstrip("% ")) / (100 if "%" in text else 1)
 
 
 def _order(text: str) -> int | None:

@@ -1,11 +1,12 @@
 """What ``marginlab fit`` prints, for people and for programs."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from marginlab.classifiers import Assessment, Validation
+from marginlab.classifiers import Assessment, Scorecard, Validation
 
 from .output import console, print_table
 
@@ -22,9 +23,24 @@ def print_assessment(result: Assessment) -> None:
         say(f"Missing values were filled in with a typical one: {filled}.")
     say(f"Model: {result.description}.")
     say(f"Objective {classifier.objective_:.9g}, solved by {result.solvers} and checked.")
+    if result.caveat:
+        say(result.caveat)
+    if (held_out := result.validation) and (off := held_out.classes_off):
+        say(
+            f"A held-out prediction is {off.model:.2f} classes off on average, and at most one in "
+            f"{off.within_one:.1%} of records. The linear baseline is {off.baseline:.2f} off, and "
+            f"always the median class {off.median:.2f}."
+        )
     say(f"Accuracy on the training records: {result.training_accuracy:.1%}.\n")
     if result.validation is not None:
         _print_validation(result.validation)
+    if cards := result.scorecards:
+        _print_scorecards(cards, classifier.terms_proved_)
+        return
+    if classifier.binary_problems_.joint:
+        rows = [(str(label), b) for label, b in classifier.thresholds_.items()]
+        print_table(("class", "begins above the score"), rows, "Thresholds")
+        say()
     if not result.measured:
         say("A nonlinear kernel has no measure, and so no Shapley values.")
     elif result.settings["scale"] == "learned":
@@ -35,17 +51,36 @@ def print_assessment(result: Assessment) -> None:
         say(f"--json lists {hidden} more pairs of classes.")
 
 
+def _print_scorecards(cards: dict[str, Scorecard], proved: bool) -> None:
+    say = console().print
+    for problem, card in list(cards.items())[:_SHOWN_PROBLEMS]:
+        say(f"Scorecard, {problem}", style="bold")
+        say(f"{card}\n")
+    if len(cards) > 1:
+        say("Each scorecard gives one vote, and the class with most votes is predicted.")
+    if (hidden := len(cards) - _SHOWN_PROBLEMS) > 0:
+        say(f"--json lists {hidden} more pairs of classes.")
+    say(f"The choice of terms is {'proved best' if proved else 'greedy, and not proved best'}.")
+
+
 def _print_validation(held_out: Validation) -> None:
     folds = len(held_out.accuracies)
     rows = [
         (name, f"{np.mean(scores):.1%}", f"± {np.std(scores, ddof=1) / folds**0.5:.1%}")
         for name, scores in (
             ("this model", held_out.accuracies),
+            ("without the limit on terms", held_out.full_accuracies),
             ("linear baseline (logistic regression)", held_out.baseline_accuracies),
         )
+        if scores
     ]
     rows.append(("always the most common class", f"{held_out.majority:.1%}", ""))
     print_table(("", "accuracy", "standard error"), rows, f"{folds}-fold cross-validation")
+    if (full := held_out.full_accuracy) is not None:
+        cost = 100 * (full - held_out.accuracy)
+        effect = "costs" if cost >= 0 else "gains"
+        console().print(f"The short model {effect} {abs(cost):.1f} points beside the full one.\n")
+        return
     share = held_out.sets_seen / max(held_out.sets_met, 1)
     advice = " The others count as 0, so --order 2 should predict better." if share < 0.8 else ""
     console().print(
@@ -82,11 +117,12 @@ def as_document(result: Assessment) -> dict[str, Any]:
         "records": int(result.counts.sum()),
         "attributes": classifier.attributes_,
         "label": result.counts.name,
-        "classes": classifier.classes_.tolist(),
+        "classes": result.counts.index.tolist(),
         "counts": result.counts.tolist(),
         "imputed": _by_name(result.imputed),
         "model": result.settings,
         "objective": classifier.objective_,
+        "caveat": result.caveat or None,
         "training_accuracy": result.training_accuracy,
         "cross_validation": held_out
         and {
@@ -98,6 +134,23 @@ def as_document(result: Assessment) -> dict[str, Any]:
             "confusion": held_out.confusion.to_numpy().tolist(),
             "sets_met": held_out.sets_met,
             "sets_seen": held_out.sets_seen,
+            "classes_off": held_out.classes_off and asdict(held_out.classes_off),
+            "full_accuracy": held_out.full_accuracy,
+        },
+        "thresholds": _by_name(classifier.thresholds_)
+        if classifier.binary_problems_.joint
+        else None,
+        "scorecards": {
+            problem: {
+                "terms": [
+                    {"set": list(S), "mass": mass, "points": points}
+                    for S, mass, points in card.terms[["mass", "points"]].itertuples()
+                ],
+                "verdict": card.verdict,
+                "notes": card.notes,
+                "proved": result.measured[problem].proved,
+            }
+            for problem, card in result.scorecards.items()
         },
         "measures": {
             problem: {

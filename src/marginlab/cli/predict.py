@@ -40,8 +40,13 @@ def run(arguments: argparse.Namespace) -> None:
         warnings.catch_warnings(record=True, action="always") as caught,
     ):
         verdicts = pd.DataFrame({"prediction": classifier.predict(X)}, X.index)
-        if len(classifier.classes_) == 2:
+        if classifier.binary_problems_.joint:
+            verdicts["score"] = classifier.measure_.integral(classifier.scaled(X)).to_numpy()
+        elif len(classifier.classes_) == 2:
             verdicts["score"] = classifier.decision_function(X)
+        chances = X[[]]
+        if hasattr(classifier, "predict_proba"):
+            chances = pd.DataFrame(classifier.predict_proba(X), X.index, classifier.classes_)
         parts = classifier.explain(X, arguments.explain) if arguments.explain else X[[]]
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         remark(message)
@@ -51,7 +56,10 @@ def run(arguments: argparse.Namespace) -> None:
         verdicts["rival"] = parts.index.get_level_values("rival")
     parts = parts.set_axis(X.index).rename(columns=str)
 
-    table = pd.concat([verdicts, parts], axis=1)
+    shown = chances
+    if classifier.binary_problems_.joint and len(chances.columns):  # lowest class first
+        shown = chances.iloc[:, next(iter(classifier.binary_problems_)).argsort()]
+    table = pd.concat([verdicts, shown.rename(columns="P({})".format), parts], axis=1)
     if arguments.output:
         ml.write_tables(arguments.output, {"predictions": table}, inputs=inputs)
         remark(f"Wrote {len(table):,} predictions to {arguments.output}.")
@@ -59,6 +67,8 @@ def run(arguments: argparse.Namespace) -> None:
         names = [None if pd.isna(name) else name for name in X.index.tolist()]
         document = {"classes": classifier.classes_.tolist(), "records": names}
         document |= {f"{name}s": column.tolist() for name, column in verdicts.items()}
+        if len(chances.columns):
+            document["probabilities"] = chances.to_numpy().tolist()
         print_json(
             document | ({"contributions": parts.to_dict("list")} if arguments.explain else {})
         )

@@ -90,7 +90,8 @@ class RowSpan:
         scale = 1 / (own + added)
         residual = -(rows.from_leads @ slopes)
         residual[:m] -= state[:m]
-        step, direction, before = np.zeros(state.shape), np.zeros(state.shape), np.inf
+        step, direction = np.zeros(state.shape), np.zeros(state.shape)
+        before = np.full(state.shape[1], np.inf)
         for k in range(_MOST_GRADIENTS):
             image = np.concatenate([residual[:m], self._scores(residual[:m]), scale * residual[m:]])
             size = _dots(residual, image[m:])
@@ -200,4 +201,4 @@ def minimise(
 
 
 def _dots(first: Vector, second: Vector) -> Vector:
-    return np.vecdot(first, second, axis=0)
+    return np.linalg.vecdot(first, second, axis=0)

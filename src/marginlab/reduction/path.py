@@ -72,7 +72,8 @@ class ReadModel:
             slopes = rows.derivatives(spread, times * rows.weights)[0]
             limits = base.lower, base.upper, base.row_lower, base.row_upper
             figures.append(np.concatenate([base.evaluate(z[:, 0]), *limits, leads, slopes], None))
-        return figures[0].shape == figures[1].shape and np.allclose(*figures, atol=0)
+        ours, theirs = figures
+        return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=0)
 
 
 def row_weights(build: Build) -> Vector:
@@ -104,6 +105,10 @@ def solve_path(
         raise NotReducible("its rows depend on their weights")
     curvatures = RowSpan.curvatures(rows)
     space = WholeSpace(rows, deadline) if curvatures is None else RowSpan(rows, curvatures, "f4")
+    # An LP has many optima, of which smoothing finds another, and a solver is as quick.
+    is_flat = isinstance(space, WholeSpace) and not space.steps.curvature.any()
+    if is_flat and rows.problem.is_kinked:
+        raise NotReducible("it has kinks, and no square in its norm")
     states = [space.start(len(folds))]
     for C in Cs:
         states.append(minimise(space, states[-1], C / Cs[0] * np.column_stack(weights), _ROUGH))

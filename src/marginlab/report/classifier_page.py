@@ -31,6 +31,7 @@ def classifier_page(result: Assessment, title: str | None, top: int) -> str:
             _binary_problem(result, name, min(top, PLOTTED)) for name in measured[:_CONTESTS_SHOWN]
         ],
         levels=set(result.classifier.attributes_) - {column.name for column in columns},
+        cards=list(result.scorecards.items())[:_CONTESTS_SHOWN],
         hidden=max(len(measured) - _CONTESTS_SHOWN, 0),
         details=_details(result),
     )
@@ -87,7 +88,7 @@ def _details(result: Assessment) -> dict[str, str]:
         "Missing values filled in": figures_by_name(result.imputed, "{:,}"),
         "Training accuracy": percent(result.training_accuracy, 1),
         "Objective": f"{classifier.objective_:.6g}",
-        "Solver": f"{result.solvers}; its answers were checked",
+        "Solver": f"{result.solvers}; its answers were checked. {result.caveat}".strip(),
     }
     if held_out:
         details["Accuracy by fold"] = ", ".join(percent(a, 1) for a in held_out.accuracies)
