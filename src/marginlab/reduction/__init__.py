@@ -7,7 +7,7 @@ The engine's ``Answer`` is a solver's ``Solution``, with each family's ``SolvedR
 ``Result`` ties that to the Pyomo model, and ``Reduced`` is what a user of ``solve_reduced`` sees.
 """
 
-from marginlab.solving import SMO, libsvm
+from marginlab.solving import SMO
 
 from .builders import Builder, builder_name, check_parameters, keywords, parameter_grid, takes
 from .driver import Members, Result, restore_model, solve_model
@@ -20,7 +20,6 @@ from .reduced import Reduced, solve_reduced
 from .result import Route, SolvedRows, SolveOptions
 from .rows import Features, MatrixRows, PairRows, Rows, View, evenly_spaced
 from .selection import tightest_rows, united, violated_rows, worth_reducing
-from .svm_form import svm_form
 from .table import Array, RowTable
 from .written_rows import row_duals, row_shortfalls
 
@@ -50,7 +49,6 @@ __all__ = [
     "evenly_spaced",
     "generate_rows",
     "keywords",
-    "libsvm",
     "parameter_grid",
     "restore_model",
     "row_duals",
@@ -58,7 +56,6 @@ __all__ = [
     "solve_model",
     "solve_path",
     "solve_reduced",
-    "svm_form",
     "takes",
     "tightest_rows",
     "united",

@@ -96,6 +96,5 @@ def measure_of(result: Any, contest: str | None) -> tuple[Any, list[str]]:
     if contest is None and len(names) > 1:
         raise InputError(f"With several classes, choose one with contest=, such as {names[0]!r}.")
     k = 0 if contest is None else names.index(match_names([contest], names, "contest")[0])
-    signs = classifier.binary_problems_.signs[:, k]
-    sides = [", ".join(map(str, classifier.classes_[signs == side])) for side in (1, -1)]
-    return classifier.rules_[k], sides
+    sides = classifier.binary_problems_.sides(classifier.classes_)[k]
+    return classifier.rules_[k], [sides[-1], sides[0]]
