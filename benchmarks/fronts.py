@@ -5,10 +5,10 @@ pyaugmecon runs as it comes, with the gap closed, and again with the options tha
 """
 
 import multiprocessing
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
 
 import numpy as np
 import pyomo.environ as pyo
@@ -79,7 +79,9 @@ def peer(name, settings):
     return seconds
 
 
-def small():
+def main():
+    if not (has_peer := find_spec("pyaugmecon")):
+        report("pyaugmecon", "not installed")
     for name, most in SOLVES.items():
         ((search, solves), megabytes), quick = (
             isolated(ours, name, "highs", cap=600),
@@ -94,7 +96,7 @@ def small():
         report(f"{name}, search: memory", f"{megabytes:.0f} MB", "under 1 GB", megabytes < 1000)
         report(f"{name}, dynamic program", f"{quick:.3f} s")
         # At four objectives pyaugmecon's grid does not fit in memory.
-        for how, settings in PEER_SETTINGS.items() if name != "4D_20" else ():
+        for how, settings in PEER_SETTINGS.items() if has_peer and name != "4D_20" else ():
             # HiGHS keeps the number of threads that a process first gave it.
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                 seconds = pool.submit(peer, name, settings).result()
@@ -106,12 +108,5 @@ def small():
             )
 
 
-def large():
-    for name in ("3D_100", "2D_750", "4D_50", "5D_40", "6D_30"):
-        result, megabytes = isolated(ours, name, None, cap=1800)
-        report(name, f"{result[0]:.0f} s, {megabytes:.0f} MB" if result else "over 1,800 s")
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("small", "large"):
-        {"small": small, "large": large}[part]()
+    main()
