@@ -216,6 +216,22 @@ def hock_schittkowski_71():
     return m
 
 
+def rosenbrock(size):
+    m = pyo.ConcreteModel()
+    m.x = x = pyo.Var(range(size), initialize=lambda m, i: 1 if i % 2 else -1.2)
+    valleys = (100 * (x[i + 1] - x[i] ** 2) ** 2 + (1 - x[i]) ** 2 for i in range(0, size, 2))
+    m.objective = pyo.Objective(expr=1 + sum(valleys))
+    return m
+
+
+def long_product(size):
+    m = pyo.ConcreteModel()
+    m.x = pyo.Var(range(size), bounds=(0.1, 3), initialize=1.2)
+    m.product = pyo.Constraint(expr=pyo.prod(m.x.values()) >= 2)
+    m.objective = pyo.Objective(expr=sum(m.x.values()))
+    return m
+
+
 def beside_executable(work, m):
     start = [(x, x.value) for x in m.component_data_objects(pyo.Var)]
 
@@ -241,6 +257,10 @@ def ipopt():
         for rows in (200, 5000):
             work = f"{objective.__name__.replace('_', ' ')}, {rows:,} × 10"
             beside_executable(work, plain_model(differences(rows, 10), objective))
+    beside_executable("Rosenbrock, 1,000 variables", rosenbrock(1000))
+    beside_executable("a product of 100 variables", long_product(100))
+    model = mm.soft_margin(differences(3000, 10), C=1, loss="logistic")
+    beside_executable("soft_margin, logistic, 3,000 × 10", model)
     for steps in (300, 5000):
         beside_executable(f"pendulum, {steps:,} steps", pendulum(steps))
 

@@ -22,6 +22,7 @@ TERMS = {
     "if": lambda a, b: pyo.Expr_if(a >= 5, pyo.log(a) * b, pyo.sin(a) * b) ** 2,
     "range": lambda a, b: pyo.Expr_if(pyo.inequality(0, a, b + 1), a**3, b) * (b + 1),
     "equal": lambda a, b: pyo.Expr_if(a == b + 1, a, a * b**3),
+    "long product": lambda a, b: 2 * a * b * (a + 1) * 3 * pyo.sin(b) * (b - a) * a,
     "shared": lambda a, b: (inner := pyo.tanh(a - 2 * b)) * inner + pyo.cos(inner),
 }
 
@@ -100,3 +101,11 @@ def test_ipopt_gets_a_smooth_convex_model_as_written_and_its_optimum_is_global()
     assert by_ipopt.bound == pytest.approx(by_clarabel.objective, rel=1e-9)
     assert least_norm(by_ipopt, models[0].w.values())[1] is True
     assert values(models[0].w) == pytest.approx(values(models[1].w), rel=1e-7)
+
+
+def test_one_concave_term_among_its_like_makes_the_optimum_local():
+    def objective(x, y):
+        signs = enumerate([1, 1, -0.1, 1])
+        return x**2 + sum(sign * pyo.log(1 + pyo.exp(x - k)) for k, sign in signs)
+
+    assert solved(model_of(objective), "ipopt").message == "a local optimum"

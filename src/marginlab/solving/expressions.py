@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,8 @@ from pyomo.core.expr import numeric_expr as expr
 from pyomo.core.expr.relational_expr import InequalityExpression
 
 _NUMBERS = (int, float)
+#: A longer product is regrouped in halves, since each level of a tree is a pass over arrays.
+_LONGEST_CHAIN = 4
 _NAMES = {
     expr.ProductExpression: "product",
     expr.DivisionExpression: "quotient",
@@ -188,6 +190,8 @@ class Parser:
 
     def _function(self, node: Any) -> Sum:
         name = _name(node)
+        if name == "product" and len(factors := _factors(node)) > _LONGEST_CHAIN:
+            return _balanced_product([self.read(factor) for factor in factors])
         if name == "if" and (test := self.read(node.args[0])).is_constant:
             return self.read(node.args[1 if test.constant else 2])
         args = tuple(self.read(a) for a in node.args if name != "external" or may_vary(a))
@@ -195,9 +199,8 @@ class Parser:
             values = all_arguments(Call(name, args, node), (a.constant for a in args))
             return Sum(_value(node._apply_operation(list(map(pyo.value, values)))))
         first, last = args[0], args[-1]
-        if name == "product" and (first.is_constant or last.is_constant):
-            number, other = (first, last) if first.is_constant else (last, first)
-            return number.constant * other if number.constant else Sum()
+        if name == "product":
+            return _balanced_product(args)
         if name == "quotient" and last.is_constant:
             return 1 / last.constant * first
         if name == "quotient" and first.is_constant:
@@ -236,6 +239,26 @@ def all_arguments(inner: Call, values: Iterable[Any]) -> list[Any]:
 
 def varying_places(inner: Call) -> list[int]:
     return [k for k, argument in enumerate(inner.node.args) if may_vary(argument)]
+
+
+def _factors(node: Any) -> list[Any]:
+    """Those of a product such as a·b·c·d, which Pyomo nests to the left."""
+    factors = []
+    while node.__class__ is expr.ProductExpression:
+        node, last = node.args
+        factors.append(last)
+    return [node, *reversed(factors)]
+
+
+def _balanced_product(factors: Sequence[Sum]) -> Sum:
+    if len(factors) == 1:
+        return factors[0]
+    half = len(factors) // 2
+    a, b = _balanced_product(factors[:half]), _balanced_product(factors[half:])
+    if not (a.is_constant or b.is_constant):
+        return call("product", a, b)
+    number, other = (a, b) if a.is_constant else (b, a)
+    return number.constant * other if number.constant else Sum()
 
 
 def _name(node: Any) -> str:

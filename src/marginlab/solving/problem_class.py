@@ -69,7 +69,7 @@ def continuous_class(program: Program) -> ProblemClass:
     crossed[row[(first != second) | (side[row] * value < 0)]] = True
     for i in np.flatnonzero(crossed).tolist():
         check_time()
-        if not _is_semidefinite(program.curvature(i), side[i], program.columns):
+        if not is_semidefinite(program.curvature(i), side[i], program.columns):
             return ProblemClass.NLP
     if program.curves:
         return ProblemClass.POWER
@@ -86,10 +86,10 @@ def compressed(curvature: Entries, columns: int) -> tuple[np.ndarray, Entries]:
     return np.flatnonzero(used), entries
 
 
-def _is_semidefinite(curvature: Entries, sign: int, columns: int) -> bool:
+def is_semidefinite(curvature: Entries, sign: int, columns: int) -> bool:
     used, entries = compressed(curvature, columns)
     n = len(used)
-    if n * n <= max(1e6, 20 * len(entries.row)):
+    if n * n <= max(1e5, 20 * len(entries.row)):
         P = sign * entries.dense(n, n)
         # Each diagonal entry gets its own allowance for rounding, so that units do not matter.
         P[np.diag_indices(n)] += 1e-9 * np.abs(P.diagonal()) + 1e-300

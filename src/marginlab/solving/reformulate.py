@@ -20,7 +20,7 @@ from .cones import Quadratic, as_squares, rotated, with_cones
 from .expressions import Call, Sum, call, is_square, quadratic_factors
 from .extension import Extension
 from .intervals import value_range
-from .problem_class import convex_side
+from .problem_class import ProblemClass, classify, convex_side
 from .program import Indices, Program, Vector
 
 #: What may stand for an expression: anything at least as large, at most as large, or only itself.
@@ -85,6 +85,27 @@ def reformulate(
     own = emptied < program.rows
     found = Reformulation(whole, program, rewriter.piecewise, emptied[own], heads[own])
     return None if whole is program else found
+
+
+def is_smooth_and_convex(program: Program) -> bool:
+    """Whether helpers would show it to be convex, though it has neither a kink nor a cone."""
+    # A sum of thousands of logistic terms needs the proof for one of them.
+    shapes = {(term.row, _shape(term.tree) or id(term)): term for term in program.symbolic}
+    found = reformulate(replace(program, symbolic=list(shapes.values())))
+    if found is None or found.piecewise or len(found.program.cones.row):
+        return False
+    return classify(found.program) is ProblemClass.POWER
+
+
+def _shape(total: Sum) -> Any:
+    """All that the rules for exp and log look at; None if there is any other function."""
+    if not total.calls:
+        return "affine"
+    parts = [
+        (c > 0, f.name, f.name in ("exp", "log") and _shape(f.args[0])) for c, f in total.calls
+    ]
+    is_known = all(shape for _, _, shape in parts)
+    return (total.constant >= 0, not total.linear, *parts) if is_known else None
 
 
 class _Rewriter:

@@ -1,9 +1,10 @@
 """Tells a saddle or a maximum from a local minimum. A gradient of 0 is the same at all three."""
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
-from .program import Program
+from .problem_class import is_semidefinite
+from .program import Entries, Program, joined
 from .scaling import Units
 from .verify import TOLERANCE, Check, check
 
@@ -25,20 +26,25 @@ def is_no_minimum(program: Program, units: Units, point: Check) -> bool:
     upper = np.append(program.row_upper, program.upper)
     # An interior-point method stays about the root of its tolerance away from a weak constraint.
     tight = np.minimum(value - lower, upper - value) <= TOLERANCE**0.5 * np.maximum(1, abs(value))
-    normals = np.concatenate([program.jacobian(x).dense(m + 1, n)[:-1], np.eye(n)])[tight]
-    H = program.hessian(x, np.append(-point.y, 1.0)).dense(n, n)
-    if not (np.isfinite(H).all() and np.isfinite(normals).all()):
+    J, H = program.jacobian(x), program.hessian(x, np.append(-point.y, 1.0))
+    J = joined([J.where(J.row < m), Entries(m + np.arange(n), np.arange(n), np.ones(n))])
+    if not (np.isfinite(H.value).all() and np.isfinite(J.value[tight[J.row]]).all()):
         return False
-    # The usual case is settled by one factorisation, which is far quicker than a null space.
-    size, lengths = max(1.0, np.abs(H).max()), np.linalg.norm(normals, axis=1, keepdims=True)
-    across = normals / np.maximum(lengths, 1e-300)
-    stiffened = H + _STIFF * size * across.T @ across - (_PROBE + TOLERANCE * size) * np.eye(n)
-    if not linalg.lapack.dpotrf(stiffened, overwrite_a=True, clean=False)[1]:
+    normals, H = J.csr(m + n, n)[tight], H.csr(n, n)
+    # The usual case is settled by one sparse factorisation, far sooner than by a null space.
+    size = np.abs(H.data).max(initial=1.0)
+    lengths = np.sqrt(normals.power(2).sum(axis=1))
+    across = (
+        sparse.diags_array(1 / np.maximum(lengths, 1e-150), shape=(len(lengths),) * 2) @ normals
+    )
+    margin = (_PROBE + TOLERANCE * size) * sparse.eye_array(n)
+    stiffened = (H + _STIFF * size * (across.T @ across) - margin).tocoo()
+    if is_semidefinite(Entries(stiffened.row.astype(np.intp), stiffened.col, stiffened.data), 1, n):
         return False
-    along = linalg.null_space(normals) if len(normals) else np.eye(n)
+    along = linalg.null_space(normals.toarray()) if len(lengths) else np.eye(n)
     if not along.size:
         return False
-    curvatures, directions = np.linalg.eigh(along.T @ H @ along)
+    curvatures, directions = np.linalg.eigh(along.T @ (H @ along))
     if curvatures[0] < -TOLERANCE * size:
         return True
     # Where the curvature is 0, as for x³ at 0, only a step can tell.

@@ -18,7 +18,7 @@ from .attempt import FINAL, Job
 from .compile import Compiled, compile_model
 from .problem_class import CONVEX, ProblemClass, classify, continuous_class
 from .program import Program, Vector
-from .reformulate import Reformulation, reformulate
+from .reformulate import Reformulation, is_smooth_and_convex, reformulate
 from .solution import GAP_REACHED, Solution, Status
 from .solvers import (
     SolverChoice,
@@ -34,6 +34,8 @@ from .verify import SMALL_OBJECTIVE, TOLERANCE, reduced_costs
 DEFAULT_TIME_LIMIT = 3600.0
 #: Some solvers refuse a longer limit.
 _LONGEST = 1e6
+#: Clarabel's options for a guess with cones, which save a third of its time.
+_ROUGH_CONES = {"iterative_refinement_enable": False, "tol_gap_rel": 1e-6, "tol_feas": 1e-7}
 #: An objective this many times smaller than its constant has lost half of its digits.
 _CANCELLATION = 1e8
 
@@ -96,7 +98,8 @@ def as_gap(gap: Any) -> float:
 def unchecked_point(program: Program, seconds: float, only_optimal: bool = False) -> Vector | None:
     """An interior-point solver's word on a convex program, for a guess that decides no answer."""
     conic = program.curves or (program.curved_rows < program.rows).any()
-    claim = find_solver("clarabel" if conic else "piqp").solve(program, Settings(seconds))
+    settings = Settings(seconds, _ROUGH_CONES if len(program.cones.row) else {})
+    claim = find_solver("clarabel" if conic else "piqp").solve(program, settings)
     if claim.x is None or (only_optimal and claim.status is not Status.OPTIMAL):
         return None
     return claim.x if np.isfinite(claim.x).all() else None
@@ -165,15 +168,17 @@ def solve_program(
     """
     try:
         with enforced(deadline), paused_collector() if program.symbolic else nullcontext():
-            found, settings = _reformulation(program, solver), settings or Settings(0.0)
-            handed, original = (found.program, program) if found else (program, None)
-            job, earlier = Job(handed, classify(handed), deadline, raw, explain, original), 0.0
-            if found and _suits_as_written(found, job.problem_class, solver):
-                smooth = Job(program, job.problem_class, deadline, raw, explain=False)
+            settings, earlier = settings or Settings(0.0), 0.0
+            if program.symbolic and _is_ipopt(solver) and is_smooth_and_convex(program):
+                # It is quickest without helpers, which then serve only for that proof.
+                smooth = Job(program, ProblemClass.POWER, deadline, raw, explain=False)
                 solution = _solve_job(smooth, solver, settings)
                 if solution.status is Status.OPTIMAL or smooth.is_late:
                     return with_figures(replace(solution, compiled=compiled))
                 earlier = solution.solver_seconds
+            found = _reformulation(program, solver)
+            handed, original = (found.program, program) if found else (program, None)
+            job = Job(handed, classify(handed), deadline, raw, explain, original)
             solution = _solve_job(job, solver, settings)
     except TimeUp:
         return _not_begun(solver)
@@ -219,11 +224,8 @@ def _reformulation(program: Program, solver: SolverChoice) -> Reformulation | No
     return None
 
 
-def _suits_as_written(found: Reformulation, kind: ProblemClass, solver: SolverChoice) -> bool:
-    """Ipopt is quickest without helpers, which then serve only to prove a smooth model convex."""
-    is_smooth = not (found.piecewise or len(found.program.cones.row))
-    is_ipopt = solver is not None and find_solver(solver).package == "cyipopt"
-    return is_smooth and is_ipopt and kind is ProblemClass.POWER
+def _is_ipopt(solver: SolverChoice) -> bool:
+    return solver is not None and find_solver(solver).package == "cyipopt"
 
 
 def _solve_job(job: Job, solver: SolverChoice, settings: Settings) -> Solution:

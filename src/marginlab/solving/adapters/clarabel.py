@@ -53,7 +53,8 @@ def solve(program: Program, settings: Settings) -> Claim:
 
     answer = interruptible(run, cancel=stop.set) if program.nonzeros > 5_000 else run()
     seconds = time.perf_counter() - start
-    x, y = np.array(answer.x[: program.columns]), form.row_duals(np.array(answer.z))
+    with np.errstate(invalid="ignore"):  # a breakdown can leave infinite duals
+        x, y = np.array(answer.x[: program.columns]), form.row_duals(np.array(answer.z))
     outcome = str(answer.status)
     status = _STATUS.get(outcome.removeprefix("Almost"), Status.ERROR)
     return Claim(status, outcome, x, y, None, answer.iterations, seconds)

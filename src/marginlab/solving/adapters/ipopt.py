@@ -31,7 +31,10 @@ _DEFAULTS = {
     "option_file_name": "",
     "tol": 1e-10,
     "compl_inf_tol": 1e-10,
+    # Rounding in the objective can keep the line search from ever reaching ``tol``.
     "acceptable_tol": 1e-8,
+    "acceptable_compl_inf_tol": 1e-10,
+    "acceptable_iter": 2,
     "max_iter": 1000,
     "mu_strategy": "adaptive",
     # Relaxed bounds would let u go below 0, where u ** q is undefined.
@@ -53,7 +56,10 @@ def solve(program: Program, settings: Settings) -> Claim:
         # The first start led nowhere, so this one lies in another direction from 0.
         x = np.random.default_rng(0).uniform(-2, -0.5, n) * np.where(x, np.sign(x), 1)
     x = np.clip(x, program.lower, program.upper)
-    ours = _DEFAULTS | _CAUTIOUS if settings.cautious else _DEFAULTS
+    # Without an inequality there is no barrier, and adapting its weight only costs time.
+    has_barrier = np.isfinite([program.lower, program.upper]).any()
+    has_barrier |= (program.row_lower < program.row_upper).any()
+    ours = _DEFAULTS | _CAUTIOUS if settings.cautious or not has_barrier else _DEFAULTS
     with _ONE_AT_A_TIME, np.errstate(all="ignore"):
         callbacks = _Callbacks(program, x, settings.seconds)
         problem = cyipopt.Problem(
