@@ -208,3 +208,20 @@ def test_a_call_that_runs_out_of_time_loses_no_solve(monkeypatch):
 def test_a_share_of_mistakes_is_below_a_half(mistakes):
     with pytest.raises(ml.InputError, match="mistakes is a share"):
         ml.Elicitation(sphere(3, 2), mistakes=mistakes)
+
+
+def test_under_a_capacity_the_confidence_is_that_of_rejection_sampling():
+    table = sphere(12, 2)
+    dialogue = ml.Elicitation(table, 0.01, value=ml.Choquet())
+    for _ in range(2):
+        dialogue.answer("first")
+    # On two criteria a capacity is any pair of values for the single ones.
+    mu = np.random.default_rng(0).random((50_000, 2))
+    u = ((table - table.min()) / (table.max() - table.min())).to_numpy()
+    values = u.min(axis=1)[:, None] + np.maximum(u - u[:, ::-1], 0) @ mu.T
+    shapley = (1 + mu - mu[:, ::-1]) / 2
+    posterior = ((shapley + 0.01) ** -0.4).prod(axis=1)
+    for first, second in (step.question for step in dialogue.history):
+        posterior *= 0.5 + 0.4 * np.clip((values[first.name] - values[second.name]) / 0.01, -1, 1)
+    within = values.max(axis=0) - values[dialogue.best.name] <= 0.01
+    assert dialogue.confidence == pytest.approx(np.average(within, weights=posterior), abs=0.04)

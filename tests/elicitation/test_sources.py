@@ -67,7 +67,7 @@ def test_the_ways_to_name_objectives():
         ({"objectives": {"a": model.cost, "b": model.x}}, "'b' must be one Pyomo expression"),
         ({"objectives": {"a": model.cost, "b": assignment().joy}}, "another model"),
         ({"minimize": "joy"}, "maximises 'joy'"),
-        ({"value": Choquet()}, "value= does not go with a Pyomo model"),
+        ({"ordinal": {"joy": [1, 2]}}, "ordinal= does not go with a Pyomo model"),
         ({"tolerance": 5}, "share of the ranges"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -56,12 +56,15 @@ class Elicitation:
         minimize: The objectives on which less is better.
         upper: Upper ends of interval scores, in the form that the source has its lower ends. Stated
             preferences then hold in the worst case; questions and regret use midpoints.
-        ordinal, value: For a table, as in DecisionProblem.
+        ordinal: For a table, as in DecisionProblem.
+        value: A weighted sum by default. ``Piecewise`` or ``Choquet`` can end on an unsupported
+            point. For those, a knapsack's or an integer model's Pareto front is listed first.
         scale: "range" (the default) has the weights apply to scores divided by their ranges;
             "none" to the scores as they are, as in the paper. A mapping gives divisors.
         ranges: What regret is measured in; by default each objective's range over ``optima``. Where
             that is 0, its size serves (in a table, its whole range), and then 1. Under curves or a
-            capacity, regret is a share of the value between the table's worst and best scores.
+            capacity, regret is a share of the value between the worst and the best scores in the
+            table or on the front.
         restrictions: Text such as "f2 >= f3", about the weights as shown.
         norm, C, p, loss, formulation, parameters: The margin model, as in ``learn_weights``. With
             C, statements may conflict.

@@ -2,6 +2,8 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,10 @@ from marginlab import files
 from marginlab.errors import InputError
 from marginlab.files import require
 from marginlab.multiobjective import Knapsack
-from marginlab.preferences import DecisionProblem
+from marginlab.preferences import Choquet, DecisionProblem, Piecewise, ValueModel
 from marginlab_models import Lq
 
-from .actions.model import KnapsackSpace, ModelSpace
+from .actions.decisions import DecisionSpace
 from .actions.space import Action, ActionSpace, Question, plain
 from .actions.table import TableSpace
 from .margin import MarginModel
@@ -51,16 +53,22 @@ def content(
         "actions": [action.to_dict() for action in dict.fromkeys(named)],
         "steps": [step.to_dict(step.has_figures) for step in history],
     }
-    if isinstance(space, KnapsackSpace):
-        data = space.data
+    if isinstance(space, DecisionSpace) and (data := space.data):
         document["knapsack"] = {
             "items": list(map(str, data.profits.columns)),
             "profits": data.profits.to_numpy(),
             "upper": None if space.upper is None else space.upper.values,
             "weights": data.weights.to_numpy(),
             "capacity": data.capacity.to_numpy(),
+            **_saved_value(space.problem.value),
         }
     return document
+
+
+def _saved_value(value: ValueModel) -> dict[str, Any]:
+    if isinstance(value, Piecewise) and isinstance(value.segments, Mapping):
+        return {"segments": {str(name): count for name, count in value.segments.items()}}
+    return asdict(value) if isinstance(value, Piecewise | Choquet) else {}
 
 
 def _described(space: ActionSpace) -> dict[str, Any]:
@@ -138,6 +146,10 @@ def arguments(
         profits = pd.DataFrame(data["profits"], names, data["items"])
         source = Knapsack(profits, data["weights"], data["capacity"])
         settings["upper"] = data["upper"]
+    if "order" in (data := document.get("knapsack", {})):
+        settings["value"] = Choquet(data["order"])
+    elif "segments" in data:
+        settings["value"] = Piecewise(data["segments"])
     if not isinstance(source, DecisionProblem):
         # The file has names as text, whatever they are in a table.
         label = {str(c): c for c in source.columns} if isinstance(source, pd.DataFrame) else {}
@@ -165,13 +177,13 @@ def _require_same(saved: dict[str, Any], now: dict[str, Any]) -> None:
 def _actions(space: ActionSpace, entries: list[dict[str, Any]]) -> dict[str, Action]:
     """The saved actions by name. One whose scores have changed is refused."""
     rows = defaultdict(list)
-    if isinstance(space, TableSpace):  # the file has names as text, whatever they are in the table
+    if space.kind == "table":  # the file has names as text, whatever they are in the table
         for row, name in enumerate(space.problem.actions.tolist()):
             rows[str(name)].append(row)
     actions = {}
     for entry in entries:
         name = entry["name"]
-        if isinstance(space, ModelSpace):
+        if isinstance(space, DecisionSpace):
             candidates = [space.find(entry.get("decision", {}))]
             space.call(candidates[0], str(name))
         else:

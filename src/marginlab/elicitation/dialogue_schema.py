@@ -57,6 +57,9 @@ class SavedKnapsack(TypedDict):
     upper: list[list[float]] | None
     weights: list[list[float]]
     capacity: list[float]
+    #: From version 3: those of a Choquet or a Piecewise value.
+    order: NotRequired[int]
+    segments: NotRequired[int | dict[str, int]]
 
 
 class Document(TypedDict):

@@ -2,29 +2,21 @@
 
 import time
 from collections import deque
-from collections.abc import Hashable, Mapping
-from itertools import count
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyomo.environ as pyo
 from scipy.spatial.distance import cdist
 
-from marginlab.errors import InputError
-from marginlab.files import match_keys, match_names, name_key
-from marginlab.multiobjective import (
-    FeasibleSet,
-    Knapsack,
-    SolverSettings,
-    check_objective_count,
-    knapsack_set,
-    upper_profits,
-)
+from marginlab.files import name_key
+from marginlab.multiobjective import FeasibleSet, Knapsack
 from marginlab.preferences import DecisionProblem, is_time_limit
 from marginlab.solving import NotOptimal, Status, Vector
+from marginlab_models import Matrix
 
-from .space import NOISE, Action, ActionSpace, chosen_ranges, require_global
+from .decisions import DecisionSpace
+from .space import NOISE, Action, chosen_ranges, require_global
 
 #: An optimum under weights that are all above this cannot be dominated.
 _POSITIVE = 1e-4
@@ -34,17 +26,16 @@ _CONSIDERED, _MOST_SOLVES, _MOST_MISSES = 100, 8, 2
 _CURVATURE = 0.05
 
 
-class ModelSpace(ActionSpace):
-    kind = "model"
-
-    def __init__(self, feasible: FeasibleSet, ranges: Any, scale: Any) -> None:
-        self.feasible = feasible
-        self.names = [objective.name for objective in feasible.objectives]
-        check_objective_count(len(self.names))
-        self.has_intervals = any(o.high is not o.low for o in feasible.objectives)
-        self.variables, self.columns = feasible.declared()
-        self.labels = pd.Index([variable.name for variable in self.variables])
-
+class ModelSpace(DecisionSpace):
+    def __init__(
+        self,
+        feasible: FeasibleSet,
+        data: Knapsack | None,
+        upper: Matrix | None,
+        ranges: Any,
+        scale: Any,
+    ) -> None:
+        self._open(feasible, data, upper)
         axes = np.eye(len(self.names))
         optima = [self._single_optimum(k) for k in range(len(axes))]
         rough = _default_ranges(np.array([feasible.gain(x) for x in optima]))
@@ -64,8 +55,6 @@ class ModelSpace(ActionSpace):
         #: A point is gain / range less this.
         self._origin = feasible.sign * problem.criteria.origin / self._sizes
 
-        self._by_x: dict[bytes, Action] = {}
-        self._names: dict[Action, str] = {}
         self._found_at: dict[Action, Vector] = {}
         self._solved_at = deque(axes, maxlen=500)
         self.optima = [self.at(x) for x in optima]
@@ -89,21 +78,6 @@ class ModelSpace(ActionSpace):
             raise NotOptimal(cause, error.solution) from None
         assert x is not None
         return x
-
-    def at(self, x: Vector) -> Action:
-        """The action with these values of the variables."""
-        x = x + 0.0
-        if (key := x.tobytes()) not in self._by_x:
-            low, high = self.feasible.ends(x)
-            if (reversed_ := low - high > NOISE * self._sizes).any():
-                k = int(reversed_.argmax())
-                raise InputError(
-                    f"The interval of {self.names[k]!r} is reversed for some action: its lower end "
-                    f"{low[k]:g} is above its upper end {high[k]:g}."
-                )
-            worst, best = self.problem.criteria.values(low[None], high[None])
-            self._by_x[key] = self._add(x, worst[0], best[0])
-        return self._by_x[key]
 
     def optimum(self, z: Vector) -> tuple[Action, float]:
         values, shift = self.points @ z, z @ self._origin
@@ -161,80 +135,8 @@ class ModelSpace(ActionSpace):
             return x if nudged is None else nudged
         return better if ((feasible.gain(better) - feasible.gain(x)) / sizes).max() > NOISE else x
 
-    def name_of(self, action: Action) -> Hashable:
-        """The single-objective optima come first."""
-        for unnamed in (*self.optima, action):
-            if unnamed not in self._names:
-                taken = set(self._names.values())
-                self._names[unnamed] = next(f"A{k}" for k in count(1) if f"A{k}" not in taken)
-        return self._names[action]
-
-    def call(self, action: Action, name: str) -> None:
-        """Give an action the name that it has in a saved dialogue."""
-        self._names[action] = name
-
-    def objectives_of(self, action: Action) -> pd.Series:
-        return pd.Series(sum(self.feasible.ends(action.key)) / 2, self.names, name=action.name)
-
-    def decision_of(self, action: Action) -> pd.Series:
-        pairs = zip(self.variables, self.columns, strict=True)
-        values = [variable.value if j < 0 else action.key[j] for variable, j in pairs]
-        return pd.Series(values, self.labels, dtype=float, name=action.name)
-
-    def _find(self, given: Any) -> Action:
-        if isinstance(given, str):
-            self.name_of(self.optima[0])
-            named = {name: action for action, name in self._names.items()}
-            return named[match_names([given], named, "action")[0]]
-        if hasattr(given, "component_data_objects"):
-            now = {v.name: v.value for v in given.component_data_objects(pyo.Var)}
-            given = {name: now[name] for name in self.labels if name in now}
-        if isinstance(given, Mapping | pd.Series):
-            stated = match_keys(
-                given, self.labels, "item" if self.kind == "knapsack" else "variable"
-            )
-            rest = (v.value if v.fixed else 0.0 for v in self.variables)
-            given = [stated.get(*entry) for entry in zip(self.labels, rest, strict=True)]
-        try:
-            values = np.array(given, dtype=float).reshape(len(self.labels))
-        except (TypeError, ValueError):
-            raise InputError(
-                f"An action is a name such as 'A1', values by name, or all {len(self.labels)} "
-                f"values in order; not {str(given)[:80]}."
-            ) from None
-        for j in np.flatnonzero(self.columns < 0):
-            if values[j] != self.variables[j].value:
-                raise InputError(f"{self.labels[j]} is fixed, so it cannot be {values[j]:g}.")
-        x = np.zeros(len(self.feasible.variables))
-        x[self.columns[self.columns >= 0]] = values[self.columns >= 0]
-        return self.at(self.feasible.require_feasible(x, "This action"))
-
 
 def _default_ranges(gains: Vector) -> Vector:
     """Each objective's range over these actions. Where there is none, its size, and then 1."""
     extent, size = np.ptp(gains, axis=0), np.abs(gains).max(axis=0)
     return np.where(extent > 1e-12 * size, extent, np.where(size > 0, size, 1.0))
-
-
-class KnapsackSpace(ModelSpace):
-    kind = "knapsack"
-
-    def __init__(
-        self, data: Knapsack, minimize: Any, upper: Any, settings: SolverSettings, *scaling: Any
-    ) -> None:
-        self.data, self.upper = data, None if upper is None else upper_profits(data, upper)
-        super().__init__(knapsack_set(data, minimize, self.upper, settings), *scaling)
-        self.labels = data.profits.columns
-
-    def decision_of(self, action: Action) -> pd.Series:
-        return super().decision_of(action).astype(int)
-
-    def _find(self, given: Any) -> Action:
-        """Also "0110…", as the paper writes actions, and a collection of items' names."""
-        if isinstance(given, str) and set(given.replace(" ", "")) <= set("01"):
-            given = list(map(int, given.replace(" ", "")))
-        elif isinstance(given, set | frozenset) or (
-            isinstance(given, list | tuple) and all(isinstance(item, str) for item in given)
-        ):
-            given = dict.fromkeys(given, 1)
-        return super()._find(given)

@@ -47,7 +47,7 @@ class TableSpace(ActionSpace):
         if not np.allclose(size, self.ranges, rtol=1e-12, atol=0):
             raise InputError(
                 "Under value curves or a capacity, and on an ordinal criterion, the range is that "
-                "of the whole table. Leave out ranges."
+                "of the whole table or front. Leave out ranges."
             )
         ends = problem.encoding.features(np.array([bottom, bottom + size / np.abs(criteria.unit)]))
         super().__init__(problem, ends[1] - ends[0])
@@ -89,6 +89,9 @@ class TableSpace(ActionSpace):
 
     def explore(self, Z: Vector, tolerance: float, until: float) -> None:
         self.upper_bounds(Z[: max(20, 10 * _BLOCK // len(self.values))])
+
+    def compared_of(self, action: Action) -> Vector:
+        return self.compared[action.key]
 
     def undominated(self, action: Action) -> Action:
         if action.key not in self._undominated:

@@ -51,6 +51,7 @@ class MinimaxRegret:
     def _start(self) -> None:
         self.region = Region(self.space)
         self._samples = np.zeros((0, len(self.space.unit)))
+        self._explored: Region | None = None
         self._vertex_bound: VertexBound | None = None
         self._pairwise_bound: PairwiseBound | None = None
 
@@ -108,7 +109,9 @@ class MinimaxRegret:
             return settled[0]
         with one_blas_thread():
             samples, bounds = self._sample(), self._bounds()
-            if about is None:
+            # Once only, so that a call that is repeated after its time limit gets further.
+            if about is None and self._explored is not self.region:
+                self._explored = self.region
                 self.space.explore(samples, self.tolerance, until)
             # Only when no question is left is a proof worth any effort that it takes.
             for thorough in (False, True):

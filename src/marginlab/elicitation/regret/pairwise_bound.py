@@ -75,7 +75,7 @@ class PairwiseBound:
         space = self.space
         leads = self._leads.pop(action, None)
         if leads is None:
-            beaten = (space.compared <= space.compared[action.key]).all(axis=1)
+            beaten = (space.compared <= space.compared_of(action)).all(axis=1)
             leads = np.where(beaten, 0.0, np.inf)
         if box is not None:
             axes, low, high = box
