@@ -53,4 +53,5 @@ from .value import Encoding as Encoding
 from .value import Linear as Linear
 from .value import ValueModel as ValueModel
 from .value_function import ValueFunction as ValueFunction
+from .value_names import value_model as value_model
 from .variants import with_variant as with_variant
