@@ -111,6 +111,23 @@ def test_a_table(marginlab, options, best):
     assert code == 0 and re.search(rf"steps?. (Regret bound: )?{best}", out)
 
 
+def test_a_slip_is_named_asked_again_and_corrected(typed):
+    Path("t.csv").write_text("name,a,b\nx,1,0\ny,0,1\n")
+    result, err = typed(["x", "y", "x", "history", "q"], "t.csv")
+    assert "The proof assumes" in err and "once more to be sure" in err and "Confidence: " in err
+    assert "step 2 (y > x)" in err and "y > x (set aside)" in err
+    assert (result["doubtful"], result["proved"], result["mistakes"]) == ([2], False, 0.1)
+    slip = json.loads(Path("t.dialogue.json").read_text())["steps"][1]
+    result, _ = typed([f"correct 2 {slip['question'].index('x') + 1}", "q"], "t.csv")
+    assert (result["doubtful"], result["proved"], result["best"]["name"]) == ([], True, "x")
+
+
+def test_a_knapsack_under_a_capacity_resumes_by_itself(typed):
+    first, _ = typed(["1", "q"], PROJECTS, "--value", "choquet:2")
+    again, _ = typed(["q"], "projects.dialogue.json")
+    assert len(again["weights"]) == 6 and again["best"] == first["best"]
+
+
 def test_a_contradiction_offers_each_way_out(typed):
     flats = FLATS, "--minimize", "rent,commute"
     result, err = typed(["Harbour > Market", "market > harbour", "", "q"], *flats)
@@ -166,7 +183,8 @@ def test_names_cannot_move_the_cursor(typed):
         ([PROJECTS, "--simulate", "1,2"], "Give 3 weights"),
         ([PROJECTS, "--simulate", "1,-2,3"], "never be worse"),
         ([PROJECTS, "--tolerance", "5"], "share of the ranges"),
-        ([PROJECTS, "--value", "choquet:2"], "not a knapsack"),
+        ([PROJECTS, "--ordinal", "jobs=1,2"], "not a knapsack"),
+        ([PROJECTS, "--mistakes", "10"], "share of the answers"),
         ([PROJECTS, "--capacity", "cost=-1"], "knapsack is infeasible"),
         ([PROJECTS, "--save", PROJECTS], "is an input"),
         ([FLATS, "--capacity", "3000"], "which column"),

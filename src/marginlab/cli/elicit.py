@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import marginlab as ml
-from marginlab import elicitation, files, multiobjective
+from marginlab import elicitation, files, multiobjective, preferences
 
 from .output import print_json
 from .problem_arguments import (
@@ -144,8 +144,11 @@ def _read(arguments: argparse.Namespace) -> tuple[Any, dict[str, Any], list[Path
 
 def _knapsack_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     given = given_options(arguments)
-    refuse_options(given, TABLE_OPTIONS, "is for a table of actions, not a knapsack")
+    for_tables = (option for option in TABLE_OPTIONS if option != "value")
+    refuse_options(given, for_tables, "is for a table of actions, not a knapsack")
     settings = model_settings(arguments)
+    if "value" in given:
+        settings["value"] = preferences.value_model(given["value"])
     if "scale" in given:
         settings["scale"] = _numbers(given["scale"]) if "=" in given["scale"] else given["scale"]
     keys = {"minimize": "minimize", "restrict": "restrictions"}
@@ -163,8 +166,6 @@ def _numbers(text: str) -> Any:
 
 
 def _finish(dialogue: ml.Elicitation, arguments: argparse.Namespace) -> None:
-    from marginlab.preferences import display
-
     with ml.progress():
         result = dialogue.to_dict() if arguments.json else elicitation.result_sections(dialogue)
     if dialogue.autosave is not None and dialogue.history:
@@ -173,7 +174,7 @@ def _finish(dialogue: ml.Elicitation, arguments: argparse.Namespace) -> None:
     if isinstance(result, dict):
         print_json(result)
     else:
-        print(display.text_of(result))
+        print(preferences.display.text_of(result))
     if arguments.report and arguments.simulate:
         title = arguments.title or "The recommended action"
         arguments.title = f"{title} (for a simulated decision maker)"
