@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .cones import on_faces
+from .cone_faces import on_faces
 from .polish import active_limits
 from .problem_class import compressed
 from .program import Entries, Indices, Mask, Program, Vector, joined, totals, where

@@ -12,7 +12,7 @@ from scipy.linalg import lapack
 
 from marginlab_models import is_late
 
-from .cones import normal_duals, tangent_program
+from .cone_faces import normal_duals, tangent_program
 from .program import Entries, Mask, Program, Vector, totals
 from .scaling import Units
 from .verify import Check, check, reduced_costs

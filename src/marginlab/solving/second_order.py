@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from .problem_class import is_semidefinite
-from .program import Entries, Program, joined
+from .program import Entries, Program, joined, totals
 from .scaling import Units
 from .verify import TOLERANCE, Check, check
 
@@ -33,10 +33,8 @@ def is_no_minimum(program: Program, units: Units, point: Check) -> bool:
     normals, H = J.csr(m + n, n)[tight], H.csr(n, n)
     # The usual case is settled by one sparse factorisation, far sooner than by a null space.
     size = np.abs(H.data).max(initial=1.0)
-    lengths = np.sqrt(normals.power(2).sum(axis=1))
-    across = (
-        sparse.diags_array(1 / np.maximum(lengths, 1e-150), shape=(len(lengths),) * 2) @ normals
-    )
+    across, lengths = normals.copy(), np.sqrt(totals(J.row, J.value**2, m + n))[tight]
+    across.data /= np.maximum(lengths, 1e-150).repeat(np.diff(across.indptr))
     margin = (_PROBE + TOLERANCE * size) * sparse.eye_array(n)
     stiffened = (H + _STIFF * size * (across.T @ across) - margin).tocoo()
     if is_semidefinite(Entries(stiffened.row.astype(np.intp), stiffened.col, stiffened.data), 1, n):
