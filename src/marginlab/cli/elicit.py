@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import inspect
 import sys
 from pathlib import Path
 from typing import Any
@@ -127,6 +128,9 @@ def _read(arguments: argparse.Namespace) -> tuple[Any, dict[str, Any], list[Path
         return None, _knapsack_settings(arguments), []
     if arguments.capacity is None and not multiobjective.is_knapsack(path, **reading):
         loaded = load_problem(path, arguments)
+        taken = inspect.signature(ml.Elicitation).parameters
+        if keys := [key for key in loaded.settings if key not in taken]:
+            raise ml.InputError(f"A dialogue has no {keys[0]}, so leave it out of [fit].")
         return loaded.problem, loaded.settings, loaded.inputs
 
     capacity = _numbers(arguments.capacity) if arguments.capacity else None

@@ -76,6 +76,7 @@ def solve_with_integers(problem: RowProgram, how: SolveOptions, shortest: Indice
         problem_class=master.problem_class,
         bound=bound,
         gap=(objective - bound) / max(abs(objective), SMALL_OBJECTIVE),
+        nodes=search.nodes,
         point=point and replace(point, y=None),
         solver_seconds=search.seconds,
     )
@@ -88,6 +89,7 @@ class _Search:
         self.planes: list[tuple[Vector, float]] = []
         self.best: Answer | None = None
         self.bound, self.seen = -np.inf, set[bytes]()
+        self.nodes = 0
 
     def convex(
         self, problem: RowProgram, shortest: Indices | None = None, start: Kept | None = None
@@ -131,6 +133,7 @@ class _Search:
             assembly.add_costs(cost, np.array([unit]))
         solution = self.how.solve(assembly.program())
         self.seconds += solution.solver_seconds
+        self.nodes += solution.nodes or 0
         point, size = solution.point, self.problem.base.columns
         return Answer(solution, batches, np.zeros(0) if point is None else point.x[:size])
 
