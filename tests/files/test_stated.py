@@ -206,3 +206,22 @@ def test_formulas_that_were_never_calculated(tmp_path):
     book.save(path)
     with pytest.raises(ml.InputError, match="never calculated"):
         ml.read_table(path, missing=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "index"),
+    [
+        ("x,y\n0.6,0.4\n7,9\n8,6\n", False),
+        ("x,y,z\n250,16,3\n200,18,5\n50%,30%,20%\nmin,max,max\n", False),
+        ("van,x,y,z\nwagi,0.5,0.3,0.2\na,250,16,3\nb,200,18,5\n", True),
+    ],
+)
+def test_a_row_of_weights_needs_no_label_to_be_noticed(text, index, tmp_path):
+    (path := tmp_path / "t.csv").write_text(text)
+    with pytest.raises(ml.InputError, match=r"line [24]: this looks like a row of weights"):
+        ml.read_table(path, index=index)
+
+
+def test_scores_that_are_shares_are_no_weights(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x,y\n0.6,0.4\n0.3,0.7\n0.9,0.5\n")
+    assert ml.read_table(path, index=False)["x"].tolist() == [0.6, 0.3, 0.9]

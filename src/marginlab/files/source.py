@@ -20,7 +20,7 @@ MAX_TEXT_BYTES = 200_000_000
 
 # Unicode, and the code pages in which Windows saves text. Rarer ones would win by chance.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)),
     *("gb18030", "big5"),
 )
