@@ -51,7 +51,7 @@ def read_choices(
             raise InputError("Give only one of chosen, rank_column and grade_column.")
         name = files.match_names([spec["grade_column"]], frame.columns, "column")[0]
         if frame[name].dtype.kind == "f" and not frame[name].dropna().isin([0, 1]).all():
-            roles["rank"], frame[name] = name, -frame[name]
+            roles["rank"], frame[name] = name, frame[name].rank(method="dense", ascending=False)
         else:
             roles["chosen"] = name
     how = {"ignore": spec.get("ignore", ()), "differences": spec.get("differences", False)}

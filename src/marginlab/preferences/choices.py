@@ -13,29 +13,28 @@ from marginlab.files import match_names, name_key, quoted, read_table
 from marginlab.solving import Indices, Mask, Vector
 
 from .arguments import as_labels, as_names, known_names
+from .choice_columns import (
+    counts_rows,
+    is_numbering,
+    labels_offers,
+    may_name_people,
+    separates_rankings,
+)
 from .choice_sets import statements_within_sets
 from .criteria import as_table, check_unique
 from .problem import DecisionProblem
 from .rankings import is_preflib, rankings_problem
+from .value import Linear
 from .wide_form import WideForm, label_key
 
-_YES = {"1", "true", "t", "yes", "y", "x", "✓", "chosen", "ja", "wahr", "oui", "vrai", "sí", "ναι"}
-_NO = {
-    "0",
-    "-1",
-    "false",
-    "f",
-    "no",
-    "n",
-    "-",
-    "not chosen",
-    "nein",
-    "falsch",
-    "non",
-    "faux",
-    "όχι",
+_YES = {
+    *("1", "true", "t", "yes", "y", "x", "✓", "chosen", "selected"),
+    *("ja", "wahr", "oui", "vrai", "sí", "ναι"),
 }
-_OFFER_HEADING = re.compile(r"(alt|alternative|concept|offer|option)[ _.]?(id|no|nr|number)?")
+_NO = {
+    *("0", "-1", "false", "f", "no", "n", "-", "not chosen", "not selected"),
+    *("nein", "falsch", "non", "faux", "όχι"),
+}
 #: The arguments whose columns hold labels, which a file's reader must leave as text.
 LABEL_COLUMNS = ("choice_set", "chosen", "respondent", "offer", "available")
 
@@ -107,7 +106,7 @@ def choice_problem(
         raise InputError("Name either the column of what was chosen (chosen), or of ranks (rank).")
     if isinstance(data, str | PathLike):
         data = read_table(data, index=False, missing=True, text=label_columns(roles, ignore))
-    return _Choices(as_table(data), roles, as_names(ignore), differences).problem(settings)
+    return _Choices(as_table(data), roles, as_names(ignore), differences, settings).problem()
 
 
 def label_columns(roles: dict[str, Any], ignore: Any) -> Any:
@@ -121,14 +120,19 @@ class _Choices:
     """The data with a row for each offer, and each row's set and respondent."""
 
     def __init__(
-        self, frame: pd.DataFrame, roles: dict[str, Any], ignore: list[Any], differences: bool
+        self,
+        frame: pd.DataFrame,
+        roles: dict[str, Any],
+        ignore: list[Any],
+        differences: bool,
+        settings: dict[str, Any],
     ) -> None:
         check_unique(frame.columns, "columns")
         if frame.empty:
             raise InputError("The choice data has no rows.")
         if set(map(name_key, frame.index.names)) & set(map(name_key, roles.values())):
             frame = frame.reset_index()
-        self.table, self.roles = frame, roles
+        self.table, self.roles, self.settings = frame, roles, settings
         self.wide: tuple[WideForm, Hashable] | None = None
         self.remarks: list[str] = list(frame.attrs.get("remarks", ()))
         self.minimized = list(frame.attrs.get("minimize", ()))
@@ -179,15 +183,27 @@ class _Choices:
     def _from_differences(self) -> None:
         if self.outcome != "chosen" or not _is_one_row_a_set(self.sets):
             raise InputError("Differences need a row for each pair, and its column `chosen`.")
+        is_linear = isinstance(self.settings.get("value") or Linear(), Linear)
+        if not is_linear or any(as_names(self.settings.get(k)) for k in ("nominal", "ordinal")):
+            raise InputError(
+                "Differences serve only a weighted sum of numbers. Levels, curves and capacities "
+                "need each offer's own scores."
+            )
         name = self._column("chosen").name
         if (empty := as_labels(self.table[name])[0] < 0).any():
             raise InputError(f"{self._set_of(empty.argmax())} has no choice.")
         won, second = self._flags("chosen"), np.arange(2 * len(self.table)) % 2 == 1
-        own = {self._column(role).name for role in self.roles}
+        own, declared = {self._column(role).name for role in self.roles}, self._declared()
+        scores = [
+            column
+            for column, cells in self.table.select_dtypes(["number", "bool"]).items()
+            if column not in own
+            and (column in declared or not counts_rows(cells, self.people and self.people[0]))
+        ]
         self._keep(self.rows.repeat(2))
         self.table = self.table.iloc[self.rows].reset_index(drop=True)
-        for column in self.table.select_dtypes("number").columns.difference(own):
-            self.table[column] = self.table[column].mask(second, 0)
+        for column in scores:
+            self.table[column] = self.table[column].astype(float).mask(second, 0)
         self.table[name] = won.repeat(2) != second
 
     def _from_wide(self, has_outcome: bool, ignore: list[Any]) -> None:
@@ -269,7 +285,7 @@ class _Choices:
         if role == "weight":
             wrong = ~(np.isfinite(numbers) & (numbers > 0)) | self._varies(numbers)
         else:
-            wrong = ~np.isfinite(numbers) & cells.notna().to_numpy()
+            wrong = ~(np.isfinite(numbers) & (numbers >= 1)) & cells.notna().to_numpy()
         if wrong.any():
             raise InputError(
                 f"{self._set_of(wrong.argmax())} has {_cell(cells, wrong.argmax())} in column "
@@ -277,17 +293,35 @@ class _Choices:
             )
         return numbers
 
-    def _criteria(self, settings: dict[str, Any]) -> list[Hashable]:
+    def _declared(self) -> set[Hashable]:
+        """The columns that the settings speak of as criteria."""
+        lists = [self.settings.get(key) for key in ("minimize", "free", "nominal", "ordinal")]
+        return {n for names in lists for n in known_names(names, self.table.columns, "criterion")}
+
+    def _ranks(self) -> Vector:
+        ranks = self._numbers("rank", "ranks from 1, the best, or be empty")
+        if not pd.DataFrame({"set": self.sets, "rank": ranks}).dropna().duplicated().any():
+            return ranks
+        # Equal ranks are ties, unless several rankings were taken for one.
+        known = self._declared() | {self._column(role).name for role in self.roles}
+        advice = "Name the columns of the respondent (--respondent) and the set (--choice-set)."
+        for name, cells in self.table.drop(columns=list(known)).items():
+            offers = pd.DataFrame({"set": self.sets, "offer": cells.to_numpy()})
+            if labels_offers(name) and (twice := offers.duplicated()).any():
+                k = twice.argmax()
+                raise InputError(f"{self._set_of(k)} ranks {_cell(cells, k)} twice. {advice}")
+            if separates_rankings(cells, self.sets, ranks):
+                raise InputError(f"The ranks start again for each {name!r}. {advice}")
+        return ranks
+
+    def _criteria(self) -> list[Hashable]:
         """All columns but those with a role, and those that cannot be meant as criteria."""
-        lists = [settings.get(key) for key in ("minimize", "free", "nominal", "ordinal")]
-        declared = {
-            n for names in lists for n in known_names(names, self.table.columns, "criterion")
-        }
+        declared = self._declared()
         roles = {self._column(role).name: role for role in self.roles}
         if wrong := [name for name in declared if roles.get(name, "offer") != "offer"]:
             raise InputError(f"{wrong[0]!r} is the column for {roles[wrong[0]]}, not a criterion.")
-        place, left_out = pd.Series(self.sets).groupby(self.sets).cumcount(), dict[str, list[str]]()
-        names = []
+        place = pd.Series(self.sets).groupby(self.sets).cumcount().to_numpy()
+        names, left_out = [], dict[str, list[str]]()
         for k, (name, cells) in enumerate(self.table.items()):
             if name in declared:
                 names.append(name)
@@ -295,7 +329,13 @@ class _Choices:
                 continue
             elif not self._varies(cells).any():
                 left_out.setdefault("the same within each choice set", []).append(str(name))
-            elif not self.wide and _is_numbering(cells, place, k == 0):
+                groups_sets = 1 < cells.nunique() <= self.sets.max()
+                if not self.people and groups_sets and may_name_people(name):
+                    self.remarks.append(
+                        f"If {name!r} names who chose, give it as the respondent (--respondent). "
+                        "Otherwise the sets count as independent, and intervals are too narrow."
+                    )
+            elif not self.wide and is_numbering(cells, place, k == 0):
                 left_out.setdefault("labels of the rows or offers", []).append(str(name))
             else:
                 names.append(name)
@@ -317,17 +357,14 @@ class _Choices:
         texts = [map(str, part.tolist()) for part in (*parts, place)]
         return pd.Index(list(map("/".join, zip(*texts, strict=True))), name="offer")
 
-    def problem(self, settings: dict[str, Any]) -> ChoiceProblem:
-        if self.outcome == "chosen":
-            merit = self._chosen().astype(float)
-        else:
-            merit = -self._numbers("rank", "numbers")
+    def problem(self) -> ChoiceProblem:
+        merit = self._chosen().astype(float) if self.outcome == "chosen" else -self._ranks()
         weights = (
             self._numbers("weight", "one number above 0 for each set")
             if "weight" in self.roles
             else None
         )
-        names, actions = self._criteria(settings), self._action_names()
+        names, actions = self._criteria(), self._action_names()
         offered = (
             self._flags("available") if "available" in self.roles else np.ones(len(merit), bool)
         )
@@ -348,7 +385,7 @@ class _Choices:
             self.people and (self.people[0][self.rows], self.people[1]),
             None if weights is None else weights[offered],
         )
-        problem = ChoiceProblem(table, statements, **settings)
+        problem = ChoiceProblem(table, statements, **self.settings)
         problem.remarks, problem._wide = self.remarks, self.wide
         return problem
 
@@ -359,18 +396,3 @@ def _cell(cells: pd.Series | pd.Index, k: Any) -> str:
 
 def _is_one_row_a_set(sets: Indices) -> bool:
     return sets.max(initial=-1) + 1 == len(sets)
-
-
-def _is_numbering(cells: pd.Series, place: pd.Series, is_first: bool) -> bool:
-    """Whether a column labels each set's offers, counts the rows, or is first and names them."""
-    if _OFFER_HEADING.fullmatch(name_key(cells.name)):
-        return True
-    if cells.dtype.kind not in "fiu":
-        return is_first and cells.is_unique
-    numbers = cells.to_numpy(float, na_value=np.nan)
-    in_order = np.sort(numbers)
-    counts_rows = (np.diff(in_order) == 1).all() and (is_first or in_order[0] in (0, 1))
-    rises = (
-        is_first and (np.diff(numbers) > 0).all() and not (numbers % 1).any() and len(cells) > 20
-    )
-    return bool(counts_rows or rises or (numbers == place + 1).all())

@@ -114,16 +114,25 @@ class Criteria:
                 f"{kind}. Give it a direction, or leave it out."
             )
 
-    def with_gaps_filled(self, table: pd.DataFrame, upper: Any) -> tuple[pd.DataFrame, Any]:
-        """Lower and upper ends, between which a missing score spans its column's range."""
+    def with_gaps_filled(
+        self, table: pd.DataFrame, upper: Any, known: Vector | None = None
+    ) -> tuple[pd.DataFrame, Any]:
+        """Lower and upper ends, between which a missing score spans the ``known`` scores' range.
+
+        By default those are the table's own.
+        """
         low, high = self.interval_scores(table, upper, gaps=True)
         if not np.isnan(low).any() and not np.isnan(high).any():
             return table, upper
-        known = np.vstack([low, high])
+        known = np.vstack([low, high]) if known is None else known
+        if (empty := np.isnan(known).all(axis=0)).any():
+            raise InputError(
+                f"The score of {_cell(table, 0, self.names[empty.argmax()])} is missing."
+            )
         ends = []
         for scores, extreme in ((low, np.fmin), (high, np.fmax)):
             filled = np.where(np.isnan(scores), extreme.reduce(known), scores)
-            ends.append(pd.DataFrame(filled, table.index, table.columns))
+            ends.append(pd.DataFrame(filled, table.index, self.names))
             for name, levels in self.levels.items():
                 ends[-1][name] = ends[-1][name].map(dict(enumerate(levels)))
         return ends[0], ends[1]
@@ -138,11 +147,11 @@ class Criteria:
         # The sum is the quick test, but it can also overflow.
         if np.isfinite(scores.sum()):
             return scores
-        wrong = np.isinf(scores) | np.isnan(scores).all(axis=0) if gaps else ~np.isfinite(scores)
+        wrong = np.isinf(scores) if gaps else ~np.isfinite(scores)
         if wrong.any():
             i, j = np.argwhere(wrong)[0]
             fault = "missing" if np.isnan(scores[i, j]) else "infinite"
-            if fault == "missing" and j not in self.undirected and not gaps:
+            if fault == "missing" and j not in self.undirected:
                 fault += '. With missing="range" (--missing range) it spans its column\'s range'
             raise InputError(f"The score of {_cell(table, i, self.names[j])} is {fault}.")
         return scores

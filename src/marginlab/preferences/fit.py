@@ -66,6 +66,11 @@ class WeightsFit(ValueFunction, Shown):
         return self.spec.C
 
     @property
+    def is_survey(self) -> bool:
+        """Whether hit rates and trade-offs say more about this fit than its ranking does."""
+        return self.problem.is_survey or (self.C is not None and self.problem.repeats_offers)
+
+    @property
     def solution(self) -> Solution:
         return self.result.solution
 

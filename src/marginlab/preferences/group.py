@@ -74,6 +74,8 @@ def learn_group(
     E = problem.midpoints[said.ties[:, 0]] - problem.midpoints[said.ties[:, 1]]
     with limited_to(time_limit):
         found = _heterogeneity(problem, D, E, times, C)
+    settings: dict[str, Any] = {"loss": loss, "C": C, "S": S, "solver": solver, "options": options}
+    settings |= {"time_limit": time_limit, "edit": edit, "formulation": formulation}
     S = pd.DataFrame(2 / C * found.covariance, names, names) if S is None else _by_name(S, names)
     # Respondents who stated nothing have no weights in the model.
     people = np.unique(np.r_[said.pair_people, said.tie_people])
@@ -88,16 +90,9 @@ def learn_group(
         arguments["indifferent_respondents"] = labels[said.tie_people]
     members = [(i, j) for i in labels[people].tolist() for j in names]
 
-    def build(_: list[Any]) -> Any:
-        frame = pd.DataFrame(D, columns=list(names), copy=False)
-        model = (formulation or group_margin)(frame, labels[said.pair_people], **arguments)
-        for member, value in zip(members, found.weights[people].ravel().tolist(), strict=True):
-            if model.w[member].value is None:  # a start for Newton's method
-                model.w[member].set_value(value, skip_validation=True)
-        if edit is not None:
-            apply_edit(edit, model)
-        return model
-
+    frame = pd.DataFrame(D, columns=list(names), copy=False)
+    builder = partial(formulation or group_margin, frame, labels[said.pair_people], **arguments)
+    build = partial(_build, builder, members, found.weights[people], edit)
     result = solve_model(build, lambda model, _: (model.w, members), how)
     result.solution.require_optimal("the group's model")
     consensus = np.array([result.model.consensus.w[j].value for j in names], float)
@@ -107,17 +102,18 @@ def learn_group(
         raise ZeroWeights(
             "Every respondent's weights are all zero. Check the criteria's directions."
         )
-    settings: dict[str, Any] = {
-        "loss": loss,
-        "C": C,
-        "solver": solver,
-        "time_limit": time_limit,
-        "options": options,
-    }
-    settings |= {"edit": edit, "formulation": formulation}
-    return GroupFit(
-        problem, result, W, consensus, S, found.weights, partial(learn_group, **settings)
-    )
+    refit = partial(learn_group, **settings)
+    return GroupFit(problem, result, W, consensus, S, found.weights, refit, build)
+
+
+def _build(builder: Callable[[], Any], members: list[Any], start: Vector, edit: Any, _: Any) -> Any:
+    model = builder()
+    for member, value in zip(members, start.ravel().tolist(), strict=True):
+        if model.w[member].value is None:  # a start for Newton's method
+            model.w[member].set_value(value, skip_validation=True)
+    if edit is not None:
+        apply_edit(edit, model)
+    return model
 
 
 def _check_group(problem: DecisionProblem) -> None:
@@ -172,8 +168,5 @@ def _heterogeneity(
 
 def _cone(problem: DecisionProblem) -> Cone:
     """Only differences between a nominal criterion's levels matter, so 0 need not bound them."""
-    encoding, criteria = problem.encoding, problem.criteria
-    if problem.restrictions or not criteria.nominal:
-        return problem.cone
-    owners = zip(encoding.names, encoding.owner, strict=True)
-    return problem.cone.free(*(name for name, j in owners if criteria.names[j] in criteria.nominal))
+    names = [problem.encoding.names[k] for own in problem.encoding.nominal_levels for k in own]
+    return problem.cone.free(*names) if names and not problem.restrictions else problem.cone

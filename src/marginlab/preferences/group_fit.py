@@ -10,14 +10,16 @@ import pandas as pd
 from scipy.special import softmax
 
 from marginlab.files import name_key
-from marginlab.reduction import Result, Route
-from marginlab.solving import Solution, Vector
+from marginlab.reduction import Result, Route, restore_model
+from marginlab.solving import Indices, Solution, Vector
 
 from .agreement import hits
 from .arguments import as_labels
+from .criteria import as_table
 from .display import SHOWN, Section, Shown, by_name, by_row, heading
 from .problem import DecisionProblem, midpoints
 from .value import Linear
+from .wide_form import label_key
 
 #: With fewer respondents than this, the spread runs from the least weight to the greatest.
 _ENOUGH_FOR_DECILES = 20
@@ -38,6 +40,7 @@ class GroupFit(Shown):
     #: The weights of the logit model, whose scale turns scores into chances.
     _logit: Vector
     _refit: Callable[[DecisionProblem], "GroupFit"]
+    _build: Callable[[list[Any]], Any]
 
     @property
     def solution(self) -> Solution:
@@ -48,20 +51,20 @@ class GroupFit(Shown):
         """How the model was solved, and why."""
         return self.result.route
 
-    @property
+    @cached_property
     def model(self) -> Any:
         """The whole Pyomo model, with its values."""
+        if self.result.model is None:
+            return restore_model(self._build, self.result)
         return self.result.whole_model()
 
     def __getstate__(self) -> dict[str, Any]:
         # Pyomo models with local rules do not pickle.
-        return vars(self) | {"result": self.result.detached()}
+        state = {name: value for name, value in vars(self).items() if name != "model"}
+        return state | ({} if self.result.model is None else {"result": self.result.detached()})
 
     def _shares(self, W: Vector) -> Vector:
-        encoding, W = self.problem.encoding, W.copy()
-        for name in () if self.problem.restrictions else encoding.criteria.nominal:
-            levels = encoding.owner == encoding.criteria.names.index(name)
-            W[..., levels] -= W[..., levels].min(axis=-1, keepdims=True)
+        encoding, W = self.problem.encoding, self.problem.from_worst_levels(W)
         W[np.abs(W) * self.problem.feature_spans() < _NO_LEAD] = 0.0
         total = np.asarray(encoding.total(W))[..., None]
         return W / np.where(total > 0, total, 1.0)
@@ -126,20 +129,31 @@ class GroupFit(Shown):
         return series.sort_values(ascending=False, kind="stable")
 
     def score(self, table: pd.DataFrame) -> pd.Series:
-        """Each row's value under its respondent's weights, by their column in the data.
+        """Each row's value under its respondent's weights, by their column or index level.
 
         A new respondent gets the consensus, as do all rows if that column is absent.
         """
-        table, labels = self.problem.offers_in(table), self.weights.index
-        W = np.vstack([self.weights, self.consensus])
+        table, title = as_table(table), name_key(self.weights.index.name)
+        for level in table.index.names:
+            if name_key(level) == title and title not in map(name_key, table):
+                table = table.assign(**{str(level): table.index.get_level_values(level)})
+        table, W = self.problem.offers_in(table), np.vstack([self.weights, self.consensus])
         rows = np.full(len(table), -1)
         for name, cells in table.items():
-            if name_key(name) == name_key(labels.name):
-                codes, found = as_labels(cells)
-                known = {name_key(label): k for k, label in enumerate(labels)}
-                rows = np.array([*(known.get(name_key(n), -1) for n in found), -1])[codes]
+            if name_key(name) == title:
+                rows = self._rows_of(cells)
         features = midpoints(self.problem.encode(table)) + self.problem.encoding.offset
         return pd.Series((features * W[rows]).sum(axis=1), table.index, name="score")
+
+    def _rows_of(self, respondents: pd.Series) -> Indices:
+        """Each one's position, or −1. A reader may have turned "007" into 7."""
+        labels, (codes, found) = self.weights.index, as_labels(respondents)
+        known = {name_key(label): k for k, label in enumerate(labels)}
+        as_numbers = {label_key(label): k for k, label in enumerate(labels)}
+        if len(as_numbers) < len(known):
+            as_numbers = {}
+        rows = [known.get(name_key(n), as_numbers.get(label_key(n), -1)) for n in found]
+        return np.array([*rows, -1])[codes]
 
     def shares(self, offers: pd.DataFrame) -> pd.Series:
         """The share of the respondents who would choose each of these offers, by a logit rule."""

@@ -27,6 +27,9 @@ from .statements import (
 )
 from .value import Linear, ValueModel
 
+#: One person's statements seldom fall into this many separate sets.
+_MANY_SETS = 20
+
 
 class DecisionProblem:
     """Actions scored on criteria, and statements about which are better.
@@ -36,7 +39,8 @@ class DecisionProblem:
 
     Args:
         table: A row for each action, named by the index, and a column for each criterion.
-        prefer: Pairs of labels, the better action first; also a K × 2 array or DataFrame.
+        prefer: Pairs of labels, the better action first; also a K × 2 array, or a DataFrame, whose
+            headings may say otherwise, as "worse", "better" do.
         ranking: Ranks by action, 1 the best, where equal ranks are indifferent. Or a list from the
             best action down.
         grades: Grades by action, higher better, where equal grades say nothing.
@@ -95,7 +99,7 @@ class DecisionProblem:
         missing: str | None = None,
     ) -> None:
         self.table, self.upper = as_table(table), upper
-        self.grades = grades
+        self.grades, self.missing = grades, missing
         self.actions: pd.Index = self.table.index
         check_unique(self.actions, "actions")
         criteria = Criteria.of(self.table, minimize, ordinal, free, nominal)
@@ -194,6 +198,33 @@ class DecisionProblem:
         seen_by[said.pairs] = said.pair_people[:, None]
         return bool((seen_by[said.pairs] == said.pair_people[:, None]).all())
 
+    @property
+    def repeats_offers(self) -> bool:
+        """Whether the pairs form many separate sets, in which the same offers recur by other names.
+
+        Such is a survey that names no respondents.
+        """
+        pairs, count = self.statements.pairs, len(self.actions)
+        if self.statements.orders or len(np.unique(pairs)) < max(count, 2 * _MANY_SETS):
+            return False
+        from scipy.sparse import coo_array, csgraph
+
+        graph = coo_array((np.ones(len(pairs)), tuple(pairs.T)), (count, count))
+        sets = csgraph.connected_components(graph, directed=False)[1]
+        if np.bincount(sets).max() * _MANY_SETS > count:
+            return False
+        return bool(pd.DataFrame(self.midpoints).duplicated(keep=False).mean() > 0.5)
+
+    def from_worst_levels(self, weights: Vector) -> Vector:
+        """A copy in which each nominal criterion's worst level has 0, which changes no lead.
+
+        A restriction speaks of shares, which that would change, so with any they stay as they are.
+        """
+        weights = weights.copy()
+        for levels in () if self.restrictions else self.encoding.nominal_levels:
+            weights[..., levels] -= weights[..., levels].min(axis=-1, keepdims=True)
+        return weights
+
     def offers_in(self, table: pd.DataFrame) -> pd.DataFrame:
         """Further data in the form of this problem's own, with a row for each action."""
         return as_table(table)
@@ -220,6 +251,9 @@ class DecisionProblem:
 
     def encode(self, table: pd.DataFrame, upper: pd.DataFrame | None = None) -> Features:
         """The features of other actions, on the ranges that were fitted here."""
+        if self.missing is not None:
+            known = np.vstack(self.criteria.interval_scores(self.table, self.upper))
+            table, upper = self.criteria.with_gaps_filled(table, upper, known)
         return self._encoded(*self.criteria.interval_scores(table, upper))
 
     def _encoded(self, low: Vector, high: Vector) -> Features:

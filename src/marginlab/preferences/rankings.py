@@ -17,6 +17,7 @@ from marginlab.errors import InputError
 from .arguments import as_labels, known_names
 from .choice_sets import check_pair_count, statements_within_sets
 from .criteria import as_table, check_unique, positions
+from .headings import places_of
 from .problem import DecisionProblem
 from .statements import pair_columns
 
@@ -48,7 +49,8 @@ def rankings_problem(
         if is_preflib(rankings):
             names, votes = read_preflib(rankings)
             # A table may name its rows by the file's numbers.
-            if set(map(str, names.index)) <= set(map(files.name_key, table.index)):
+            rows = set(map(files.name_key, table.index))
+            if set(map(str, names.index)) <= rows and not set(map(files.name_key, names)) <= rows:
                 names = pd.Series(names.index, names.index)
         else:
             names, votes = None, _votes_in_table(rankings, table.index, roles)
@@ -155,10 +157,11 @@ def _votes_in_table(source: Any, actions: pd.Index, roles: dict[str, Any]) -> pd
         by_action = any(are_actions([name]) for name in frame)
         if by_action and are_actions(cells):
             raise InputError(
-                "The rankings' headings and cells could both be actions. Give a row for each "
-                "respondent, offer and rank, or name the actions by more than a number."
+                "The rankings' headings and cells could both be actions. Add a header if it is "
+                "missing. Else give a row for each respondent, offer and rank, or name the actions "
+                "by more than a number."
             )
-        heads = np.tile(frame.columns if by_action else np.arange(count), len(frame))
+        heads = np.tile(frame.columns if by_action else places_of(list(frame.columns)), len(frame))
         offers, ranks = (heads, cells) if by_action else (cells, heads)
         votes = pd.DataFrame(
             {"respondent": frame.index.repeat(count), "offer": offers, "rank": ranks}
@@ -168,10 +171,10 @@ def _votes_in_table(source: Any, actions: pd.Index, roles: dict[str, Any]) -> pd
     texts = votes["rank"].astype(str).str.replace(",", ".")
     ranks = pd.to_numeric(texts, errors="coerce")
     # A row of totals, or ratings given for ranks, mostly shows here.
-    if (wrong := ~ranks.between(0, len(actions))).any():
+    if (wrong := ~ranks.between(1, len(actions))).any():
         who, what, rank = map(files.quoted, votes[wrong][list(usual)].astype(object).iloc[0])
         raise InputError(
             f"Respondent {who} gives {what} the rank {rank}, which must be a number from 1 to "
-            f"{len(actions):,}."
+            f"{len(actions):,}. Leave it empty if it was not ranked."
         )
     return votes.assign(rank=ranks)

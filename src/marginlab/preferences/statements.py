@@ -16,11 +16,12 @@ from marginlab.solving import Indices, Vector
 
 from .arguments import as_labels, as_names
 from .criteria import positions
+from .headings import better_side
 
 Family = PairRows | OrderedRows
 #: The kinds of statement, as ``Statements._split`` numbers them. Order k is ``_ORDERS + k``.
 _PAIRS, _TIES, _ORDERS = range(3)
-_RESPONDENT_HEADINGS = {"respondent", "person", "member", "judge", "expert", "voter", "user", "who"}
+RESPONDENT_HEADINGS = {"respondent", "person", "member", "judge", "expert", "voter", "user", "who"}
 _WEIGHT_HEADINGS = {"weight", "count", "times", "frequency", "votes"}
 
 
@@ -234,7 +235,7 @@ def read_respondents(prefer: Any, indifferent: Any, pairs: int, ties: int) -> tu
 def pair_columns(headings: Iterable[Any], respondent: Any = None, weight: Any = None) -> list[Any]:
     """Which headings of a table of pairs are its respondent's and its weight's, or None."""
     headings, found = list(headings), []
-    for named, usual in ((respondent, _RESPONDENT_HEADINGS), (weight, _WEIGHT_HEADINGS)):
+    for named, usual in ((respondent, RESPONDENT_HEADINGS), (weight, _WEIGHT_HEADINGS)):
         if named is not None:
             found += match_names([named], headings, "column of the pairs")
         else:
@@ -287,7 +288,11 @@ def read_pairs(actions: pd.Index, given: Any, what: str) -> Indices:
                 f"{what} must have two columns of actions, not shape {given.shape}. Any others "
                 "must be headed 'respondent' and 'weight'."
             )
-        columns = [given.iloc[:, k] for k in (0, 1)] if isinstance(given, pd.DataFrame) else given.T
+        if isinstance(given, pd.DataFrame):
+            order = (1, 0) if what == "prefer" and better_side(given.columns) > 0 else (0, 1)
+            columns = [given.iloc[:, k] for k in order]
+        else:
+            columns = list(given.T)
         rows = np.array([positions(column, actions) for column in columns]).T
     else:
         pairs = [given] if isinstance(given, str) else list(given)

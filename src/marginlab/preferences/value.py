@@ -41,6 +41,12 @@ class Encoding(ABC):
     def importance(self) -> Vector:
         """A row for each criterion: its importance as a combination of the weights."""
 
+    @cached_property
+    def nominal_levels(self) -> list[Indices]:
+        """For each nominal criterion, the positions of its levels' weights."""
+        names = self.criteria.names
+        return [np.flatnonzero(self.owner == names.index(name)) for name in self.criteria.nominal]
+
     def importance_of(self, weights: Vector) -> Vector:
         """By criterion, for one ω or a row of them each. It is how far an undirected one ranges."""
         found = weights @ self.importance.T
