@@ -27,6 +27,7 @@ from marginlab.preferences import (
 )
 from marginlab.solving import Vector, deadline_after
 
+from . import share_ranges
 from .acceptability import SampledScores
 from .polytope import Polytope
 from .potential_optimality import can_be_best
@@ -108,30 +109,33 @@ class Robustness(display.Shown):
     @_result
     def weight_ranges(self) -> pd.DataFrame:
         """Each weight's ``min`` and ``max`` share. An end may be approached but never reached."""
-        return display.ranges_table(Polytope.of(self.problem).ranges(), self.problem.encoding.names)
+        return display.ranges_table(
+            share_ranges.weight_ranges(self.problem), self.problem.encoding.names
+        )
 
     @_result
     def importance_ranges(self) -> pd.DataFrame:
-        """The same for each criterion's weight, the rise of its curve or its Shapley value.
-
-        For a nominal criterion it bounds the total of its levels' weights.
-        """
-        importance, names = self.problem.encoding.importance, self.problem.criteria.names
-        if isinstance(self.problem.value, Linear):
-            return display.ranges_table(importance @ self.weight_ranges.to_numpy(), names)
-        return display.ranges_table(Polytope.of(self.problem).ranges(importance), names)
+        """The same for each criterion's weight, the rise of its curve or its Shapley value."""
+        ranges = share_ranges.importance_ranges(self.problem, lambda: self.weight_ranges.to_numpy())
+        return display.ranges_table(ranges, self.problem.criteria.names)
 
     @_result
     def can_be_best(self) -> list[Hashable]:
         """The actions that some compatible weights put first, alone or tied. This is exact."""
-        box = self.weight_ranges.to_numpy()
+        # The oracle's weights need not give a nominal criterion's worst level 0.
+        is_nominal = self.problem.criteria.nominal
+        box = Polytope.of(self.problem).ranges() if is_nominal else self.weight_ranges.to_numpy()
         return self.problem.actions[can_be_best(self._oracle(), box)].tolist()
 
     @_result
     def sampled_weights(self) -> pd.DataFrame:
         """Uniform draws from the compatible weights."""
         names = list(self.problem.encoding.names)
-        return pd.DataFrame(self._sample.weights, columns=names, copy=False)
+        weights = self._sample.weights
+        if self.problem.criteria.nominal:
+            weights = self.problem.from_worst_levels(weights)
+            weights /= weights.sum(axis=1, keepdims=True)
+        return pd.DataFrame(weights, columns=names, copy=False)
 
     @_result
     def rank_acceptability(self) -> pd.DataFrame:

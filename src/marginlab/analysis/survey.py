@@ -1,6 +1,7 @@
 """``analyse_survey``: the held-out hit rate, trade-offs and predicted shares, with intervals."""
 
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,8 +13,17 @@ from scipy.special import softmax
 
 from marginlab.errors import InputError, SolverError
 from marginlab.files import match_names
-from marginlab.preferences import GroupFit, Linear, WeightsFit, display, hits, midpoints
-from marginlab.solving import Vector
+from marginlab.preferences import (
+    GroupFit,
+    Linear,
+    ModelInstance,
+    WeightsFit,
+    display,
+    hits,
+    midpoints,
+)
+from marginlab.reduction import SolveOptions
+from marginlab.solving import Status, Vector, deadline_after
 
 from .resampling import Bootstrap, bootstrap
 
@@ -136,6 +146,27 @@ class SurveyAnalysis(display.Shown):
         directed = importance.drop([*criteria.free, *criteria.levels])
         return directed.index[directed < 1e-9].tolist()
 
+    @cached_property
+    def against_direction(self) -> list[Hashable]:
+        """The criteria whose weights fall below 0 when all are freed, in a soft weighted sum.
+
+        One wrong direction can give another wrong one a large weight, so zeros miss some.
+        """
+        fit, problem = self.fit, copy(self.fit.problem)
+        is_plain = isinstance(problem.value, Linear) and fit.spec.formulation is None
+        if not (self.held_at_zero and is_plain and fit.C) or problem.restrictions:
+            return []
+        criteria, encoding = problem.criteria, copy(problem.encoding)
+        directed = [n for n in criteria.names if n not in {*criteria.free, *criteria.levels}]
+        problem.encoding, encoding.cone = encoding, encoding.cone.free(*directed)
+        result = ModelInstance(problem, fit.spec).solve(
+            SolveOptions(deadline_after(SURVEY_SECONDS))
+        )
+        if result.solution.status is not Status.OPTIMAL:
+            return []
+        effects = pd.Series(result.x * problem.feature_spans(), list(encoding.names))
+        return [name for name in directed if effects[name] < -1e-6 * effects.abs().sum()]
+
     @property
     def interval_words(self) -> str:
         if self.refits is None:
@@ -150,6 +181,9 @@ class SurveyAnalysis(display.Shown):
         people = self.fit.problem.statements.respondents
         by = "" if people is None else f" by {len(people):,} respondents"
         parts: list[display.Section] = [(f"{self.choices:,} choices{by}.", None)]
+        if against := ", ".join(map(str, self.against_direction)):
+            advice = "That distorts the figures below, so change --minimize, or use --free"
+            parts.append((f"The choices go against the direction of {against}. {advice}.", None))
         if self.hit_rate is None:
             parts.append((f"No choices were held out. {self.why_no_refits}", None))
         else:
@@ -162,7 +196,7 @@ class SurveyAnalysis(display.Shown):
             parts.append((title, self.trade_offs))
         if self.shares is not None:
             parts.append((f"Predicted shares, {self.interval_words}", self.shares))
-        if zero := ", ".join(map(str, self.held_at_zero)):
+        if not against and (zero := ", ".join(map(str, self.held_at_zero))):
             advice = "A wrong direction distorts the other weights too, so try it free (--free)"
             parts.append((f"No weight is on {zero}. {advice}.", None))
         return parts
@@ -175,6 +209,7 @@ class SurveyAnalysis(display.Shown):
             "hit_rate": self.hit_rate,
             "own_hit_rate": self.group and self.group.hit_rate,
             "chance": self.chance,
+            "against_direction": list(map(str, self.against_direction)),
             "unit": None if self.unit is None else str(self.unit),
             **{
                 name: display.by_row(t.dropna(axis=1))

@@ -100,7 +100,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output:
         ml.write_tables(arguments.output, _tables(results), inputs=inputs)
     write_report(
-        results.get("survey") or results.get("group") or results.get("fit"),
+        next(results[name] for name in ("survey", "group", "fit", "robustness") if name in results),
         arguments,
         inputs,
         top=shown,
@@ -124,8 +124,6 @@ def _results(
     if arguments.conflicts:
         results["conflicts"] = ml.conflicts(problem, time_limit=how["time_limit"])
     if arguments.robust and not problem.has_preference:
-        if arguments.report:
-            raise ml.InputError("A report needs a preference to learn from. Try --output instead.")
         return results | {"robustness": ml.robustness(problem, **how)}
     offers = arguments.offers and _read_offers(arguments, problem)
     group = _group(problem, settings) if arguments.group else None
@@ -145,7 +143,7 @@ def _results(
         results["bootstrap"] = ml.bootstrap(fit, **how)
     if group:
         results["group"] = group
-    if is_survey:
+    if is_survey or fit.is_survey:
         given = {"unit": arguments.unit, "offers": offers, "refits": results.get("bootstrap")}
         results = {"survey": ml.analyse_survey(fit, group=group, **given, **how)} | results
     return results

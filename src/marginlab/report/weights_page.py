@@ -64,8 +64,7 @@ def _heaviest(fit: WeightsFit, sure: Certainty) -> dict[str, Any]:
 
 
 def _pictures(fit: WeightsFit, sure: Certainty, top: int) -> dict[str, Any]:
-    problem, robust = fit.problem, sure.robust
-    best = problem.actions[sources.best_first(fit)[: min(top, _GRAPHED)]]
+    problem = fit.problem
     pictures: dict[str, Any] = {
         "weights": plot.weights(fit, sure.ranged, top=max(top, 20)),
         "ranking": plot.ranking(fit, top=top),
@@ -76,6 +75,12 @@ def _pictures(fit: WeightsFit, sure: Certainty, top: int) -> dict[str, Any]:
         pictures["interactions"] = plot.interactions(fit)
     if len(problem.actions[problem.compared]) <= _GRAPHED:
         pictures["graph"] = plot.preference_graph(fit, top=_GRAPHED)
+    return pictures | firmness_pictures(sure, problem.actions[sources.best_first(fit)], top)
+
+
+def firmness_pictures(sure: Certainty, best_first: pd.Index, top: int) -> dict[str, Any]:
+    """The shares of ranks, and the sure comparisons among the leading actions."""
+    robust, best, pictures = sure.robust, best_first[: min(top, _GRAPHED)], {}
     if robust and sure.first is not None:
         pictures["ranks"] = sure.attempt(
             "the shares of ranks", lambda: plot.rank_acceptability(robust, top=top)
