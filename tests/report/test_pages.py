@@ -113,6 +113,10 @@ def test_a_survey_has_bootstrap_ranges_and_a_held_out_share(survey, said):
     fit = fitted(trips, pairs, C=1, minimize=list(trips))
     refits = ml.bootstrap(fit, resamples=20)
     text = said(fit, analyses=[refits])
+    if trips.duplicated().any():  # as offers recur, their ranking would be full of ties
+        assert f"The weights predict {refits.held_out_share:.0%} of held-out choices" in text
+        assert "tie for first" not in text
+        return
     low, high = refits.weight_ranges.loc["price"]
     assert f"on price, the heaviest criterion (likely {low:.0%} to {high:.0%})" in text
     assert f"{refits.held_out_share:.1%} of held-out pairs" in text

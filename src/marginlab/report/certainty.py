@@ -71,15 +71,21 @@ def assess_certainty(fit: WeightsFit, given: Iterable[Any], seed: int, seconds: 
 
     if sure.refits:
         sure.robust, sure.ranged, sure.first = None, sure.refits, first_places(sure.refits)
-    elif robust := sure.robust:
-        if sure.attempt("the weights' ranges", lambda: share_ranges(robust)) is not None:
-            sure.ranged = robust
-        sure.contenders = sure.attempt("the possible winners", lambda: robust.can_be_best)
-        sure.first = sure.attempt("the shares of first places", lambda: robust.best_share)
-        if sure.first is not None and sure.contenders:
-            # An action that can be best is not shown as 0% because no draw happened to pick it.
-            rare = sure.first.index.isin(sure.contenders) & (sure.first == 0)
-            sure.first = sure.first.mask(rare, 1e-6)
+    elif sure.robust:
+        return assess_robustness(sure.robust)
+    return sure
+
+
+def assess_robustness(robust: Robustness) -> Certainty:
+    sure = Certainty(robust)
+    if sure.attempt("the weights' ranges", lambda: share_ranges(robust)) is not None:
+        sure.ranged = robust
+    sure.contenders = sure.attempt("the possible winners", lambda: robust.can_be_best)
+    sure.first = sure.attempt("the shares of first places", lambda: robust.best_share)
+    if sure.first is not None and sure.contenders:
+        # An action that can be best is not shown as 0% because no draw happened to pick it.
+        rare = sure.first.index.isin(sure.contenders) & (sure.first == 0)
+        sure.first = sure.first.mask(rare, 1e-6)
     return sure
 
 

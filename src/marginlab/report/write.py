@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from marginlab.analysis import Bootstrap, Conflicts, SurveyAnalysis, analyse_survey
+from marginlab.analysis import Bootstrap, Conflicts, Robustness, SurveyAnalysis, analyse_survey
 from marginlab.errors import InputError
 from marginlab.files import FilePath, Inputs, as_path, check_output, write_text
 from marginlab.preferences import GroupFit, WeightsFit, as_count, as_seed
@@ -39,7 +39,8 @@ def write_report(
 
     Args:
         result: What ``learn_weights``, ``learn_sorting``, ``learn_group``, ``analyse_survey``,
-            ``conflicts``, ``assess`` or ``pareto_front`` returned, or an Elicitation.
+            ``robustness``, ``conflicts``, ``assess`` or ``pareto_front`` returned, or an
+            Elicitation.
         top: The most rows of a long table or plot.
         analyses: The Robustness or Bootstrap of a fit, if it is at hand. Otherwise the report works
             out the first for a hard margin, and the second for a soft one.
@@ -53,7 +54,7 @@ def write_report(
     deadline_after(seconds)  # a bad limit is refused here, and not noted on the page
 
     # Each page is imported when it is needed, so that weights never pay for scikit-learn.
-    if isinstance(result, WeightsFit) and result.problem.is_survey:
+    if isinstance(result, WeightsFit) and result.is_survey:
         given = [analyses] if isinstance(analyses, Bootstrap) else analyses
         refits = next((analysis for analysis in given if isinstance(analysis, Bootstrap)), None)
         result = analyse_survey(result, refits=refits, seed=seed, time_limit=seconds)
@@ -70,6 +71,10 @@ def write_report(
         from .weights_page import weights_page
 
         page = weights_page(result, assess_certainty(result, analyses, seed, seconds), title, top)
+    elif isinstance(result, Robustness):
+        from .robustness_page import robustness_page
+
+        page = robustness_page(result, title, top)
     elif isinstance(result, Sorting):
         from .sorting_page import sorting_page
 
