@@ -7,6 +7,7 @@ keeps ℓ2 quadratic. Distances between actions or records are measured in the d
 from __future__ import annotations
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Mapping, Sequence, Set
 from copy import copy
@@ -210,7 +211,7 @@ class GroupNorm(Norm):
             factors = dict(zip(self.groups, factors, strict=True))
         given = {} if factors is None else factors
         self.factors = {g: as_positive(s, f"The factor of group {g!r}") for g, s in given.items()}
-        #: Each criterion's weights, where their names do not tell.
+        #: Each criterion's weights, where they are known better than their names tell.
         self.criteria: Groups | None = None
 
     def __repr__(self) -> str:
@@ -344,14 +345,18 @@ def as_groups(groups: Any) -> Groups:
 
 
 def criteria_of(names: Sequence[Hashable], given: Groups | None = None) -> Groups:
-    """Each criterion's weights. Unless given: a set belongs to its members, any other to itself."""
+    """Each criterion's weights. Unless they are given, their names tell.
+
+    A set belongs to its members, and a level "colour=red" or a piece "price[2]" to its criterion.
+    """
     criteria = dict(given or {})
     taken = {j for group in criteria.values() for j in group}
     if unknown := taken.difference(names):
         name = next(iter(unknown))
         raise InputError(f"A criterion has the unknown weight {name!r}. {suggestion(name, names)}")
     for name in (name for name in names if name not in taken):
-        for criterion in name if isinstance(name, Set) else [name]:
+        part = isinstance(name, str) and re.fullmatch(r"(.+?)(=.+|\[.+\])", name)
+        for criterion in name if isinstance(name, Set) else [part[1] if part else name]:
             criteria[criterion] = [*criteria.get(criterion, ()), name]
     return criteria
 

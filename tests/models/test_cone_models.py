@@ -64,6 +64,14 @@ def test_groups_follow_the_criteria():
         ml.learn_weights(paper_problem(), norm=["C2", "C3"])
 
 
+@pytest.mark.parametrize("value", [None, ml.Piecewise(2), ml.Choquet(2)])
+def test_a_builder_finds_the_same_groups_from_the_names_alone(value):
+    problem = paper_problem(value=value, scale="range")
+    model = mm.hard_margin(problem.differences(), cone=problem.cone, norm="group")
+    assert solved(model).objective == pytest.approx(ml.learn_weights(problem, "group").objective)
+    assert len(model.norm.length) == (4 if value else 1)
+
+
 def test_a_classifier_drops_every_set_of_an_idle_attribute():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.random((300, 4)), columns=list("abcd"))

@@ -181,7 +181,7 @@ class Tape:
             check_time()
             # A term in a call passes on each entry of the gradient of each of its arguments.
             term, k = _ranges(self.arity[inner])
-            argument = self.first[inner][term] + k * self.spacing[inner][term]
+            argument: Array = self.first[inner][term] + k * self.spacing[inner][term]
             pair, k = _ranges(starts[argument + 1] - starts[argument])
             term, argument = term[pair], argument[pair]
             source = starts[argument] + k
