@@ -212,6 +212,7 @@ def test_formulas_that_were_never_calculated(tmp_path):
     ("text", "index"),
     [
         ("x,y\n0.6,0.4\n7,9\n8,6\n", False),
+        ("x,y,z\n0.5,0.3,0.2\nmin,max,max\n0.7,0.9,0.1\n0.8,0.6,0.4\n", False),
         ("x,y,z\n250,16,3\n200,18,5\n50%,30%,20%\nmin,max,max\n", False),
         ("van,x,y,z\nwagi,0.5,0.3,0.2\na,250,16,3\nb,200,18,5\n", True),
     ],

@@ -142,7 +142,9 @@ def take_stated(cells: Cells, index: bool | str) -> Stated:
     _refuse_second_table(
         {k: row for k, row in cells.above.items() if k not in taken}, columns, cells
     )
-    _refuse_weights({k: row for k, row in body.items() if k not in taken}, corner, cells.source)
+    _refuse_weights(
+        {k: row for k, row in body.items() if k not in taken}, corner, stated, cells.source
+    )
     if taken & body.keys():
         cells.keep(~np.isin(cells.lines, list(taken)))
     return stated
@@ -188,8 +190,8 @@ def _read_rows(
     return taken
 
 
-def _refuse_weights(body: dict[int, Row], corner: int, source: str) -> None:
-    """A first or last row of fractions that add up to 1, where the other scores are 1 or more."""
+def _refuse_weights(body: dict[int, Row], corner: int, stated: Stated, source: str) -> None:
+    """A first or last row of fractions that add up to 1, and so stands out among the scores."""
     for line in (min(body), max(body)) if len(body) > 2 else ():
         row = body[line]
         shares = {j: x for j, cell in enumerate(row) if (x := _number(cell)) > 0}
@@ -197,7 +199,10 @@ def _refuse_weights(body: dict[int, Row], corner: int, source: str) -> None:
         if len(shares) < (2 if corner in shares else 3) or abs(sum(shares.values()) - 1) > 0.011:
             continue
         others = np.array([[_number(r[j]) for j in shares] for k, r in body.items() if k != line])
-        if (np.abs(others) >= 1).all(axis=0).mean() > 0.5:
+        is_smaller = (np.abs(others) >= 1).all(axis=0).mean() > 0.5
+        # Among fractions, a sum of 1 may be chance, unless the table also states directions.
+        is_alone = corner in shares and not (abs(others.sum(axis=1) - 1) < 0.011).any()
+        if is_smaller or (is_alone and stated.directions):
             raise InputError(
                 f"{source}, line {line}: this looks like a row of weights, not like an action. "
                 "Delete it or, if it is an action, move it among the others."
