@@ -37,7 +37,7 @@ def test_each_point_of_a_path_is_near_its_folds_own_optimum(width, settings):
     model, points = solve_path(build, Cs, [build(1, c) for c in weights], math.inf)
     for i, k in np.ndindex(3, 3):
         exact = ml.solve_reduced(mm.m2, Z, y, C=Cs[i], row_weights=weights[k], **settings)
-        z = points[:, i, [k]]
+        z = points[i][:, [k]]
         scores = Z @ model.values(z, "mu")[:, 0] - model.values(z, "b")[0]
         errors = scores - (Z @ exact.x - exact.model.b.value)
         assert np.sqrt(np.mean(errors**2)) < 0.05 * scores.std()

@@ -9,7 +9,7 @@ from marginlab_models import check_feature_size, count_sets
 
 from .choquet import read_shift
 from .effects import MAX_SHIFTED_ORDER
-from .scaling import MAX_LEARNED_ATTRIBUTES, scaled_names
+from .scaling import MAX_LEARNED_ATTRIBUTES, reads_labels, scaled_names
 
 #: In standard deviations, roughly. Anything from 1 to 1.6 predicts as well.
 _SHIFT = 1.5
@@ -19,8 +19,9 @@ _MOST_SETS, _MOST_FEATURES = 50_000, 2e7
 _MOST_COLUMNS = 500
 #: There, copies of the attributes are worth their time only up to this many.
 _MOST_COLUMNS_OF_COPIES = 250
-#: With more sets than this, order 3 predicts no better than order 2.
-_MOST_AT_ORDER_3 = 3_000
+#: With more sets than this, order 3 predicts no better than order 2, and a scaling that gives each
+#: fold its own features is slow.
+_MOST_IF_COSTLY = 3_000
 
 
 @dataclass(frozen=True)
@@ -106,8 +107,8 @@ def _shrinking(form: Candidate, orient: Any, shift: Any, keep_order: bool) -> It
 def _is_small(form: Candidate, n: int, most: float, order_was_given: bool) -> bool:
     if form.order is None:
         return True
-    if form.order > 2 and not order_was_given:
-        most = min(most, _MOST_AT_ORDER_3)
+    if (form.order > 2 and not order_was_given) or reads_labels(form.scale, form.orient):
+        most = min(most, _MOST_IF_COSTLY)
     if most <= _MOST_COLUMNS and form.width(n) > n:
         most = min(most, _MOST_COLUMNS_OF_COPIES)
     return count_sets(form.width(n), form.order) <= most

@@ -31,6 +31,7 @@ from marginlab_models import (
 from .decision_rule import KernelScore
 from .few_terms import Choice, ForwardSelection, every_choice
 from .records import Records, hinge_threshold, sampling_factors
+from .selection import Folds
 from .trainer import Trainer, minimised
 
 #: The sets of a short measure are chosen on about this many records, and then fitted to all.
@@ -126,23 +127,29 @@ class Primal:
             self.trainer.how.solver is None or model.rows.problem.is_kinked
         )
 
-    def scores_along_C(self, records: Records, train: Vector, Cs: Sequence[float]) -> Vector:
-        """Rough scores less each threshold, by C, column of weights, record and threshold."""
-        Z, trainer = self._features(records.F)[0], self.trainer
-        arguments = self._arguments(Z)
+    def scores_along_C(self, folds: Folds, tables: list[Vector], Cs: Sequence[float]) -> Vector:
+        """Rough scores less each threshold, by C, fold, record and threshold.
 
-        def build(C: float, weights: Vector = records.weights) -> Build:
+        ``tables`` holds the records as each fold scales them.
+        """
+        features = {id(F): self._features(F)[0] for F in {id(F): F for F in tables}.values()}
+        Zs, trainer = [features[id(F)] for F in tables], self.trainer
+        arguments = self._arguments(Zs[0])
+
+        def build(C: float, Z: Matrix = Zs[0], weights: Vector = folds.records.weights) -> Build:
             priced = arguments | {"C": C} if "C" in arguments else arguments
-            return trainer.build(Z, replace(records, weights=weights), **priced)
+            return trainer.build(Z, replace(folds.records, weights=weights), **priced)
 
         try:
-            folds = [build(Cs[0], weights) for weights in train.T]
-            model, points = solve_path(build, Cs, folds, trainer.how.deadline)
+            builds = [build(Cs[0], Z, c) for Z, c in zip(Zs, folds.train.T, strict=True)]
+            model, points = solve_path(build, Cs, builds, trainer.how.deadline)
         except InputError as error:  # such as a builder that cannot take weights
             raise NotReducible(str(error)) from None
-        z = points.reshape(len(points), -1)
-        scores, b = Z.values @ model.values(z, self.symbol, Z.columns), model.values(z, "b")
-        return (scores.T[:, :, None] - b.T[:, None, :]).reshape(len(Cs), len(folds), len(Z), -1)
+        scores = [
+            (Z.values @ model.values(z, self.symbol, Zs[0].columns))[:, None] - model.values(z, "b")
+            for Z, z in zip(Zs, points.T, strict=True)
+        ]
+        return np.transpose(scores, (3, 0, 1, 2))
 
     def scores_by_size(self, records: Records, F: Vector) -> Vector:
         """Rough scores of F less each threshold, by number of terms, record and threshold."""

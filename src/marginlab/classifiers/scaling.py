@@ -94,10 +94,14 @@ def scaled_names(attributes: Sequence[Hashable], both: bool, shift: float) -> li
     return [*names, *(f"{name}+{shift:g}" for name in names if shift)]
 
 
+def reads_labels(scale: str, orient: bool | str) -> bool:
+    return scale == "learned" or orient not in (False, "both")
+
+
 def fit_scaling(
     scale: str, records: Records, directions: Vector, orient: bool | str, shift: float = 0.0
 ) -> Scaling:
-    """The scaling for one problem. Only "learned" and ``orient=True`` see the labels.
+    """The scaling for one problem.
 
     An attribute with a direction of −1 is turned round. With ``orient=True``, one without a
     direction is turned to rise towards the side +1 if others have directions or the classes are

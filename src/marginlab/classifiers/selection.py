@@ -74,12 +74,13 @@ class Folds:
     def __len__(self) -> int:
         return self.train.shape[1]
 
-    def training(self, fold: int) -> Records:
+    def training(self, fold: int, F: Vector) -> Records:
+        """One fold's training records, with the attributes F."""
         weights = self.train[:, fold]
-        return Records(self.records.F, self.records.y, weights)[weights > 0]
+        return Records(F, self.records.y, weights)[weights > 0]
 
-    def only(self, fold: int) -> "Folds":
-        return Folds(self.records, self.train[:, [fold]], self.test[:, [fold]])
+    def __getitem__(self, folds: slice) -> "Folds":
+        return Folds(self.records, self.train[:, folds], self.test[:, folds])
 
     def of_problem(self, label_of_class: np.ndarray) -> "Folds":
         """The folds of one binary problem, on a sample of its records if they are many."""

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,12 +16,15 @@ from .calibration import brier_score, fit_slope
 from .choquet import ChoquetClassifier
 from .encoding import TableEncoding
 from .learners import Primal
+from .scaling import reads_labels
 from .selection import Folds
 
 #: The default Cs are half-decades. At the first, C × records × the features' variance is this.
 _LEAST_PRICE, _HALF_DECADES = 150, 7
 #: With few terms their number limits the model, and choosing sets is slow to repeat: one C does.
 _FEW_TERMS_C = 0.5
+#: Folds that are solved side by side. Each may have features of its own.
+_AT_ONCE = 5
 #: Enough records to tell the features' variance.
 _SAMPLE = 100
 
@@ -33,18 +37,15 @@ def cross_validate(
     deadline: float,
 ) -> Iterator[dict[str, Any]]:
     """For each setting: the held-out Brier score and accuracy, and the slope that calibrates it."""
-    Cs = Cs or _default_Cs(model, problems[0], encoding)
     sizes = [{"max_terms": k + 1} for k in range(model.max_terms or 0)] or [{}]
     margins, weights = [], []
     for whole in problems:
-        # A scaling that reads labels may see only one fold's. Any other sees all records.
-        reads_labels = model.scale == "learned" or model.orient not in (False, "both")
-        for folds in map(whole.only, range(len(whole))) if reads_labels else [whole]:
+        for folds in (whole[k : k + _AT_ONCE] for k in range(0, len(whole), _AT_ONCE)):
             if time.monotonic() > deadline:
                 raise SolverError("The time limit was reached while the model was being chosen.")
-            seen = folds.training(0) if reads_labels else folds.records
-            scaled = replace(folds.records, F=model._scaling(seen, encoding)(folds.records.F))
-            scores = _scores(model, Cs, replace(folds, records=scaled), encoding, deadline)
+            tables = _scaled(model, folds, encoding)
+            Cs = Cs or _default_Cs(model, tables[0], folds.records.weights)
+            scores = _scores(model, Cs, folds, tables, encoding, deadline)
             places, sides, counts = folds.held_out()
             margins.append(scores[:, places[1], places[0]] * sides)
             weights.append(counts)
@@ -60,35 +61,45 @@ def cross_validate(
         }
 
 
+def _scaled(model: ChoquetClassifier, folds: Folds, encoding: TableEncoding) -> list[Vector]:
+    """The records on each fold's scales. A scaling that reads labels sees only its training."""
+    F = folds.records.F
+    if reads_labels(model.scale, model.orient):
+        return [model._scaling(folds.training(k, F), encoding)(F) for k in range(len(folds))]
+    return [model._scaling(folds.records, encoding)(F)] * len(folds)
+
+
 def _scores(
     model: ChoquetClassifier,
     Cs: Sequence[float],
     folds: Folds,
+    tables: list[Vector],
     encoding: TableEncoding,
     deadline: float,
 ) -> Vector:
-    """The scaled records' scores less each threshold: by setting, fold, record and threshold."""
-    F, fitters = folds.records.F, (replace(model, C=C)._fitter(encoding, deadline) for C in Cs)
-    trainings = [folds.training(fold) for fold in range(len(folds))]
-    if model.max_terms:
-        return np.concatenate(
-            [np.stack([fit.scores_by_size(train, F) for train in trainings], 1) for fit in fitters]  # type: ignore[union-attr]
-        )
-    if isinstance(fitter := model._fitter(encoding, deadline), Primal):
-        try:
-            return fitter.scores_along_C(folds.records, folds.train, Cs)
-        except NotReducible:
-            pass  # so each fit is an exact one
-    fits = [[fit(train)[:2] for train in trainings] for fit in fitters]
-    return np.array([[score.integral(F)[:, None] - b for score, b in row] for row in fits])
+    """The records' scores less each threshold: by setting, fold, record and threshold."""
+    fitter = model._fitter(encoding, deadline)
+    if isinstance(fitter, Primal) and not model.max_terms:
+        with suppress(NotReducible):  # then each fit is an exact one
+            return fitter.scores_along_C(folds, tables, Cs)
+
+    def by_size(C: float, fold: int, F: Vector) -> Vector:
+        fit, training = replace(model, C=C)._fitter(encoding, deadline), folds.training(fold, F)
+        if isinstance(fit, Primal) and model.max_terms:
+            return fit.scores_by_size(training, F)
+        score, b, _ = fit(training)
+        return score.integral(F)[None, :, None] - b
+
+    return np.concatenate(
+        [np.stack([by_size(C, *fold) for fold in enumerate(tables)], axis=1) for C in Cs]
+    )
 
 
-def _default_Cs(model: ChoquetClassifier, folds: Folds, encoding: TableEncoding) -> list[float]:
+def _default_Cs(model: ChoquetClassifier, F: Vector, weights: Vector) -> list[float]:
     """From a C at which the norm outweighs the records, to one at which they outweigh it."""
-    records = folds.records
     if model.max_terms:
-        return [float(f"{_FEW_TERMS_C / records.weights.mean():.1g}")]
-    Z = choquet_features(model._scaling(records, encoding)(records.F[:_SAMPLE]), model.order).values
+        return [float(f"{_FEW_TERMS_C / weights.mean():.1g}")]
+    Z = choquet_features(F[:_SAMPLE], model.order).values
     variance = (Z * Z).sum() / Z.shape[0] - (Z.mean(axis=0) ** 2).sum()
-    first = int(np.ceil(2 * np.log10(_LEAST_PRICE / (max(variance, 1e-9) * records.weights.sum()))))
+    first = int(np.ceil(2 * np.log10(_LEAST_PRICE / (max(variance, 1e-9) * weights.sum()))))
     return [10 ** (k / 2) for k in range(first, first + _HALF_DECADES)]

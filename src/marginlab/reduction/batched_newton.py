@@ -1,12 +1,13 @@
 """Newton's method on ``StackedRows``, for several weightings of the rows side by side.
 
+The weightings share one table, or each has its own of the same shape.
+
 Where the base is a plain sum of squares, the weights are a combination of the table's rows (the
 representer theorem). The steps then come from conjugate gradients on that combination, at the cost
 of one Gram matrix however many weights there are: truncated Newton (Dembo and Steihaug, 1983;
 Chapelle, 2007). With any other convex base, each step is a small QP.
 """
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,9 @@ from .stacked_rows import StackedRows
 #: The most Newton steps, conjugate gradients within one, and trials of its length.
 _MOST_STEPS, _MOST_GRADIENTS, _MOST_TRIALS = 40, 200, 20
 #: Conjugate gradients stop at this share of the first residual.
-_FORCING = 0.2
+_FORCING = 0.3
+#: The residual bounds the weights' error, so it must also be below this share of their norm.
+_WEIGHTS_ERROR = 0.05
 #: A step is shortened while the slope at its end is above this share of the fall at its start.
 _OVERSHOOT = 0.3
 #: An intercept's least curvature, as a share of the rows' slopes.
@@ -53,8 +56,10 @@ class RowSpan:
         )
         return d[rows.columns] if is_plain and (d[rows.columns] > 0).all() else None
 
-    def __init__(self, rows: StackedRows, curvatures: Vector, precision: Any = float) -> None:
-        self.rows, self.roots, table = rows, np.sqrt(curvatures), rows.table
+    def __init__(
+        self, rows: StackedRows, tables: list[Any], curvatures: Vector, precision: Any = float
+    ) -> None:
+        self.rows, self.roots, table = rows, np.sqrt(curvatures), tables[0]
         self.count, self.precision = table.shape[0], precision
         self.size = 2 * self.count + len(rows.beside)
         beside = rows.onto_leads[:, self.count :].toarray()
@@ -62,16 +67,19 @@ class RowSpan:
         # Centring the table makes the steps better conditioned, if intercepts can take up the mean.
         level = rows.onto_leads @ (np.arange(self.size - self.count) < self.count)
         self.intercepts = np.linalg.lstsq(beside, level)[0]
-        self.mean = np.zeros(table.shape[1])
+        can_centre = not sparse.issparse(table) and np.allclose(beside @ self.intercepts, level)
+        self.means = np.array([T.mean(axis=0) * can_centre for T in tables])
+        self.tables = list(map(self._scaled, tables, self.means))
+        self.transposed = [T.T for T in self.tables]
+        is_wide = 2 * table.size > self.count**2
+        self.grams = [gram_matrix(Matrix(T, range(T.shape[1]))) for T in self.tables if is_wide]
+
+    def _scaled(self, table: Any, mean: Vector) -> Any:
         if sparse.issparse(table):
-            self.table = sparse.csr_array(table / self.roots)
-        else:
-            if np.allclose(beside @ self.intercepts, level):
-                self.mean = table.mean(axis=0)
-            self.table = np.subtract(table, self.mean, out=np.empty_like(table, precision))
-            self.table /= self.roots.astype(precision)
-        is_wide = 2 * self.table.size > self.count**2
-        self.gram = gram_matrix(Matrix(self.table, range(table.shape[1]))) if is_wide else None
+            return sparse.csr_array(table / self.roots)
+        scaled = np.subtract(table, mean, out=np.empty_like(table, self.precision))
+        scaled /= self.roots.astype(self.precision)
+        return scaled
 
     def start(self, weightings: int) -> Vector:
         return np.zeros((self.size, weightings))
@@ -96,7 +104,8 @@ class RowSpan:
             image = np.concatenate([residual[:m], self._scores(residual[:m]), scale * residual[m:]])
             size = _dots(residual, image[m:])
             if not k:
-                enough = _FORCING**2 * np.abs(size)
+                error = _WEIGHTS_ERROR**2 * _dots(state[:m], state[m : 2 * m])
+                enough = np.fmin(_FORCING**2 * np.abs(size), np.where(error > 0, error, np.inf))
             if not (going := size > enough).any():
                 break
             direction, before = image + going * size / before * direction, np.where(going, size, 1)
@@ -110,14 +119,17 @@ class RowSpan:
 
     def _scores(self, combination: Vector) -> Vector:
         v = combination.astype(self.precision)
-        return self.table @ (self.table.T @ v) if self.gram is None else self.gram @ v
+        if self.grams:
+            return _products(self.grams, v)
+        return _products(self.tables, _products(self.transposed, v))
 
     def points(self, state: Vector) -> Vector:
         """The base's variables."""
         z = np.empty((self.rows.problem.base.columns, state.shape[1]))
-        w = self.table.T @ state[: self.count].astype(self.precision) / self.roots[:, None]
-        z[self.rows.columns] = w
-        z[self.rows.beside] = state[2 * self.count :] - np.outer(self.intercepts, self.mean @ w)
+        w = _products(self.transposed, state[: self.count].astype(self.precision))
+        z[self.rows.columns] = w = w / self.roots[:, None]
+        z[self.rows.beside] = state[2 * self.count :]
+        z[self.rows.beside] -= np.outer(self.intercepts, _dots(self.means.T, w))
         return z
 
     def is_feasible(self, z: Vector) -> bool:
@@ -131,37 +143,37 @@ class RowSpan:
 class WholeSpace:
     """Steps within any convex base. A state holds the base's variables."""
 
-    def __init__(self, rows: StackedRows, deadline: float) -> None:
+    def __init__(self, rows: StackedRows, tables: list[Any], deadline: float) -> None:
         self.rows, self.steps = rows, StepSolver(rows.problem, deadline)
-
-    @cached_property
-    def matrix(self) -> Vector:
-        """The leads' derivatives in ``problem.columns``."""
-        rows, problem = self.rows, self.rows.problem
-        return rows.leads(np.eye(problem.base.columns)[:, problem.columns])
+        self.columns = rows.problem.columns
+        units = np.eye(rows.problem.base.columns)[:, self.columns]
+        #: For each table, the leads' derivatives in ``columns``.
+        self.matrices = [rows.leads(units, table) for table in tables]
 
     def start(self, weightings: int) -> Vector:
         base = self.rows.problem.base
         return np.tile(np.clip(0.0, base.lower, base.upper)[:, None], weightings)
 
     def leads(self, state: Vector) -> Vector:
-        return self.rows.leads(state)
+        return _products(self.matrices, state[self.columns])
 
     def base_slopes(self, state: Vector, step: Vector) -> Vector:
         return _dots(np.column_stack(list(map(self.steps.base_gradient, state.T))), step)
 
-    def hessian(self, curvatures: Vector) -> Vector:
-        """The loss's, in ``problem.columns``."""
+    def hessian(self, curvatures: Vector, weighting: int = 0) -> Vector:
+        """The loss's, in ``columns``."""
         felt = np.flatnonzero(curvatures > 1e-4 * curvatures.max())
-        rooted = self.matrix[felt] * np.sqrt(curvatures[felt])[:, None]
+        rooted = (
+            self.matrices[weighting % len(self.matrices)][felt] * np.sqrt(curvatures[felt])[:, None]
+        )
         return rooted.T @ rooted
 
     def step(self, state: Vector, slopes: Vector, curvatures: Vector) -> Vector:
         gradients, steps = np.zeros(state.shape), []
-        gradients[self.rows.problem.columns] = self.matrix.T @ slopes
-        for z, gradient, bends in zip(state.T, gradients.T, curvatures.T, strict=True):
+        gradients[self.columns] = _products([A.T for A in self.matrices], slopes)
+        for k, (z, gradient) in enumerate(zip(state.T, gradients.T, strict=True)):
             check_time()
-            H, whole = self.hessian(bends), gradient + self.steps.base_gradient(z)
+            H, whole = self.hessian(curvatures[:, k], k), gradient + self.steps.base_gradient(z)
             damping = _DAMPING * H.diagonal().mean() or np.abs(gradient).max() or 1.0
             if (step := self.steps.solve(z, whole, gradient, H, damping, 1.0)) is None:
                 raise NotReducible("a Newton step could not be solved")
@@ -176,14 +188,14 @@ def minimise(
     space: RowSpan | WholeSpace, state: Vector, weights: Vector, tolerance: float
 ) -> Vector:
     """Step from ``state`` until a step moves the leads by at most this share of their size."""
-    rows, size = space.rows, weights.sum(axis=0)
+    rows = space.rows
     leads = space.leads(state) + rows.constants
     with np.errstate(over="ignore", invalid="ignore"):
         slopes, curvatures = rows.derivatives(leads, weights)
         for _ in range(_MOST_STEPS):
             check_time()
             step = space.step(state, slopes, curvatures)
-            move, length = space.leads(step), np.ones(len(size))
+            move, length = space.leads(step), np.ones(weights.shape[1])
             fall = -_dots(slopes, move) - space.base_slopes(state, step)
             for _ in range(_MOST_TRIALS):
                 slopes, curvatures = rows.derivatives(leads + length * move, weights)
@@ -193,11 +205,19 @@ def minimise(
                     break
                 length[far] *= np.fmax(fall[far] / (fall + rise)[far], 0.1)  # the secant's root
             state, leads = state + length * step, leads + length * move
-            if (_dots(weights, move**2) <= tolerance**2 * _dots(weights, leads**2 + 1e-12)).all():
+            # Rows of no weight count too: they are the held-out ones.
+            if (_dots(move, move) <= tolerance**2 * (_dots(leads, leads) + 1e-12)).all():
                 break
     if not np.isfinite(state).all():
         raise NotReducible("Newton's method overflowed")
     return state
+
+
+def _products(matrices: list[Any], columns: Vector) -> Vector:
+    """Each column times its own matrix, or all of them times the only one."""
+    if len(matrices) == 1:
+        return matrices[0] @ columns
+    return np.array([A @ v for A, v in zip(matrices, columns.T.copy(), strict=True)]).T
 
 
 def _dots(first: Vector, second: Vector) -> Vector:

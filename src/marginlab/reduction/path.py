@@ -17,6 +17,7 @@ from .dual import has_one_kink
 from .parametric import NotReducible
 from .reading import Reading, large_parts
 from .stacked_rows import StackedRows
+from .table import Array
 
 #: Calls a builder. It is given the list that collects the model's parts.
 Build = Callable[[list[Part]], Any]
@@ -76,43 +77,57 @@ class ReadModel:
         return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=0)
 
 
-def row_weights(build: Build) -> Vector:
-    """How many times each row counts in the model that ``build`` returns."""
+def _rows_of(build: Build) -> tuple[list[Any], Vector]:
+    """A model's distinct tables, and how many times each of its rows counts."""
     with paused_collector(), deferring() as collected:
         row_sets: Any = [part for part in _built(build, collected)[1] if isinstance(part, RowSet)]
-    return np.concatenate(
-        [
-            (np.ones(len(part.data)) if part.weights is None else part.weights)
-            * (part.counts() if part.counts else 1.0)
-            for part in row_sets
-        ]
-    )
+    weights = [
+        (np.ones(len(part.data)) if part.weights is None else part.weights)
+        * (part.counts() if part.counts else 1.0)
+        for part in row_sets
+    ]
+    sources = (getattr(part.data, "source", None) for part in row_sets)
+    tables = [
+        (s if isinstance(s, Array) else p.data).values
+        for s, p in zip(sources, row_sets, strict=True)
+    ]
+    return list({id(table): table for table in tables}.values()), np.concatenate(weights)
 
 
 def solve_path(
     build: Callable[[float], Build], Cs: Sequence[float], folds: Sequence[Build], deadline: float
 ) -> tuple[ReadModel, Vector]:
-    """The model, and its variables as an array by variable, C and fold.
+    """The model, and its variables as an array by C, variable and fold.
 
     ``build(C)`` writes the model on all rows. Each of ``folds`` writes it with that fold's weights
-    of the rows, and nothing else is read from those. The Cs must rise.
+    of the rows, and its own table if it has one. Nothing else is read from those. The Cs must rise.
     """
     model = ReadModel.of(build(Cs[0]))
     if len(Cs) > 1 and not ReadModel.of(build(Cs[-1])).is_multiple(model, Cs[-1] / Cs[0]):
         raise NotReducible("C is more than the price of its loss")
-    rows, weights = model.rows, [row_weights(fold) for fold in folds]
+    rows, (tables, weights) = model.rows, zip(*map(_rows_of, folds), strict=True)
+    is_shared = len({tuple(map(id, own)) for own in tables}) == 1
     if any(len(fold) != len(rows.weights) for fold in weights):
         raise NotReducible("its rows depend on their weights")
-    curvatures = RowSpan.curvatures(rows)
-    space = WholeSpace(rows, deadline) if curvatures is None else RowSpan(rows, curvatures, "f4")
+    if not is_shared and any(read.data_values.any() for read in model.reading.rows):
+        raise NotReducible("its fixed weights add other constants in each fold")
+    joined = [rows.table] if is_shared else list(map(rows.joined, tables))
+    if (curvatures := RowSpan.curvatures(rows)) is None:
+        space: RowSpan | WholeSpace = WholeSpace(rows, joined, deadline)
+    else:
+        space = RowSpan(rows, joined, curvatures, np.float32)
     # An LP has many optima, of which smoothing finds another, and a solver is as quick.
     is_flat = isinstance(space, WholeSpace) and not space.steps.curvature.any()
     if is_flat and rows.problem.is_kinked:
         raise NotReducible("it has kinks, and no square in its norm")
-    states = [space.start(len(folds))]
-    for C in Cs:
-        states.append(minimise(space, states[-1], C / Cs[0] * np.column_stack(weights), _ROUGH))
-    return model, space.points(np.hstack(states[1:])).reshape(-1, len(Cs), len(folds))
+    states, logs = [space.start(len(folds))], np.log(Cs)
+    for k, C in enumerate(Cs):
+        start = states[-1]
+        if k > 1 and logs[k - 1] > logs[k - 2]:  # the path is nearly straight in log C
+            onward = min((logs[k] - logs[k - 1]) / (logs[k - 1] - logs[k - 2]), 1.0)
+            start = start + onward * (start - states[-2])
+        states.append(minimise(space, start, C / Cs[0] * np.column_stack(weights), _ROUGH))
+    return model, np.array(list(map(space.points, states[1:])))
 
 
 def _built(build: Build, collected: list[Part]) -> tuple[Any, list[Part]]:

@@ -23,7 +23,7 @@ class RestrictedModel:
     """The rough optimum ``z`` of a model with few columns, found from ``start``."""
 
     def __init__(self, model: ReadModel, start: Vector, deadline: float) -> None:
-        self.model, self.space = model, WholeSpace(model.rows, deadline)
+        self.model, self.space = model, WholeSpace(model.rows, [model.rows.table], deadline)
         rows = model.rows
         self.z = minimise(self.space, start, rows.weights, _TOLERANCE)
         leads = rows.leads(self.z) + rows.constants
@@ -44,7 +44,7 @@ class RestrictedModel:
     def _by_record(self) -> tuple[Vector, Vector]:
         """For each row of the table: its slope and its coupling to the variables; its curvature."""
         rows, count = self.model.rows, self.model.rows.table.shape[0]
-        coupling = self.curvatures * self.space.matrix @ self._root.T
+        coupling = self.curvatures * self.space.matrices[0] @ self._root.T
         linear = (rows.from_leads @ np.hstack([self.slopes, coupling]))[:count]
         return linear.astype("f4"), (abs(rows.from_leads) @ self.curvatures)[:count, 0].astype("f4")
 

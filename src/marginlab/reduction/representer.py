@@ -30,7 +30,7 @@ def solve_in_span(problem: RowProgram, deadline: float) -> Answer | None:
         curvatures = RowSpan.curvatures(rows)
         if curvatures is None or rows.table.shape[0] > _TALL * problem.width:
             return None
-        space = RowSpan(rows, curvatures)
+        space = RowSpan(rows, [rows.table], curvatures)
         z = space.points(minimise(space, space.start(1), rows.weights, _LAST_STEP))[:, 0]
     except NotReducible:
         return None

@@ -42,8 +42,8 @@ class StackedRows:
 
         #: The distinct tables, as the builder gave them to ``add_rows``.
         self.tables = list({id(f.rows.matrix): f.rows.matrix for f in families}.values())
-        whole = stacked(self.tables)
-        self.table = whole if len(moving) == whole.shape[1] else whole[:, moving]
+        self._moving = moving
+        self.table = self.joined(self.tables)
         self.onto_leads = self._onto_leads(pairs)
         self.from_leads = self.onto_leads.T
         self.constants = np.concatenate(
@@ -59,6 +59,13 @@ class StackedRows:
             if self.runs and _alike(self.runs[-1][1], family.loss):
                 start = self.runs.pop()[0].start
             self.runs.append((slice(start, end + family.rows.count), family.loss))
+
+    def joined(self, tables: list[Any]) -> Any:
+        """Tables like ``tables`` as one, without the columns of fixed weights."""
+        if [table.shape for table in tables] != [table.shape for table in self.tables]:
+            raise NotReducible("its tables differ in shape from fold to fold")
+        whole = stacked(tables)
+        return whole if len(self._moving) == whole.shape[1] else whole[:, self._moving]
 
     def _onto_leads(self, pairs: list[tuple[Any, Any]]) -> Any:
         """Each lead has its sign at its row of the table, and a factor for each variable beside."""
@@ -78,9 +85,10 @@ class StackedRows:
         entries = (np.concatenate([part.ravel() for part in parts]) for parts in (values, places))
         return sparse.csr_array((*entries, starts), (len(starts) - 1, ends[-1] + len(self.beside)))
 
-    def leads(self, z: Vector) -> Vector:
+    def leads(self, z: Vector, table: Any = None) -> Vector:
         """Without the constants, so that this serves for a step too."""
-        return self.onto_leads @ np.vstack([self.table @ z[self.columns], z[self.beside]])
+        scores = (self.table if table is None else table) @ z[self.columns]
+        return self.onto_leads @ np.vstack([scores, z[self.beside]])
 
     def derivatives(self, leads: Vector, weights: Vector) -> tuple[Vector, Vector]:
         """The slope and the curvature of each row's weighted cost."""
