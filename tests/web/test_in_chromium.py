@@ -15,6 +15,7 @@ import pyomo.environ as pyo
 import pytest
 
 import marginlab as ml
+from marginlab.elicitation import Step
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
@@ -125,19 +126,23 @@ def test_a_knapsack_from_the_first_question_to_the_report(serve, visit, projects
 
 
 def test_a_slip_is_set_aside_and_can_be_corrected(serve, visit, projects):
-    server, weights = serve(projects), np.array([10, 1.5, 0.6])
+    dialogue, weights = ml.Elicitation(projects), np.array([10, 1.5, 0.6])
+    question = dialogue.next_question()
+    right = ml.SimulatedDecisionMaker(dialogue, weights).choose(question)
+    # A slip may never come to light, so this one is followed by two right answers to its question.
+    for answer in ("first" if right == "second" else "second", right, right):
+        dialogue.record(Step.answering(question, answer))
+    server = serve(dialogue)
     tab = visit(server.url, PHONE)
-    right = preferred(tab, weights.dot)
-    press(tab, "1" if right == "2" else "2")
     assert play(tab, server, weights.dot) @ weights == (selections(projects) @ weights).max()
     assert tab.locator(".doubtful .number").all_inner_texts() == ["1"]
 
     before = [step["answer"] for step in server.saved()]
     tab.get_by_label("Change answer 1", exact=True).click()
     tab.wait_for_url("**/step/1")
-    press(tab, right)
+    press(tab, preferred(tab, weights.dot))
     after = [step["answer"] for step in server.saved()]
-    assert after == [{"1": "first", "2": "second"}[right], *before[1:]]
+    assert after == [right, *before[1:]]
     assert tab.locator(".doubtful").count() == 0
 
 
@@ -149,20 +154,38 @@ def saturating(scores):
     return np.interp(scores, [0, 5, 10], [0, 4, 5]) @ [1.0, 1.2, 0.9]
 
 
+MARKS = np.array([[10, 0, 3], [0, 10, 2], [4, 1, 10], [5, 5, 4], [8, 6, 0], [2, 7, 6]])
+VALUES = {
+    "linear": (ml.Linear(), np.array([3, 1, 2]).dot),
+    "piecewise": (ml.Piecewise(2), saturating),
+    "choquet": (ml.Choquet(3), balanced),
+}
+
+
+def one_of_six(kind):
+    table = pd.DataFrame(MARKS, list("abcdef"), ["maths", "physics", "art"])
+    if kind != "model":
+        return table if kind == "table" else ml.Knapsack(table.T, [1] * 6, 1)
+    model = pyo.ConcreteModel()
+    model.x = pyo.Var(table.index.tolist(), within=pyo.Binary)
+    model.one = pyo.Constraint(expr=sum(model.x.values()) == 1)
+    for subject, marks in table.items():
+        total = sum(mark * model.x[name] for name, mark in marks.to_dict().items())
+        model.add_component(subject, pyo.Objective(expr=total, sense=pyo.maximize))
+    return model
+
+
 @pytest.mark.parametrize(
-    ("value", "worth"),
-    [
-        (ml.Linear(), np.array([3, 1, 2]).dot),
-        (ml.Piecewise(2), saturating),
-        (ml.Choquet(3), balanced),
-    ],
-    ids=["linear", "piecewise", "choquet"],
+    ("kind", "name"),
+    [("table", "linear"), *itertools.product(["table", "knapsack", "model"], list(VALUES)[1:])],
 )
-def test_a_table_under_each_value_model(serve, visit, value, worth):
-    scores = np.array([[10, 0, 3], [0, 10, 2], [4, 1, 10], [5, 5, 4], [8, 6, 0], [2, 7, 6]])
-    table = pd.DataFrame(scores, list("abcdef"), ["maths", "physics", "art"])
-    server = serve(table, value=value, mistakes=0)
-    assert worth(play(visit(server.url, PHONE), server, worth)) == max(map(worth, scores))
+def test_each_source_under_each_value_model(serve, visit, kind, name):
+    value, worth = VALUES[name]
+    server = serve(one_of_six(kind), value=value, mistakes=0.1 if kind == "knapsack" else 0)
+    tab = visit(server.url, PHONE)
+    assert worth(play(tab, server, worth)) == max(map(worth, MARKS))
+    assert tab.locator(".ranges dt").all_inner_texts() == ["maths", "physics", "art"]
+    assert click(tab, "Improve") == "improve"
 
 
 def production():

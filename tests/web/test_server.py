@@ -148,19 +148,17 @@ def test_a_restriction_from_the_menus_binds_the_importance_that_is_shown(serve, 
     assert shown == [("0", "20"), ("60", "100"), ("0", "40")]
 
 
-def test_a_correction_that_later_answers_rule_out_waits_for_a_choice(serve, projects):
+def test_a_correction_that_a_later_step_rules_out_waits_for_a_choice(serve, projects):
     dialogue = ml.Elicitation(projects, mistakes=0)
-    ml.SimulatedDecisionMaker(dialogue, [10, 1.5, 0.6]).play()
-    server, first = serve(dialogue), dialogue.history[0]
-    before, other = server.saved(), "second" if first.answer == "first" else "first"
-    server.post("correct", "step/1", step=1, choice=other)
-    assert server.saved() == before
-    taken_back = 0
-    while numbers := re.findall(r'name="choice" value="(\d+)"', server.get().text):
-        server.post("settle", choice=numbers[-1])
-        taken_back += 1
-    assert taken_back and len(server.saved()) == len(before) - taken_back
-    assert server.saved()[0]["answer"] == other
+    question = dialogue.next_question()
+    dialogue.answer("first")
+    dialogue.prefer(*question)
+    server = serve(dialogue)
+    server.post("correct", "step/1", step=1, choice="second")
+    assert [step.get("answer") for step in server.saved()] == ["first", None]
+    assert re.findall(r'name="choice" value="(\d+)"', server.get().text) == ["2"]
+    server.post("settle", choice=2)
+    assert [step["answer"] for step in server.saved()] == ["second"]
 
 
 def test_contradictory_statements_can_all_be_kept_without_a_proof(serve, flats):
