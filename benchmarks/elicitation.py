@@ -256,8 +256,8 @@ def many_objectives(people):
 def main():
     parts = {
         "mistakes": (with_mistakes, 30),
-        "rival": (on_public_knapsacks, 10),
-        "small": (on_small_knapsacks, 6),
+        "rival": (on_public_knapsacks, 6),
+        "small": (on_small_knapsacks, 4),
         "wait": (median_wait, 3),
         "many": (many_objectives, 2),
     }

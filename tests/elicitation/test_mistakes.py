@@ -128,6 +128,15 @@ def test_someone_whose_answers_fit_no_weights_is_told_so(habit, tmp_path):
     assert "no weights fit the answers" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
+def test_an_answer_that_is_repeated_and_still_set_aside_is_more_than_a_slip():
+    table = pd.DataFrame({"a": [1, 0, 0.4], "b": [0, 1, 0.4]}, list("xyz"))
+    dialogue = ml.Elicitation(table)
+    for other in "xyyx":  # no weighted sum puts z above both
+        assert "try another value model" not in elicitation.doubt_sentence(dialogue)
+        say(dialogue, "z", other)
+    assert "try another value model" in elicitation.doubt_sentence(dialogue)
+
+
 @pytest.mark.parametrize("tolerance", [0, 0.01])
 def test_ties_end_the_dialogue(tolerance):
     pair = ml.Elicitation(pd.DataFrame(np.eye(2)), tolerance)

@@ -2,7 +2,8 @@
 
 Start at ``dialogue``. Its history is a list of ``steps``, each with the ``statements`` made and the
 ``stage`` reached. ``actions`` holds what is chosen among, ``margin`` gives the weights, and
-``regret`` the recommendation, its bound and the next question.
+``regret`` the recommendation, its bound and the next question. Where answers may be slips,
+``mistakes`` recommends and asks, and ``regret`` proves the bound on the answers that are kept.
 """
 
 import lazy_loader

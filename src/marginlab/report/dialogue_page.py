@@ -4,7 +4,13 @@ import math
 
 import pandas as pd
 
-from marginlab.elicitation import Elicitation, objective_label, percent_down, percent_up
+from marginlab.elicitation import (
+    Elicitation,
+    objective_label,
+    percent_down,
+    percent_up,
+    stands_by_an_answer,
+)
 from marginlab.preferences import Linear
 
 from . import plot
@@ -28,6 +34,7 @@ def dialogue_page(dialogue: Elicitation, title: str | None, top: int) -> str:
         bound=_bound,
         chance=percent_down,
         doubtful=dialogue.doubtful,
+        repeated=dialogue.fits and stands_by_an_answer(dialogue),
         questions=sum(step.kind == "answer" for step in history),
         objectives=_objectives(dialogue),
         chosen=chosen,

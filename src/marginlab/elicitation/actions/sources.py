@@ -37,7 +37,8 @@ def action_space(
             raise InputError(f"{min(others)}= does not go with {what}.")
 
     if isinstance(source, Knapsack | pyo.Block):
-        data, objectives = source if isinstance(source, Knapsack) else None, given.get("objectives")
+        data = source if isinstance(source, Knapsack) else None
+        objectives = given.get("objectives")
         if data is not None:
             only("a knapsack", "minimize", "upper", "scale", "value")
             upper = None if upper is None else upper_profits(data, upper)

@@ -25,7 +25,7 @@ CONFIDENT = 0.975
 #: Differences within the tolerance are close calls, but never those above this share.
 _CLOSE = 0.01
 #: Once answers have conflicted, checks go on until they are 5 times as likely from weights as from
-#: a coin, or 200 times less. So at most one in 200 people who do follow weights is told otherwise.
+#: a coin, or 200 times less. So at most one in 200 of those who follow the model is told otherwise.
 _TRUSTED, _NO_FIT = math.log(5), -math.log(200)
 #: The dialogue ends in any case after this many answers for each weight, or when the proof needs a
 #: pair to be told apart that was called equal this often.
