@@ -78,7 +78,8 @@ class RowSpan:
         if sparse.issparse(table):
             return sparse.csr_array(table / self.roots)
         scaled = np.subtract(table, mean, out=np.empty_like(table, self.precision))
-        scaled /= self.roots.astype(self.precision)
+        if (self.roots != 1).any():
+            scaled /= self.roots.astype(self.precision)
         return scaled
 
     def start(self, weightings: int) -> Vector:

@@ -11,6 +11,7 @@ from .batched_newton import RowSpan, minimise
 from .family import RowProgram
 from .parametric import NotReducible
 from .result import Answer, SolvedRows
+from .selection import NO_ROWS
 from .stacked_rows import StackedRows
 
 #: With fewer weights than this, or more rows for each, whole Newton steps are as quick.
@@ -56,6 +57,9 @@ def solve_in_span(problem: RowProgram, deadline: float) -> Answer | None:
         solver_seconds=time.monotonic() - start,
         point=Check(z, np.zeros(problem.base.rows), objective, 0.0, bound, gap),
     )
-    batches = [Batch.plain(family, family.rows.all_ids()) for family in problem.families]
+    # The curves give their own duals, so only a linear part of the loss needs a copy of its rows.
+    batches = [
+        Batch.plain(f, f.rows.all_ids() if f.loss.slope else NO_ROWS) for f in problem.families
+    ]
     solved = [SolvedRows(b, b.family.x(z), -b.family.loss.slope * b.weights, True) for b in batches]
     return Answer(solution, batches, z, solved, through_dual=True)
