@@ -103,9 +103,10 @@ def compare(work, mine, peer, theirs, least_lead=0.0):
 def default():
     mine, svm = measure(ours()), measure(tuned_svm, numeric=True)
     compare("The default", mine, "RBF SVM", svm)
-    ratios = mine.seconds / svm.seconds
-    measured = f"{ratios.median():.2f} times the SVM's, at worst {ratios.max():.1f}"
-    report("Its median tuning time", measured, "at most 1", bool(ratios.median() <= 1))
+    ratio, ratios = mine.seconds.median() / svm.seconds.median(), mine.seconds / svm.seconds
+    report("Its median tuning time", f"{ratio:.2f} times the SVM's", "at most 1", bool(ratio <= 1))
+    measured = f"median {ratios.median():.2f} times the SVM's, at worst {ratios.max():.1f}"
+    report("Its time, table by table", measured, "at most 1", bool(ratios.median() <= 1))
 
 
 def boosting():

@@ -1,4 +1,4 @@
-"""The tables on which the classifiers' accuracy is measured. None had a part in their design."""
+"""The tables on which the classifiers' accuracy is measured. Tuning was designed on others."""
 
 import numpy as np
 import pandas as pd

@@ -222,4 +222,4 @@ def _products(matrices: list[Any], columns: Vector) -> Vector:
 
 
 def _dots(first: Vector, second: Vector) -> Vector:
-    return np.linalg.vecdot(first, second, axis=0)
+    return np.vecdot(first.T, second.T)
