@@ -24,6 +24,8 @@ _NUMBERS: frozenset[Any] = frozenset({int, float})
 _VARIABLES = frozenset({VarData, ScalarVar})
 #: So many terms or variables take a few hundredths of a second.
 _SLICE = 50_000
+#: A bound such as 0.1 * 30 is this near to the whole number that it means.
+_NEARLY_WHOLE = 1e-9
 
 
 class TermReader:
@@ -256,6 +258,10 @@ class _Columns:
         lower, upper = np.array(pairs, dtype=float).reshape(-1, 2).T
         whole = {key: _is_integer(v) for key, v in {id(v.domain): v for v in variables}.items()}
         integer = np.array([whole[id(v.domain)] for v in variables], dtype=bool)
+        # An integer's bounds are whole, or a point that is moved onto one would be fractional.
+        inward = integer & np.array([not v.fixed for v in variables], dtype=bool)
+        lower[inward] = np.ceil(lower[inward] - _NEARLY_WHOLE) + 0.0
+        upper[inward] = np.floor(upper[inward] + _NEARLY_WHOLE)
         return np.fmax(lower, -np.inf), np.fmin(upper, np.inf), integer
 
 

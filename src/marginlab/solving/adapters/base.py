@@ -24,6 +24,8 @@ class Settings:
     cautious: bool = False
     #: An integer search may stop once (objective − bound) / |objective| is at most this.
     gap: float = 0.0
+    #: Whether the program's ``start`` is a feasible point, from which an integer search may begin.
+    warm_start: bool = False
 
 
 @dataclass(frozen=True)

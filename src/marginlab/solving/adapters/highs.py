@@ -25,6 +25,8 @@ _STATUS = {
 _LEAST_NEGLIGIBLE = 1e-12
 #: An LP with up to this many terms is solved before anyone could press Ctrl-C.
 _SMALL = 20_000
+#: With so many columns a row, presolve spends far longer comparing them than the simplex takes.
+_WIDE = 200
 
 
 def solve(program: Program, settings: Settings) -> Claim:
@@ -34,6 +36,8 @@ def solve(program: Program, settings: Settings) -> Claim:
         _set_option(highs, name, value)
     if _pass(highs, program) == highspy.HighsStatus.kError:
         return Claim(Status.ERROR, "HiGHS rejected the model; its coefficients may be too large")
+    if settings.warm_start and program.start is not None and not settings.cautious:
+        highs.setSolution(program.columns, np.arange(program.columns), program.start)
 
     start = time.perf_counter()
     # HiGHS fixes its number of threads at the first solve in each calling thread.
@@ -57,9 +61,10 @@ def solve(program: Program, settings: Settings) -> Claim:
 def _defaults(program: Program, settings: Settings) -> dict[str, Any]:
     # Starting threads takes longer than the whole search of a small MILP.
     is_small_search = program.integer.any() and program.nonzeros <= _SMALL
+    is_wide_lp = not program.integer.any() and program.columns > _WIDE * (program.rows + 1)
     return ({"threads": 1} if is_small_search else {}) | {
         # Presolve works to tolerances too, and can cut off the optimum of a nearly singular model.
-        "presolve": "off" if settings.cautious else "choose",
+        "presolve": "off" if settings.cautious or is_wide_lp else "choose",
         "output_flag": settings.verbose,
         "time_limit": float(settings.seconds),
         "mip_rel_gap": settings.gap,
