@@ -72,3 +72,10 @@ def test_its_duals_and_slacks_are_those_of_a_solver():
         assert ours.model.small[k].value == pytest.approx(theirs.model.small[k].value, abs=1e-4)
         duals = [found.solution.duals[found.model.margin[k]] for found in (ours, theirs)]
         assert duals[0] == pytest.approx(duals[1], abs=1e-6)
+
+
+def test_a_tall_logistic_model_of_hundreds_of_weights():
+    Z, y = records(6500, 310)
+    found = ml.solve_reduced(mm.m2, Z, y, C=1, loss="logistic")
+    peer = LogisticRegression(tol=1e-10, solver="newton-cholesky").fit(Z, y)
+    assert found.route.kind == "reduced" and found.x == pytest.approx(peer.coef_[0], abs=1e-4)

@@ -99,7 +99,7 @@ class _Rounds:
         deadline = self.how.deadline
         if self.tries_dual and dual.suits_all_rows(problem):
             return [family.rows.all_ids() for family in problem.families]
-        self.tries_dual &= dual.suits_few_rows(problem)
+        self.tries_dual = self.tries_dual and dual.suits_few_rows(problem)
         if not (problem.is_convex or problem.is_hard):
             return self._give_up("the model is not convex apart from its rows")
         worthwhile = selection.worth_reducing(count, problem.freedom, problem.is_hard)
