@@ -141,6 +141,17 @@ def test_integers_without_bounds():
     assert front.points.to_numpy().tolist() == [[5, 0], [4, 1], [3, 2], [1, 3], [0, 4]]
 
 
+@pytest.mark.parametrize("solver", ["highs", "scip"])
+def test_integers_with_fractional_bounds_stay_whole_where_they_have_no_weight(solver):
+    model = pyo.ConcreteModel()
+    model.x = pyo.Var(within=pyo.Integers, bounds=(-3.5, -1.3))
+    model.y = pyo.Var(within=pyo.Integers, bounds=(0.5, 0.1 * 30))
+    model.z = pyo.Var(within=pyo.Integers)
+    model.limit = pyo.Constraint(expr=(0, model.z, 0))
+    front = ml.pareto_front(model, [model.x + model.y + model.z, -model.y], solver=solver)
+    assert front.complete and front.points.to_numpy().tolist() == [[1, -3], [0, -2], [-1, -1]]
+
+
 def test_a_quadratic_objective_of_integers_is_exact():
     Q, c = np.random.default_rng(0).integers(-9, 10, (6, 6)), np.arange(1, 7)
     model = pyo.ConcreteModel()
@@ -189,7 +200,7 @@ def test_ctrl_c_leaves_true_points_that_are_well_spread(items, objectives, caplo
     Y = front.points.to_numpy()
     assert 10 < len(Y) < len(whole) / 4 and set(map(tuple, Y)) <= set(map(tuple, whole))
     behind = ((whole[:, None] - Y) / np.ptp(whole, axis=0)).max(axis=2).min(axis=1)
-    assert behind.max() < {2: 0.2, 3: 0.3}[objectives]
+    assert behind.max() < {2: 0.06, 3: 0.2}[objectives]
 
 
 def test_an_interrupted_dynamic_program_gives_only_what_it_has_proved(monkeypatch):

@@ -21,7 +21,6 @@ class Relaxation:
         """The objectives are ``coefficients @ x + offsets``, maximised subject to ``program``."""
         self.program, self.coefficients, self.offsets = program, coefficients, offsets
         self.continuous = replace(program, integer=np.zeros(program.columns, bool))
-        self.transposed = program.matrix.csr(program.rows, program.columns).T
         #: For each y: y·b, where b holds the limits of the rows; and Aᵀy.
         self.duals: deque[tuple[float, Vector]] = deque(maxlen=_DUALS_KEPT)
         self._last = b"", np.inf
@@ -38,7 +37,9 @@ class Relaxation:
                 return np.inf
             y, program = -size * solution.point.y, self.program
             limit = np.where(y > 0, program.row_upper, np.where(y < 0, program.row_lower, 0.0))
-            self.duals.append((float(y @ limit), self.transposed @ y))
+            row, column, value = program.matrix
+            row_terms = np.bincount(column, value * y[row], program.columns)
+            self.duals.append((float(y @ limit), row_terms))
             self.point = solution.point.x
             assert solution.bound is not None
             self._last = w.tobytes(), float(w @ self.offsets - size * solution.bound)

@@ -108,9 +108,13 @@ class DynamicProgram(Method):
         grid = combinations_with_replacement(range(objectives), steps)
         W = np.array([np.bincount(chosen, minlength=objectives) for chosen in grid])
         W = W / steps / np.maximum(np.abs(self.profits).mean(axis=1), 1e-9)
-        duals = np.zeros((len(W), len(self.capacity)))
+        duals, seconds = np.zeros((len(W), len(self.capacity))), []
         for i, w in enumerate(W):
+            began = time.monotonic()
             duals[i] = self._duals(w @ self.profits)
+            seconds.append(time.monotonic() - began)
+            if i and began + (len(W) - i) * min(seconds) > current_deadline():
+                raise _TooLarge
             yield "Solving the relaxations"
         # Any choice is worth this bound, less |reduced| for each item that departs from
         # reduced > 0, less the duals times the room that it leaves.

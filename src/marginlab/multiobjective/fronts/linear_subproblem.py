@@ -114,22 +114,31 @@ class LinearSubproblem(Subproblem):
                 return max(answers, key=lambda answer: answer.bound)
         raise failure
 
-    def _checked(self, w: Vector, floors: Vector, base: float = 0.0) -> Answer:
-        program, cost = self._with_floors(floors), w @ self.coefficients
-        largest = np.abs(cost).max(initial=0.0) or 1.0
-        integer, reduced, one = program.integer, cost, np.ones(1)
-        relaxation = Relaxation(program, cost[None], np.zeros(1))
-        if integer.any() and relaxation.solve(one, current_deadline()) < np.inf:
+    def guess(self, w: Vector, floors: Vector) -> Vector | None:
+        start = self._near_relaxation(w, floors)[2]
+        return None if start is None else self.coefficients @ start
+
+    def _near_relaxation(
+        self, w: Vector, floors: Vector
+    ) -> tuple[Relaxation, Vector, Vector | None]:
+        """The LP relaxation, its reduced costs, and the best decision that local search finds."""
+        program, reduced = self._with_floors(floors), w @ self.coefficients
+        relaxation = Relaxation(program, self.coefficients, np.zeros(len(w)))
+        if program.integer.any() and relaxation.solve(w, current_deadline()) < np.inf:
             assert relaxation.point is not None
-            reduced = cost - relaxation.duals[-1][1]
-            rounded = np.clip(
-                np.round(relaxation.point), np.ceil(program.lower), np.floor(program.upper)
-            )
-            self._incumbents.add_near(np.where(integer, rounded, relaxation.point), reduced)
-        known, size = self._incumbents.best(w, floors)
-        if known > -np.inf:
-            known -= DOUBT * (size + largest)
-            program = relaxation.narrowed(one, known)
+            reduced = reduced - relaxation.duals[-1][1]
+            rounded = np.where(program.integer, relaxation.point.round(), relaxation.point)
+            self._incumbents.add_near(rounded, reduced)
+        return relaxation, reduced, self._incumbents.best(w, floors, reduced)
+
+    def _checked(self, w: Vector, floors: Vector, base: float = 0.0) -> Answer:
+        relaxation, reduced, start = self._near_relaxation(w, floors)
+        program, cost, known = relaxation.program, w @ self.coefficients, -np.inf
+        integer, largest = program.integer, np.abs(cost).max(initial=0.0) or 1.0
+        if start is not None:
+            known = cost @ start - DOUBT * (w @ np.abs(self.coefficients @ start) + largest)
+            program = relaxation.narrowed(w, known)
+        program = replace(program, start=start)
         if self._is_whole is not None:
             is_whole = np.append(self._is_whole, self.whole[np.isfinite(floors)])
             program = with_carries(program, is_whole, base)
@@ -156,6 +165,7 @@ class LinearSubproblem(Subproblem):
             answer = Answer(x, y, w @ y + gap_of(solution) / factor, doubt)
             if integer.any():
                 self._incumbents.add_near(x, reduced)
+                self.guessed += start is not None and np.array_equal(self.coefficients @ start, y)
         if answer.bound + answer.doubt < known:
             raise NotOptimal(f"{solution.solver} missed a decision that is known to be better.")
         return answer
@@ -181,7 +191,7 @@ class LinearSubproblem(Subproblem):
         free = np.count_nonzero(program.integer & (program.lower < program.upper))
         if name == "highs" and free <= _FEW_INTEGERS:
             ours = ours | BRANCH_ONLY
-        return solver, Settings(0.0, {**ours, **options})
+        return solver, Settings(0.0, {**ours, **options}, warm_start=True)
 
     def _breaks_a_row(self, x: Vector) -> bool:
         """Whether a row of integers is missed at all. Other rows have been checked to tolerance."""

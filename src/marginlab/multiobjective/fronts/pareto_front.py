@@ -37,10 +37,11 @@ from ..objectives import check_objective_count, copy_with_objectives
 from .dual_benson import DualBenson
 from .dynamic_program import DynamicProgram
 from .linear_subproblem import subproblem_of
-from .method import Method
+from .method import Method, ranges_of
 from .result import ParetoFront
 from .subproblem import Answer, Subproblem
 from .tamby_vanderpooten import TambyVanderpooten
+from .weight_space import TIE
 
 log = logging.getLogger("marginlab")
 
@@ -179,7 +180,9 @@ def _run(method: Method, quicker: Method | None) -> str:
 def _result(
     source: Any, subproblem: Subproblem, method: Method, answers: list[Answer], stopped: str
 ) -> ParetoFront:
-    by_point = {tuple(-answer.y): answer for answer in answers}
+    # Rounding must not decide the order of points that tie on the first objective.
+    grain = np.where(subproblem.whole, 1.0, TIE * ranges_of(answers)) if answers else 1.0
+    by_point = {tuple(-np.round(answer.y / grain)): answer for answer in answers}
     answers = [by_point[point] for point in sorted(by_point)]
     names = pd.Index([objective.name for objective in subproblem.objectives], tupleize_cols=False)
     index = pd.RangeIndex(len(answers), name="point")

@@ -63,7 +63,8 @@ class Subproblem:
         self.rows = np.array([row[id(floor)] for floor in model.best_action.floor.values()])
         self.constants = -program.row_lower[self.rows]
         self.problem_class = solved_class(program)
-        self.solves = 0
+        #: The solves so far, and those of them whose answer ``guess`` would have given.
+        self.solves = self.guessed = 0
         #: False once an answer has rested on a local optimum.
         self.is_global = True
         #: Limits on each objective that are known without a solve.
@@ -101,6 +102,10 @@ class Subproblem:
     def in_users_units(self, Y: Vector) -> Vector:
         sign = np.array([-1.0 if objective.minimize else 1.0 for objective in self.objectives])
         return sign * (Y * self._numerator / self._denominator + self.constants) + 0.0
+
+    def guess(self, w: Vector, floors: Vector) -> Vector | None:
+        """What ``maximise`` is likely to reach, if that can be told without it."""
+        return None
 
     def maximise(self, w: Vector, floors: Vector) -> Answer:
         """The largest w·y among the decisions with y ≥ floors."""

@@ -7,7 +7,8 @@ its value shows this zone and often others to be empty beyond it. Two things are
 - Where a solver's bound is too coarse to settle one unit, the zone gets all its floors, and only
   infeasibility closes it.
 - Some solves aim at the widest gap between the points so far, so that an early stop leaves them
-  well spread.
+  well spread. With two objectives such a solve is one that the search would make anyway, if its
+  floor lies just past a nondominated point. So the floor is moved to a point that is likely one.
 """
 
 import time
@@ -26,8 +27,8 @@ from .subproblem import DOUBT, Answer, Subproblem
 
 #: Where the front is a continuum, the share of each range between points, by objectives.
 _RESOLUTIONS = {2: 0.005, 3: 0.05, 4: 0.1}
-#: A solve aimed at a gap costs one more in the end. Two objectives afford that for this share of
-#: the points that are expected.
+#: A solve aimed at a gap can cost one more in the end. Two objectives afford that for this share
+#: of the points that are expected.
 _AIMED_SHARE = 0.055
 #: Solvers tell decisions apart whose values differ by this share.
 _TOLD_APART = 1e-10
@@ -64,9 +65,7 @@ class TambyVanderpooten(Method):
         for end, _ in self.points:
             self.region.add_point(end.y)
         while len(self.region.zones):
-            if self._may_aim():
-                self._aim_at_a_gap()
-            else:
+            if not (self._may_aim() and self._aim_at_a_gap()):
                 self._search_a_zone()
             yield f"{len(self.points):,} points; {len(self.region.zones):,} zones left to search"
         self.finished = True
@@ -124,7 +123,8 @@ class TambyVanderpooten(Method):
             Y = Y[np.argsort(Y[:, 0])]
             after = np.minimum(np.searchsorted(Y[:, 0], zones[:, 0]), len(Y) - 1)
             widths = np.abs(Y[after] - Y[np.maximum(after - 1, 0)]) @ (1 / self.ranges)
-            zone = int(widths.argmax())
+            # Beyond the two ends there is nothing to find, and the proof of that can take long.
+            zone = int(np.where((zones == self.bottom).any(axis=1), 0.0, widths).argmax())
             return zone, int(zones[zone, 0] == self.bottom[0])
         sides = np.log(np.minimum((self.top - zones + self.step) / self.ranges, 1e3))
         # Without a floor on it, an objective has no known point to improve on.
@@ -133,7 +133,7 @@ class TambyVanderpooten(Method):
 
     def _may_aim(self) -> bool:
         """A little aiming is always afforded, and more once the time will not suffice anyway."""
-        aimed, points = len(self._targets), len(self.points)
+        aimed, points, solves = len(self._targets), len(self.points), self.subproblem.solves
         if self._misses > 2 + aimed / 3:
             return False
         left, afforded = float(len(self.region.zones)), aimed < 2 * np.sqrt(points)
@@ -141,33 +141,56 @@ class TambyVanderpooten(Method):
             # How far a solve goes from its floor to a point tells how many there are. A few
             # solves tell little, so they count as if they had covered a little more.
             expected = len(self._stretches) / (sum(self._stretches) + 0.02)
-            left, afforded = expected - points, not aimed or aimed + 1 <= _AIMED_SHARE * expected
+            extra = (aimed + 1) * (1 - self.subproblem.guessed / (solves + 1))
+            left, afforded = expected - points, not aimed or extra <= _AIMED_SHARE * expected
+            afforded &= aimed < 4 * np.sqrt(points)
         now = time.monotonic()
-        late = left * (now - self._start) / self.subproblem.solves > current_deadline() - now
-        return afforded or late
+        return afforded or left * (now - self._start) / solves > current_deadline() - now
 
-    def _aim_at_a_gap(self) -> None:
-        """Of some midpoints between two points, the farthest from all that was found or tried."""
+    def _aim_at_a_gap(self) -> bool:
+        """Solve with floors inside a wide gap. False if there is no such place."""
         Y = np.array([answer.y for answer, _ in self.points])
-        first, second = self._random.integers(len(Y), size=(2, 300))
-        if self.count == 2:
-            order = np.argsort(Y[:, 0])
-            first, second = order[:-1], order[1:]
-        middles = (Y[first] + Y[second]) / 2
-        tried = KDTree(np.vstack([Y, *self._targets]) / self.ranges)
-        self._targets.append(target := middles[tried.query(middles / self.ranges)[0].argmax()])
-        floors = np.where(self.subproblem.whole, np.ceil(target), target)
-        answer, w = self._maximise_one(len(self._targets) % self.count, floors)
+        floors = self._in_widest_zone(Y) if self.count == 2 else self._far_from_all(Y)
+        if floors is None:
+            return False
+        self._targets.append(floors)
+        k = 0 if self.count == 2 else len(self._targets) % self.count
+        answer, w = self._maximise_one(k, np.where(self.subproblem.whole, np.ceil(floors), floors))
         if answer.x is None or not self._record(self._undominated(answer, w), True):
-            self._misses += 1
+            self._misses += self.count > 2
+        return True
 
-    def _maximise_one(self, k: int, corner: Vector) -> tuple[Answer, Vector]:
-        """Maximise objective k, with the corner as floors on the others. Also gives the weights."""
+    def _in_widest_zone(self, Y: Vector) -> Vector | None:
+        """Halfway up the second objective, or just past the point that is guessed to be there."""
+        corner = self.region.zones[self._next_zone()[0]]
+        above = Y[Y[:, 1] >= corner[1], 1]
+        if not len(above) or (corner == self.bottom).any():
+            return None
+        floors = np.array([corner[0], (corner[1] + above.min()) / 2])
+        y = self.subproblem.guess(*self._weights_and_floors(0, floors))
+        if y is not None:
+            floors[1] = y[1] + self.step[1]
+        is_open = floors[1] <= above.min() and not self.region.is_empty(floors[None])[0]
+        return floors if is_open else None
+
+    def _far_from_all(self, Y: Vector) -> Vector:
+        """Of some midpoints between two points, the farthest from all that was found or tried."""
+        middles = Y[self._random.integers(len(Y), size=(2, 300))].mean(axis=0)
+        tried = KDTree(np.vstack([Y, *self._targets]) / self.ranges)
+        return np.asarray(middles[tried.query(middles / self.ranges)[0].argmax()])
+
+    def _weights_and_floors(self, k: int, corner: Vector) -> tuple[Vector, Vector]:
+        """To maximise objective k, with the corner as floors on the others."""
         floors = np.where(np.arange(self.count) == k, -np.inf, corner)
         # The others get so little weight that together they add half a step.
         room = np.maximum(self.top - np.maximum(floors, self.bottom), 0) + self.step
         w = self.step[k] / 2 / (self.count - 1) / np.where(room > 0, room, np.inf)
         w[k] = 1.0
+        return w, floors
+
+    def _maximise_one(self, k: int, corner: Vector) -> tuple[Answer, Vector]:
+        """The answer, and the weights that found it."""
+        w, floors = self._weights_and_floors(k, corner)
         answer = self._solve(w, floors)
         if self.count == 2 and answer.x is not None and corner[1 - k] > self.bottom[1 - k]:
             self._stretches.append(((answer.y - corner + self.step) / self.ranges)[1 - k])
