@@ -145,11 +145,16 @@ class Primal:
             model, points = solve_path(build, Cs, builds, trainer.how.deadline)
         except InputError as error:  # such as a builder that cannot take weights
             raise NotReducible(str(error)) from None
-        scores = [
-            (Z.values @ model.values(z, self.symbol, Zs[0].columns))[:, None] - model.values(z, "b")
-            for Z, z in zip(Zs, points.T, strict=True)
-        ]
-        return np.transpose(scores, (3, 0, 1, 2))
+        z = np.hstack(list(points))  # a column for each C and fold
+        masses, b = model.values(z, self.symbol, Zs[0].columns), model.values(z, "b")
+        if len(features) == 1:
+            scores = Zs[0].values @ masses
+        else:
+            scores = np.stack(
+                [Z.values @ masses[:, k :: len(Zs)] for k, Z in enumerate(Zs)], axis=2
+            )
+        leads = scores.reshape(len(Zs[0]), -1).T[:, :, None] - b.T[:, None, :]
+        return leads.reshape(len(Cs), len(Zs), len(Zs[0]), -1)
 
     def scores_by_size(self, records: Records, F: Vector) -> Vector:
         """Rough scores of F less each threshold, by number of terms, record and threshold."""

@@ -8,10 +8,12 @@ of one Gram matrix however many weights there are: truncated Newton (Dembo and S
 Chapelle, 2007). With any other convex base, each step is a small QP.
 """
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import get_blas_funcs
 
 from marginlab.solving import Vector, totals
 from marginlab_models import Matrix, check_time, gram_matrix
@@ -120,8 +122,9 @@ class RowSpan:
 
     def _scores(self, combination: Vector) -> Vector:
         v = combination.astype(self.precision)
-        if self.grams:
-            return _products(self.grams, v)
+        if self.grams:  # for so few columns, BLAS is several times as fast one by one
+            symv = get_blas_funcs("symv", self.grams[:1])
+            return np.array([symv(1.0, K.T, x) for K, x in zip(cycle(self.grams), v.T)]).T
         return _products(self.tables, _products(self.transposed, v))
 
     def points(self, state: Vector) -> Vector:
