@@ -98,6 +98,22 @@ def test_a_concave_front_is_covered_though_weights_reach_only_its_ends():
     assert front.supported.sum() == 2 and front.resolution.max() < 0.051
 
 
+def test_a_product_is_not_concave_though_its_floor_is_a_cone():
+    model, x = variables(2, bounds=(0, 1))
+    front = ml.pareto_front(model, {"area": x[0] * x[1], "fence": x.sum()}, "fence", resolution=0.1)
+    side = np.linspace(0, 1, 50)
+    reach = (front.points * [1, -1] + front.resolution).to_numpy()
+    assert all((reach >= y).all(axis=1).any() for y in np.c_[side**2, -2 * side])
+    assert front.supported.sum() == 2 and front.resolution.max() < 0.21
+
+
+def test_a_constraint_with_the_name_of_our_block_is_not_dropped():
+    model, x = variables(2, bounds=(0, 2))
+    model.best_action = pyo.Constraint(expr=x.sum() <= 2)
+    with pytest.raises(ml.InputError, match="Rename"):
+        ml.pareto_front(model, model.x)
+
+
 def test_a_local_solver_proves_nothing_with_ipopt():
     model, x = variables(1, bounds=(0.1, 3), initialize=1)
     front = ml.pareto_front(model, [x[0], pyo.cos(x[0])], solver="ipopt", resolution=0.2)

@@ -44,6 +44,8 @@ def copy_with_objectives(
     """An Objective keeps its sense; an expression is maximised unless ``minimize`` names it."""
     if not model.is_constructed():
         raise InputError("The model is abstract. Give it data first, with create_instance.")
+    if not isinstance(model.component("best_action"), pyo.Block | None):
+        raise InputError("The search adds a block named best_action. Rename that in your model.")
     named = _named(model, objectives)
     if len(named) < 2:
         raise InputError(

@@ -67,7 +67,7 @@ class ParetoFront(display.Shown):
         """Whether some positive weights make each point the best of these, alone or tied.
 
         Sums within 10⁻¹⁰ of the ranges tie. Unless the front is complete, a missing point may yet
-        beat one that is marked.
+        beat one that is marked. It is worked out on first use, outside the search's time limit.
         """
         convex = self.kind in ("linear", "curved")
         marks = np.ones(len(self), bool) if convex else is_supported(self.gains)

@@ -14,6 +14,7 @@ from marginlab.solving import (
     Solution,
     Status,
     Vector,
+    compile_model,
     find_solver,
     seconds_until,
     solve,
@@ -62,7 +63,7 @@ class Subproblem:
         row = {id(constraint): i for i, constraint in enumerate(self.compiled.constraints)}
         self.rows = np.array([row[id(floor)] for floor in model.best_action.floor.values()])
         self.constants = -program.row_lower[self.rows]
-        self.problem_class = solved_class(program)
+        self.problem_class = self._class_of_subproblems()
         #: The solves so far, and those of them whose answer ``guess`` would have given.
         self.solves = self.guessed = 0
         #: False once an answer has rested on a local optimum.
@@ -72,6 +73,16 @@ class Subproblem:
 
         self.discrete = np.array([self._is_discrete(row) for row in self.rows])
         self._count_in([self._as_whole(row) for row in self.rows])
+
+    def _class_of_subproblems(self) -> ProblemClass:
+        """A floor can be convex where its objective is not concave, as x·y ≥ 0 is a cone."""
+        found = solved_class(self.program)
+        if found in CONVEX and np.isin(self.rows, self.program.curved_rows).any():
+            for gain in self.gains:
+                alone = solved_class(compile_model(best_action(self.model, [gain], [1])).program)
+                if alone not in CONVEX:
+                    return alone
+        return found
 
     def _count_in(self, units: list[Whole | None]) -> None:
         self.whole = np.array([unit is not None for unit in units])
