@@ -12,7 +12,7 @@ from scipy.optimize import linprog
 
 import marginlab as ml
 from front_oracles import COEFFICIENTS, generated, nondominated
-from marginlab.multiobjective.fronts import dynamic_program, linear_subproblem
+from marginlab.multiobjective.fronts import dynamic_program, linear_subproblem, tamby_vanderpooten
 from marginlab.multiobjective.fronts.weight_space import is_supported
 
 SHAPES = ("knapsack", "assignment", "integers")
@@ -201,6 +201,16 @@ def test_ctrl_c_leaves_true_points_that_are_well_spread(items, objectives, caplo
     assert 10 < len(Y) < len(whole) / 4 and set(map(tuple, Y)) <= set(map(tuple, whole))
     behind = ((whole[:, None] - Y) / np.ptp(whole, axis=0)).max(axis=2).min(axis=1)
     assert behind.max() < {2: 0.06, 3: 0.2}[objectives]
+
+
+@pytest.mark.parametrize(("items", "objectives"), [(30, 2), (12, 3)])
+def test_weighted_sums_come_first_when_time_is_short(items, objectives, caplog, monkeypatch):
+    monkeypatch.setattr(tamby_vanderpooten, "_FEW_SOLVES", np.inf)
+    knapsack = random_knapsack(0, items, objectives)
+    with caplog.at_level(logging.INFO, "marginlab"):
+        front = ml.pareto_front(knapsack, solver="highs", time_limit=600)
+    assert "supported points" in caplog.text
+    assert front.complete and front.points.equals(ml.pareto_front(knapsack).points)
 
 
 def test_an_interrupted_dynamic_program_gives_only_what_it_has_proved(monkeypatch):

@@ -2,13 +2,14 @@
 
 To search a zone, maximise one objective with the zone's corner as floors on the others, which
 break ties. A known point is feasible there. The optimum is a nondominated point, new or not, and
-its value shows this zone and often others to be empty beyond it. Two things are ours:
+its value shows this zone and often others to be empty beyond it. Three things are ours:
 
 - Where a solver's bound is too coarse to settle one unit, the zone gets all its floors, and only
   infeasibility closes it.
 - Some solves aim at the widest gap between the points so far, so that an early stop leaves them
   well spread. With two objectives such a solve is one that the search would make anyway, if its
   floor lies just past a nondominated point. So the floor is moved to a point that is likely one.
+- Where the time allows only a few solves, weighted sums come first. Without floors they are quick.
 """
 
 import time
@@ -30,6 +31,8 @@ _RESOLUTIONS = {2: 0.005, 3: 0.05, 4: 0.1}
 #: A solve aimed at a gap can cost one more in the end. Two objectives afford that for this share
 #: of the points that are expected.
 _AIMED_SHARE = 0.055
+#: With time for no more solves than this, most of a front is out of reach.
+_FEW_SOLVES = 100
 #: Solvers tell decisions apart whose values differ by this share.
 _TOLD_APART = 1e-10
 
@@ -64,6 +67,7 @@ class TambyVanderpooten(Method):
         self._set_steps([end for end, _ in self.points])
         for end, _ in self.points:
             self.region.add_point(end.y)
+        yield from self._weighted_sums()
         while len(self.region.zones):
             if not (self._may_aim() and self._aim_at_a_gap()):
                 self._search_a_zone()
@@ -103,6 +107,21 @@ class TambyVanderpooten(Method):
         step = np.maximum(share * self.ranges, 2 * self.noise)
         self.step = self.region.step = np.where(whole, np.floor(step) + 1, step)
         self.resolution = self.step - whole + self.noise
+
+    def _weighted_sums(self) -> Iterator[str]:
+        """Under weights that are each far from the earlier ones, until a point comes again."""
+        W, tried = self._random.dirichlet(np.ones(self.count), 300), np.eye(self.count)
+        while self._solves_left() < _FEW_SOLVES:
+            tried = np.vstack([tried, W[KDTree(tried).query(W)[0].argmax()]])
+            w = tried[-1] / self.ranges
+            answer = self._solve(w, np.full(self.count, -np.inf))
+            if not self._record(self._undominated(answer, w), True):
+                return
+            yield f"{len(self.points):,} supported points"
+
+    def _solves_left(self) -> float:
+        now = time.monotonic()
+        return (current_deadline() - now) * self.subproblem.solves / max(now - self._start, 1e-9)
 
     def _search_a_zone(self) -> None:
         zone, k = self._next_zone()
@@ -144,8 +163,7 @@ class TambyVanderpooten(Method):
             extra = (aimed + 1) * (1 - self.subproblem.guessed / (solves + 1))
             left, afforded = expected - points, not aimed or extra <= _AIMED_SHARE * expected
             afforded &= aimed < 4 * np.sqrt(points)
-        now = time.monotonic()
-        return afforded or left * (now - self._start) / solves > current_deadline() - now
+        return afforded or left > self._solves_left()
 
     def _aim_at_a_gap(self) -> bool:
         """Solve with floors inside a wide gap. False if there is no such place."""
