@@ -12,7 +12,7 @@ from scipy.optimize import linprog
 
 import marginlab as ml
 from front_oracles import COEFFICIENTS, generated, nondominated
-from marginlab.multiobjective.fronts import dynamic_program, linear_subproblem, tamby_vanderpooten
+from marginlab.multiobjective.fronts import dynamic_program, linear_subproblem, spreading
 from marginlab.multiobjective.fronts.weight_space import is_supported
 
 SHAPES = ("knapsack", "assignment", "integers")
@@ -205,12 +205,20 @@ def test_ctrl_c_leaves_true_points_that_are_well_spread(items, objectives, caplo
 
 @pytest.mark.parametrize(("items", "objectives"), [(30, 2), (12, 3)])
 def test_weighted_sums_come_first_when_time_is_short(items, objectives, caplog, monkeypatch):
-    monkeypatch.setattr(tamby_vanderpooten, "_FEW_SOLVES", np.inf)
+    monkeypatch.setattr(spreading, "_FEW_SOLVES", np.inf)
     knapsack = random_knapsack(0, items, objectives)
     with caplog.at_level(logging.INFO, "marginlab"):
         front = ml.pareto_front(knapsack, solver="highs", time_limit=600)
     assert "supported points" in caplog.text
     assert front.complete and front.points.equals(ml.pareto_front(knapsack).points)
+
+
+@pytest.mark.parametrize("kind", ["plain", "large"])
+def test_a_search_that_always_aims_at_gaps_still_ends(kind, monkeypatch):
+    monkeypatch.setattr(spreading.Spreading, "may_aim", lambda *_: True)
+    model, expected = generated(1, "assignment", kind, 2)
+    front = ml.pareto_front(model, time_limit=600)
+    assert front.complete and front.points.to_numpy().tolist() == expected.tolist()
 
 
 def test_an_interrupted_dynamic_program_gives_only_what_it_has_proved(monkeypatch):

@@ -2,14 +2,11 @@
 
 To search a zone, maximise one objective with the zone's corner as floors on the others, which
 break ties. A known point is feasible there. The optimum is a nondominated point, new or not, and
-its value shows this zone and often others to be empty beyond it. Three things are ours:
+its value shows this zone and often others to be empty beyond it. Two things are ours:
 
 - Where a solver's bound is too coarse to settle one unit, the zone gets all its floors, and only
   infeasibility closes it.
-- Some solves aim at the widest gap between the points so far, so that an early stop leaves them
-  well spread. With two objectives such a solve is one that the search would make anyway, if its
-  floor lies just past a nondominated point. So the floor is moved to a point that is likely one.
-- Where the time allows only a few solves, weighted sums come first. Without floors they are quick.
+- Some solves aim at wide gaps between the points so far, where ``spreading`` says.
 """
 
 import time
@@ -17,22 +14,16 @@ from collections.abc import Iterator
 
 import moocore
 import numpy as np
-from scipy.spatial import KDTree
 
-from marginlab.preferences import current_deadline
 from marginlab.solving import TOLERANCE, NotOptimal, Vector
 
 from .method import Method, ranges_of
 from .search_region import SearchRegion
+from .spreading import Spreading
 from .subproblem import DOUBT, Answer, Subproblem
 
 #: Where the front is a continuum, the share of each range between points, by objectives.
 _RESOLUTIONS = {2: 0.005, 3: 0.05, 4: 0.1}
-#: A solve aimed at a gap can cost one more in the end. Two objectives afford that for this share
-#: of the points that are expected.
-_AIMED_SHARE = 0.055
-#: With time for no more solves than this, most of a front is out of reach.
-_FEW_SOLVES = 100
 #: Solvers tell decisions apart whose values differ by this share.
 _TOLD_APART = 1e-10
 
@@ -50,13 +41,9 @@ class TambyVanderpooten(Method):
         self.region = SearchRegion(self.bottom, self.step)
         #: Each new point, and whether its own solve showed that nothing dominates it.
         self.points: list[tuple[Answer, bool]] = []
-        self._targets: list[Vector] = []
-        self._stretches: list[float] = []
-        self._misses = 0
-        self._random = np.random.default_rng(0)
 
     def steps(self) -> Iterator[str]:
-        self._start = time.monotonic()
+        began = time.monotonic()
         optima = []
         for k in range(self.count):
             optima.append(optimum := self._best_on(k))
@@ -67,9 +54,14 @@ class TambyVanderpooten(Method):
         self._set_steps([end for end, _ in self.points])
         for end, _ in self.points:
             self.region.add_point(end.y)
-        yield from self._weighted_sums()
+        self.spreading = Spreading(self.subproblem, self.region, self.ranges, began)
+        for w in self.spreading.weights():
+            answer = self._solve(w, np.full(self.count, -np.inf))
+            if not self._record(self._undominated(answer, w), True):
+                break
+            yield f"{len(self.points):,} supported points"
         while len(self.region.zones):
-            if not (self._may_aim() and self._aim_at_a_gap()):
+            if not (self.spreading.may_aim(len(self.points)) and self._aim_at_a_gap()):
                 self._search_a_zone()
             yield f"{len(self.points):,} points; {len(self.region.zones):,} zones left to search"
         self.finished = True
@@ -108,21 +100,6 @@ class TambyVanderpooten(Method):
         self.step = self.region.step = np.where(whole, np.floor(step) + 1, step)
         self.resolution = self.step - whole + self.noise
 
-    def _weighted_sums(self) -> Iterator[str]:
-        """Under weights that are each far from the earlier ones, until a point comes again."""
-        W, tried = self._random.dirichlet(np.ones(self.count), 300), np.eye(self.count)
-        while self._solves_left() < _FEW_SOLVES:
-            tried = np.vstack([tried, W[KDTree(tried).query(W)[0].argmax()]])
-            w = tried[-1] / self.ranges
-            answer = self._solve(w, np.full(self.count, -np.inf))
-            if not self._record(self._undominated(answer, w), True):
-                return
-            yield f"{len(self.points):,} supported points"
-
-    def _solves_left(self) -> float:
-        now = time.monotonic()
-        return (current_deadline() - now) * self.subproblem.solves / max(now - self._start, 1e-9)
-
     def _search_a_zone(self) -> None:
         zone, k = self._next_zone()
         corner = self.region.zones[zone].copy()
@@ -150,52 +127,23 @@ class TambyVanderpooten(Method):
         room = sides.sum(axis=1)[:, None] - sides - 1e3 * (zones == self.bottom)
         return divmod(int(room.argmax()), self.count)
 
-    def _may_aim(self) -> bool:
-        """A little aiming is always afforded, and more once the time will not suffice anyway."""
-        aimed, points, solves = len(self._targets), len(self.points), self.subproblem.solves
-        if self._misses > 2 + aimed / 3:
-            return False
-        left, afforded = float(len(self.region.zones)), aimed < 2 * np.sqrt(points)
-        if self.count == 2:
-            # How far a solve goes from its floor to a point tells how many there are. A few
-            # solves tell little, so they count as if they had covered a little more.
-            expected = len(self._stretches) / (sum(self._stretches) + 0.02)
-            extra = (aimed + 1) * (1 - self.subproblem.guessed / (solves + 1))
-            left, afforded = expected - points, not aimed or extra <= _AIMED_SHARE * expected
-            afforded &= aimed < 4 * np.sqrt(points)
-        return afforded or left > self._solves_left()
-
     def _aim_at_a_gap(self) -> bool:
         """Solve with floors inside a wide gap. False if there is no such place."""
-        Y = np.array([answer.y for answer, _ in self.points])
-        floors = self._in_widest_zone(Y) if self.count == 2 else self._far_from_all(Y)
+        Y, spreading = np.array([answer.y for answer, _ in self.points]), self.spreading
+        if self.count == 2:
+            k, corner = 0, self.region.zones[self._next_zone()[0]]
+            floors = spreading.in_zone(
+                corner, Y, lambda at: self.subproblem.guess(*self._weights_and_floors(0, at))
+            )
+        else:
+            floors, k = spreading.far_from(Y), len(spreading.targets) % self.count
         if floors is None:
             return False
-        self._targets.append(floors)
-        k = 0 if self.count == 2 else len(self._targets) % self.count
         answer, w = self._maximise_one(k, np.where(self.subproblem.whole, np.ceil(floors), floors))
+        spreading.extra += not self._breaks_ties(answer, w)
         if answer.x is None or not self._record(self._undominated(answer, w), True):
-            self._misses += self.count > 2
+            spreading.misses += 1
         return True
-
-    def _in_widest_zone(self, Y: Vector) -> Vector | None:
-        """Halfway up the second objective, or just past the point that is guessed to be there."""
-        corner = self.region.zones[self._next_zone()[0]]
-        above = Y[Y[:, 1] >= corner[1], 1]
-        if not len(above) or (corner == self.bottom).any():
-            return None
-        floors = np.array([corner[0], (corner[1] + above.min()) / 2])
-        y = self.subproblem.guess(*self._weights_and_floors(0, floors))
-        if y is not None:
-            floors[1] = y[1] + self.step[1]
-        is_open = floors[1] <= above.min() and not self.region.is_empty(floors[None])[0]
-        return floors if is_open else None
-
-    def _far_from_all(self, Y: Vector) -> Vector:
-        """Of some midpoints between two points, the farthest from all that was found or tried."""
-        middles = Y[self._random.integers(len(Y), size=(2, 300))].mean(axis=0)
-        tried = KDTree(np.vstack([Y, *self._targets]) / self.ranges)
-        return np.asarray(middles[tried.query(middles / self.ranges)[0].argmax()])
 
     def _weights_and_floors(self, k: int, corner: Vector) -> tuple[Vector, Vector]:
         """To maximise objective k, with the corner as floors on the others."""
@@ -211,7 +159,7 @@ class TambyVanderpooten(Method):
         w, floors = self._weights_and_floors(k, corner)
         answer = self._solve(w, floors)
         if self.count == 2 and answer.x is not None and corner[1 - k] > self.bottom[1 - k]:
-            self._stretches.append(((answer.y - corner + self.step) / self.ranges)[1 - k])
+            self.spreading.stretches.append(((answer.y - corner + self.step) / self.ranges)[1 - k])
         return answer, w
 
     def _even_weights(self) -> Vector:
