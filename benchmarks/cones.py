@@ -144,6 +144,8 @@ def plain_cone_model(rows, objective, in_cvxpy):
     building, m = timed(lambda: plain_model(D, objective), 0.01)
 
     def ours():
+        for x in m.w.values():  # or each run would start at the last one's optimum
+            x.set_value(0.1)
         ml.solve(m).require_optimal()
         return np.array([x.value for x in m.w.values()])
 

@@ -51,7 +51,7 @@ def ramp_m2(
     scores, M = features.times(model.mu), (2 + r + r.max()).tolist()
 
     model.J = pyo.RangeSet(0, len(features) - 1)
-    model.slack = pyo.Var(model.J, bounds=(0, 2))
+    model.slack = pyo.Var(model.J, bounds=(0, 2), initialize=1)
     model.outlier = pyo.Var(model.J, within=pyo.Binary, initialize=0)
     model.margin = pyo.Constraint(
         model.J,

@@ -52,7 +52,7 @@ def ramp_margin(
 
     leads, M = D.times(model.w), [1 + most for most in against(D, 1)]
     model.P = pyo.RangeSet(0, len(D) - 1)
-    model.slack = pyo.Var(model.P, bounds=(0, 2))
+    model.slack = pyo.Var(model.P, bounds=(0, 2), initialize=1)
     model.outlier = pyo.Var(model.P, within=pyo.Binary, initialize=0)
     model.margin = pyo.Constraint(
         model.P, rule=lambda m, k: leads[k] + m.slack[k] + M[k] * m.outlier[k] >= 1

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +11,7 @@ import numpy as np
 from marginlab_models import GRACE, TIME_IS_UP, TimeUp, check_time
 
 from .adapters.base import Claim, Settings
+from .big_m import LARGEST_RATIO, LEAKING_RATIO, huge_terms, with_ordered_sets
 from .diagnose import Diagnosis
 from .polish import polish
 from .problem_class import CONVEX, ProblemClass, classify
@@ -30,6 +32,14 @@ _DIVERGED = 1e7
 _SECOND_OPINION = 0.5
 #: The share of a search's time, and the most seconds, kept for completing its point.
 _RESERVE_SHARE, _MOST_RESERVE = 0.05, 5.0
+#: A convex solve of so many terms takes hundredths of a second.
+_MANY_TERMS = 10_000
+#: Clarabel stays accurate without iterative refinement in cones of up to so many rows.
+_SHORT_CONE = 100
+_BIG_M = (
+    f"a big-M is over {LARGEST_RATIO:.0e} times the rest of its row, which hides optima from it; "
+    "lower M or C, rescale the data, or use a solver that takes SOS constraints, such as SCIP"
+)
 #: The solvers' own options that end an integer search at a gap.
 _GAP_OPTION = re.compile(r"gap|mip(rel|abs)stop", re.IGNORECASE)
 
@@ -95,9 +105,10 @@ class Job:
         if helped and not self.units.trivial:
             # No check of ours would show that bad scaling has made a search miss the optimum.
             ways.insert(0 if self.units.extreme or self.program.integer.any() else 1, self.units)
-        tries = []
+        tries: list[Solution] = []
         for handed in ways:
-            tries.append(self._run(solver, settings, handed, self.units))
+            first = _hasty(solver, settings, self.program) if helped and not tries else settings
+            tries.append(self._run(solver, first, handed, self.units))
             if self.is_settled(tries[-1]) or not self.seconds_left:
                 break
         if helped and not self.is_settled(tries[-1]) and self.seconds_left:
@@ -169,6 +180,7 @@ class Job:
         return size if point.objective - point.bound > TOLERANCE / 10 * size else 0.0
 
     def _run(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Solution:
+        spare = None
         try:
             check_time()
             is_own, seconds = solver.adapter is not None, self.seconds_left
@@ -176,14 +188,19 @@ class Job:
                 self.is_search and not (self.raw or is_own) and self.program.integer.any()
             )
             if is_completed and (len(self.program.curved_rows) or self._start is not None):
+                # After a long search there would be no time left to find it.
+                spare = self._first_point if self.program.nonzeros > _MANY_TERMS else None
+                seconds = self.seconds_left
                 seconds -= min(_RESERVE_SHARE * seconds, _MOST_RESERVE)
-            claim = solver.solve(handed.apply(self.program), replace(settings, seconds=seconds))
+            claim, handed, is_void = self._claim(solver, replace(settings, seconds=seconds), handed)
             point = self._checked(claim, handed, units, is_own)
             point = self._completed(claim, point, handed, units) if is_completed else point
             point = point and self._with_own_objective(point)
             status, message = self._judge(claim, point, solver.is_global, settings)
+            if is_void and status is Status.OPTIMAL:
+                status, message = Status.INACCURATE, _BIG_M
         except TimeUp:
-            return Solution(Status.LIMIT, solver.name, self.problem_class, TIME_IS_UP)
+            return Solution(Status.LIMIT, solver.name, self.problem_class, TIME_IS_UP, point=spare)
         searched = self.problem_class not in CONVEX
         has_bound = searched and status is Status.LIMIT and np.isfinite(claim.bound or 0.0)
         return Solution(
@@ -197,6 +214,19 @@ class Job:
             solver_seconds=claim.seconds,
             point=point,
         )
+
+    def _claim(self, solver: Solver, settings: Settings, units: Units) -> tuple[Claim, Units, bool]:
+        """The solver's word, the units that it is in, and whether a big-M makes its bound void."""
+        program, is_void = self.program, False
+        if self.is_search and not self.units.trivial and solver.adapter is None:
+            huge = huge_terms(program, self.units, LEAKING_RATIO)
+            if huge.any() and ProblemClass.SOS in solver.classes and not self.raw:
+                claim = solver.solve(with_ordered_sets(program, huge), settings)
+                x = None if claim.x is None else claim.x[: program.columns]
+                return replace(claim, x=x, y=None), Units.ones(program), False
+            is_void = bool(huge.any() and huge_terms(program, self.units, LARGEST_RATIO).any())
+        claim = solver.solve(units.apply(program), settings)
+        return replace(claim, bound=None) if is_void else claim, units, is_void
 
     def _checked(self, claim: Claim, handed: Units, units: Units, is_own: bool) -> Check | None:
         if claim.x is None or claim.status in (Status.INFEASIBLE, Status.UNBOUNDED):
@@ -234,6 +264,26 @@ class Job:
             return None
         return np.clip(program.start.round(), program.lower, program.upper)
 
+    @cached_property
+    def _first_point(self) -> Check | None:
+        """The best point with the start's integers or, if time is short, the start as it is."""
+        if (start := self.program.start) is None or self._start is None:
+            return None
+        x = self._best_beside(self._start)
+        if x is None:
+            x = np.nan_to_num(start).clip(self.program.lower, self.program.upper)
+        with np.errstate(all="ignore"):
+            point = check(self.program, self.units, x)
+        return point if point.feasible else None
+
+    def _best_beside(self, x: Vector) -> Vector | None:
+        """The optimum with the integers of x, if that is a convex program."""
+        with suppress(TimeUp):
+            if classify(fixed := self.program.with_integers_fixed(x)) in CONVEX:
+                status, best = self._solve_another(fixed, self.deadline + GRACE / 2)
+                return best.x if status is Status.OPTIMAL and best is not None else None
+        return None
+
     def _completed(
         self, claim: Claim, point: Check | None, handed: Units, units: Units
     ) -> Check | None:
@@ -243,16 +293,12 @@ class Job:
         that is cut short may not even have beaten the integers that the model starts with.
         """
         is_rough = point is not None and (len(self.program.curved_rows) or not point.feasible)
-        choices = [point.x] if point and is_rough and np.isfinite(point.violation) else []
-        if claim.status is Status.LIMIT and self._start is not None:
-            choices.append(self._start)
+        is_near = point is not None and is_rough and np.isfinite(point.violation)
+        choices = [self._best_beside(point.x)] if point and is_near else []
+        if claim.status is Status.LIMIT and self._first_point:
+            choices.append(self._first_point.x)
         bound = None if claim.bound is None else claim.bound * handed.row[-1]
-        found = []
-        for x in choices:
-            if classify(fixed := self.program.with_integers_fixed(x)) in CONVEX:
-                status, best = self._solve_another(fixed, self.deadline + GRACE / 2)
-                if status is Status.OPTIMAL and best is not None:
-                    found.append(check(self.program, units, best.x, bound=bound))
+        found = [check(self.program, units, x, bound=bound) for x in choices if x is not None]
         exact = min(found, key=lambda candidate: candidate.objective, default=None)
         if exact is None or point is None or not point.feasible:
             return exact or point
@@ -328,6 +374,15 @@ class Job:
         if quadratic and self.diagnosis.feasible and self.diagnosis.has_descent_ray is False:
             doubt = "an optimum exists"
         return Status.INACCURATE, f"it reported '{claim.message}', but {doubt}"
+
+
+def _hasty(solver: Solver, settings: Settings, program: Program) -> Settings:
+    """Iterative refinement takes a quarter of Clarabel's time, and short cones rarely need it."""
+    if solver.name != "clarabel" or program.nonzeros < _MANY_TERMS or not len(program.cones.row):
+        return settings
+    if np.bincount(program.cones.head).max() > _SHORT_CONE:
+        return settings
+    return replace(settings, options={"iterative_refinement_enable": False, **settings.options})
 
 
 def _is_at_gap(claim: Claim, point: Check | None, settings: Settings) -> bool:

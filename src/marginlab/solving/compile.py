@@ -31,9 +31,13 @@ class Compiled:
     #: The source of the last columns and rows, if they are no part of the model.
     reformulation: Reformulation | None = None
 
-    def reformulated(self, found: Reformulation) -> Compiled:
-        """With a loose variable for each further column, and None for each further row."""
-        variables = self.variables + list(found.helpers.x.values())
+    def reformulated(self, found: Reformulation, helpers: bool = True) -> Compiled:
+        """With None for each further row and, if ``helpers``, a loose variable for each column."""
+        variables = self.variables
+        if helpers:
+            loose = pyo.ConcreteModel("reformulation")
+            loose.x = pyo.Var(range(found.program.columns - self.program.columns))
+            variables = variables + list(loose.x.values())
         rows = self.constraints + [None] * (found.program.rows - self.program.rows)
         return Compiled(self.model, found.program, variables, rows, self.sense, found)
 
@@ -48,7 +52,7 @@ class Compiled:
         return np.array([column.get(id(variable), -1) for variable in variables], dtype=np.intp)
 
     def load(self, x: Vector) -> None:
-        for variable, value in zip(self.variables, x.tolist(), strict=True):
+        for variable, value in zip(self.variables, x[: len(self.variables)].tolist(), strict=True):
             variable.set_value(value, skip_validation=True)
 
 

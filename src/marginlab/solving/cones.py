@@ -6,7 +6,7 @@ See Lobo, Vandenberghe, Boyd and Lebret, Applications of Second-Order Cone Progr
 import math
 from collections import defaultdict
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -24,6 +24,8 @@ Quadratic = dict[tuple[int, int], float]
 _ROUNDING = 1e-12
 #: The most variables in cross terms whose matrix is factorised, which takes about a second.
 _LARGEST = 2000
+#: A cone gets fewer rows if it has so many for each variable, and one entry in so many is not 0.
+_TALL, _DENSE = 4, 20
 
 
 def with_cones(program: Program) -> tuple[Program, Indices, Indices]:
@@ -146,6 +148,23 @@ def _sign(bounds: tuple[float, float], centre: float) -> int:
 def rotated(p: Sum, q: Sum, tail: list[Sum]) -> list[Sum]:
     """The cone ‖tail‖² ≤ p·q with p, q ≥ 0."""
     return [0.5 * (p + q), 0.5 * (p - q), *tail]
+
+
+def fewest_rows(tail: list[Sum]) -> list[Sum]:
+    """Affine sums with the same sum of squares: ‖Ax + b‖ is ‖R(x, 1)‖ if [A b] = QR."""
+    keys = list(chain.from_iterable(total.linear for total in tail))
+    place = {key: k for k, key in enumerate(dict.fromkeys(keys))}
+    m, n = len(tail), len(place) + 1
+    if m < _TALL * n or m * n > _DENSE * len(keys):
+        return tail
+    table, rows = np.zeros((m, n)), np.arange(m).repeat([len(total.linear) for total in tail])
+    values = np.fromiter(chain.from_iterable(total.linear.values() for total in tail), float)
+    table[rows, np.fromiter(map(place.__getitem__, keys), np.intp)] = values
+    table[:, -1] = [total.constant for total in tail]
+    R = np.linalg.qr(table, mode="r")
+    # What rounding leaves of a dependent column would mislead the choice of units.
+    R[np.abs(R) < _ROUNDING / 100 * np.abs(R).max(axis=0)] = 0.0
+    return [Sum(b, {k: v for k, v in zip(place, a, strict=True) if v}) for *a, b in R.tolist()]
 
 
 def as_squares(quadratic: Quadratic, rest: Sum, scale: float = 0.0) -> list[Sum] | None:

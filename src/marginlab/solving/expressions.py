@@ -11,13 +11,19 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pyomo.environ as pyo
 from pyomo.core.expr import numeric_expr as expr
 from pyomo.core.expr.relational_expr import InequalityExpression
 
-_NUMBERS = (int, float)
+_NUMBERS: frozenset[Any] = frozenset({int, float, np.float64})
+#: A scalar product of so many terms is read at once, rather than term by term.
+_LONG = 6
 #: A longer product is regrouped in halves, since each level of a tree is a pass over arrays.
 _LONGEST_CHAIN = 4
+_COMMON = frozenset(
+    {expr.LinearExpression, expr.SumExpression, expr.PowExpression, expr.UnaryFunctionExpression}
+)
 _NAMES = {
     expr.ProductExpression: "product",
     expr.DivisionExpression: "quotient",
@@ -148,6 +154,14 @@ class Parser:
     def __init__(self) -> None:
         self.variables: dict[int, Any] = {}
         self._known: dict[int, Sum] = {}
+        #: The variables of the last scalar product: in order, and by key.
+        self._order: tuple[Any, ...] = ()
+        self._by_key: dict[int, Any] = {}
+
+    def read_term(self, node: Any, factor: float) -> tuple[Sum, dict[int, Any]]:
+        """A tree that shares nothing with earlier ones, and its variables."""
+        self.variables, self._known = {}, {}
+        return self.read(node, factor), self.variables
 
     def read(self, node: Any, factor: float = 1.0) -> Sum:
         if node.__class__ in _NUMBERS:
@@ -162,7 +176,10 @@ class Parser:
             if node.__class__ is expr.MonomialTermExpression:
                 coefficient, node = node.args
                 factor *= coefficient if coefficient.__class__ is float else _value(coefficient)
-            elif not may_vary(node):
+            elif node.__class__ in _COMMON:
+                self._add_expression(total, node, factor)
+                continue
+            elif node.__class__ in _NUMBERS or not may_vary(node):
                 total.constant += factor * _value(node)
                 continue
             elif node.is_expression_type():
@@ -176,7 +193,9 @@ class Parser:
                 linear[key] = linear.get(key, 0.0) + factor
 
     def _add_expression(self, total: Sum, node: Any, factor: float) -> None:
-        if isinstance(node, expr.SumExpression) or node.is_named_expression_type():
+        if node.__class__ is expr.LinearExpression and node.nargs() >= _LONG and factor:
+            self._add(total, self._add_monomials(total, node.args, factor), factor)
+        elif isinstance(node, expr.SumExpression) or node.is_named_expression_type():
             self._add(total, node.args, factor)
         elif node.__class__ is expr.ProductExpression and node.args[0].__class__ in _NUMBERS:
             self._add(total, node.args[1:], factor * _value(node.args[0]))
@@ -188,14 +207,36 @@ class Parser:
             if factor:
                 total.add(found, factor)
 
+    def _add_monomials(self, total: Sum, terms: list[Any], factor: float) -> list[Any]:
+        """Add the plain multiples of distinct free variables at once. Returns the other terms."""
+        monomial = expr.MonomialTermExpression
+        pairs = [term.args for term in terms if term.__class__ is monomial]
+        if not pairs or total.linear:
+            return terms
+        values, order = zip(*pairs, strict=True)
+        if not (_NUMBERS.issuperset(map(type, values)) and math.isfinite(sum(values))):
+            return terms
+        # The rows of a table of data all have the same variables.
+        if len(order) != len(self._order) or not all(map(operator.is_, order, self._order)):
+            by_key = dict(zip(map(id, order), order, strict=True))
+            if len(by_key) < len(order) or any(variable.fixed for variable in order):
+                return terms
+            self._order, self._by_key = order, by_key
+        self.variables.update(self._by_key)
+        scaled = values if factor == 1 else [factor * value for value in values]
+        found = zip(self._by_key, scaled, strict=True)
+        total.linear.update(found if all(scaled) else (pair for pair in found if pair[1]))
+        return [] if len(pairs) == len(terms) else [t for t in terms if t.__class__ is not monomial]
+
     def _function(self, node: Any) -> Sum:
         name = _name(node)
         if name == "product" and len(factors := _factors(node)) > _LONGEST_CHAIN:
             return _balanced_product([self.read(factor) for factor in factors])
         if name == "if" and (test := self.read(node.args[0])).is_constant:
             return self.read(node.args[1 if test.constant else 2])
-        args = tuple(self.read(a) for a in node.args if name != "external" or may_vary(a))
-        if all(argument.is_constant for argument in args):
+        given = filter(may_vary, node.args) if name == "external" else node.args
+        args = tuple(map(self.read, given))
+        if not args or (args[0].is_constant and all(a.is_constant for a in args)):
             values = all_arguments(Call(name, args, node), (a.constant for a in args))
             return Sum(_value(node._apply_operation(list(map(pyo.value, values)))))
         first, last = args[0], args[-1]
@@ -211,6 +252,8 @@ class Parser:
             if first.is_constant and first.constant > 0:
                 return call("exp", math.log(first.constant) * last)
             name = "variable power"
+        if name == "log" and (parts := _logarithm_in_parts(first)):
+            return parts
         if name in ("max", "min") and len(args) == 1:
             return first
         if name == "if" and (extreme := _as_extreme(*args)):
@@ -259,6 +302,31 @@ def _balanced_product(factors: Sequence[Sum]) -> Sum:
         return call("product", a, b)
     number, other = (a, b) if a.is_constant else (b, a)
     return number.constant * other if number.constant else Sum()
+
+
+def _logarithm_in_parts(total: Sum) -> Sum | None:
+    """The log of a product, quotient or power of sums of exponentials, as a sum of their logs.
+
+    A likelihood such as log(exp(a) / Σ exp(b)) shows its curvature only in that form.
+    """
+    if not total.only_call or total.calls[0][0] <= 0:
+        return None
+    factor, inner = total.calls[0]
+    a, b, result = inner.args[0], inner.args[-1], Sum(math.log(factor))
+    if inner.name == "exp":
+        return result.add(a)
+    powers = {
+        "product": [(a, 1.0), (b, 1.0)],
+        "quotient": [(a, 1.0), (b, -1.0)],
+        "power": [(a, b.constant)],
+    }
+    for base, exponent in powers.get(inner.name, ()):
+        is_positive = not base.linear and base.constant >= 0
+        is_positive &= all(c > 0 and term.name == "exp" for c, term in base.calls)
+        if not (part := _logarithm_in_parts(base) or (is_positive and call("log", base))):
+            return None
+        result.add(part, exponent)
+    return result if inner.name in powers else None
 
 
 def _name(node: Any) -> str:

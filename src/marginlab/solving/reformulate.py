@@ -8,15 +8,13 @@ exact: the model's own variables keep their feasible set and their optima.
 import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyomo.environ as pyo
 
 from marginlab_models import check_time, paused_collector
 
-from .cones import Quadratic, as_squares, rotated, with_cones
+from .cones import Quadratic, as_squares, fewest_rows, rotated, with_cones
 from .expressions import Call, Sum, call, is_square, quadratic_factors
 from .extension import Extension
 from .intervals import value_range
@@ -41,13 +39,6 @@ class Reformulation:
     #: The quadratic rows that became cones, and the first row of each one's cone.
     emptied: Indices
     heads: Indices
-
-    @cached_property
-    def helpers(self) -> Any:
-        """A Pyomo model whose variable ``x`` stands for the further columns."""
-        model = pyo.ConcreteModel("reformulation")
-        model.x = pyo.Var(range(self.program.columns - self.original.columns))
-        return model
 
     def duals(self, program: Program, x: Vector, y: Vector) -> Vector:
         """Those of the original's rows, from a point of a program that has this one's rows.
@@ -141,6 +132,8 @@ class _Rewriter:
 
     def _rule(self, inner: Call, side: int) -> Sum | None:
         a, b = inner.args[0], inner.args[-1]
+        if side == _BELOW and (pair := quadratic_factors(inner)) and (head := self._head(*pair)):
+            return head
         match inner.name:
             case "abs" | "max" | "min":
                 return self._piecewise(inner, side)
@@ -163,6 +156,14 @@ class _Rewriter:
 
     def _range(self, total: Sum) -> tuple[float, float]:
         return value_range(total, self.extension.bounds)
+
+    def _head(self, a: Sum, b: Sum) -> Sum | None:
+        """a·b with a variable for each factor, if it can be a cone's larger side, as (t + u)²."""
+        signs = [1 if low >= 0 else -(high <= 0) for low, high in map(self._range, (a, b))]
+        if not self.cones or len(a.linear) + len(b.linear) <= 2 or signs[0] * signs[1] <= 0:
+            return None
+        p = self._argument(signs[0] * a, lower=0.0)
+        return call("product", p, p if a is b else self._argument(signs[1] * b, lower=0.0))
 
     def _piecewise(self, inner: Call, side: int) -> Sum | None:
         sign, pieces = -1 if inner.name == "min" else 1, list(inner.args)
@@ -272,7 +273,7 @@ class _Rewriter:
             if any(base.calls and self._range(base)[0] < 0 for _, base in bases):
                 return None
             affine = [(root, self._argument(b) if b.calls else b) for root, b in bases]
-            tail = [b if root == 1 else root * b for root, b in affine]
+            tail = fewest_rows([b if root == 1 else root * b for root, b in affine])
             return [*tail, Sum(math.sqrt(total.constant))] if total.constant else tail
         quadratic: Quadratic = defaultdict(float)
         rest = Sum(total.constant, dict(total.linear))

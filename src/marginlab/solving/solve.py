@@ -16,6 +16,7 @@ from marginlab_models import TIME_IS_UP, TimeUp, as_positive, enforced, paused_c
 from .adapters.base import Settings
 from .attempt import FINAL, Job
 from .compile import Compiled, compile_model
+from .newton import solve_by_newton
 from .problem_class import CONVEX, ProblemClass, classify, continuous_class
 from .program import Program, Vector
 from .reformulate import Reformulation, is_smooth_and_convex, reformulate
@@ -73,7 +74,9 @@ def solve(
     except TimeUp:
         solution = _not_begun(solver)
     else:
-        solution = solve_program(compiled.program, deadline, solver, settings, raw, compiled)
+        solution = solve_program(
+            compiled.program, deadline, solver, settings, raw, compiled, may_read_again=True
+        )
         if not raw and _lost_in_squares(solution):
             solution = _without_expanding(solution, deadline, solver, settings)
         load(solution)
@@ -161,10 +164,12 @@ def solve_program(
     compiled: Compiled | None = None,
     *,
     explain: bool = True,
+    may_read_again: bool = False,
 ) -> Solution:
     """Solve a program in arrays. ``compiled`` is the Pyomo model that it came from, if any.
 
     ``explain=False`` saves the solves that confirm a convex program infeasible or unbounded.
+    ``may_read_again`` says that the program is all of the model, and nothing else.
     """
     try:
         with enforced(deadline), paused_collector() if program.symbolic else nullcontext():
@@ -176,20 +181,36 @@ def solve_program(
                 if solution.status is Status.OPTIMAL or smooth.is_late:
                     return with_figures(replace(solution, compiled=compiled))
                 earlier = solution.solver_seconds
+            elif solver is None and not raw and (solved := solve_by_newton(program, deadline)):
+                return with_figures(replace(solved, compiled=compiled))
             found = _reformulation(program, solver)
             handed, original = (found.program, program) if found else (program, None)
             job = Job(handed, classify(handed), deadline, raw, explain, original)
+            is_general = job.problem_class in (ProblemClass.NLP, ProblemClass.MINLP)
+            if may_read_again and is_general and compiled and (other := _with_cones(compiled)):
+                return solve_program(other.program, deadline, solver, settings, raw, other)
             solution = _solve_job(job, solver, settings)
     except TimeUp:
         return _not_begun(solver)
     point = None if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED) else solution.point
     if found and compiled:
-        compiled = compiled.reformulated(found)
+        compiled = compiled.reformulated(found, helpers=False)
     elif found and point is not None:
         y = None if point.y is None else found.duals(found.program, point.x, point.y)
         point = replace(point, x=point.x[: program.columns], y=y)
     seconds = earlier + solution.solver_seconds
     return with_figures(replace(solution, compiled=compiled, point=point, solver_seconds=seconds))
+
+
+def _with_cones(compiled: Compiled) -> Compiled | None:
+    """The model without multiplying out, if that shows a cone such as Σx² ≤ (t + u)²."""
+    row, first, second, _ = compiled.program.products
+    if not ((first != second) & (row < compiled.program.rows)).any():
+        return None
+    other = compile_model(compiled.model, expand_squares=False)
+    found = reformulate(other.program) if other.program.symbolic else None
+    has_cones = found is not None and len(found.program.cones.row)
+    return other if found and has_cones and continuous_class(found.program) in CONVEX else None
 
 
 def solved_class(program: Program) -> ProblemClass:
@@ -275,5 +296,4 @@ def load(solution: Solution) -> None:
             suffix.update(solution.duals)
         elif suffix.local_name == "rc" and point.y is not None:
             costs = compiled.sense * reduced_costs(compiled.program, point.x, point.y)[0] + 0.0
-            own = compiled.reformulation.original.columns if compiled.reformulation else None
-            suffix.update(zip(compiled.variables[:own], costs.tolist(), strict=False))
+            suffix.update(zip(compiled.variables, costs.tolist(), strict=False))

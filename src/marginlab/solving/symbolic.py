@@ -45,6 +45,7 @@ class SymbolicTerm:
 
 
 def columns_by_key(terms: Sequence[SymbolicTerm]) -> dict[int, int]:
+    terms = list({id(term.keys): term for term in terms}.values())
     columns = np.concatenate([np.zeros(0, np.intp), *(term.columns for term in terms)])
     return dict(zip(chain.from_iterable(t.keys for t in terms), columns.tolist(), strict=True))
 
@@ -99,12 +100,12 @@ class Tape:
             at = place.astype(np.intp), inner.astype(np.intp)
             self.levels.append(_Level(slice(start, len(sums)), *at, factor, groups))
 
-        column = columns_by_key(terms)
+        column, keys = columns_by_key(terms), chain.from_iterable(s.linear for s in sums)
         self.constants, self.calls = np.array([s.constant for s in sums]), len(number)
         self.linear = sparse.csr_array(
             (
                 np.fromiter(chain.from_iterable(s.linear.values() for s in sums), float),
-                np.array([column[key] for s in sums for key in s.linear], dtype=np.intp),
+                np.fromiter(map(column.__getitem__, keys), np.intp),
                 np.cumsum([0, *(len(s.linear) for s in sums)]),
             ),
             shape=(len(sums), columns),

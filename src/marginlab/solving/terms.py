@@ -32,8 +32,9 @@ class TermReader:
     """Collects terms row by row. Terms hold Pyomo variables until ``program`` numbers them."""
 
     def __init__(self, *, expand_squares: bool = True) -> None:
-        #: Whether (a·x + b)² becomes products, rather than a symbolic term.
+        #: Whether (a·x + b)² and (a·x)(b·x) become products, rather than symbolic terms.
         self.expands_squares = expand_squares
+        self.parser = Parser()
         self.row = 0
         self.constant = 0.0
         # Runs of terms: (row, factor, length, the variable that multiplies them or None).
@@ -42,6 +43,8 @@ class TermReader:
         self.variables: list[Any] = []
         self.powers: list[tuple[int, Any, float, float]] = []
         self.symbolic: list[tuple[int, Any, Sum, dict[int, Any]]] = []
+        #: By their variables' keys: those variables, and this row's squares after the first.
+        self.squares: dict[tuple[int, ...], tuple[dict[int, Any], list[list[float]]]] = {}
 
     def read_constraint(self, constraint: Any) -> tuple[float, float]:
         try:
@@ -58,6 +61,8 @@ class TermReader:
         check_time()
         self.constant = 0.0
         self._read(body, factor)
+        while self.squares:
+            self._add_squares(*self.squares.popitem())
         self.row += 1
         return self.constant
 
@@ -123,7 +128,7 @@ class TermReader:
         if left.__class__ not in _VARIABLES or left.fixed:
             return False
         if node.__class__ is expr.ProductExpression:
-            if right.__class__ is not expr.LinearExpression:
+            if right.__class__ is not expr.LinearExpression or not self.expands_squares:
                 return False
             self._read_linear(right.args, factor, left)
         elif right.__class__ not in _NUMBERS:
@@ -137,22 +142,30 @@ class TermReader:
         return True
 
     def _read_any(self, node: Any, factor: float) -> None:
-        parser = Parser()
         try:
             if multiple := _as_multiple(node):
                 self._read(multiple[1], factor * multiple[0])
                 return
-            tree = parser.read(node, factor)
+            tree, variables = self.parser.read_term(node, factor)
         except (ArithmeticError, ValueError) as error:
             raise InputError(f"Cannot evaluate {node}: {error}") from None
-        variables = parser.variables
         pairs = [pair for _, call in tree.calls if (pair := quadratic_factors(call))]
-        keeps_squares = not self.expands_squares and any(a is b for a, b in pairs)
-        if len(pairs) < len(tree.calls) or keeps_squares:
+        is_kept = not self.expands_squares and any(
+            a is b or len(a.linear) + len(b.linear) > 2 for a, b in pairs
+        )
+        if len(pairs) < len(tree.calls) or is_kept:
             # Multiplied out, it would no longer look convex.
+            if self.symbolic and variables.keys() == (last := self.symbolic[-1][-1]).keys():
+                variables = last  # so that they are numbered once
             self.symbolic.append((self.row, factor * node, tree, variables))
             return
         self.constant += tree.constant
+        if len(pairs) == 1 and (a := pairs[0][0]) is pairs[0][1] and not tree.linear:
+            if (keys := tuple(a.linear)) in self.squares and len(keys) == len(variables):
+                self.squares[keys][1].append([tree.calls[0][0], a.constant, *a.linear.values()])
+                return
+            if len(keys) > 2:
+                self.squares.setdefault(keys, (variables, []))
         # A variable that has cancelled out still needs a value.
         self._add_run(1.0, dict.fromkeys(variables, 0.0) | tree.linear, variables)
         for (value, _), (a, b) in zip(tree.calls, pairs, strict=True):
@@ -173,6 +186,20 @@ class TermReader:
             if a is b:
                 self._add(factor * value**2, members[k], members[k])
 
+    def _add_squares(self, keys: tuple[int, ...], found: tuple[Any, list[list[float]]]) -> None:
+        """Many squares in the same variables, as in least squares, through their Gram matrix."""
+        variables, squares = found
+        if not squares:
+            return
+        table, members = np.array(squares), [variables[key] for key in keys]
+        first, *others = ((table[:, 0] * table[:, 1:].T) @ table[:, 1:]).tolist()
+        self.constant += first[0]
+        self._add_run(2.0, dict(zip(keys, first[1:], strict=True)), variables)
+        for k, (_, *products) in enumerate(others):
+            self.coefficients += [*products[:k], products[k] / 2]
+            self.variables += members[: k + 1]
+            self.runs.append((self.row, 2.0, k + 1, members[k]))
+
     def _add_run(self, factor: float, linear: dict[int, float], variables: Any) -> None:
         self.coefficients += linear.values()
         self.variables += map(variables.__getitem__, linear)
@@ -183,7 +210,8 @@ class TermReader:
     ) -> tuple[Program, list[Any]]:
         rows, factors, lengths, times = zip(*self.runs, strict=True) if self.runs else [()] * 4
         members = [[v for v, _ in sorted(s.get_items(), key=lambda m: m[1])] for s in ordered_sets]
-        nonlinear = {key: v for *_, used in self.symbolic for key, v in used.items()}
+        groups = {id(term[-1]): term[-1] for term in self.symbolic}
+        nonlinear = {key: v for used in groups.values() for key, v in used.items()}
         others = [*times, *(term[1] for term in self.powers), *nonlinear.values()]
         columns = _Columns([*self.variables, *others], [v for group in members for v in group])
 
@@ -203,6 +231,7 @@ class TermReader:
 
         bounds = np.array(limits, dtype=float).reshape(-1, 2) - shift[:-1, None]
         powers = [(r, columns.number[id(x)], q, c) for r, x, q, c in self.powers if c]
+        places = {key: (list(group), columns.of(group)) for key, group in groups.items()}
         program = Program(
             *columns.domains(),
             row_lower=bounds[:, 0].copy(),
@@ -211,7 +240,7 @@ class TermReader:
             products=Products(row[curved], first[curved], second[curved], value[curved]),
             powers=Powers(*map(np.array, zip(*powers, strict=True))),
             symbolic=[
-                SymbolicTerm(r, written, tree, list(used), columns.of(used))
+                SymbolicTerm(r, written, tree, *places[id(used)])
                 for r, written, tree, used in self.symbolic
             ],
             constant=constant + shift[-1],

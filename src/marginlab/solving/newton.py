@@ -1,0 +1,97 @@
+"""Many smooth convex terms in few variables, under linear rows, by Newton's method.
+
+Each step solves the Taylor quadratic under the rows, and backtracks (Boyd and Vandenberghe, Convex
+Optimization, 9.5). As cones, a likelihood would need several variables for each of its terms.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .adapters.base import Settings
+from .attempt import Job
+from .polish import polish
+from .problem_class import ProblemClass
+from .program import Entries, Program, Vector, totals
+from .reformulate import is_smooth_and_convex
+from .solution import Solution, Status
+from .solvers import find_solver
+from .verify import TOLERANCE, check
+
+#: The fewest terms, in all and for each variable, and the most variables for a dense Hessian.
+_MANY_TERMS, _TERMS_A_COLUMN, _MOST_COLUMNS = 200, 4, 300
+_MOST_STEPS, _MOST_HALVINGS = 25, 30
+#: A step this far below the point's size leaves an error of about its square.
+_SHORT_STEP = 1e-6
+#: A change this far below the objective is rounding.
+_ROUNDING = 1e-13
+#: With a unit diagonal, a Hessian whose least eigenvalue is above this has only one minimum.
+_DEFINITE = 1e-8
+
+
+def solve_by_newton(program: Program, deadline: float) -> Solution | None:
+    """The checked and only optimum; None if the method does not suit, or does not get there."""
+    if not _suits(program):
+        return None
+    job = Job(program, ProblemClass.POWER, deadline)
+    rest, solver = replace(program, symbolic=()), find_solver("piqp")
+    start = np.zeros(program.columns) if program.start is None else np.nan_to_num(program.start)
+    x, seconds = start.clip(program.lower, program.upper), 0.0
+    with np.errstate(all="ignore"):
+        for count in range(1, _MOST_STEPS + 1):
+            if (taylor := _taylor(program, rest, x)) is None:
+                return None
+            claim = solver.solve(taylor, Settings(job.seconds_left))
+            if claim.status is not Status.OPTIMAL or claim.x is None:
+                return None
+            step, seconds = claim.x - x, seconds + claim.seconds
+            if np.abs(step).max() <= _SHORT_STEP * np.abs(x).max():
+                exact = polish(taylor, job.units, check(taylor, job.units, claim.x, claim.y))
+                point = check(program, job.units, exact.x, exact.y)
+                if not point.proved or point.error > TOLERANCE / 100:
+                    return None
+                figures: Any = {"iterations": count, "solver_seconds": seconds, "point": point}
+                about = Status.OPTIMAL, solver.name, job.problem_class
+                return Solution(*about, attempts=((solver.name, Status.OPTIMAL),), **figures)
+            # The first step may have to go all the way, to meet the rows.
+            is_inside = count > 1 or check(rest, job.units, x).feasible
+            if not (length := _length(program, x, step) if is_inside else 1.0):
+                return None
+            x = x + length * step
+    return None
+
+
+def _suits(program: Program) -> bool:
+    n = program.columns
+    if len(program.symbolic) < max(_MANY_TERMS, _TERMS_A_COLUMN * n) or n > _MOST_COLUMNS:
+        return False
+    if program.curved_rows[0] < program.rows or program.curves:
+        return False
+    # One term shows a sum of kinks or norms for what it is.
+    sample = replace(program, symbolic=program.symbolic[:1])
+    return is_smooth_and_convex(sample) and is_smooth_and_convex(program)
+
+
+def _taylor(program: Program, rest: Program, x: Vector) -> Program | None:
+    """``rest`` with the objective's Taylor quadratic at x, if that is strictly convex."""
+    m, n = program.rows, program.columns
+    slopes = program.jacobian(x)
+    slopes = slopes.where(slopes.row == m)
+    gradient = totals(slopes.column, slopes.value, n)
+    H = program.hessian(x, np.append(np.zeros(m), 1.0)).dense(n, n)
+    balanced = H / np.sqrt(np.outer(H.diagonal(), H.diagonal()))
+    if not (np.isfinite(balanced).all() and np.isfinite(gradient).all()):
+        return None
+    if np.linalg.eigvalsh(balanced)[0] < _DEFINITE:
+        return None
+    i, j = H.nonzero()
+    return rest.without_objective().plus_objective(gradient - H @ x, Entries(i, j, H[i, j]))
+
+
+def _length(program: Program, x: Vector, step: Vector) -> float:
+    """The longest of 1, ½, ¼, … that does not raise the objective."""
+    now = program.evaluate(x)[-1]
+    lengths = (0.5**k for k in range(_MOST_HALVINGS))
+    most = now + _ROUNDING * abs(now)
+    return next((t for t in lengths if program.evaluate(x + t * step)[-1] <= most), 0.0)
