@@ -34,8 +34,8 @@ _SECOND_OPINION = 0.5
 _RESERVE_SHARE, _MOST_RESERVE = 0.05, 5.0
 #: A convex solve of so many terms takes hundredths of a second.
 _MANY_TERMS = 10_000
-#: Clarabel stays accurate without iterative refinement in cones of up to so many rows.
-_SHORT_CONE = 100
+#: Clarabel stays accurate without iterative refinement if no more rows than these are in cones.
+_FEW_CONE_ROWS = 100
 _BIG_M = (
     f"a big-M is over {LARGEST_RATIO:.0e} times the rest of its row, which hides optima from it; "
     "lower M or C, rescale the data, or use a solver that takes SOS constraints, such as SCIP"
@@ -377,10 +377,9 @@ class Job:
 
 
 def _hasty(solver: Solver, settings: Settings, program: Program) -> Settings:
-    """Iterative refinement takes a quarter of Clarabel's time, and short cones rarely need it."""
-    if solver.name != "clarabel" or program.nonzeros < _MANY_TERMS or not len(program.cones.row):
-        return settings
-    if np.bincount(program.cones.head).max() > _SHORT_CONE:
+    """Iterative refinement takes a quarter of Clarabel's time, and a few cones rarely need it."""
+    is_nearly_flat = 0 < len(program.cones.row) <= _FEW_CONE_ROWS and not program.curves
+    if solver.name != "clarabel" or program.nonzeros < _MANY_TERMS or not is_nearly_flat:
         return settings
     return replace(settings, options={"iterative_refinement_enable": False, **settings.options})
 
