@@ -54,3 +54,20 @@ def test_refusals():
         ml.bootstrap(fit, level=95)
     with pytest.raises(ml.SolverError, match="time limit"):
         ml.bootstrap(fit, time_limit=1e-6)
+
+
+def test_a_fit_that_stopped_at_a_gap_is_refitted_to_that_gap():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((30, 3)))
+    value = (table @ [3, 2, 1]).to_numpy() + rng.normal(0, 1, 30)
+    pairs = [
+        (a, b) if value[a] > value[b] else (b, a)
+        for a, b in rng.permutation(60).reshape(30, 2) % 30
+        if a != b
+    ]
+    fit = ml.learn_weights(
+        ml.DecisionProblem(table, pairs), 1, C=10, loss="ramp", gap=0.9, solver="highs"
+    )
+    assert fit.solution.status == "limit"
+    ranges = ml.bootstrap(fit, resamples=20).weight_ranges.to_numpy()
+    assert (ranges[:, 0] <= ranges[:, 1]).all() and 0 <= ranges.min() < ranges.max() <= 1

@@ -109,7 +109,8 @@ def test_a_product_is_not_concave_though_its_floor_is_a_cone():
 
 def test_a_constraint_with_the_name_of_our_block_is_not_dropped():
     model, x = variables(2, bounds=(0, 2))
-    model.best_action = pyo.Constraint(expr=x.sum() <= 2)
+    model.best_action = pyo.Block()
+    model.best_action.cap = pyo.Constraint(expr=x.sum() <= 2)
     with pytest.raises(ml.InputError, match="Rename"):
         ml.pareto_front(model, model.x)
 

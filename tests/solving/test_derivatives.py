@@ -103,6 +103,7 @@ def test_ipopt_gets_a_smooth_convex_model_as_written_and_its_optimum_is_global()
     assert values(models[0].w) == pytest.approx(values(models[1].w), rel=1e-7)
 
 
+@pytest.mark.ipopt
 def test_one_concave_term_among_its_like_makes_the_optimum_local():
     def objective(x, y):
         signs = enumerate([1, 1, -0.1, 1])

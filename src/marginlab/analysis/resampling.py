@@ -120,7 +120,8 @@ def bootstrap(
     Where the problem has respondents, or else choice sets, those are drawn whole.
     The fit's formulation, norm, loss and edits are kept. A model whose rows are written or read one
     by one cannot count a row twice, so it gets random halves at a C raised to match, which vary
-    as much. At ``time_limit`` the resamples fitted so far are used.
+    as much. A fit that stopped at a gap is refitted to that gap. At ``time_limit`` the resamples
+    fitted so far are used.
     """
     if not isinstance(fit, WeightsFit):
         raise InputError(f"Expected the result of learn_weights, not {type(fit).__name__}.")
@@ -138,6 +139,8 @@ def bootstrap(
     size = int(cluster.max()) + 1
     random = np.random.default_rng(as_seed(seed))
     draws, totals, held_out, chosen_first, empty = [], [], np.zeros(2), np.zeros(2), 0
+    stopped_early = fit.solution.status is Status.LIMIT
+    how = SolveOptions(deadline, gap=(fit.solution.gap or 0.0) if stopped_early else 0.0)
     in_halves = not fit.result.is_from_arrays
     for done in range(resamples):
         log.info("Resample %d of %d", done + 1, resamples)
@@ -153,10 +156,10 @@ def bootstrap(
         if in_halves:
             spec = replace(spec, C=fit.C * _total_weight(problem) / _total_weight(train))
         instance = ModelInstance(problem, spec, chosen)
-        result = instance.solve(SolveOptions(deadline))
-        if result.solution.status is Status.LIMIT:
+        result = instance.solve(how)
+        if result.solution.status is Status.LIMIT and not how.accepts(result.solution):
             break
-        result.solution.require_optimal("a resample's soft margin")
+        how.require(result.solution, "a resample's soft margin")
         if (refit := WeightsFit(instance, result)).is_zero():
             empty += 1
             continue

@@ -44,7 +44,7 @@ def copy_with_objectives(
     """An Objective keeps its sense; an expression is maximised unless ``minimize`` names it."""
     if not model.is_constructed():
         raise InputError("The model is abstract. Give it data first, with create_instance.")
-    if not isinstance(model.component("best_action"), pyo.Block | None):
+    if (taken := model.component("best_action")) is not None and not hasattr(taken, "score"):
         raise InputError("The search adds a block named best_action. Rename that in your model.")
     named = _named(model, objectives)
     if len(named) < 2:

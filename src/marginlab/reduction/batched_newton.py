@@ -34,6 +34,8 @@ _OVERSHOOT = 0.3
 _LEAST_BEND = 1e-3
 #: Levenberg–Marquardt damping, as a share of the Hessian's mean diagonal entry.
 _DAMPING = 1e-4
+#: Factors on that damping, for one try after another.
+_RETRIES = (1.0, 1e2, 1e4, 1e6)
 
 
 class RowSpan:
@@ -179,7 +181,9 @@ class WholeSpace:
             check_time()
             H, whole = self.hessian(curvatures[:, k], k), gradient + self.steps.base_gradient(z)
             damping = _DAMPING * H.diagonal().mean() or np.abs(gradient).max() or 1.0
-            if (step := self.steps.solve(z, whole, gradient, H, damping, 1.0)) is None:
+            # More damping makes a shorter step, from a QP that is easier to solve.
+            tries = (self.steps.solve(z, whole, gradient, H, damping * f, 1.0) for f in _RETRIES)
+            if (step := next((step for step in tries if step is not None), None)) is None:
                 raise NotReducible("a Newton step could not be solved")
             steps.append(step)
         return np.column_stack(steps)

@@ -139,15 +139,16 @@ def _solve_kkt(H: Entries, J: Entries, free: Mask, active: Mask, right: Vector) 
     k, size = int(free.sum()), len(right)
     if not size:
         return right
-    column, row = np.cumsum(free) - 1, np.cumsum(active) - 1 + k
+    column, row = free.cumsum() - 1, active.cumsum() + (k - 1)
     J = J.where(active[J.row] & free[J.column])
     K = Entries(row[J.row], column[J.column], J.value).dense(size, size)
     K += K.T
     K[:k, :k] = Entries(column[H.row], column[H.column], H.value).dense(k, k)
-    damping = np.where(np.arange(size) < k, 1e-10, -1e-10)
-    factors, pivots, _ = lapack.dgetrf(K + np.diag(damping))
-    solution = np.zeros(size)
-    for _ in range(3):
+    damped = K.copy()
+    damped.flat[:: size + 1] += np.array([1e-10, -1e-10]).repeat([k, size - k])
+    factors, pivots, _ = lapack.dgetrf(damped.T, overwrite_a=True)
+    solution = lapack.dgetrs(factors, pivots, right)[0]
+    for _ in range(2):
         solution += lapack.dgetrs(factors, pivots, right - K @ solution)[0]
     return solution
 

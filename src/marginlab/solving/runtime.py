@@ -1,5 +1,6 @@
 """What large solves need from the process: one BLAS thread, and Ctrl-C during native code."""
 
+import atexit
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
@@ -14,6 +15,8 @@ from marginlab_models import TimeUp, check_time
 _thread_pools = cache(ThreadpoolController)
 _lock = threading.Lock()
 _limiters: list[Any] = []
+#: Solvers that were told to stop, and had not yet done so.
+_stopping: set[Future[Any]] = set()
 
 
 @contextmanager
@@ -56,6 +59,14 @@ def interruptible(
                 meanwhile()
     except (TimeUp, KeyboardInterrupt) as stop:
         cancel()
+        _stopping.add(outcome)
+        outcome.add_done_callback(_stopping.discard)
         wait([outcome], 0 if isinstance(stop, TimeUp) else 2)
         raise
     return outcome.result()
+
+
+@atexit.register
+def _wait_for_solvers() -> None:
+    """Native code that comes back to an interpreter that is shutting down aborts the process."""
+    wait(list(_stopping), 3)

@@ -287,10 +287,11 @@ class _Columns:
         lower, upper = np.array(pairs, dtype=float).reshape(-1, 2).T
         whole = {key: _is_integer(v) for key, v in {id(v.domain): v for v in variables}.items()}
         integer = np.array([whole[id(v.domain)] for v in variables], dtype=bool)
-        # An integer's bounds are whole, or a point that is moved onto one would be fractional.
-        inward = integer & np.array([not v.fixed for v in variables], dtype=bool)
-        lower[inward] = np.ceil(lower[inward] - _NEARLY_WHOLE) + 0.0
-        upper[inward] = np.floor(upper[inward] + _NEARLY_WHOLE)
+        if any(whole.values()):
+            # An integer's bounds are whole, or a point that is moved onto one would be fractional.
+            inward = integer & np.array([not v.fixed for v in variables], dtype=bool)
+            lower[inward] = np.ceil(lower[inward] - _NEARLY_WHOLE) + 0.0
+            upper[inward] = np.floor(upper[inward] + _NEARLY_WHOLE)
         return np.fmax(lower, -np.inf), np.fmin(upper, np.inf), integer
 
 

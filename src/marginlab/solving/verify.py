@@ -56,10 +56,12 @@ def check(
         return Check(x, None, math.nan, math.inf)
     # The point that users get lies exactly in its domain, so that is the one to check.
     inside = np.where(program.integer, x.round(), x).clip(program.lower, program.upper) + 0.0
-    moved = np.abs(inside - x) / np.maximum(units.column, np.abs(x) * ~program.integer)
     values = program.evaluate(inside)
     objective = float(values[-1])
-    violation = max(_row_violation(program, units, inside, values), moved.max(initial=0.0))
+    violation = _row_violation(program, units, inside, values)
+    if (inside != x).any():
+        moved = np.abs(inside - x) / np.maximum(units.column, np.abs(x) * ~program.integer)
+        violation = max(violation, moved.max())
     if not np.isfinite(values).all():
         return Check(inside, None, objective, math.inf)
 
@@ -85,7 +87,7 @@ def objective_size(objective: float, units: Units) -> float:
 def reduced_costs(program: Program, x: Vector, y: Vector) -> tuple[Vector, Vector]:
     """∇f − Jᵀy, and by column the size of the terms that cancel in it."""
     row, column, value = program.jacobian(x)
-    terms = value * np.append(-y, 1.0)[row]
+    terms = value * np.concatenate([-y, [1.0]])[row]
     return totals(column, terms, program.columns), totals(column, np.abs(terms), program.columns)
 
 
