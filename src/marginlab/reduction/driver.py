@@ -156,7 +156,6 @@ def solve_model(
     """
     start = time.monotonic()
     check_options(how.solver, how.options)
-    free_dropped(young=True)
     try:
         with paused_collector(), enforced(how.deadline), deferring() as collected:
             model = build(collected)

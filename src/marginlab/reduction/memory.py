@@ -21,11 +21,9 @@ def note_dropped(model: Any, size: int) -> None:
     _waiting[model] = size
 
 
-def free_dropped(*, young: bool = False) -> None:
-    """Collect, if enough bytes wait. With ``young``, try the cheaper kind of collection first."""
-    if not _waiting:
-        return
-    if young and sum(_waiting.values()) > _WORTH_YOUNG:
+def free_dropped() -> None:
+    """Collect, if enough bytes wait. The cheaper kind of collection often finds them all."""
+    if sum(_waiting.values()) > _WORTH_YOUNG:
         gc.collect(1)
     if sum(_waiting.values()) > _WORTH_FULL:
         _waiting.clear()
