@@ -51,7 +51,7 @@ class Criteria:
             raise InputError(
                 "The table needs a row for each action and a column for each criterion."
             )
-        if len(names) > MAX_CRITERIA or table.size > MAX_SCORES:
+        if len(names) > MAX_CRITERIA or len(table) * len(names) > MAX_SCORES:
             raise LimitError(
                 f"The table has {len(table):,} actions and {len(names):,} criteria. The limits are "
                 f"{MAX_CRITERIA:,} criteria and {MAX_SCORES:,} scores. Is it transposed?"
@@ -158,7 +158,7 @@ class Criteria:
 
     def _mixed_scores(self, table: pd.DataFrame) -> Vector:
         scores = np.empty(table.shape, order="F")
-        small = table.to_numpy(dtype=object) if table.size < 2000 else None
+        small = table.to_numpy(dtype=object) if scores.size < 2000 else None
         for j, name in enumerate(self.names):
             cells = table.iloc[:, j].to_numpy() if small is None else small[:, j]
             if name in self.levels:

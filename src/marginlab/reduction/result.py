@@ -73,7 +73,7 @@ class Route:
         part = self.kind != "whole" and self.rows_used is not None and self.rows_used != self.rows
         used = f", on {self.rows_used:,} of {self.rows:,} rows" if part else ""
         if part and not self.rows_used:
-            used = f", with its {self.rows:,} rows summed up"
+            used = f", on the total cost of its {self.rows:,} rows"
         return f"solved {how}{used}, because {self.reason}"
 
 

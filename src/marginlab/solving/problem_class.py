@@ -51,7 +51,7 @@ def classify(program: Program) -> ProblemClass:
 def convex_side(program: Program) -> np.ndarray:
     """By row: +1 if it must be convex, −1 if concave, and 0 if it is bounded on both sides."""
     above, below = np.isfinite(program.row_upper), np.isfinite(program.row_lower)
-    return np.append(above.astype(int) - below, 1)
+    return np.concatenate([above.astype(int) - below, [1]])
 
 
 def continuous_class(program: Program) -> ProblemClass:
@@ -67,7 +67,7 @@ def continuous_class(program: Program) -> ProblemClass:
     row, first, second, value = program.products
     crossed = np.zeros(program.rows + 1, bool)
     crossed[row[(first != second) | (side[row] * value < 0)]] = True
-    for i in np.flatnonzero(crossed).tolist():
+    for i in crossed.nonzero()[0].tolist():
         check_time()
         if not is_semidefinite(program.curvature(i), side[i], program.columns):
             return ProblemClass.NLP

@@ -235,7 +235,7 @@ class Program:
             curved[terms.row] = True
         if self.symbolic:
             curved[[term.row for term in self.symbolic]] = True
-        return np.flatnonzero(curved)
+        return curved.nonzero()[0]
 
     def curvature(self, row: int) -> Entries:
         """The symmetric P with which the row's products are ½ xᵀPx."""

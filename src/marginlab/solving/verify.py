@@ -167,7 +167,7 @@ def _separable_curvature(program: Program, y: Vector) -> Vector:
     row, first, second, value = program.products
     if program.symbolic or not len(row):
         return np.zeros(program.columns)
-    bend = totals(first, 2 * value * np.append(-y, 1.0)[row], program.columns)
+    bend = totals(first, 2 * value * np.concatenate([-y, [1.0]])[row], program.columns)
     crossed = first != second
     bend[first[crossed]] = bend[second[crossed]] = 0.0
     return bend
