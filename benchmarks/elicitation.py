@@ -68,7 +68,7 @@ def slipping(knapsack, shares, slips, seed):
     enough, states, wrong = best_value(knapsack, weights) - TOLERANCE - NOISE, [], 0
     while True:
         question = dialogue.next_question()
-        states.append((dialogue.confidence, dialogue.best.objectives @ weights >= enough))
+        states.append((dialogue.confidence or 0, dialogue.best.objectives @ weights >= enough))
         if question is None:
             return states, wrong, dialogue.proved
         lead = (question.first.objectives - question.second.objectives) @ weights

@@ -128,13 +128,74 @@ def test_someone_whose_answers_fit_no_weights_is_told_so(habit, tmp_path):
     assert "no weights fit the answers" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
-def test_an_answer_that_is_repeated_and_still_set_aside_is_more_than_a_slip():
+def test_a_preference_that_no_weights_fit_is_not_set_aside_as_a_slip(tmp_path):
     table = pd.DataFrame({"a": [1, 0, 0.4], "b": [0, 1, 0.4]}, list("xyz"))
-    dialogue = ml.Elicitation(table)
-    for other in "xyyx":  # no weighted sum puts z above both
-        assert "try another value model" not in elicitation.doubt_sentence(dialogue)
+    dialogue = ml.Elicitation(table, autosave=tmp_path / "d.json")
+    for other in "xy":  # no weighted sum puts z above both
         say(dialogue, "z", other)
-    assert "try another value model" in elicitation.doubt_sentence(dialogue)
+    while question := dialogue.next_question():
+        dialogue.answer(
+            "first" if scores(question[0]).min() > scores(question[1]).min() else "second"
+        )
+    for ended in (dialogue, ml.Elicitation.load(tmp_path / "d.json", table)):
+        result = ended.to_dict()
+        assert ended.next_question() is None and result["questions"] <= 10
+        assert not result["fits"] and not result["proved"]
+        assert result["confidence"] is None and result["max_regret"] is None
+    ml.write_report(dialogue, tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    for text in (page, display.text_of(elicitation.result_sections(dialogue))):
+        assert "more than slips can explain" in " ".join(text.split())
+        assert "The proof" not in text and "soft margin" not in text
+    for step in dialogue.doubtful:
+        dialogue.correct(step, OTHER[step.answer])
+    assert dialogue.fits and dialogue.max_regret < 1
+
+
+@pytest.mark.parametrize("value", [None, ml.Choquet()])
+def test_only_under_a_weighted_sum_is_a_loss_a_share_of_every_range(value, tmp_path):
+    ml.write_report(ml.Elicitation(sphere(5, 2), value=value), tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert ("1% of its range on every objective" in page) == (value is None)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_proof_goes_against_what_a_consistent_decision_maker_says(seed):
+    dialogue = ml.Elicitation(sphere(60, 4, seed), 0.01, seed=seed)
+    while question := dialogue.next_question():
+        first, second = (scores(action).min() for action in question)
+        dialogue.answer("first" if first > second else "second")
+    D = rows(dialogue.history)
+    some_weights_fit = linprog(np.zeros(4), D, -np.ones(len(D))).status == 0
+    assert dialogue.proved == dialogue.fits == some_weights_fit
+
+
+def test_answers_that_split_almost_evenly_on_two_actions_prove_nothing():
+    dialogue = ml.Elicitation(pd.DataFrame(np.eye(2)))
+    for answer in ["first", "second"] * 4 + ["first"] * 2:
+        say(dialogue, 0, 1, answer)
+    assert not dialogue.proved and dialogue.next_question()
+
+
+def test_the_same_slip_twice_is_still_a_slip():
+    dialogue = play(ml.Elicitation(sphere(60, 3), 0.01))
+    pair = max((step.question for step in dialogue.history), key=lambda q: abs(lead(q)))
+    dialogue.undo(next(step for step in dialogue.history if step.question == pair))
+    for _ in range(2):
+        say(dialogue, *pair, "second" if lead(pair) > 0 else "first")
+    assert play(dialogue).proved and regret(dialogue, sphere(60, 3).to_numpy()) <= 0.01
+
+
+def test_the_first_confidence_allows_for_actions_that_are_not_known_yet():
+    shares, excess = np.random.default_rng(0).dirichlet(np.ones(5), 2000), []
+    prior = ((shares + 0.01) ** -0.4).prod(axis=1)
+    for seed in range(3):
+        dialogue = ml.Elicitation(knapsack := random_knapsack(seed, 5), 0.01)
+        dialogue.next_question()
+        W = shares / dialogue.ranges.to_numpy()
+        within = (outcomes(knapsack) @ W.T).max(axis=0) - W @ scores(dialogue.best) <= 0.01
+        excess.append(dialogue.confidence - np.average(within, weights=prior))
+    assert np.mean(excess) < 0.04
 
 
 @pytest.mark.parametrize("tolerance", [0, 0.01])

@@ -229,3 +229,21 @@ def test_scores_say_who_leads_and_by_how_much():
         "more is better",
     ]
     assert [score.bar for score in lines[0].scores] == pytest.approx([1, 0.76])
+
+
+def test_answers_that_fit_no_weights_end_on_a_page_without_a_proof(serve):
+    table = pd.DataFrame({"a": [1, 0, 0.7], "b": [0, 1, 0.7]}, list("xyz"))
+    dialogue = ml.Elicitation(table)
+    for pair in ("xy", "yz", "zx") * 4:
+        question = ml.elicitation.Question(*map(dialogue.action, pair))
+        dialogue.record(ml.elicitation.Step.answering(question, "first"))
+    page = serve(dialogue).get().text
+    assert "No weights fit your answers" in page and "Download the report" in page
+    assert "The proof" not in page and "% sure" not in page
+
+
+@pytest.mark.parametrize("answer", ["first", "indifferent"])
+def test_of_two_equal_weights_neither_is_said_to_matter_most(serve, answer):
+    server = serve(pd.DataFrame({"a": [1, 0], "b": [0, 1]}), mistakes=0)
+    server.post("answer", choice=answer)
+    assert ("matters most" in server.get("result").text) == (answer == "first")

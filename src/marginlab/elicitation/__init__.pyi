@@ -14,5 +14,4 @@ from .summary import percent_down as percent_down
 from .summary import percent_up as percent_up
 from .summary import result_sections as result_sections
 from .summary import side_by_side as side_by_side
-from .summary import stands_by_an_answer as stands_by_an_answer
 from .summary import weights_sentence as weights_sentence

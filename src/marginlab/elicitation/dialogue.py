@@ -207,7 +207,7 @@ class Elicitation:
     def max_regret(self) -> float:
         """A true bound on what ``best`` can lose, over ω · ranges, under the ``assumption``.
 
-        It is infinite after a conflict.
+        It is infinite unless what was said ``fits``.
         """
         return self.stage.max_regret
 
@@ -218,7 +218,7 @@ class Elicitation:
 
     @property
     def confidence(self) -> float | None:
-        """The estimated chance that ``best`` is within the tolerance; None after a conflict."""
+        """The estimated chance that ``best`` is within the tolerance; None unless ``fits``."""
         return self.stage.confidence
 
     @property

@@ -173,6 +173,8 @@ class Stage:
         """Whether ``best`` and ``max_regret`` are at hand."""
         if self.conflict:
             return "proposal" in vars(self)
+        if (belief := self._beliefs.get(self.minimax.tolerance)) and not belief.fits:
+            return True
         return (self.guided, self.minimax.tolerance) in self._recommendations
 
     @property
@@ -211,7 +213,7 @@ class Stage:
 
     @property
     def max_regret(self) -> float:
-        return math.inf if self.conflict else self._recommendation.bound
+        return self._recommendation.bound if self.fits else math.inf
 
     @property
     def proved(self) -> bool:
@@ -222,7 +224,7 @@ class Stage:
     @property
     @within_time_limit
     def confidence(self) -> float | None:
-        if self.conflict:
+        if not self.fits:
             return None
         if self._allows_slips:
             return self._belief.confidence

@@ -1,7 +1,6 @@
 """A dialogue for people to read."""
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from decimal import ROUND_CEILING, Context
 from typing import Any
@@ -15,10 +14,6 @@ from .dialogue import Elicitation
 
 #: A question lists the items or variables that differ, if they are at most this many.
 _DECISIONS_SHOWN = 12
-_REPEATED = (
-    "One was the same when asked again. If it is meant, no weights fit these preferences and "
-    "the proof is void: try another value model."
-)
 
 
 def side_by_side(actions: Sequence[Action], numbered: bool = False) -> pd.DataFrame:
@@ -54,7 +49,7 @@ def weights_sentence(dialogue: Elicitation) -> str:
 
 def bound_sentence(dialogue: Elicitation) -> str:
     name, bound = dialogue.best.name, dialogue.max_regret
-    if bound == math.inf:
+    if dialogue.stage.conflict:
         return f"{name} is best under the soft margin. The statements conflict: the proof is lost."
     if not dialogue.fits:
         return f"{name} is only a guess, and nothing is proved."
@@ -84,20 +79,11 @@ def doubt_sentence(dialogue: Elicitation) -> str:
         return ""
     listed = "; ".join(f"step {step.number} ({step})" for step in steps)
     if dialogue.fits:
-        hint = f" {_REPEATED}" if stands_by_an_answer(dialogue) else ""
-        return f"No weights fit all the answers. Set aside as likely slips: {listed}.{hint}"
+        return f"No weights fit all the answers. Set aside as likely slips: {listed}."
     return (
         "No weights fit these answers: they conflict more than slips can explain. Correct them, or "
         f"try another value model. In doubt: {listed}."
     )
-
-
-def stands_by_an_answer(dialogue: Elicitation) -> bool:
-    """Whether one that is set aside was asked again, and was the same every time."""
-    aside = dialogue.doubtful
-    counts = Counter(tuple(map(tuple, step.levels)) for step in aside if len(step.levels) > 1)
-    kept = {frozenset(step.actions) for step in dialogue.history if step not in aside}
-    return any(n > 1 and frozenset(a + b) not in kept for (a, b), n in counts.items())
 
 
 def percent_down(chance: float) -> str:
@@ -134,7 +120,8 @@ def result_sections(dialogue: Elicitation) -> list[display.Section]:
     if isinstance(space.problem.value, Linear):
         weights["per unit"], weights["divided by"] = dialogue.unit_weights, space.feature_units
     steps = len(dialogue.history)
-    notes = confidence_sentence(dialogue), doubt_sentence(dialogue), dialogue.assumption
+    assumption = dialogue.assumption if dialogue.fits else ""
+    notes = confidence_sentence(dialogue), doubt_sentence(dialogue), assumption
     return [
         *parts,
         (f"{steps} step{'' if steps == 1 else 's'}. {bound_sentence(dialogue)}", None),

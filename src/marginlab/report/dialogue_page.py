@@ -4,13 +4,7 @@ import math
 
 import pandas as pd
 
-from marginlab.elicitation import (
-    Elicitation,
-    objective_label,
-    percent_down,
-    percent_up,
-    stands_by_an_answer,
-)
+from marginlab.elicitation import Elicitation, objective_label, percent_down, percent_up
 from marginlab.preferences import Linear
 
 from . import plot
@@ -30,11 +24,11 @@ def dialogue_page(dialogue: Elicitation, title: str | None, top: int) -> str:
         dialogue=dialogue,
         best=best,
         kind=dialogue.space.kind,
-        lost=math.isinf(dialogue.max_regret),
+        lost=bool(dialogue.stage.conflict),
+        linear=isinstance(dialogue.space.problem.value, Linear),
         bound=_bound,
         chance=percent_down,
         doubtful=dialogue.doubtful,
-        repeated=dialogue.fits and stands_by_an_answer(dialogue),
         questions=sum(step.kind == "answer" for step in history),
         objectives=_objectives(dialogue),
         chosen=chosen,
@@ -75,13 +69,14 @@ def _mentioned(dialogue: Elicitation) -> pd.DataFrame:
 def _details(dialogue: Elicitation) -> dict[str, str]:
     margin, problem = dialogue.margin, dialogue.space.problem
     model = "hard margin" if margin.C is None else f"soft margin, C = {margin.C}"
+    bound = f"{dialogue.max_regret:.6g}" if dialogue.fits else "none"
     details = {
         "Model": f"Carrizosa (2006), {model}, {margin.norm} norm",
         "Value model": repr(problem.value),
         "Restrictions": listed(dialogue.restrictions, "; "),
         "Regret": "the value lost to the best action, divided by ω · ranges, under the compatible "
         "weights ω that make it largest",
-        "Regret bound": f"{dialogue.max_regret:.6g}, with a tolerance of {dialogue.tolerance:g}",
+        "Regret bound": f"{bound}, with a tolerance of {dialogue.tolerance:g}",
     }
     if isinstance(problem.value, Linear):
         details["Weights per unit"] = figures_by_name(dialogue.unit_weights, "{:.4g}")

@@ -2,7 +2,8 @@
 
 The ``posterior`` gives the ``confidence`` that an action is within the tolerance, and ``questions``
 raise that. It also says which answers to keep, so that ``regret`` can prove a bound on them.
-Whether the answers follow any weights at all is Wald's sequential test against a tossed coin.
+Whether the answers follow any weights at all is Wald's sequential test against a tossed coin. A
+second one, on each answer that is set aside, tells a slip from a preference that no weights fit.
 """
 
 import math
@@ -27,11 +28,15 @@ _CLOSE = 0.01
 #: Once answers have conflicted, checks go on until they are 5 times as likely from weights as from
 #: a coin, or 200 times less. So at most one in 200 of those who follow the model is told otherwise.
 _TRUSTED, _NO_FIT = math.log(5), -math.log(200)
+#: An answer that is set aside is asked again until it is reversed as often as it was given, or
+#: until the odds are this high that it is meant. That is 4 times over, if one in ten is a slip.
+_MEANT = 5000
 #: The dialogue ends in any case after this many answers for each weight, or when the proof needs a
 #: pair to be told apart that was called equal this often.
 _MOST_ANSWERS, _MOST_TIES = 40, 3
-#: How many solves the confidence must stand up to before the end.
-_CONFIRMATIONS = 8
+#: How many solves the confidence must stand up to before the end. So must one below ``_EARLY``:
+#: the weights are then spread widely, and many of their best actions are not known yet.
+_CONFIRMATIONS, _EARLY = 8, 0.6
 
 
 @dataclass(frozen=True)
@@ -75,14 +80,20 @@ class Bayesian:
         with one_blas_thread():
             posterior = self._posterior(statements)
             best, confidence = self._estimate(posterior, confirmations=0)
-            if doubtful and posterior.evidence < _NO_FIT:
+            if confidence < _EARLY:
+                best, confidence = self._estimate(posterior, _CONFIRMATIONS)
+            upheld = _upheld(doubtful, posterior.answers)
+            meant = any(
+                self.mistakes**n * _MEANT < (1 - self.mistakes) ** n for n in upheld.values()
+            )
+            if meant or (doubtful and posterior.evidence < _NO_FIT):
                 return Belief(best, confidence, fits=False)
             if len(posterior.answers) >= _MOST_ANSWERS * len(self.space.unit):
                 return Belief(best, confidence)
 
             asked = Counter(answer.pair for answer in posterior.answers)
-            if once := [answer for answer in doubtful if asked[answer.pair] == 1]:
-                return Belief(best, confidence, Question(once[0].first, once[0].second))
+            if again := [a for a in doubtful if asked[a.pair] == 1 or a in upheld]:
+                return Belief(best, confidence, Question(again[0].first, again[0].second))
             if confidence >= CONFIDENT:
                 suspect = doubtful and posterior.evidence < _TRUSTED
                 if suspect and (question := check_question(posterior, best)):
@@ -122,3 +133,11 @@ class Bayesian:
         if last is None or last.Z is not posterior.weights or last.tolerance != tolerance:
             last = self._confidence = Confidence(posterior, tolerance)
         return last.estimate(confirmations, about)
+
+
+def _upheld(doubtful: list[Comparison], answers: list[Comparison]) -> dict[Comparison, int]:
+    """Choices that are set aside, by how many times they outnumber other answers on their pair."""
+    asked = Counter(answer.pair for answer in answers)
+    given = Counter((answer.first, answer.second) for answer in answers if not answer.tie)
+    excess = {a: 2 * given[a.first, a.second] - asked[a.pair] for a in doubtful if not a.tie}
+    return {answer: n for answer, n in excess.items() if n > 0}

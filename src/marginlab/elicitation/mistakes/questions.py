@@ -21,6 +21,7 @@ _WEIGHTS_MATTER = 0.25
 #: A difference of this share of the ranges is plain to anyone who looks.
 _CLEAR = 0.04
 #: A pair serves as a check if it is this clear on average, and has been asked at most twice.
+#: With few actions those run out, so there is no such limit while a coin fits the answers better.
 _CLEAR_ENOUGH, _MOST_REPEATS = 0.8, 2
 
 
@@ -57,7 +58,7 @@ def check_question(posterior: Posterior, best: Action) -> Question | None:
     ]
     repeats = np.array([asked[frozenset(pair)] for pair in pairs])
     clarity = np.abs(np.clip(leads / _CLEAR, -1, 1).mean(axis=1))
-    usable = (clarity >= _CLEAR_ENOUGH) & (repeats <= _MOST_REPEATS)
+    usable = (clarity >= _CLEAR_ENOUGH) & ((repeats <= _MOST_REPEATS) | (posterior.evidence < 0))
     if not usable.any():
         return None
     merit = clarity - 0.2 * repeats - 0.1 * np.abs(leads.mean(axis=1))
