@@ -58,7 +58,9 @@ def test_a_noisy_survey_has_the_optimum_of_cvxpy(marginlab):
     )
     scaled, w = (trips / np.ptp(trips, axis=0)).to_numpy(), cp.Variable(3, nonneg=True)
     leads = (scaled[pairs[:, 1]] - scaled[pairs[:, 0]]) @ w
-    optimum = cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(cp.pos(1 - leads)))).solve()
+    optimum = cp.Problem(cp.Minimize(cp.sum_squares(w) + cp.sum(cp.pos(1 - leads)))).solve(
+        "CLARABEL"
+    )
     assert printed["objective"] == pytest.approx(optimum)
     assert list(printed["weights"].values()) == pytest.approx(w.value / w.value.sum(), abs=1e-4)
 

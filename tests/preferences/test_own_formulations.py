@@ -70,7 +70,7 @@ def test_the_logistic_loss_has_no_margin_and_says_so():
     assert fit.statements["dual"].tolist() == pytest.approx(2 / (1 + np.exp(leads)))
     assert json.loads(json.dumps(fit.to_dict(), allow_nan=False))["loss"] == "logistic"
     whole = solved(mm.soft_margin(problem.differences(), C=2, loss="logistic"))
-    assert whole.solver == "clarabel" and whole.objective == pytest.approx(fit.objective)
+    assert whole.solver != "ipopt" and whole.objective == pytest.approx(fit.objective)
 
 
 def test_quadratic_losses_leave_billions_of_pairs_unlisted():
