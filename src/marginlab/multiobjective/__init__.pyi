@@ -1,5 +1,6 @@
 from .feasible_set import FeasibleSet as FeasibleSet
 from .feasible_set import SolverSettings as SolverSettings
+from .feasible_set import apply_decision as apply_decision
 from .fronts.pareto_front import INTERRUPTED as INTERRUPTED
 from .fronts.pareto_front import pareto_front as pareto_front
 from .fronts.result import EfficientAction as EfficientAction

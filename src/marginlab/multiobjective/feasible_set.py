@@ -1,10 +1,11 @@
 """A Pyomo model with several objectives, solved by weighted-sum scalarisation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError
@@ -162,6 +163,15 @@ def declared_variables(compiled: Compiled) -> tuple[list[Any], Any]:
     columns = compiled.columns_of(variables)
     used = (columns >= 0) | np.array([variable.fixed for variable in variables], dtype=bool)
     return [v for v, keep in zip(variables, used, strict=True) if keep], columns[used]
+
+
+def apply_decision(action: Hashable, decision: pd.Series | None, model: Any) -> None:
+    """Put an action's decision into a model's variables, by name."""
+    variables = {variable.name: variable for variable in model.component_data_objects(pyo.Var)}
+    if decision is None or not variables.keys() >= set(decision.index):
+        raise InputError(f"{action} is not an action of this model.")
+    for name, value in decision.items():
+        variables[name].set_value(value, skip_validation=True)
 
 
 def _optimum(solution: Solution) -> tuple[Vector, float]:

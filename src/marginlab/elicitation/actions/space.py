@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyomo.environ as pyo
 
 from marginlab.errors import InputError, SolverError
 from marginlab.files import match_keys
+from marginlab.multiobjective import apply_decision
 from marginlab.preferences import DecisionProblem, Linear, current_deadline
 from marginlab.solving import Vector
 from marginlab_models import as_positive
@@ -57,11 +57,7 @@ class Action:
 
     def apply(self, model: Any) -> None:
         """Put the decision into the variables of the Pyomo model that the dialogue was given."""
-        variables = {variable.name: variable for variable in model.component_data_objects(pyo.Var)}
-        if self.decision is None or not variables.keys() >= set(self.decision.index):
-            raise InputError(f"{self.name} is not an action of this model.")
-        for name, value in self.decision.items():
-            variables[name].set_value(value, skip_validation=True)
+        apply_decision(self.name, self.decision, model)
 
     def to_dict(self) -> dict[str, Any]:
         described = {"name": str(self.name), "objectives": plain(self.objectives)}

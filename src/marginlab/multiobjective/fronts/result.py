@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyomo.environ as pyo
 
-from marginlab.errors import InputError
 from marginlab.preferences import display
 from marginlab.solving import Vector
 
+from ..feasible_set import apply_decision
 from .weight_space import is_supported
 
 
@@ -27,11 +26,7 @@ class EfficientAction:
 
     def apply(self, model: Any) -> None:
         """Put the decision into the variables of the Pyomo model that it belongs to."""
-        variables = {variable.name: variable for variable in model.component_data_objects(pyo.Var)}
-        if self.decision is None or not variables.keys() >= set(self.decision.index):
-            raise InputError(f"{self.name} is not an action of this model.")
-        for name, value in self.decision.items():
-            variables[name].set_value(value, skip_validation=True)
+        apply_decision(self.name, self.decision, model)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
