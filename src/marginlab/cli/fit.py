@@ -11,7 +11,7 @@ from marginlab import files
 from .output import print_json, progress_bar, remark
 from .problem_arguments import READING_OPTIONS
 from .report_arguments import add_report_arguments, check_report, write_report
-from .words import name_list
+from .words import name_list, share
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,7 +101,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     other.add_argument("--balanced", action="store_true", help="give each class the same weight")
     other.add_argument("--solver", help="see `marginlab solvers`; also 'smo' for M3")
     other.add_argument("--time-limit", type=float, metavar="SECONDS", help="for each fit")
-    other.add_argument("--gap", type=_share, help="stop an integer search at this gap, such as 1%%")
+    other.add_argument("--gap", type=share, help="stop an integer search at this gap, such as 1%%")
     other.add_argument(
         "--accept-limit", action="store_true", help="take the best model found within the time"
     )
@@ -218,10 +218,6 @@ def _levels(text: str) -> tuple[str, list[str]]:
     if len(name_list(levels)) < 2:
         raise argparse.ArgumentTypeError("write it as COLUMN=LOW,HIGH")
     return name.strip(), name_list(levels)
-
-
-def _share(text: str) -> float:
-    return files.parse_number(text.rstrip("% ")) / (100 if "%" in text else 1)
 
 
 def _order(text: str) -> int | None:

@@ -12,6 +12,7 @@ from marginlab import files
 from .output import print_json
 from .problem_arguments import add_problem_arguments, load_problem
 from .report_arguments import add_report_arguments, check_report, write_report
+from .words import share
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     further = parser.add_argument_group("ellipsoids and integer models")
     further.add_argument("--uncertainty", help="with --upper: box (default) or ellipsoid")
     further.add_argument("--max-criteria", type=int, metavar="K", help="with --C: use at most K")
-    further.add_argument("--gap", type=_share, help="stop the search at this gap, such as 1%%")
+    further.add_argument("--gap", type=share, help="stop the search at this gap, such as 1%%")
     further.add_argument(
         "--accept-limit",
         action="store_true",
@@ -109,10 +110,6 @@ def run(arguments: argparse.Namespace) -> int:
         time_limit=loaded.settings.get("time_limit"),
     )
     return 0
-
-
-def _share(text: str) -> float:
-    return files.parse_number(text.rstrip("% ")) / (100 if "%" in text else 1)
 
 
 def _results(

@@ -6,12 +6,18 @@ from collections.abc import Iterable
 from typing import Any
 
 import marginlab as ml
+from marginlab import files
 
 
 def name_list(text: str) -> list[str]:
     """Names between commas. One that holds a comma goes in double quotes."""
     names = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
     return [name.strip() for name in names if name.strip()]
+
+
+def share(text: str) -> float:
+    """A fraction, typed as 0.01 or as 1%."""
+    return files.parse_number(text.rstrip("% ")) / (100 if "%" in text else 1)
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
