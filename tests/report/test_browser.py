@@ -1,7 +1,5 @@
 """The pages in headless Chromium, opened as files, on a desktop and on a phone."""
 
-import shutil
-
 import pytest
 
 PAGES = [
@@ -18,18 +16,6 @@ STATE = """() => ({
     answerEnd: document.querySelector('.answer').getBoundingClientRect().bottom,
     lastHeading: [...document.querySelectorAll('h2')].at(-1).innerText,
 })"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    found = [shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome")]
-    if not any(found):
-        pytest.skip("there is no Chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=next(filter(None, found)))
-        yield browser
-        browser.close()
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import itertools
 import json
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -25,17 +24,6 @@ LESS = ["rent", "commute"]
 DESKTOP, PHONE = {"width": 1200, "height": 760}, {"width": 360, "height": 700}
 READY = "#page:not([aria-busy=true])"
 NO_PAUSE = "const wait = setTimeout; window.setTimeout = (call) => wait(call, 0);"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = [shutil.which(name) for name in ("chromium", "chromium-browser", "google-chrome")]
-    if not any(found):
-        pytest.skip("there is no Chromium on PATH")
-    with sync_api.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=next(filter(None, found)))
-        yield browser
-        browser.close()
 
 
 @pytest.fixture
