@@ -95,6 +95,7 @@ class RowSet(Part):
         self.variables, self.weights, self.offset, self.signs = variables, weights, offset, signs
         self.row, self.lead = pyo.Block(name="row", concrete=True), loose_variable()
         self.costs: list[Any] = []
+        self._written: list[Any] = []
         #: Whether the rule wrote only what can be copied: no SOS, Piecewise or Disjunct.
         self.is_plain = True
         #: Set by the driver: how often each row is drawn, as in a fold. 0 switches it off.
@@ -233,19 +234,21 @@ class RowSet(Part):
             return dot(weights.tolist(), costs)
         return pyo.quicksum(c * term for c, term in zip(weights.tolist(), costs, strict=True))
 
+    def _entries(self, kind: type) -> list[Any]:
+        return [entry for c in self._written if c.ctype is kind for entry in c.values()]
+
     def _finish(self) -> None:
         """Carry over what the rule fixed or deactivated, and switch off rows that are not drawn."""
         off = [] if self.counts is None else np.flatnonzero(self.counts() == 0).tolist()
-        for component in self._written if self.is_plain else []:
-            for entry in component.values() if component.ctype in _REPEATED else []:
-                if component.ctype is pyo.Var and entry.fixed:
-                    for copy in self.members(entry) or []:
-                        copy.fix(entry.value)
-                elif component.ctype is pyo.Constraint:
-                    unused = off if is_active(entry) else range(len(self.data))
-                    if unused and (copies := self.members(entry)):
-                        for k in unused:
-                            copies[k].deactivate()
+        for entry in self._entries(pyo.Var):
+            if entry.fixed:
+                for copy in self.members(entry) or []:
+                    copy.fix(entry.value)
+        for entry in self._entries(pyo.Constraint):
+            unused = off if is_active(entry) else range(len(self.data))
+            if unused and (copies := self.members(entry)):
+                for k in unused:
+                    copies[k].deactivate()
         for k in [] if self.is_plain else off:
             self.components[0][k].deactivate()
         self._copies.clear()
