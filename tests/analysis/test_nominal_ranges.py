@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import marginlab as ml
-from marginlab.analysis import share_ranges
+from marginlab.analysis.compatible import share_ranges
 
 JARS = pd.DataFrame({"brand": list("nsen"), "price": [3, 3, 3, 6]}, list("ABCD"))
 

@@ -7,8 +7,7 @@ import pytest
 
 import marginlab as ml
 from analysis.oracle import VALUES, Oracle, listed_statements, mixed_problem, simulated
-from marginlab.analysis import robust_result
-from marginlab.analysis.polytope import Polytope
+from marginlab.analysis import Polytope, robust_result
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -6,8 +6,7 @@ from scipy.stats import beta, rankdata
 
 import marginlab as ml
 from analysis.oracle import Oracle, listed_statements, simulated
-from marginlab.analysis.polytope import Polytope
-from marginlab.analysis.sampling import sample_weights
+from marginlab.analysis import Polytope, sample_weights
 from marginlab_models import Cone
 
 

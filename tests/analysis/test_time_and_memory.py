@@ -9,10 +9,11 @@ import pytest
 import marginlab as ml
 from analysis.oracle import simulated
 from elicitation.oracles import outcomes, random_knapsack
-from marginlab.analysis import acceptability, hit_and_run, implicit_hitting_set, polytope, sampling
+from marginlab.analysis import implicit_hitting_set
+from marginlab.analysis.compatible import acceptability, hit_and_run, polytope, sampling
 from marginlab.elicitation import SimulatedDecisionMaker
 from marginlab.multiobjective import feasible_set, relaxation
-from marginlab.preferences import feasibility
+from marginlab.preferences.conflicts import feasibility
 from marginlab.study.worker import hard_limit
 
 

@@ -8,8 +8,8 @@ import marginlab as ml
 from analysis.oracle import LEVELS, VALUES, consistent, listed_statements, mixed_problem, simulated
 from marginlab.files import Xmcda
 from marginlab.files.xmcda.content import Comparison, Interval
-from marginlab.preferences.value_names import value_model
-from marginlab.preferences.xmcda import problem_settings
+from marginlab.preferences import value_model
+from marginlab.preferences.problem_files.xmcda import problem_settings
 
 CARS = ["ConsumptionTown", "Consumption120kmh", "Price"]
 

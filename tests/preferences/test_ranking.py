@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import marginlab as ml
-from marginlab.preferences.ranking import rank_actions
+from marginlab.preferences import rank_actions
 from marginlab.report.certainty import first_places
 from marginlab.report.plot.necessary import necessary_among
 

@@ -4,12 +4,12 @@
 linear functions over all compatible weights, and the relations and the sampling build on it.
 """
 
+from .compatible.polytope import Polytope
+from .compatible.relations import necessary_between
+from .compatible.sampling import sample_weights
 from .conflict_result import Conflicts, conflicts
-from .polytope import Polytope
-from .relations import necessary_between
 from .resampling import Bootstrap, bootstrap
 from .robust_result import Robustness, robustness
-from .sampling import sample_weights
 from .survey import SurveyAnalysis, analyse_survey
 
 __all__ = [

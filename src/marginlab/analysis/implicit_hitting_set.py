@@ -38,7 +38,7 @@ from marginlab.solving import (
 )
 from marginlab_models import as_norm, hitting_set
 
-from .polytope import Polytope
+from .compatible.polytope import Polytope
 
 log = logging.getLogger("marginlab")
 

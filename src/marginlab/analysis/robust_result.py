@@ -27,12 +27,12 @@ from marginlab.preferences import (
 )
 from marginlab.solving import Vector, deadline_after
 
-from . import share_ranges
-from .acceptability import SampledScores
-from .polytope import Polytope
-from .potential_optimality import can_be_best
-from .relations import Relations
-from .sampling import MAX_SAMPLED_WEIGHTS, Sample, check_sample_size, sample_weights
+from .compatible import share_ranges
+from .compatible.acceptability import SampledScores
+from .compatible.polytope import Polytope
+from .compatible.potential_optimality import can_be_best
+from .compatible.relations import Relations
+from .compatible.sampling import MAX_SAMPLED_WEIGHTS, Sample, check_sample_size, sample_weights
 
 #: The most actions in the tables that have a column for each action or rank.
 MAX_COMPARED_ACTIONS = 3_000

@@ -11,15 +11,15 @@ from marginlab.reduction import SolveOptions
 from marginlab.solving import TOLERANCE, NotOptimal, SolverChoice, Status, as_gap, deadline_after
 from marginlab_models import Lq, Norm, Rule, as_loss, as_norm, as_positive
 
-from .criteria import Criteria
-from .fit import WeightsFit
-from .instance import ModelInstance, ModelSpec
-from .irreducible import InconsistentPreferences, irreducible_conflict
-from .problem import DecisionProblem, check_problem
-from .simple_conflicts import criteria_values
+from .conflicts.irreducible import InconsistentPreferences, irreducible_conflict
+from .conflicts.simple import criteria_values
+from .fits.fit import WeightsFit
+from .margin_models.instance import ModelInstance, ModelSpec
+from .margin_models.variants import is_ramp, with_variant
+from .problems.problem import DecisionProblem, check_problem
 from .time_limit import limited_to
 from .validation import cross_validate
-from .variants import is_ramp, with_variant
+from .values.criteria import Criteria
 
 
 class ZeroWeights(MarginlabError):

@@ -12,9 +12,9 @@ from marginlab.solving import deadline_after, seconds_until
 from marginlab_models import as_norm, as_positive
 
 from . import display
-from .agreement import share_right
+from .fits.agreement import share_right
 from .learn import ZeroWeights, learn_weights
-from .problem import DecisionProblem, check_problem
+from .problems.problem import DecisionProblem, check_problem
 from .validation import C_unit
 
 MAX_PATH_POINTS = 10_000

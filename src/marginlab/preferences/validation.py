@@ -11,10 +11,10 @@ from marginlab.reduction import SolveOptions, parameter_grid
 from marginlab.solving import Indices, NotOptimal, Vector
 from marginlab_models import Norm
 
-from .agreement import share_right
-from .fit import WeightsFit
-from .instance import ModelInstance, ModelSpec
-from .problem import DecisionProblem
+from .fits.agreement import share_right
+from .fits.fit import WeightsFit
+from .margin_models.instance import ModelInstance, ModelSpec
+from .problems.problem import DecisionProblem
 from .time_limit import is_time_limit
 
 #: With fewer judgements than this, held-out ones say too little.

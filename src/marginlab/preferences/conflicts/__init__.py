@@ -1,0 +1,1 @@
+"""Whether statements can all hold, and if not, which cannot."""

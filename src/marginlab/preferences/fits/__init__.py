@@ -1,0 +1,1 @@
+"""Learnt weights, and what they say about the actions and the statements."""

@@ -1,0 +1,1 @@
+"""Each respondent's weights, learned together with a consensus."""

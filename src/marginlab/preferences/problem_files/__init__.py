@@ -1,0 +1,1 @@
+"""A decision problem from a TOML file, a table with files of statements, or XMCDA."""

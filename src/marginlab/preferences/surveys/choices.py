@@ -1,0 +1,398 @@
+"""``choice_problem``: many people's choices from small sets of offers, as a decision problem."""
+
+import re
+from collections.abc import Hashable, Iterable
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from marginlab.errors import InputError
+from marginlab.files import match_names, name_key, quoted, read_table
+from marginlab.solving import Indices, Mask, Vector
+
+from ..arguments import as_labels, as_names, known_names
+from ..problems.problem import DecisionProblem
+from ..values.criteria import as_table, check_unique
+from ..values.encoding import Linear
+from .columns import (
+    counts_rows,
+    is_numbering,
+    labels_offers,
+    may_name_people,
+    separates_rankings,
+)
+from .rankings import is_preflib, rankings_problem
+from .sets import statements_within_sets
+from .wide_form import WideForm, label_key
+
+_YES = {
+    *("1", "true", "t", "yes", "y", "x", "✓", "chosen", "selected"),
+    *("ja", "wahr", "oui", "vrai", "sí", "ναι"),
+}
+_NO = {
+    *("0", "-1", "false", "f", "no", "n", "-", "not chosen", "not selected"),
+    *("nein", "falsch", "non", "faux", "όχι"),
+}
+#: The arguments whose columns hold labels, which a file's reader must leave as text.
+LABEL_COLUMNS = ("choice_set", "chosen", "respondent", "offer", "available")
+
+
+class ChoiceProblem(DecisionProblem):
+    """A problem whose actions are the offers of all choice sets."""
+
+    is_survey = True
+    #: For data in wide form, its headings and the column that gets the offers' labels.
+    _wide: tuple[WideForm, Hashable] | None
+
+    def offers_in(self, table: pd.DataFrame) -> pd.DataFrame:
+        table = as_table(table)
+        if self._wide and name_key(self._wide[0].headings.iloc[0, 0]) in map(name_key, table):
+            return self._wide[0].long(table, self._wide[1])
+        return table
+
+
+def choice_problem(
+    data: pd.DataFrame | str | PathLike[str],
+    *,
+    choice_set: Any = None,
+    chosen: Any = None,
+    respondent: Any = None,
+    rank: Any = None,
+    offer: Any = None,
+    weight: Any = None,
+    available: Any = None,
+    differences: bool = False,
+    rankings: Any = None,
+    ignore: Iterable[Any] = (),
+    **settings: Any,
+) -> DecisionProblem:
+    """A decision problem in which offers are compared only within their choice set.
+
+    Long form has a row for each offer. Wide form has a row for each set, and columns such as
+    ``price_A`` and ``price_B``; an offer whose cells are all empty was not on offer. A column that
+    only numbers rows or offers, or never varies within a set, is left out, as ``remarks`` says.
+
+    Args:
+        data: A DataFrame, or a file. A PrefLib file by itself gives each item a weight.
+        choice_set: The column that names each set, uniquely within its respondent.
+        chosen: The column that marks the chosen offer, by 1 and 0 or yes and no, or that names it.
+        respondent: The column that names who chose.
+        rank: In place of ``chosen``, the column of ranks, 1 the best; in wide form ``rank_A`` and
+            so on. Equal and empty ranks say nothing.
+        offer: The column of the offers' labels. Wide form makes one, by default "offer". List it
+            under ``nominal`` to give each label a weight, as for a brand.
+        weight: The column that says how many times each set counts. If it is the same for all of a
+            respondent's sets, ``learn_group`` takes it as the number of people they stand for.
+        available: The column that says which offers could be chosen.
+        differences: Each row holds the first offer's scores minus the second's, and ``chosen`` says
+            whether the first won.
+        rankings: Many people's rankings of the actions in ``data``, as a PrefLib file or a table. A
+            row holds one person's rank of each action, or their actions from the best down; or it
+            has a ``respondent``, an ``offer`` and a ``rank``.
+        ignore: Columns that are no criteria.
+        settings: As in DecisionProblem: ``minimize``, ``free``, ``nominal``, ``ordinal``,
+            ``restrictions``, ``scale``, ``value`` and ``missing``.
+    """
+    named = {"choice_set": choice_set, "chosen": chosen, "respondent": respondent, "rank": rank}
+    named |= {"offer": offer, "weight": weight, "available": available}
+    roles = {role: name for role, name in named.items() if name is not None}
+    if stray := settings.keys() & {"prefer", "indifferent", "ranking", "grades", "upper"}:
+        raise InputError(f"Choice data holds its own statements and scores, so drop {min(stray)}.")
+    if rankings is not None or is_preflib(data):
+        return rankings_problem(data, rankings, roles, ignore, settings)
+    if (chosen is None) == (rank is None):
+        raise InputError("Name either the column of what was chosen (chosen), or of ranks (rank).")
+    if isinstance(data, str | PathLike):
+        data = read_table(data, index=False, missing=True, text=label_columns(roles, ignore))
+    return _Choices(as_table(data), roles, as_names(ignore), differences, settings).problem()
+
+
+def label_columns(roles: dict[str, Any], ignore: Any) -> Any:
+    """For ``read_table``: picks the columns that stay text."""
+    keys = {name_key(roles[role]) for role in LABEL_COLUMNS if role in roles}
+    keys |= set(map(name_key, as_names(ignore)))
+    return lambda headings: [heading for heading in headings if name_key(heading) in keys]
+
+
+class _Choices:
+    """The data with a row for each offer, and each row's set and respondent."""
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        roles: dict[str, Any],
+        ignore: list[Any],
+        differences: bool,
+        settings: dict[str, Any],
+    ) -> None:
+        check_unique(frame.columns, "columns")
+        if frame.empty:
+            raise InputError("The choice data has no rows.")
+        if set(map(name_key, frame.index.names)) & set(map(name_key, roles.values())):
+            frame = frame.reset_index()
+        self.table, self.roles, self.settings = frame, roles, settings
+        self.wide: tuple[WideForm, Hashable] | None = None
+        self.remarks: list[str] = list(frame.attrs.get("remarks", ()))
+        self.minimized = list(frame.attrs.get("minimize", ()))
+        #: Each offer's row in the data as it was given.
+        self.rows = np.arange(len(frame))
+        self.outcome = "chosen" if "chosen" in roles else "rank"
+        self.people = self._labels("respondent")
+        has_outcome = name_key(roles[self.outcome]) in map(name_key, frame)
+        if "choice_set" not in roles and self.outcome == "rank" and has_outcome:
+            self.named_sets, self.sets = None, self.people[0] if self.people else 0 * self.rows
+        else:
+            self.named_sets = self._labels("choice_set")
+            keys = self.named_sets[0] if self.named_sets else self.rows
+            self.sets = pd.factorize(keys + len(frame) * (self.people[0] if self.people else 0))[0]
+
+        if differences:
+            self._from_differences()
+        elif not has_outcome or (self.outcome == "chosen" and _is_one_row_a_set(self.sets)):
+            self._from_wide(has_outcome, ignore)
+        known = dict.fromkeys([*self.table.columns, *(self.wide[0].ignored if self.wide else ())])
+        self.table = self.table.drop(columns=known_names(ignore, known, "column"), errors="ignore")
+
+    def _column(self, role: str) -> pd.Series:
+        return self.table[match_names([self.roles[role]], self.table.columns, "column")[0]]
+
+    def _labels(self, role: str) -> tuple[Indices, pd.Index] | None:
+        if role not in self.roles:
+            return None
+        codes, labels = as_labels(column := self._column(role))
+        if (codes < 0).any():
+            raise InputError(
+                f"Row {self.rows[codes.argmin()] + 1} of the data is empty in column "
+                f"{column.name!r}. Each row must name its {role.replace('_', ' ')}."
+            )
+        return codes, labels.rename(column.name)
+
+    def _set_of(self, k: Any) -> str:
+        """The set of the offer at this position, for a message."""
+        row = self.rows[k]
+        who = self.people and f" of respondent {_cell(self.people[1], self.people[0][row])}"
+        if self.named_sets:
+            return f"Choice set {_cell(self.named_sets[1], self.named_sets[0][row])}{who or ''}"
+        return f"The set in row {row + 1} of the data" + (f",{who}," if who else "")
+
+    def _keep(self, positions: Any) -> None:
+        self.rows, self.sets = self.rows[positions], self.sets[positions]
+
+    def _from_differences(self) -> None:
+        if self.outcome != "chosen" or not _is_one_row_a_set(self.sets):
+            raise InputError("Differences need a row for each pair, and its column `chosen`.")
+        is_linear = isinstance(self.settings.get("value") or Linear(), Linear)
+        if not is_linear or any(as_names(self.settings.get(k)) for k in ("nominal", "ordinal")):
+            raise InputError(
+                "Differences serve only a weighted sum of numbers. Levels, curves and capacities "
+                "need each offer's own scores."
+            )
+        name = self._column("chosen").name
+        if (empty := as_labels(self.table[name])[0] < 0).any():
+            raise InputError(f"{self._set_of(empty.argmax())} has no choice.")
+        won, second = self._flags("chosen"), np.arange(2 * len(self.table)) % 2 == 1
+        own, declared = {self._column(role).name for role in self.roles}, self._declared()
+        scores = [
+            column
+            for column, cells in self.table.select_dtypes(["number", "bool"]).items()
+            if column not in own
+            and (column in declared or not counts_rows(cells, self.people and self.people[0]))
+        ]
+        self._keep(self.rows.repeat(2))
+        self.table = self.table.iloc[self.rows].reset_index(drop=True)
+        for column in scores:
+            self.table[column] = self.table[column].astype(float).mask(second, 0)
+        self.table[name] = won.repeat(2) != second
+
+    def _from_wide(self, has_outcome: bool, ignore: list[Any]) -> None:
+        frame, offer = self.table, self.roles.setdefault("offer", "offer")
+        given = {name_key(name) for name in ignore}
+        taken = {name_key(name) for name in self.roles.values()} | given
+        columns = [name for name in frame if name_key(name) not in taken]
+        if has_outcome:
+            form = WideForm.find(columns, set(self._chosen_keys()[1]), None, given)
+        else:
+            form = WideForm.find(columns, set(), name_key(self.roles[self.outcome]), given)
+        if form is None:
+            column = self._column(self.outcome)
+            raise InputError(
+                f"No columns end in the offers that {column.name!r} names, as price_A and price_B "
+                f"would; its first value is {_cell(column, 0)}. If "
+                "each row is one offer, name the column that a set's rows share with choice_set "
+                "(--choice-set). If a row is one offer minus another, give differences=True "
+                "(--differences)."
+            )
+        if not _is_one_row_a_set(self.sets):
+            k = pd.Series(self.sets).duplicated().argmax()
+            raise InputError(f"{self._set_of(k)} has two rows, but wide form needs just one.")
+        self.wide, self.table = (form, offer), form.long(frame, offer)
+        self._keep(self.rows.repeat(len(form.headings)))
+        self.minimized = list(form.headings.columns[form.headings.isin(self.minimized).any()])
+
+    def _chosen_keys(self) -> tuple[Indices, list[str]]:
+        """The offers that ``chosen`` names. R's files write "choice2" for offer 2."""
+        codes, labels = as_labels(self._column("chosen"))
+        prefix = re.compile(rf"^{re.escape(name_key(self.roles['chosen']))}([ _.]|(?=\d))")
+        return codes, [label_key(prefix.sub("", name_key(label))) for label in labels]
+
+    def _flags(self, role: str) -> Mask:
+        codes, labels = as_labels(self._column(role))
+        keys = list(map(label_key, labels))
+        if unknown := [k for k, key in enumerate(keys) if key not in _YES | _NO]:
+            advice = " If it names the chosen offer, give the offers' column with offer (--offer)."
+            raise InputError(
+                f"{self._set_of((codes == unknown[0]).argmax())} has "
+                f"{_cell(labels, unknown[0])} in column {self.roles[role]!r}, which must "
+                f"hold 1 or 0, or yes or no.{advice if role == 'chosen' else ''}"
+            )
+        return np.array([*(key in _YES for key in keys), False])[codes]
+
+    def _varies(self, cells: Any) -> Mask:
+        """For each offer, whether its cell differs from the first of its set."""
+        codes = pd.factorize(cells)[0]
+        return codes != codes[np.unique(self.sets, return_index=True)[1]][self.sets]
+
+    def _chosen(self) -> Mask:
+        """Which offers were chosen: exactly one of each set."""
+        codes, keys = self._chosen_keys()
+        if (offers := self._labels("offer")) and not self._varies(codes).any():
+            labels = np.array(list(map(label_key, offers[1])))
+            chosen = np.array([*keys, ""])[codes] == labels[offers[0]]
+            unknown = (np.bincount(self.sets, chosen) == 0)[self.sets] & (codes >= 0)
+            if unknown.any():
+                k = unknown.argmax()
+                known = offers[1][offers[0][self.sets == self.sets[k]]]
+                raise InputError(
+                    f"{self._set_of(k)} has the choice {_cell(self._column('chosen'), k)}"
+                    f", which is not one of its offers: {', '.join(map(str, known[:12]))}."
+                )
+        else:
+            chosen = self._flags("chosen")
+        counts = np.bincount(self.sets, chosen).astype(int)[self.sets]
+        if (counts != 1).any():
+            k = (counts != 1).argmax()
+            if not counts[k]:
+                raise InputError(f"{self._set_of(k)} has no choice. Mark one, or delete the set.")
+            advice = "" if self.people else " If sets' names repeat, name the respondent's column."
+            raise InputError(f"{self._set_of(k)} has {counts[k]} chosen offers, not one.{advice}")
+        return chosen
+
+    def _numbers(self, role: str, wanted: str) -> Vector:
+        cells = self._column(role)
+        numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+        if role == "weight":
+            wrong = ~(np.isfinite(numbers) & (numbers > 0)) | self._varies(numbers)
+        else:
+            wrong = ~(np.isfinite(numbers) & (numbers >= 1)) & cells.notna().to_numpy()
+        if wrong.any():
+            raise InputError(
+                f"{self._set_of(wrong.argmax())} has {_cell(cells, wrong.argmax())} in column "
+                f"{cells.name!r}, which must hold {wanted}."
+            )
+        return numbers
+
+    def _declared(self) -> set[Hashable]:
+        """The columns that the settings speak of as criteria."""
+        lists = [self.settings.get(key) for key in ("minimize", "free", "nominal", "ordinal")]
+        return {n for names in lists for n in known_names(names, self.table.columns, "criterion")}
+
+    def _ranks(self) -> Vector:
+        ranks = self._numbers("rank", "ranks from 1, the best, or be empty")
+        if not pd.DataFrame({"set": self.sets, "rank": ranks}).dropna().duplicated().any():
+            return ranks
+        # Equal ranks are ties, unless several rankings were taken for one.
+        known = self._declared() | {self._column(role).name for role in self.roles}
+        advice = "Name the columns of the respondent (--respondent) and the set (--choice-set)."
+        for name, cells in self.table.drop(columns=list(known)).items():
+            offers = pd.DataFrame({"set": self.sets, "offer": cells.to_numpy()})
+            if labels_offers(name) and (twice := offers.duplicated()).any():
+                k = twice.argmax()
+                raise InputError(f"{self._set_of(k)} ranks {_cell(cells, k)} twice. {advice}")
+            if separates_rankings(cells, self.sets, ranks):
+                raise InputError(f"The ranks start again for each {name!r}. {advice}")
+        return ranks
+
+    def _criteria(self) -> list[Hashable]:
+        """All columns but those with a role, and those that cannot be meant as criteria."""
+        declared = self._declared()
+        roles = {self._column(role).name: role for role in self.roles}
+        if wrong := [name for name in declared if roles.get(name, "offer") != "offer"]:
+            raise InputError(f"{wrong[0]!r} is the column for {roles[wrong[0]]}, not a criterion.")
+        place = pd.Series(self.sets).groupby(self.sets).cumcount().to_numpy()
+        names, left_out = [], dict[str, list[str]]()
+        for k, (name, cells) in enumerate(self.table.items()):
+            if name in declared:
+                names.append(name)
+            elif name in roles:
+                continue
+            elif not self._varies(cells).any():
+                left_out.setdefault("the same within each choice set", []).append(str(name))
+                groups_sets = 1 < cells.nunique() <= self.sets.max()
+                if not self.people and groups_sets and may_name_people(name):
+                    self.remarks.append(
+                        f"If {name!r} names who chose, give it as the respondent (--respondent). "
+                        "Otherwise the sets count as independent, and intervals are too narrow."
+                    )
+            elif not self.wide and is_numbering(cells, place, k == 0):
+                left_out.setdefault("labels of the rows or offers", []).append(str(name))
+            else:
+                names.append(name)
+        self.remarks += [f"Left out as {why}: {', '.join(n)}." for why, n in left_out.items()]
+        return names
+
+    def _action_names(self) -> pd.Index:
+        """Such as "7/2/B": the respondent, the set and the offer."""
+        place = pd.Series(self.sets).groupby(self.sets).cumcount() + 1
+        offers = self._labels("offer")
+        if offers and not pd.Series(self.sets * len(offers[1]) + offers[0]).duplicated().any():
+            place = offers[1][offers[0]]
+        elif offers and self.outcome == "rank":
+            k = pd.Series(self.sets * len(offers[1]) + offers[0]).duplicated().argmax()
+            raise InputError(f"{self._set_of(k)} ranks {_cell(offers[1], offers[0][k])} twice.")
+        parts = [known[1][known[0][self.rows]] for known in (self.people, self.named_sets) if known]
+        if not self.named_sets and len(np.unique(self.rows)) < len(self.rows):
+            parts.append(self.rows + 1)
+        texts = [map(str, part.tolist()) for part in (*parts, place)]
+        return pd.Index(list(map("/".join, zip(*texts, strict=True))), name="offer")
+
+    def problem(self) -> ChoiceProblem:
+        merit = self._chosen().astype(float) if self.outcome == "chosen" else -self._ranks()
+        weights = (
+            self._numbers("weight", "one number above 0 for each set")
+            if "weight" in self.roles
+            else None
+        )
+        names, actions = self._criteria(), self._action_names()
+        offered = (
+            self._flags("available") if "available" in self.roles else np.ones(len(merit), bool)
+        )
+        if self.wide:
+            scores = [name for name in names if name != self.wide[1]]
+            offered &= self.table[scores].notna().any(axis=1).to_numpy() | (not scores)
+        if (
+            absent := ~offered & (merit > 0 if self.outcome == "chosen" else ~np.isnan(merit))
+        ).any():
+            raise InputError(f"{self._set_of(absent.argmax())} has a choice that was not on offer.")
+        table = self.table[names].set_axis(actions)[offered]
+        table.attrs = {"minimize": self.minimized}
+        self._keep(offered)
+        statements = statements_within_sets(
+            np.arange(len(table)),
+            self.sets,
+            merit[offered],
+            self.people and (self.people[0][self.rows], self.people[1]),
+            None if weights is None else weights[offered],
+        )
+        problem = ChoiceProblem(table, statements, **self.settings)
+        problem.remarks, problem._wide = self.remarks, self.wide
+        return problem
+
+
+def _cell(cells: pd.Series | pd.Index, k: Any) -> str:
+    return quoted(cells.take([k]).item())
+
+
+def _is_one_row_a_set(sets: Indices) -> bool:
+    return sets.max(initial=-1) + 1 == len(sets)
