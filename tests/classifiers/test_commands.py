@@ -6,7 +6,7 @@ import pytest
 from sklearn.model_selection import cross_val_score
 
 from marginlab.classifiers import ChoquetClassifier
-from marginlab.classifiers.selection import stratified_splits
+from marginlab.classifiers.data.folds import stratified_splits
 from marginlab.cli.reproduce_yan import reproduce
 
 

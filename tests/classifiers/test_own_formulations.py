@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 
 import marginlab as ml
 import marginlab_models as mm
-from marginlab.classifiers import learners
+from marginlab.classifiers.training import learners
 from marginlab.reduction import memory
 
 

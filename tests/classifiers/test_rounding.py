@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 from sklearn.preprocessing import StandardScaler
 
 import marginlab as ml
-from marginlab.classifiers.scaling import Scaling
+from marginlab.classifiers.rules.scaling import Scaling
 from marginlab_models import choquet_features
 
 UNITS = {

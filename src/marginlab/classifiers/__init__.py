@@ -3,14 +3,14 @@
 from .assessment import Assessment, Validation, assess
 from .choquet import ChoquetClassifier
 from .choquet_cv import ChoquetClassifierCV
-from .decision_rule import NoMeasureError
+from .data.encoding import TableEncoding, UnseenLevelWarning
+from .data.records import Records
+from .data.tables import read_new_table, read_training_table
 from .deviation import DeviationClassifier
-from .encoding import TableEncoding, UnseenLevelWarning
-from .records import Records
-from .scaling import fit_scaling
-from .scorecard import Scorecard
+from .rules.decision_rule import NoMeasureError
+from .rules.scaling import fit_scaling
+from .rules.scorecard import Scorecard
 from .storage import load_classifier, save_classifier
-from .tables import read_new_table, read_training_table
 
 __all__ = [
     "Assessment",

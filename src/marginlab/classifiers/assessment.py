@@ -19,14 +19,14 @@ from marginlab.solving import Status, one_blas_thread
 from marginlab_models import choquet_features, count_sets
 
 from .base import MarginClassifier
-from .candidates import most_sets
 from .choquet_cv import ChoquetClassifierCV
-from .decision_rule import DecisionRule
-from .encoding import UnseenLevelWarning
-from .labels import class_ranks, read_classes, record_weights
-from .scaling import scaled_names
-from .scorecard import Scorecard
-from .selection import Split, read_groups, stratified_splits
+from .data.encoding import UnseenLevelWarning
+from .data.folds import Split, read_groups, stratified_splits
+from .data.labels import class_ranks, read_classes, record_weights
+from .rules.decision_rule import DecisionRule
+from .rules.scaling import scaled_names
+from .rules.scorecard import Scorecard
+from .tuning.candidates import most_sets
 
 
 @dataclass(frozen=True)

@@ -16,13 +16,13 @@ from marginlab.reduction import Result, Route, keywords
 from marginlab.solving import NotOptimal, Solution, deadline_after, one_blas_thread
 from marginlab_models import TIME_IS_UP, TimeUp, Vector, enforced
 
-from .binary_problems import BinaryProblems
-from .decision_rule import DecisionRule, NoMeasureError
-from .encoding import TableEncoding
-from .labels import as_input_errors, class_ranks, read_classes, record_weights
-from .records import Records
-from .scaling import scaled_names
-from .scorecard import Scorecard, terms
+from .data.binary_problems import BinaryProblems
+from .data.encoding import TableEncoding
+from .data.labels import as_input_errors, class_ranks, read_classes, record_weights
+from .data.records import Records
+from .rules.decision_rule import DecisionRule, NoMeasureError
+from .rules.scaling import scaled_names
+from .rules.scorecard import Scorecard, terms
 
 #: Fits one binary problem.
 Learner = Callable[[Records], tuple[DecisionRule, Result]]

@@ -26,13 +26,13 @@ from marginlab_models import (
 )
 
 from .base import Learner, MarginClassifier
-from .decision_rule import DecisionRule
-from .effects import MAX_SHIFTED_ORDER
-from .encoding import TableEncoding
-from .learners import Dual, Primal, is_ramp
-from .records import Records
-from .scaling import Scaling, fit_scaling, scaled_names
-from .trainer import Trainer
+from .data.encoding import TableEncoding
+from .data.records import Records
+from .rules.decision_rule import DecisionRule
+from .rules.effects import MAX_SHIFTED_ORDER
+from .rules.scaling import Scaling, fit_scaling, scaled_names
+from .training.learners import Dual, Primal, is_ramp
+from .training.trainer import Trainer
 
 #: Each term costs a solve, and nobody reads more than these.
 MAX_TERMS = 200

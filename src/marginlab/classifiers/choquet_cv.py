@@ -17,15 +17,15 @@ from marginlab.solving import SolverChoice
 from marginlab_models import Norm, Vector, as_positive
 
 from .base import Learner, MarginClassifier
-from .calibration import class_probabilities, with_winner_first
-from .candidates import candidates, most_sets
 from .choquet import ChoquetClassifier
-from .encoding import TableEncoding
-from .labels import as_input_errors
-from .learners import Primal
-from .records import Records
-from .selection import Folds, read_groups, stratified_splits
-from .tuning import cross_validate
+from .data.encoding import TableEncoding
+from .data.folds import Folds, read_groups, stratified_splits
+from .data.labels import as_input_errors
+from .data.records import Records
+from .training.learners import Primal
+from .tuning.calibration import class_probabilities, with_winner_first
+from .tuning.candidates import candidates, most_sets
+from .tuning.cross_validation import cross_validate
 
 #: The parameters that every candidate gets as they are.
 _SHARED = (

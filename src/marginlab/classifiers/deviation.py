@@ -13,11 +13,11 @@ from marginlab.solving import TOLERANCE, NotOptimal, SolverChoice, Status
 from marginlab_models import Matrix, as_critical_value, mclp, mcqp, mmd, mobius_sets, msd
 
 from .base import Learner, MarginClassifier
-from .decision_rule import DecisionRule
-from .encoding import TableEncoding
-from .records import Records
-from .scaling import Scaling, fit_scaling
-from .trainer import Trainer, minimised
+from .data.encoding import TableEncoding
+from .data.records import Records
+from .rules.decision_rule import DecisionRule
+from .rules.scaling import Scaling, fit_scaling
+from .training.trainer import Trainer, minimised
 
 FORMULATIONS: dict[str, Builder] = {"mmd": mmd, "msd": msd, "mclp": mclp, "mcqp": mcqp}
 

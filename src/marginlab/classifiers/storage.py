@@ -24,13 +24,13 @@ from marginlab.solving import Solution
 from marginlab_models import SetFamily, Vector, pack
 
 from .base import MarginClassifier
-from .binary_problems import BinaryProblems
 from .choquet import ChoquetClassifier, read_shift
 from .choquet_cv import ChoquetClassifierCV
-from .decision_rule import DecisionRule, KernelScore
+from .data.binary_problems import BinaryProblems
+from .data.encoding import TableEncoding
 from .deviation import DeviationClassifier
-from .encoding import TableEncoding
-from .scaling import Scaling, scaled_names
+from .rules.decision_rule import DecisionRule, KernelScore
+from .rules.scaling import Scaling, scaled_names
 from .storage_schema import Document, SavedSolution
 
 KIND, VERSION = "classifier", 4

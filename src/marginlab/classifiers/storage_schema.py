@@ -6,8 +6,8 @@ from msgspec import Meta
 
 from marginlab.solving import ProblemClass, Status
 
-from .binary_problems import MAX_CLASSES
-from .encoding import Column
+from .data.binary_problems import MAX_CLASSES
+from .data.encoding import Column
 
 Scalar = str | int | float | bool | None
 Finite = Annotated[float, Meta(ge=-1e308, le=1e308)]

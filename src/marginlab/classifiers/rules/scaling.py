@@ -12,7 +12,7 @@ from scipy.special import expit
 from marginlab.errors import InputError, LimitError, suggestion
 from marginlab_models import RESOLUTION, ROUNDING, Vector, merge_close
 
-from .records import Records, weighted_quantiles
+from ..data.records import Records, weighted_quantiles
 
 SCALES = ("range", "zscore", "none", "quantile", "blend", "learned")
 #: The learned curves are fitted together, in a dense system.

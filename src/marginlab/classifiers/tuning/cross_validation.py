@@ -12,12 +12,12 @@ from marginlab.errors import SolverError
 from marginlab.reduction import NotReducible
 from marginlab_models import Vector, choquet_features
 
+from ..choquet import ChoquetClassifier
+from ..data.encoding import TableEncoding
+from ..data.folds import Folds
+from ..rules.scaling import reads_labels
+from ..training.learners import Primal
 from .calibration import brier_score, fit_slope
-from .choquet import ChoquetClassifier
-from .encoding import TableEncoding
-from .learners import Primal
-from .scaling import reads_labels
-from .selection import Folds
 
 #: The default Cs are half-decades. At the first, C × records × the features' variance is this.
 _LEAST_PRICE, _HALF_DECADES = 150, 7

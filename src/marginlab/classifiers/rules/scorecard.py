@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..data.encoding import TableEncoding
 from .decision_rule import DecisionRule, NoMeasureError
-from .encoding import TableEncoding
 
 #: Numbers are rounded to this many digits, of a scaled attribute's unit where they have one.
 _DIGITS = 4

@@ -28,10 +28,10 @@ from marginlab_models import (
     without_rounding,
 )
 
-from .decision_rule import KernelScore
+from ..data.folds import Folds
+from ..data.records import Records, hinge_threshold, sampling_factors
+from ..rules.decision_rule import KernelScore
 from .few_terms import Choice, ForwardSelection, every_choice
-from .records import Records, hinge_threshold, sampling_factors
-from .selection import Folds
 from .trainer import Trainer, minimised
 
 #: The sets of a short measure are chosen on about this many records, and then fitted to all.

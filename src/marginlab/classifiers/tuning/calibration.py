@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from marginlab_models import Vector
 
-from .binary_problems import BinaryProblems
+from ..data.binary_problems import BinaryProblems
 
 #: The most log-odds that a score of typical size may stand for.
 _STEEPEST = 1e3

@@ -7,9 +7,9 @@ from typing import Any
 
 from marginlab_models import check_feature_size, count_sets
 
-from .choquet import read_shift
-from .effects import MAX_SHIFTED_ORDER
-from .scaling import MAX_LEARNED_ATTRIBUTES, reads_labels, scaled_names
+from ..choquet import read_shift
+from ..rules.effects import MAX_SHIFTED_ORDER
+from ..rules.scaling import MAX_LEARNED_ATTRIBUTES, reads_labels, scaled_names
 
 #: In standard deviations, roughly. Anything from 1 to 1.6 predicts as well.
 _SHIFT = 1.5

@@ -26,7 +26,7 @@ from marginlab.reduction import (
 from marginlab.solving import TOLERANCE, Solution, Status, apply_edit, as_gap, seconds_until, solve
 from marginlab_models import LazyMatrix, Matrix, RowSet, unbuilt_part
 
-from .records import Records
+from ..data.records import Records
 
 #: The arguments that an estimator itself gives to a builder.
 _SET_BY_ESTIMATOR = ("C", "norm", "loss", "cone", "row_weights", "b")

@@ -16,7 +16,7 @@ import numpy as np
 from marginlab.reduction import Build, NotReducible, ReadModel, RestrictedModel
 from marginlab_models import Flags, Matrix, SetFamily, Vector, count_sets, mobius_features, pack
 
-from .records import Records
+from ..data.records import Records
 
 #: The most choices of sets that are all solved, which proves the best.
 _MOST_CHOICES = 100

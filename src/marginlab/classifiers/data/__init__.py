@@ -1,0 +1,1 @@
+"""Tables, labels and weights, read into numeric records, binary problems and folds."""

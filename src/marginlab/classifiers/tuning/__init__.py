@@ -1,0 +1,1 @@
+"""What ``ChoquetClassifierCV`` tries, how it scores each candidate, and its probabilities."""
