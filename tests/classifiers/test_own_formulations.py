@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 
 import marginlab as ml
 import marginlab_models as mm
-from marginlab.classifiers.training import learners
+from marginlab.classifiers.training import dual
 from marginlab.reduction import memory
 
 
@@ -100,17 +100,34 @@ def test_an_edit_of_wide_weights_is_followed():
     assert edited.objective_ > free.objective_ and free.interaction_.iloc[0, 1] > 0.1
 
 
+@pytest.mark.parametrize("settings", [{"scale": "learned"}, {"max_terms": 3, "order": 3}])
+def test_an_edit_does_not_make_a_long_sorted_table_learn_from_its_top(settings):
+    X, y = records(30_000, 5)
+    rows = np.lexsort([X[:, 0], y])
+    plain, edited = (
+        ml.ChoquetClassifier(loss="logistic", edit=edit, **settings).fit(X[rows], y[rows])
+        for edit in (None, lambda _: None)
+    )
+    assert edited.objective_ == pytest.approx(plain.objective_, rel=1e-4)
+
+
+def test_an_assessment_takes_arrays_and_names_a_users_builder():
+    model = ml.ChoquetClassifier(through_the_origin, C=2)
+    described = ml.assess(model, *records(40, 2), folds=2).description
+    assert described.startswith("formulation through_the_origin, order 2, C 2")
+
+
 def test_a_builder_may_change_its_gram_matrix_in_place():
     def ridge(gram, y, *, C):
         gram[np.diag_indices(len(y))] += 1 / (2 * C)
         return mm.m3(gram, y, C=1e4)
 
     X, y = records(80, 3)
-    primal, dual = (
+    primal, kernel = (
         ml.ChoquetClassifier(loss=squared).fit(X, y),
         ml.ChoquetClassifier(ridge).fit(X, y),
     )
-    assert dual.objective_ == pytest.approx(primal.objective_, rel=1e-6)
+    assert kernel.objective_ == pytest.approx(primal.objective_, rel=1e-6)
 
 
 def test_gram_matrices_do_not_pile_up_in_a_loop_of_fits(monkeypatch):
@@ -122,7 +139,7 @@ def test_gram_matrices_do_not_pile_up_in_a_loop_of_fits(monkeypatch):
         made.append(weakref.ref(K))
         return K
 
-    monkeypatch.setattr(learners, "gram_matrix", gram_matrix)
+    monkeypatch.setattr(dual, "gram_matrix", gram_matrix)
     monkeypatch.setattr(memory, "_WORTH_FULL", 50_000)
     gc.disable()
     try:

@@ -19,6 +19,7 @@ from marginlab.classifiers import ChoquetClassifier, ChoquetClassifierCV, Deviat
         ChoquetClassifier("m1", order=None),
         ChoquetClassifier("m3", order=None, kernel="rbf", solver="smo", missing="impute"),
         ChoquetClassifierCV(cv=2, Cs=[0.3, 3], orders=[2], scales=["zscore", "learned"]),
+        ChoquetClassifier(max_terms=2),
         DeviationClassifier("msd"),
         DeviationClassifier("mclp"),
         DeviationClassifier("mcqp"),
@@ -29,6 +30,27 @@ def test_scikit_learns_own_checks(estimator):
     results = check_estimator(estimator, on_fail=None, on_skip=None)
     assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
     assert sum(result["status"] == "passed" for result in results) > 50
+
+
+#: The checks that ordered classes fail by design, and what each failure says.
+NO_ORDER = {"check_classifiers_classes": "needs the order of the classes"}
+# The check wants the likeliest class, and the median one is fewer classes off.
+MEDIAN = {"check_classifiers_train": "Arrays are not equal"}
+
+
+@pytest.mark.parametrize(
+    ("estimator", "expected"),
+    [
+        (ChoquetClassifier(ordered=True), NO_ORDER),
+        (ChoquetClassifierCV([2], [0.3, 3], ["zscore"], cv=2, ordered=True), NO_ORDER | MEDIAN),
+    ],
+    ids=["plain", "tuned"],
+)
+def test_ordered_classes_pass_the_checks_that_apply_to_them(estimator, expected):
+    results = check_estimator(estimator, on_fail=None, on_skip=None)
+    failed = {r["check_name"]: str(r["exception"]) for r in results if r["status"] == "failed"}
+    assert failed.keys() == expected.keys()
+    assert all(expected[name] in message for name, message in failed.items())
 
 
 def test_pipelines_grid_searches_processes_and_pickle():

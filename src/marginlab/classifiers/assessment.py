@@ -91,10 +91,9 @@ class Assessment:
     @property
     def settings(self) -> dict[str, Any]:
         """The parameters that describe the model, with the chosen values if it was tuned."""
-        given = {"formulation": "m2"} | self.classifier.get_params()
-        given |= getattr(self.classifier, "best_params_", {})
-        shown = {"m1": "order", "m2": "order C norm", "m3": "order C kernel"}.get(
-            given["formulation"], "b"
+        given = self.classifier.get_params() | getattr(self.classifier, "best_params_", {})
+        shown = {"m1": "order", "m3": "order C kernel"}.get(
+            str(given["formulation"]).lower(), "b order C norm"
         )
         shown += {"poly": " gamma degree coef0", "rbf": " gamma"}.get(given.get("kernel", ""), "")
         settings = {
@@ -120,7 +119,7 @@ class Assessment:
     @property
     def scorecards(self) -> dict[str, Scorecard]:
         """By binary problem, for a model with ``max_terms``."""
-        if not getattr(self.classifier, "max_terms", None):
+        if not self.classifier.max_terms:
             return {}
         cards = self.classifier.scorecard()
         return cards if isinstance(cards, dict) else dict.fromkeys(self.measured, cards)
@@ -158,7 +157,7 @@ def _setting(name: str, value: Any) -> str:
         return f"at most {value} terms" if value > 1 else "one term"
     if isinstance(value, float):
         return f"{name} {value:.3g}"
-    return f"{name} {'full' if value is None else value}"
+    return f"{name} {'full' if value is None else getattr(value, '__name__', value)}"
 
 
 def assess(
@@ -181,6 +180,10 @@ def assess(
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed must be a whole number from 0 to 2³² − 1, not {seed}.")
     classes, labels = read_classes(y, len(X))
+    X, y = pd.DataFrame(X), pd.Series(y)
+    if classifier.ordered:  # lowest first
+        order = class_ranks(y, classes).argsort()
+        classes, labels = classes[order], order.argsort()[labels]
     sizes = np.bincount(labels)
     if folds and sizes.min() < 2:
         raise InputError(
@@ -188,24 +191,19 @@ def assess(
             "cross-validated. Correct its label, or turn cross-validation off (--folds 0)."
         )
     groups = read_groups(groups, len(X))
-    fitted = _fitted(classifier, X, y, groups, slice(None))
+
+    def fit(model: Any, rows: Any) -> Any:
+        tunes = groups is not None and isinstance(model, ChoquetClassifierCV)
+        more = {"groups": groups[rows]} if tunes else {}
+        return clone(model).fit(X.iloc[rows], y.iloc[rows], **more)
+
+    fitted, validation = fit(classifier, slice(None)), None
     on_step()
-    splits = stratified_splits(labels, folds, seed, groups) if folds else []
-    validation = _validate(classifier, X, y, groups, splits, on_step) if folds else None
-    absent = X.isna().sum()
-    counts = pd.Series(sizes, classes, name=y.name).iloc[_ranks(classifier, y, classes).argsort()]
+    if folds:
+        splits = stratified_splits(labels, folds, seed, groups)
+        validation = _validate(classifier, fit, X, classes, labels, splits, on_step)
+    counts, absent = pd.Series(sizes, classes, name=y.name), X.isna().sum()
     return Assessment(fitted, counts, absent[absent > 0], fitted.score(X, y), validation)
-
-
-def _fitted(classifier: Any, X: pd.DataFrame, y: pd.Series, groups: Any, rows: Any) -> Any:
-    tunes = groups is not None and isinstance(classifier, ChoquetClassifierCV)
-    more = {"groups": groups[rows]} if tunes else {}
-    return clone(classifier).fit(X.iloc[rows], y.iloc[rows], **more)
-
-
-def _ranks(classifier: Any, y: pd.Series, classes: np.ndarray) -> np.ndarray:
-    ordered = getattr(classifier, "ordered", False)
-    return class_ranks(y, classes).argsort().argsort() if ordered else np.arange(len(classes))
 
 
 def _unlimited(classifier: Any, records: int, attributes: int) -> Any:
@@ -221,24 +219,24 @@ def _unlimited(classifier: Any, records: int, attributes: int) -> Any:
 
 def _validate(
     classifier: Any,
+    fit: Callable[[Any, np.ndarray], Any],
     X: pd.DataFrame,
-    y: pd.Series,
-    groups: np.ndarray | None,
+    classes: np.ndarray,
+    labels: np.ndarray,
     splits: list[Split],
     on_step: Callable[[], Any],
 ) -> Validation:
-    classes, labels = read_classes(y, len(X))
     ours, theirs, full = np.zeros((3, len(X)), int)
-    sets, is_short = np.zeros(2, int), getattr(classifier, "max_terms", None)
+    sets, position = np.zeros(2, int), pd.Index(classes).get_indexer
     for train, test in splits:
-        fitted = _fitted(classifier, X, y, groups, train)
+        fitted = fit(classifier, train)
         # A rare level may fall wholly into one fold, which is no fault of the user's table.
         with warnings.catch_warnings(action="ignore", category=UnseenLevelWarning):
             F = fitted.encoding_.apply(X)
-            ours[test] = np.searchsorted(classes, fitted.predict(X.iloc[test]))
-            if is_short:
-                longer = _fitted(_unlimited(classifier, *F.shape), X, y, groups, train)
-                full[test] = np.searchsorted(classes, longer.predict(X.iloc[test]))
+            ours[test] = position(fitted.predict(X.iloc[test]))
+            if classifier.max_terms:
+                longer = fit(_unlimited(classifier, *F.shape), train)
+                full[test] = position(longer.predict(X.iloc[test]))
         known, places = np.unique(labels[train], return_inverse=True)
         weights = record_weights(None, classifier.class_weight, classes[known], places)
         baseline = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
@@ -251,22 +249,18 @@ def _validate(
     def by_fold(predicted: np.ndarray) -> list[float]:
         return [float(np.mean(predicted[test] == labels[test])) for _, test in splits]
 
-    ranks, off = _ranks(classifier, y, classes), None
-    if getattr(classifier, "ordered", False):
-        median = np.quantile(ranks[labels], 0.5, method="lower")
-        gaps = np.abs(np.broadcast_arrays(ranks[ours], ranks[theirs], median) - ranks[labels])
-        off = ClassesOff(*map(float, (*gaps.mean(axis=1), np.mean(gaps[0] <= 1))))
-    shown = ranks.argsort()
-    counts = confusion_matrix(labels, ours, labels=shown)
+    median = np.quantile(labels, 0.5, method="lower")
+    gaps = [np.abs(predicted - labels) for predicted in (ours, theirs, median)]
+    off = ClassesOff(*(float(gap.mean()) for gap in (*gaps, gaps[0] <= 1)))
     return Validation(
         by_fold(ours),
         by_fold(theirs),
         float(np.bincount(labels).max() / len(X)),
-        pd.DataFrame(counts, classes[shown], classes[shown]),
+        pd.DataFrame(confusion_matrix(labels, ours), classes, classes),
         sets_met=int(sets[1]),
         sets_seen=int(sets[0]),
-        classes_off=off,
-        full_accuracies=by_fold(full) if is_short else None,
+        classes_off=off if classifier.ordered else None,
+        full_accuracies=by_fold(full) if classifier.max_terms else None,
     )
 
 

@@ -1,5 +1,6 @@
 """What the estimators share: reading input, a rule for each binary problem, and predicting."""
 
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Self
@@ -13,7 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from marginlab.errors import InputError
 from marginlab.measures import UndeterminedError
 from marginlab.reduction import Result, Route, keywords
-from marginlab.solving import NotOptimal, Solution, deadline_after, one_blas_thread
+from marginlab.solving import NotOptimal, Solution, deadline_after, one_blas_thread, seconds_until
 from marginlab_models import TIME_IS_UP, TimeUp, Vector, enforced
 
 from .data.binary_problems import BinaryProblems
@@ -34,6 +35,15 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     With more, each is a dict by problem, such as "virginica vs setosa".
     """
 
+    # What holds for an estimator that lacks one of these parameters.
+    monotone: Any = False
+    ordered: bool = False
+    max_terms: int | None = None
+    gap: float | None = None
+    accept_limit: bool = False
+
+    formulation: Any
+    edit: Any
     class_weight: Any
     missing: str
     parameters: Any
@@ -41,13 +51,17 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     rules_: list[DecisionRule]
     _solutions: list[Solution]
 
-    def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
-        """Check the parameters. ``records`` are as the user gave them."""
+    def _learner(self, encoding: TableEncoding) -> Learner:
+        """Check the parameters."""
         raise NotImplementedError
+
+    def _tuned(self, records: Records, groups: Any) -> "MarginClassifier":
+        """The estimator whose parameters are fitted. ``records`` are as the user gave them."""
+        return self
 
     def _is_custom(self) -> bool:
         """Whether the user's code sees the model. It then gets their records, in their order."""
-        return getattr(self, "edit", None) is not None or callable(getattr(self, "formulation", ""))
+        return self.edit is not None or callable(self.formulation)
 
     def set_params(self, **params: Any) -> Self:
         """As in scikit-learn. ``parameters__delta`` sets one of the builder's own parameters."""
@@ -65,35 +79,39 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
                 raise InputError(f"{name}={getattr(self, name)!r} means nothing with {where}.")
 
     def _is_monotone(self) -> bool:
-        monotone = getattr(self, "monotone", None)
-        return bool(monotone) if np.isscalar(monotone) else monotone is not None
+        return bool(self.monotone) if np.isscalar(self.monotone) else self.monotone is not None
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn from a table with a row for each record. A weight of 2 is a repeated record."""
-        return self._fit(X, y, sample_weight)
+        return self._fit(X, y, sample_weight, None)
 
-    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, **more: Any) -> Self:
+    def _fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, groups: Any) -> Self:
         # A fit that fails must not leave the old one half in place.
         self.__dict__.pop("rules_", None)
         deadline = deadline_after(self.time_limit)
         if self.missing not in ("error", "impute"):
             raise InputError(f"missing must be 'error' or 'impute', not {self.missing!r}.")
+        if self.ordered not in (True, False):
+            raise InputError(f"ordered must be True or False, not {self.ordered!r}.")
         table = self._table(X, reset=True)
         self.classes_, labels = read_classes(y, len(table))
         weights = record_weights(sample_weight, self.class_weight, self.classes_, labels)
         self.encoding_ = TableEncoding.fit(table, weights, impute=self.missing == "impute")
         present = np.bincount(labels, weights) > 0
-        if (ordered := getattr(self, "ordered", False)) not in (True, False):
-            raise InputError(f"ordered must be True or False, not {ordered!r}.")
-        ranks = class_ranks(y, self.classes_) if ordered or self._is_monotone() else None
-        self.binary_problems_ = BinaryProblems.between(present, ranks, bool(ordered))
+        ranks = class_ranks(y, self.classes_) if self.ordered or self._is_monotone() else None
+        self.binary_problems_ = BinaryProblems.between(present, ranks, bool(self.ordered))
 
         records = Records(self.encoding_.apply(table), labels, weights)
         try:
             with one_blas_thread(), enforced(deadline):
-                learn = self._learner(self.encoding_, records, deadline, **more)
+                learn = self._tuned(records, groups)._learner(self.encoding_)
                 records = records[weights > 0] if self._is_custom() else records.merged()
-                fits = [self._kept(*learn(records.sides(sign))) for sign in self.binary_problems_]
+                problems, fits = list(self.binary_problems_), []
+                for k, sign in enumerate(problems):
+                    # A search that may stop early gets its share of the time left.
+                    share = time.monotonic() + seconds_until(deadline) / (len(problems) - k)
+                    with enforced(share if self.accept_limit else deadline):
+                        fits.append(self._kept(*learn(records.sides(sign))))
         except TimeUp:
             raise NotOptimal(f"No checked optimum: {TIME_IS_UP}.") from None
         self.rules_, self._solutions, routes = map(list, zip(*fits, strict=True))
@@ -203,7 +221,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def shapley_(self) -> Any:
-        """Above 0 where a higher value favours the later class, on average.
+        """Above 0 where a higher value favours the later class, or the higher of ranked ones.
 
         A Series by attribute or, with more classes, a DataFrame with a row for each problem.
         """
@@ -220,6 +238,8 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.missing == "impute"
+        # One score cannot separate classes whose numbers are no ranking, as in the checks' blobs.
+        tags.classifier_tags.poor_score = bool(self.ordered)
         return tags
 
     def _each(self, result: Callable[[DecisionRule], Any]) -> Any:

@@ -1,41 +1,24 @@
 """``ChoquetClassifier``: the models M1, M2 and M3 as a scikit-learn estimator."""
 
-import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from marginlab.errors import InputError, LimitError
-from marginlab.files import match_keys
-from marginlab.reduction import Builder, Result, keywords
-from marginlab.solving import SolverChoice, seconds_until
-from marginlab_models import (
-    Norm,
-    Vector,
-    check_feature_size,
-    m1,
-    m2,
-    m3,
-    ordered_margin,
-    ramp_m2,
-)
+from marginlab.errors import InputError
+from marginlab.reduction import Builder, keywords
+from marginlab.solving import SolverChoice
+from marginlab_models import Norm, m1, m2, m3, ordered_margin, ramp_m2
 
-from .base import Learner, MarginClassifier
+from .base import MarginClassifier
 from .data.encoding import TableEncoding
-from .data.records import Records
-from .rules.decision_rule import DecisionRule
-from .rules.effects import MAX_SHIFTED_ORDER
-from .rules.scaling import Scaling, fit_scaling, scaled_names
-from .training.learners import Dual, Primal, is_ramp
+from .training.dual import Dual
+from .training.few_terms import FewTerms
+from .training.learner import ChoquetLearner
+from .training.primal import Primal, is_ramp
 from .training.trainer import Trainer
-
-#: Each term costs a solve, and nobody reads more than these.
-MAX_TERMS = 200
 
 FORMULATIONS: dict[str, Builder] = {"m1": m1, "m2": m2, "m3": m3}
 _ORDERED: dict[str, Builder] = {"m2": partial(ordered_margin, reach=np.inf)}
@@ -132,92 +115,13 @@ class ChoquetClassifier(MarginClassifier):
     gap: float | None = None
     accept_limit: bool = False
 
-    def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
-        fitter = self._fitter(encoding, deadline)
-        waiting = list(self.binary_problems_) if self.accept_limit else []
-
-        def learn(sides: Records) -> tuple[DecisionRule, Result]:
-            fit = fitter
-            if waiting:  # a search that may stop early gets its share of the time left
-                fit = self._fitter(
-                    encoding, time.monotonic() + seconds_until(deadline) / len(waiting)
-                )
-                waiting.pop()
-            scaling, part = self._scaling(sides, encoding), sides.taking_part
-            score, b, result = fit(replace(part, F=scaling(part.F)))
-            return DecisionRule(scaling, score, b, sides.larger_side, fit.is_exhaustive), result
-
-        return learn
-
-    def _scaling(self, sides: Records, encoding: TableEncoding) -> Scaling:
-        directions = read_directions(self.monotone, encoding)
-        return fit_scaling(self.scale, sides, directions, self.orient, float(self.shift))
-
-    def _fitter(self, encoding: TableEncoding, deadline: float) -> Primal | Dual:
-        """Check the parameters, and return what fits scaled records."""
+    def _learner(self, encoding: TableEncoding) -> ChoquetLearner:
         if self.ordered and str(self.formulation).lower() in ("m1", "m3"):
             raise InputError(f"ordered=True extends M2, and not {self.formulation!r}.")
         if is_ramp(self) and (self.ordered or str(self.formulation).lower() != "m2"):
             raise InputError("loss='ramp' is only for formulation='m2', without ordered.")
         builders = _RAMP if is_ramp(self) else _ORDERED if self.ordered else FORMULATIONS
-        trainer = Trainer.of(self, builders, deadline)
-        directions = read_directions(self.monotone, encoding)
-        check_orient(self.orient, directions)
-        shift = read_shift(self.shift, self.order)
-        names = scaled_names(encoding.attributes, self.orient == "both", shift)
-        check_max_terms(self.max_terms, self.order)
-        check_feature_size(0, len(names), 1 if self.max_terms else self.order)
-        takes_gram = next(iter(keywords(trainer.builder)), "") == "gram"
-        return (Dual if takes_gram else Primal)(self, trainer, names, directions)
-
-
-def check_orient(orient: Any, directions: Vector) -> None:
-    if orient not in (True, False, "both"):
-        raise InputError(f"orient must be True, False or 'both', not {orient!r}.")
-    if orient == "both" and directions.any():
-        raise InputError("orient='both' means nothing with monotone, which fixes the directions.")
-
-
-def check_max_terms(most: Any, order: Any) -> None:
-    if most is None:
-        return
-    if isinstance(most, bool) or not isinstance(most, Integral) or most < 1:
-        raise InputError(f"max_terms must be a whole number of at least 1, not {most!r}.")
-    if int(most) > MAX_TERMS:
-        raise LimitError(f"max_terms is limited to {MAX_TERMS}. Leave it out for all masses.")
-    if order is None:
-        raise InputError("max_terms counts Möbius masses, so it needs an order, such as 5.")
-    check_feature_size(0, 1, order)
-
-
-def read_shift(shift: Any, order: Any) -> float:
-    if isinstance(shift, bool) or not isinstance(shift, Real) or not 0 <= float(shift) < np.inf:
-        raise InputError(f"shift must be a number of at least 0, not {shift!r}.")
-    if shift and order not in range(1, MAX_SHIFTED_ORDER + 1):
-        raise InputError(f"shift needs an order from 1 to {MAX_SHIFTED_ORDER}, not {order!r}.")
-    return float(shift)
-
-
-def read_directions(monotone: Any, encoding: TableEncoding) -> Vector:
-    """+1, −1 or 0 for each attribute, from the ``monotone`` parameter."""
-    columns, names = encoding.columns, [column.name for column in encoding.columns]
-    if monotone is None or isinstance(monotone, bool | np.bool_):
-        ways = dict.fromkeys(names, int(bool(monotone)))
-    elif isinstance(monotone, Mapping | pd.Series):
-        ways = match_keys(monotone, names, "column")
-    elif np.ndim(monotone) == 1 and len(monotone) == len(columns):
-        ways = dict(zip(names, monotone, strict=True))
-    else:
-        raise InputError(
-            f"monotone must be True, False, a dict, or {len(columns)} directions, not {monotone!r}."
-        )
-    for column in columns:
-        way = ways.setdefault(column.name, 0)
-        if way not in (1, -1, 0):
-            raise InputError(f"The direction of {column.name!r} must be 1, -1 or 0, not {way!r}.")
-        if way and column.levels is not None and not column.ordered:
-            raise InputError(
-                f"The levels of {column.name!r} have no order to be monotone in. Make it an "
-                "ordered Categorical, or give directions only for the other columns."
-            )
-    return np.array([ways[column.name] for column in columns for _ in column.attributes], float)
+        trainer = Trainer(self, builders)
+        if next(iter(keywords(trainer.builder)), "") == "gram":
+            return Dual(self, trainer, encoding)
+        return (Primal if self.max_terms is None else FewTerms)(self, trainer, encoding)

@@ -16,13 +16,11 @@ from marginlab.reduction import parameter_grid
 from marginlab.solving import SolverChoice
 from marginlab_models import Norm, Vector, as_positive
 
-from .base import Learner, MarginClassifier
+from .base import MarginClassifier
 from .choquet import ChoquetClassifier
-from .data.encoding import TableEncoding
 from .data.folds import Folds, read_groups, stratified_splits
 from .data.labels import as_input_errors
 from .data.records import Records
-from .training.learners import Primal
 from .tuning.calibration import class_probabilities, with_winner_first
 from .tuning.candidates import candidates, most_sets
 from .tuning.cross_validation import cross_validate
@@ -100,13 +98,14 @@ class ChoquetClassifierCV(MarginClassifier):
         """Tune, then learn from all records. Those of one of the ``groups``, such as one patient's
         visits, are held out together.
         """
-        return self._fit(X, y, sample_weight, groups=groups)
+        return self._fit(X, y, sample_weight, groups)
 
     @available_if(_is_calibrated)
     def predict_proba(self, X: Any) -> Vector:
         """Each class's probability, calibrated on held-out records under the training weights.
 
-        ``predict`` gives the likeliest class or, for ranked classes, the median one.
+        ``predict`` gives the likeliest class or, for ranked classes, one near the middle: with
+        ``ordered=True`` the median.
         """
         scores, problems = self._scores(self._attributes(X)), self.binary_problems_
         probabilities = class_probabilities(problems, self.slope_ * scores)
@@ -114,9 +113,7 @@ class ChoquetClassifierCV(MarginClassifier):
             return probabilities
         return with_winner_first(probabilities, problems.votes(scores).argmax(axis=1))
 
-    def _learner(
-        self, encoding: TableEncoding, records: Records, deadline: float, groups: Any = None
-    ) -> Learner:
+    def _tuned(self, records: Records, groups: Any) -> ChoquetClassifier:
         orders, scales, given = (_listed(self, name) for name in ("orders", "scales", "Cs"))
         Cs = sorted(as_positive(C, "Each of Cs") for C in given)
         points = [
@@ -124,17 +121,13 @@ class ChoquetClassifierCV(MarginClassifier):
         ]
         is_plain = (self.norm, self.loss, self.edit, self.solver) == (2, None, None, None)
         loss = {"loss": "logistic"} if is_plain and str(self.formulation).lower() == "m2" else {}
-        folds = Folds.of(records, self._splits(records, read_groups(groups, len(records))))
-        labels = np.random.default_rng(0).permutation(list(self.binary_problems_))
-        labels = labels[: _MOST_SHORT_PROBLEMS if self.max_terms else _MOST_PROBLEMS]
-        problems = [folds.of_problem(label) for label in labels]
+        problems, encoding = self._problems(records, groups), self.encoding_
 
-        linear = self._model(order=1, **points[0], **loss)._fitter(encoding, deadline)
+        linear = self._model(order=1, **points[0], **loss)._learner(encoding)
         if not linear.trainer.takes("C"):
             self._refuse_unused(["Cs"], linear.trainer.name)
             Cs = [1.0]
-        wide = isinstance(linear, Primal) and linear.may_be_wide(problems[0].records)
-        most = most_sets(len(folds.records), wide)
+        most = most_sets(len(records.distinct[0]), linear.may_be_wide(problems[0].records))
         models = [
             asdict(form) | point
             for form in candidates(self, orders, scales, len(encoding.attributes), most)
@@ -145,7 +138,7 @@ class ChoquetClassifierCV(MarginClassifier):
                 model | row
                 for model in models
                 for row in cross_validate(
-                    self._model(**model, **loss), Cs, problems, encoding, deadline
+                    self._model(**model, **loss)._learner(encoding), Cs, problems
                 )
             ]
             tried.sort(key=lambda row: row["loss"])
@@ -154,10 +147,17 @@ class ChoquetClassifierCV(MarginClassifier):
         self.cv_results_, self.slope_ = pd.DataFrame(tried), tried[0]["slope"]
         chosen = ("order", "C", "scale", "orient", "shift", "parameters", "max_terms")
         self.best_params_ = {name: tried[0][name] for name in chosen if name in tried[0]} | loss
-        return self._model(**self.best_params_)._learner(encoding, records, deadline)
+        return self._model(**self.best_params_)
 
     def _model(self, **chosen: Any) -> ChoquetClassifier:
         return ChoquetClassifier(**{name: getattr(self, name) for name in _SHARED} | chosen)
+
+    def _problems(self, records: Records, groups: Any) -> list[Folds]:
+        """The folds of each binary problem that the candidates are compared on."""
+        folds = Folds.of(records, self._splits(records, read_groups(groups, len(records))))
+        labels = np.random.default_rng(0).permutation(list(self.binary_problems_))
+        most = _MOST_SHORT_PROBLEMS if self.max_terms else _MOST_PROBLEMS
+        return [folds.of_problem(label) for label in labels[:most]]
 
     def _splits(self, records: Records, groups: np.ndarray | None) -> list[Any]:
         if not isinstance(self.cv, Integral):

@@ -68,12 +68,12 @@ class DeviationClassifier(MarginClassifier):
         tags.classifier_tags.poor_score = self.formulation in ("mclp", "mcqp")
         return tags
 
-    def _learner(self, encoding: TableEncoding, records: Records, deadline: float) -> Learner:
-        trainer, size = Trainer.of(self, FORMULATIONS, deadline), abs(as_critical_value(self.b))
+    def _learner(self, encoding: TableEncoding) -> Learner:
+        trainer, size = Trainer(self, FORMULATIONS), abs(as_critical_value(self.b))
         self._refuse_unused([name for name in _PARAMETERS if not trainer.takes(name)], trainer.name)
         if not trainer.takes("b"):
             raise InputError(f"{trainer.name} must take the critical value as a parameter b.")
-        parameters = {name: getattr(self, name) for name in _PARAMETERS if trainer.takes(name)}
+        parameters = {name: getattr(self, name) for name in _PARAMETERS}
         names = encoding.attributes
 
         def learn(sides: Records) -> tuple[DecisionRule, Result]:
@@ -114,14 +114,12 @@ def _better_sign(optima: dict[float, Result], trainer: Trainer) -> float:
         hint = " A model without slacks needs classes that a hyperplane separates: use 'msd'."
         solution = next(iter(optima.values())).solution
         raise NotOptimal(f"{trainer.name} is infeasible with either sign of b.{hint}", solution)
-
-    def sort_key(optimum: Result) -> tuple[float, float]:
-        solution = optimum.solution.require_optimal(trainer.name)
-        return minimised(solution), float(optimum.x @ optimum.x)
-
-    # With one feasible sign, the first is also the last.
-    first, last = next(iter(feasible)), next(reversed(feasible))
-    for ours, theirs in zip(sort_key(feasible[first]), sort_key(feasible[last]), strict=True):
+    keys: dict[float, tuple[Any, Any]] = {
+        b: (minimised(optimum.solution.require_optimal(trainer.name)), optimum.x @ optimum.x)
+        for b, optimum in feasible.items()
+    }
+    first, last = next(iter(keys)), next(reversed(keys))  # the same, if only one is feasible
+    for ours, theirs in zip(keys[first], keys[last], strict=True):
         if not np.isclose(ours, theirs, rtol=TOLERANCE, atol=1e-9):
             return first if ours < theirs else last
     return first

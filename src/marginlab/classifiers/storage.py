@@ -24,12 +24,13 @@ from marginlab.solving import Solution
 from marginlab_models import SetFamily, Vector, pack
 
 from .base import MarginClassifier
-from .choquet import ChoquetClassifier, read_shift
+from .choquet import ChoquetClassifier
 from .choquet_cv import ChoquetClassifierCV
 from .data.binary_problems import BinaryProblems
 from .data.encoding import TableEncoding
 from .deviation import DeviationClassifier
 from .rules.decision_rule import DecisionRule, KernelScore
+from .rules.effects import read_shift
 from .rules.scaling import Scaling, scaled_names
 from .storage_schema import Document, SavedSolution
 

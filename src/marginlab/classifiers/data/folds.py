@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from marginlab.errors import InputError
 from marginlab_models import Vector
 
-from .records import Records, sampling_factors
+from .records import Records
 
 #: Candidates are compared on at most this many records of a binary problem.
 _MOST_RECORDS = 2_500
@@ -62,8 +62,7 @@ class Folds:
 
     @classmethod
     def of(cls, records: Records, splits: Iterable[Split]) -> "Folds":
-        keys = records.fingerprints + records.y.astype(np.uint64)
-        _, first, place = np.unique(keys, return_index=True, return_inverse=True)
+        first, place = records.distinct
 
         def weights(rows: Any) -> Vector:
             return np.bincount(place[rows], records.weights[rows], len(first))
@@ -85,7 +84,7 @@ class Folds:
     def of_problem(self, label_of_class: np.ndarray) -> "Folds":
         """The folds of one binary problem, on a sample of its records if they are many."""
         records = self.records.sides(label_of_class)
-        factors = sampling_factors(records, _MOST_RECORDS)
+        factors = records.sampling_factors(_MOST_RECORDS)
         kept = factors > 0
         records = Records(records.F, records.y, records.weights * factors)[kept]
         train, test = ((part * factors[:, None])[kept] for part in (self.train, self.test))
@@ -93,8 +92,3 @@ class Folds:
             block = np.ix_(own := records.y == label, ~train[own].any(axis=0))
             train[block], test[block] = records.weights[own, None], 0.0
         return Folds(records, train[:, test.any(axis=0)], test[:, test.any(axis=0)])
-
-    def held_out(self) -> tuple[tuple[np.ndarray, np.ndarray], Vector, Vector]:
-        """Each held-out record with its fold; its side of each threshold; and its weight."""
-        records, folds = np.nonzero(self.test)
-        return (records, folds), self.records.sides_of_cuts[records], self.test[records, folds]

@@ -51,11 +51,18 @@ class Records:
         )
 
     @cached_property
-    def fingerprints(self) -> np.ndarray:
-        """A number for each record's attributes, which almost surely tells different ones apart."""
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """A row for each distinct record, in the order of a hash; and each row's place there."""
         words = np.ascontiguousarray(self.F + 0.0).view(np.uint64)
         factors = np.random.default_rng(0).integers(2**63, size=words.shape[1], dtype=np.uint64)
-        return (words ^ (words >> 32)) @ (2 * factors + 1)
+        hashes = (words ^ (words >> 32)) @ (2 * factors + 1) + self.y.astype(np.uint64)
+        order = np.argsort(hashes)
+        is_new = np.r_[True, np.diff(hashes[order]) != 0]
+        alike = np.flatnonzero(~is_new)
+        is_new[alike] = (self.F[order[alike]] != self.F[order[alike - 1]]).any(axis=1)
+        place = np.empty_like(order)
+        place[order] = np.cumsum(is_new) - 1
+        return order[is_new], place
 
     def merged(self) -> Records:
         """Equal records as one, without those of no weight, in a fixed scrambled order.
@@ -63,33 +70,30 @@ class Records:
         So a weight of 2 is exactly a repeated record, the order of the rows cannot matter, and
         the first k records are a fair sample.
         """
-        if not self.weights.all():
-            return self[self.weights > 0].merged()
-        key = self.fingerprints
-        order = np.argsort(key)
-        if (np.diff(key[order]) != 0).all():
-            return self[order]
-        ordered = self[np.lexsort((self.y, key))]
-        differs = (np.diff(ordered.F, axis=0) != 0).any(axis=1) | (np.diff(ordered.y) != 0)
-        first = np.flatnonzero(np.r_[True, differs])
-        return Records(ordered.F[first], ordered.y[first], np.add.reduceat(ordered.weights, first))
+        first, place = self.distinct
+        weights = np.bincount(place, self.weights)
+        kept = first[weights > 0]
+        return Records(self.F[kept], self.y[kept], weights[weights > 0])
 
+    def sampling_factors(self, size: int) -> Vector:
+        """What to multiply the weights by for a sample of about ``size``, from the first records.
 
-def sampling_factors(records: Records, size: int) -> Vector:
-    """What to multiply the weights by for a sample of about ``size``, from the first records.
+        A rare class keeps more than its share, at less weight each.
+        """
+        factors, count = (self.y != 0) * (self.weights > 0) * 1.0, int(np.count_nonzero(self.y))
+        if count <= size:
+            return factors
+        labels = np.unique(self.y[factors > 0])
+        for label in labels:
+            rows = np.flatnonzero((self.y == label) & (self.weights > 0))
+            taken = max(size * len(rows) // count, min(size // (5 * len(labels)), len(rows)))
+            factors[rows] = (np.arange(len(rows)) < taken) * len(rows) / taken * size / count
+        return factors
 
-    A rare class keeps more than its share, at less weight each.
-    """
-    factors, count = (
-        (records.y != 0) * (records.weights > 0) * 1.0,
-        int(np.count_nonzero(records.y)),
-    )
-    labels = np.unique(records.y[factors > 0])
-    for label in labels if count > size else []:
-        rows = np.flatnonzero((records.y == label) & (records.weights > 0))
-        taken = max(size * len(rows) // count, min(size // (5 * len(labels)), len(rows)))
-        factors[rows] = (np.arange(len(rows)) < taken) * len(rows) / taken * size / count
-    return factors
+    def sample(self, size: int) -> Records:
+        """Such a sample. It keeps the whole weight, so that C means the same."""
+        weights = self.weights * self.sampling_factors(size)
+        return Records(self.F, self.y, weights * (self.weights.sum() / weights.sum()))[weights > 0]
 
 
 def weighted_quantiles(values: Vector, weights: Vector, shares: ArrayLike) -> Vector:

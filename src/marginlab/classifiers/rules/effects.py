@@ -7,11 +7,14 @@ Those gains form a measure on the attributes, of the same order.
 
 from functools import reduce
 from itertools import product
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from marginlab.errors import InputError
 from marginlab.measures import Measure, in_blocks
 from marginlab_models import SetFamily, Vector, singletons
 
@@ -19,6 +22,14 @@ from .scaling import Scaling
 
 #: A set of k copies is evaluated at 2ᵏ corners for each record.
 MAX_SHIFTED_ORDER = 4
+
+
+def read_shift(shift: Any, order: Any) -> float:
+    if isinstance(shift, bool) or not isinstance(shift, Real) or not 0 <= float(shift) < np.inf:
+        raise InputError(f"shift must be a number of at least 0, not {shift!r}.")
+    if shift and order not in range(1, MAX_SHIFTED_ORDER + 1):
+        raise InputError(f"shift needs an order from 1 to {MAX_SHIFTED_ORDER}, not {order!r}.")
+    return float(shift)
 
 
 def overall(measure: Measure, scaling: Scaling) -> Measure:

@@ -15,7 +15,7 @@ _DIGITS = 4
 _ROUNDING = 1e-7
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Scorecard:
     """Add up ``terms["points"]``, as ``notes`` explain them, and read the class off ``verdict``."""
 
@@ -26,15 +26,14 @@ class Scorecard:
     @classmethod
     def of(cls, rule: DecisionRule, encoding: TableEncoding, sides: list[str]) -> "Scorecard":
         """``sides`` names what lies below, between and above the rule's thresholds."""
-        found = terms(rule, encoding)
         used = rule.measure.sets[_nonzero(rule)].members().any(axis=0)
         used = used.reshape(-1, len(encoding.attributes)).any(axis=0)
         steps = zip(np.atleast_1d(rule.b), sides[1:], strict=True)
         above = "; ".join(f"above {_number(b, 1.0)}, {side}" for b, side in list(steps)[::-1])
         verdict = f"Add up the points. The class is: {above}; otherwise {sides[0]}."
-        return cls(found, verdict, list(_notes(rule, encoding, used)))
+        return cls(terms(rule, encoding), verdict, list(_notes(rule, encoding, used)))
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return "\n".join(
             [self.verdict, *(f"  {line}" for line in self.terms["points"]), *self.notes]
         )

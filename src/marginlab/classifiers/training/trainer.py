@@ -1,10 +1,7 @@
 """From a builder and records of two sides to a checked optimum. Every solve passes here."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +21,7 @@ from marginlab.reduction import (
     takes,
 )
 from marginlab.solving import TOLERANCE, Solution, Status, apply_edit, as_gap, seconds_until, solve
-from marginlab_models import LazyMatrix, Matrix, RowSet, unbuilt_part
+from marginlab_models import DEADLINE, LazyMatrix, Matrix, RowSet, unbuilt_part
 
 from ..data.records import Records
 
@@ -32,39 +29,26 @@ from ..data.records import Records
 _SET_BY_ESTIMATOR = ("C", "norm", "loss", "cone", "row_weights", "b")
 
 
-@dataclass(frozen=True)
 class Trainer:
     """An estimator's choice of builder and solver."""
 
-    builder: Builder
-    parameters: Mapping[str, Any]
-    edit: Callable[[Any], Any] | None
-    how: SolveOptions
-
-    @classmethod
-    def of(cls, estimator: Any, formulations: Mapping[str, Builder], deadline: float) -> Trainer:
-        builder, solver, edit = estimator.formulation, estimator.solver, estimator.edit
+    def __init__(self, estimator: Any, formulations: Mapping[str, Builder]) -> None:
+        builder, solver, self.edit = estimator.formulation, estimator.solver, estimator.edit
         if not callable(builder) and (builder := formulations.get(str(builder).lower())) is None:
             hint = suggestion(estimator.formulation, formulations)
             raise InputError(f"Unknown formulation {estimator.formulation!r}. {hint}")
-        if not (edit is None or callable(edit)):
-            raise InputError(f"edit must be a function that takes the model, not {edit!r}.")
-        parameters = {} if estimator.parameters is None else estimator.parameters
-        check_parameters(builder, parameters, _SET_BY_ESTIMATOR)
+        if not (self.edit is None or callable(self.edit)):
+            raise InputError(f"edit must be a function that takes the model, not {self.edit!r}.")
+        self.parameters = {} if estimator.parameters is None else estimator.parameters
+        check_parameters(builder, self.parameters, _SET_BY_ESTIMATOR)
+        self.builder, self.name = builder, builder_name(builder)
+        self.takes = cache(partial(takes, builder))
         solver = SMO if str(solver).lower() == SMO else solver
-        gap, accept_limit = (
-            getattr(estimator, "gap", None),
-            getattr(estimator, "accept_limit", False),
-        )
-        how = SolveOptions(deadline, solver, estimator.options, as_gap(gap), accept_limit)
-        return cls(builder, parameters, edit, how)
+        self._settings = solver, estimator.options, as_gap(estimator.gap), estimator.accept_limit
 
     @property
-    def name(self) -> str:
-        return builder_name(self.builder)
-
-    def takes(self, parameter: str) -> bool:
-        return takes(self.builder, parameter)
+    def how(self) -> SolveOptions:
+        return SolveOptions(DEADLINE.get(), *self._settings)
 
     def solve(
         self, data: Any, records: Records, symbol: str, *, shortest: bool, **arguments: Any
@@ -89,25 +73,30 @@ class Trainer:
         return solve_model(build, variable, self.how, shortest=shortest, central="b")
 
     def build(self, data: Any, records: Records, **arguments: Any) -> Build:
-        """``builder(data, y, **arguments)`` with its edit, as the engine calls it."""
-        return partial(self._build, data, records, arguments)
+        """``builder(data, y, **arguments)`` with its edit. It gets the arguments that it takes."""
+        if is_weighted := (records.weights != 1).any():
+            arguments["row_weights"] = records.weights
+        taken = {name: value for name, value in arguments.items() if self.takes(name)}
 
-    def _build(self, data: Any, records: Records, arguments: Mapping[str, Any], parts: Any) -> Any:
-        weighted, own = (records.weights != 1).any(), self.takes("row_weights")
-        given = {**arguments, **self.parameters}
-        if weighted and own:
-            given["row_weights"] = records.weights
-        data = LazyMatrix(Array(data.values), data.columns) if isinstance(data, Matrix) else data
-        model = self.builder(data, records.y, **given)
-        if weighted and not own:
-            row_sets = [part for part in parts if isinstance(part, RowSet)]
-            if not row_sets or any(p.built or len(p.data) != len(records) for p in row_sets):
-                raise InputError(f"Weights need a parameter row_weights, which {self.name} lacks.")
-            for part in row_sets:
-                part.counts = lambda: records.weights
-        if self.edit is not None:
-            apply_edit(self.edit, model)
-        return model
+        def build(parts: list[Any]) -> Any:
+            rows = (
+                LazyMatrix(Array(data.values), data.columns) if isinstance(data, Matrix) else data
+            )
+            model = self.builder(rows, records.y, **{**taken, **self.parameters})
+            if is_weighted and "row_weights" not in taken:
+                self._weigh([part for part in parts if isinstance(part, RowSet)], records)
+            if self.edit is not None:
+                apply_edit(self.edit, model)
+            return model
+
+        return build
+
+    def _weigh(self, row_sets: list[RowSet], records: Records) -> None:
+        """Say how often each row counts, if the rows are the records and are still unbuilt."""
+        if not row_sets or any(p.built or len(p.data) != len(records) for p in row_sets):
+            raise InputError(f"Weights need a parameter row_weights, which {self.name} lacks.")
+        for part in row_sets:
+            part.counts = lambda: records.weights
 
     def move_b(self, result: Result, b: float) -> None:
         """Put a solved Pyomo model's ``model.b`` at b, if the model has an optimum there."""

@@ -7,8 +7,7 @@ from typing import Any
 
 from marginlab_models import check_feature_size, count_sets
 
-from ..choquet import read_shift
-from ..rules.effects import MAX_SHIFTED_ORDER
+from ..rules.effects import MAX_SHIFTED_ORDER, read_shift
 from ..rules.scaling import MAX_LEARNED_ATTRIBUTES, reads_labels, scaled_names
 
 #: In standard deviations, roughly. Anything from 1 to 1.6 predicts as well.
@@ -40,10 +39,6 @@ class Candidate:
         shift = _SHIFT if self.shift and scale == "blend" else 0.0
         return Candidate(self.order, scale, scale != "range" and self.orient, shift)
 
-    def width(self, n: int) -> int:
-        """How many attributes the measure has, if the table has n."""
-        return len(scaled_names(range(n), self.orient == "both", self.shift))
-
 
 _PLAIN = [
     Candidate(1, "range"),
@@ -69,18 +64,21 @@ def candidates(
     Simpler models come first, and so win ties.
     """
     monotone, few = estimator._is_monotone(), estimator.max_terms is not None
-    usual = [[_PLAIN, _MONOTONE], [_FEW_TERMS, _FEW_MONOTONE_TERMS]][few][monotone]
-    usual = [form for form in usual if form.scale != "learned" or n <= MAX_LEARNED_ATTRIBUTES]
-    found = []
+    if few:
+        usual = _FEW_MONOTONE_TERMS if monotone else _FEW_TERMS
+    else:
+        usual = _MONOTONE if monotone else _PLAIN
     for order in orders:
         check_feature_size(0, 1 if few else n, order)
-    for form, order, scale in product(usual, orders or [0], scales or [""]):
-        form = replace(form, order=form.order if order == 0 else order).on_scale(
-            scale or form.scale
-        )
-        forms = list(_shrinking(form, estimator.orient, estimator.shift, bool(orders) or few))
-        suited = [form for form in forms if few or _is_small(form, n, most, bool(orders))]
-        found.append(suited[0] if suited else forms[-1])
+    found = []
+    for form in usual:
+        if form.scale == "learned" and n > MAX_LEARNED_ATTRIBUTES:
+            continue
+        for order, scale in product(orders or [form.order], scales or [form.scale]):
+            asked = replace(form, order=order).on_scale(scale)
+            forms = list(_shrinking(asked, estimator.orient, estimator.shift, bool(orders) or few))
+            suited = (form for form in forms if few or _is_small(form, n, most, bool(orders)))
+            found.append(next(suited, forms[-1]))
     return list(dict.fromkeys(found))
 
 
@@ -109,6 +107,7 @@ def _is_small(form: Candidate, n: int, most: float, order_was_given: bool) -> bo
         return True
     if (form.order > 2 and not order_was_given) or reads_labels(form.scale, form.orient):
         most = min(most, _MOST_IF_COSTLY)
-    if most <= _MOST_COLUMNS and form.width(n) > n:
+    width = len(scaled_names(range(n), form.orient == "both", form.shift))
+    if most <= _MOST_COLUMNS and width > n:
         most = min(most, _MOST_COLUMNS_OF_COPIES)
-    return count_sets(form.width(n), form.order) <= most
+    return count_sets(width, form.order) <= most
