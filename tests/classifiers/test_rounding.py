@@ -1,7 +1,5 @@
 """One quantity in two units is one quantity: the rounding between them is never fitted."""
 
-import itertools
-
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -56,10 +54,8 @@ def test_a_start_an_end_and_the_duration_between_them(unit, order):
     assert overlap(UNITS[unit]) == pytest.approx(overlap(lambda c: c), rel=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("scale", "direction"),
-    [*itertools.product(["range", "zscore", "quantile", "blend"], [1, -1]), ("learned", 1)],
-)
+@pytest.mark.parametrize("scale", ["range", "zscore", "quantile", "blend", "learned"])
+@pytest.mark.parametrize("direction", [1, -1])
 @pytest.mark.parametrize("unit", UNITS)
 def test_the_model_is_that_of_an_exact_copy(unit, direction, scale):
     celsius, y = readings(0, 41)
@@ -74,6 +70,15 @@ def test_the_model_is_that_of_an_exact_copy(unit, direction, scale):
 
     for found, expected in zip(fitted(UNITS[unit]), fitted(lambda c: c), strict=True):
         assert found == pytest.approx(expected, rel=1e-4, abs=1e-4)
+
+
+def test_a_column_and_its_negative_get_one_learned_curve():
+    celsius, y = readings(0, 41)
+    copied, mirrored = (
+        ml.ChoquetClassifier("m1", order=None, scale="learned").fit(np.c_[celsius, other], y)
+        for other in (celsius, -celsius)
+    )
+    assert mirrored.measure_.numbers == pytest.approx(copied.measure_.numbers)
 
 
 @pytest.mark.parametrize("unit", ["fahrenheit", "kelvin"])

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 from sklearn.datasets import load_wine, make_circles
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, KFold, cross_val_predict
 
 from marginlab.classifiers import ChoquetClassifier, ChoquetClassifierCV
@@ -89,6 +90,14 @@ def test_large_tables_are_sampled_without_losing_a_rare_class():
     y = X.min(axis=1) > 0.96
     fit = ChoquetClassifierCV(scales=["range"], class_weight="balanced").fit(X, y)
     assert y.sum() < 50 and fit.predict(X[y]).all() and fit.score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_learned_curves_see_a_class_that_a_plain_sample_would_miss(seed):
+    X = np.random.default_rng(seed).uniform(size=(60_000, 2))
+    y = X[:, 0] > np.sort(X[:, 0])[-4]
+    fit = ChoquetClassifier(order=1, scale="learned", loss="logistic").fit(X, y)
+    assert roc_auc_score(y, fit.decision_function(X)) > 0.95
 
 
 def test_two_records_are_too_few_to_hold_out_but_enough_to_fit():

@@ -21,6 +21,8 @@ MAX_LEARNED_ATTRIBUTES = 500
 _SEGMENTS = {"quantile": 8, "learned": 6, "learned for ordered classes": 12}
 #: Enough records to settle a curve of a few segments.
 _SAMPLE = 10_000
+#: A class with fewer records than this in that sample gets more than its share.
+_RARE = 100
 #: A larger difference between scaled values is never rounding: huge whole numbers may be exact.
 _MOST_ROUNDING = 1e-5
 #: Rounding above this is large enough for a solver to fit even where it is left by a cancellation.
@@ -112,7 +114,7 @@ def fit_scaling(
     towards = 1 if directions.any() or records.y.min() >= 0 else -records.larger_side
     part = records.taking_part
     if scale == "learned":
-        scaling = _learned(part[:_SAMPLE], directions)
+        scaling = _learned(_sample(part), directions)
         divisor = towards * scaling.divisor
     else:
         scaling = _unsupervised(scale, records.F, records.weights)
@@ -160,6 +162,14 @@ def _rank_curve(f: Vector, weights: Vector) -> Curve:
     return knots, np.sign(knots[:, None] - f) @ weights / weights.sum()
 
 
+def _sample(records: Records) -> Records:
+    first = records[:_SAMPLE]
+    if len(records) <= _SAMPLE or all((first.y == k).sum() >= _RARE for k in np.unique(records.y)):
+        return first
+    weights = records.weights * records.sampling_factors(_SAMPLE)
+    return replace(records, weights=weights)[weights > 0]
+
+
 def _learned(records: Records, directions: Vector) -> Scaling:
     """Each attribute's curve in an additive logistic model, so that all are in log-odds."""
     F, weights = records.F, records.weights
@@ -205,7 +215,8 @@ def _penalised_logistic(A: Vector, records: Records, penalty: Vector) -> Vector:
     """
     y, width = records.sides_of_cuts, A.shape[1]
     weights = records.weights[:, None] / min(records.weights.mean(), 1.0)  # weights may sum to 1
-    penalty = block_diag(penalty, 1e-6 * np.eye(y.shape[1]))
+    # Any penalty on the intercepts would give a column and its negative different curves.
+    penalty = np.pad(penalty, (0, y.shape[1]))
 
     def leads(w: Vector) -> Vector:
         return y * ((A @ w[:width])[:, None] + w[width:])
@@ -216,14 +227,14 @@ def _penalised_logistic(A: Vector, records: Records, penalty: Vector) -> Vector:
     w = np.zeros(len(penalty))
     for _ in range(12):
         miss = expit(-leads(w))
-        pull, bend = weights * y * miss, weights * miss * (1 - miss)
-        rooted, across = A * np.sqrt(bend.sum(axis=1))[:, None], A.T @ bend
-        hessian = np.block([[rooted.T @ rooted, across], [across.T, np.diag(bend.sum(axis=0))]])
-        slope = penalty @ w - np.append(pull.sum(axis=1) @ A, pull.sum(axis=0))
-        step, before = np.linalg.solve(hessian + penalty, slope), loss(w)
+        slope, curvature = -weights * y * miss, weights * miss * (1 - miss)
+        rooted, across = A * np.sqrt(curvature.sum(axis=1))[:, None], A.T @ curvature
+        hessian = np.block([[rooted.T @ rooted, across], [across.T, np.diag(curvature.sum(0))]])
+        gradient = penalty @ w + np.append(slope.sum(axis=1) @ A, slope.sum(axis=0))
+        step, before = np.linalg.solve(hessian + penalty, gradient), loss(w)
         while loss(w - step) > before:
             step /= 2
         w = w - step
-        if slope @ step < 1e-4 * before:
+        if gradient @ step < 1e-4 * before:
             break
     return w[:width]
