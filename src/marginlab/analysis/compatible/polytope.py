@@ -24,25 +24,15 @@ from marginlab_models import Cone, Matrix, weight_bound
 
 #: A lead below this share of the scores' range is rounding.
 _ROUNDING = 1e-10
-#: A score is an outlier if it lies this many usual deviations from the median.
-_OUTLYING = 1000
-
-
-def _usual_spans(problem: DecisionProblem) -> Vector:
-    """The features' spans without outliers, which would make the rest look like rounding."""
-    features = problem.midpoints[problem.compared]
-    features = features[:: 1 + len(features) // 1000]
-    spans = problem.feature_spans()
-    usual = np.quantile(np.abs(features - np.median(features, axis=0)), 0.6, axis=0, method="lower")
-    return np.where(usual > 1e-13 * spans, np.minimum(spans, _OUTLYING * usual), spans)
 
 
 class Polytope:
     """{ω ∈ cone : Σω = 1, ω·d ≥ 0 on each family's rows, or = 0 if it is two-sided}.
 
     The model gets only the rows that turn out to matter, and each answer is checked on them all.
-    ``spans`` bounds each row's entries, 1 by default. With ``balanced`` the total is spans·ω, which
-    changes no sign of a lead, and keeps one criterion's large units from hiding the others.
+    ``spans`` bounds each row's entries, 1 by default, and ``usual_spans`` all but outliers. With
+    ``balanced`` the total is usual_spans·ω, which changes no sign of a lead, and keeps one
+    criterion's large units from hiding the others.
     """
 
     def __init__(
@@ -53,6 +43,7 @@ class Polytope:
         *,
         deadline: float | None = None,
         spans: Vector | None = None,
+        usual_spans: Vector | None = None,
         balanced: bool = False,
     ) -> None:
         self.names, self.cone = names, cone
@@ -60,9 +51,10 @@ class Polytope:
         self.deadline = deadline
         self.families = list(families)
         self.spans = np.ones(len(names)) if spans is None else spans
+        self.usual_spans = usual = self.spans if usual_spans is None else usual_spans
         self.total = np.ones(len(names))
         if balanced:
-            self.total *= self.spans.max() if cone.all_free or cone.free_names else self.spans
+            self.total *= usual.max() if cone.all_free or cone.free_names else usual
         self._room = 100 + 4 * len(names)
         #: Whether the model holds every row.
         self.whole = sum(rows.count for rows in families) <= self._room
@@ -70,14 +62,20 @@ class Polytope:
 
     @classmethod
     def of(
-        cls, problem: DecisionProblem, deadline: float | None = None, balanced: bool = False
+        cls,
+        problem: DecisionProblem,
+        deadline: float | None = None,
+        balanced: bool = False,
+        cone: Cone | None = None,
     ) -> Polytope:
+        """A problem's compatible weights, or those of them in a narrower ``cone``."""
         return cls(
             problem.encoding.names,
-            problem.cone,
+            problem.cone if cone is None else cone,
             problem.families(soft=False),
             deadline=deadline,
-            spans=_usual_spans(problem) if balanced else problem.feature_spans(),
+            spans=problem.feature_spans(),
+            usual_spans=problem.usual_spans(),
             balanced=balanced,
         )
 
@@ -111,7 +109,7 @@ class Polytope:
 
     def _of_each(self, choose: Callable[..., Indices], w: Vector, most: int) -> list[Indices]:
         """Choose rows of each family by how they stand to their limits at w."""
-        tie = _ROUNDING * float(np.abs(w) @ self.spans)
+        tie = _ROUNDING * float(np.abs(w) @ self.usual_spans)
         return [
             choose(rows.at(w), -tie, tie if rows.two_sided else np.inf, ids, most)
             for rows, ids in zip(self.families, self.kept, strict=True)
@@ -130,11 +128,14 @@ class Polytope:
             for rows, chosen in zip(self.families, ids, strict=True)
             if rows.two_sided == two_sided
         ]
-        return without_rounding(np.vstack([np.zeros((0, len(self.names))), *parts]), self.spans)
+        rows = np.vstack([np.zeros((0, len(self.names))), *parts])
+        return without_rounding(rows, self.usual_spans)
 
     def _build(self, kept: list[Indices]) -> None:
         self.kept = kept
-        strict, ties = (Matrix(self.listed(kept, side), self.names) for side in (False, True))
+        # Solvers' tolerances are absolute, so rows are scaled up until usual leads are not tiny.
+        factor = (self.total / self.usual_spans).max()
+        strict, ties = (Matrix(factor * self.listed(kept, s), self.names) for s in (False, True))
         model = weight_bound(strict, self.total, cone=self.cone, indifferent=ties, total=self.total)
         compiled = compile_model(model)
         positive = {id(row) for row in (model.total, *model.margin.values())}

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from marginlab.preferences import TIE, FeasibilityOracle, criteria_values
+from marginlab.preferences import TIE, FeasibilityOracle, criteria_values, rank_actions
 from marginlab.solving import Indices, Mask, Vector
 
 log = logging.getLogger("marginlab")
@@ -20,12 +20,12 @@ def can_be_best(oracle: FeasibilityOracle, box: Vector) -> Mask:
     centre, radius = box.mean(axis=1), (box[:, 1] - box[:, 0]) / 2
     best = np.zeros(len(features), bool)
     undecided = np.argsort(-features @ centre, kind="stable")
-    most = 2 * len(centre) + 10
+    spans, most = oracle.problem.feature_spans(), 2 * len(centre) + 10
 
     def unbeaten(actions: Indices, rival: Vector) -> Indices:
         leads = rival - features[actions]
         least = leads @ centre - np.abs(leads) @ radius
-        return actions[least <= 1e-8 * oracle.spans.max()]
+        return actions[least <= 1e-8 * spans.max()]
 
     rivals = undecided[:most]
     undecided = unbeaten(undecided, features[undecided[0]])
@@ -44,9 +44,9 @@ def can_be_best(oracle: FeasibilityOracle, box: Vector) -> Mask:
                 undecided = undecided[~dominated]
                 break
             scores = features @ found.w
-            tie = TIE * (np.abs(found.w) @ oracle.spans)
-            best |= scores >= scores.max() - tie
-            ahead = np.setdiff1d(np.flatnonzero(scores > scores[a] + tie), rivals)
+            top = np.flatnonzero(scores >= scores.max() - TIE * (np.abs(found.w) @ spans))
+            best[top[rank_actions(features[top], found.w, oracle.spans, TIE) == 1]] = True
+            ahead = np.setdiff1d(np.flatnonzero(scores > scores[a]), rivals)
             best[a] |= not len(ahead)
             rivals = np.append(ahead[np.argsort(-scores[ahead])[: most // 2]], rivals)
         undecided = undecided[~best[undecided]]

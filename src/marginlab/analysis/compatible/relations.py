@@ -122,7 +122,7 @@ class Relations:
             strict[a] |= necessary[b]
 
         def unrefuted(a: int, others: Indices, most: int | None) -> Mask:
-            return self.at_ties.leads(a, others, most).min(axis=1, initial=1.0) > 1e-13
+            return self.at_ties.leads(a, others, most).min(axis=1, initial=1.0) > self.tie.rounding
 
         self._sweep(strict, necessary & ~necessary.T, necessary, unrefuted, decide)
         return ~strict.T

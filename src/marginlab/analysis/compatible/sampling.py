@@ -19,6 +19,8 @@ MAX_SAMPLES = 1_000_000
 MAX_SAMPLED_TERMS = 50_000_000
 #: How many numbers are worked on at once. It bounds the memory, and the time between two checks.
 BLOCK = 1_000_000
+#: Below this ratio between two features' spans, each weight is sampled in a unit of its own.
+_UNEVEN_SPANS = 1e-3
 
 
 class Sample(NamedTuple):
@@ -40,22 +42,23 @@ def check_sample_size(count: int, width: int = 1) -> None:
 def sample_weights(polytope: Polytope, count: int, seed: int = 0) -> Sample:
     """``count`` points of the polytope, uniform over its own dimension."""
     check_sample_size(count, len(polytope.names))
-    vertices = _spanning_vertices(polytope)
+    units = _units(polytope)
+    vertices = _spanning_vertices(polytope, units)
     if len(vertices) == 1:
-        return Sample(np.repeat(vertices, count, axis=0), np.arange(count) % CHAINS)
+        return Sample(np.repeat(vertices * units, count, axis=0), np.arange(count) % CHAINS)
 
-    inequalities, concave = _cone_rows(polytope)
+    inequalities, concave = _cone_rows(polytope, units)
     others = inequalities[:0]
     if not polytope.whole:
         box = polytope.ranges()
-        others = _rows_that_cut(polytope, box)
+        others = _rows_that_cut(polytope, box) * (units / (polytope.usual_spans * units).max())
         # Σω = 1, so ωⱼ ≥ low is the homogeneous row ωⱼ − low · Σω ≥ 0.
         unit = np.eye(len(box))
         inequalities = np.vstack([inequalities, unit - box[:, :1], box[:, 1:] - unit])
     inequalities = np.vstack([inequalities, polytope.listed(polytope.kept, two_sided=False)])
 
     with one_blas_thread():
-        sampler = HitAndRun(vertices, inequalities, concave, np.random.default_rng(seed))
+        sampler = HitAndRun(vertices, inequalities * units, concave, np.random.default_rng(seed))
         sampler.burn_in(others)
         width, found = len(polytope.names), 0
         sample = Sample(np.empty((count, width)), np.empty(count, np.intp))
@@ -64,18 +67,34 @@ def sample_weights(polytope: Polytope, count: int, seed: int = 0) -> Sample:
             # Uniform in a larger polytope is uniform in this one, once the rest is thrown away.
             good = np.flatnonzero(worst_row(weights, others) < 0)[: count - found]
             new = slice(found, found + len(good))
-            sample.weights[new], sample.chain[new] = weights[good], good % CHAINS
+            sample.weights[new], sample.chain[new] = weights[good] * units, good % CHAINS
             found += len(good)
     return sample
 
 
-def _spanning_vertices(polytope: Polytope) -> Vector:
+def _units(polytope: Polytope) -> Vector:
+    """The unit in which the chains hold each weight. A change of units leaves draws uniform.
+
+    Where an outlier, or its own unit, makes a criterion's usual differences tiny, the statements
+    may make the other weights as tiny. In units of 1 the polytope would then look flat.
+    """
+    least = polytope.usual_spans.min() / polytope.usual_spans
+    if least.min() > _UNEVEN_SPANS:
+        return np.ones(len(least))
+    return np.maximum(np.abs(polytope.ranges()).max(axis=1), least)
+
+
+def _spanning_vertices(polytope: Polytope, units: Vector) -> Vector:
     """Affinely independent points that span the polytope: two LPs for each direction."""
+
+    def vertex(cost: Vector) -> Vector:
+        return polytope.minimize(cost / units).w / units
+
     width = len(polytope.names)
-    vertices, known = [polytope.minimize(np.zeros(width)).w], [np.ones(width)]
+    vertices, known = [vertex(np.zeros(width))], [units]
     for _ in range(width - 1):
         direction = null_space(np.array(known))[:, 0]
-        ends = (polytope.minimize(sign * direction).w - vertices[0] for sign in (1, -1))
+        ends = (vertex(sign * direction) - vertices[0] for sign in (1, -1))
         step = max(ends, key=lambda end: abs(end @ direction))
         if abs(step @ direction) > FLAT:
             vertices.append(vertices[0] + step)
@@ -84,7 +103,7 @@ def _spanning_vertices(polytope: Polytope) -> Vector:
     return np.array(vertices)
 
 
-def _cone_rows(polytope: Polytope) -> tuple[Vector, ConcaveRows | None]:
+def _cone_rows(polytope: Polytope, units: Vector) -> tuple[Vector, ConcaveRows | None]:
     """The cone's plain inequalities, and those that need helper variables.
 
     Uniform in the lifted space would not be uniform in ω. So each helper takes its least value.
@@ -102,7 +121,9 @@ def _cone_rows(polytope: Polytope) -> tuple[Vector, ConcaveRows | None]:
     if not np.array_equal(hinges[:, width:], np.eye(len(cone.helpers))):
         raise InputError("To sample, each helper of the cone needs one row q·ω + helper ≥ 0.")
 
-    return inequalities, ConcaveRows(hinges[:, :width], linear[:, :width], linear[:, width:])
+    return inequalities, ConcaveRows(
+        hinges[:, :width] * units, linear[:, :width] * units, linear[:, width:]
+    )
 
 
 def _rows_that_cut(polytope: Polytope, box: Vector) -> Vector:
@@ -123,5 +144,5 @@ def _rows_that_cut(polytope: Polytope, box: Vector) -> Vector:
             require_time("sampling weights")
             D = rows.take(block)
             D = D[D @ centre - np.abs(D) @ radius < -1e-12 * reach]
-            parts.append(np.unique(D, axis=0) / polytope.spans.max())
+            parts.append(np.unique(D, axis=0))
     return np.vstack(parts)

@@ -80,7 +80,7 @@ def _part(
     cone = problem.cone.extend(ConeRow(tuple(row)) for row in rows.tolist())
     # A restriction speaks of shares, which the worst level's weight changes, so that stays open.
     cone = cone if problem.restrictions else cone.zero(*(names[k] for k in worst))
-    return Polytope(names, cone, families, spans=problem.feature_spans())
+    return Polytope.of(problem, cone=cone)
 
 
 def _differences(problem: DecisionProblem, pairs: list[tuple[int, int]]) -> Vector:

@@ -23,8 +23,10 @@ from ..time_limit import current_deadline
 Key = tuple[int, int]
 RESTRICTION = -1
 
-#: A lead below this share of the scores' range is a tie.
+#: A lead below this share of the scores' range, outliers aside, is a tie.
 TIE = 1e-10
+#: A row below this share of that range is scaled up, or a solver would take it for 0.
+_SHORT_ROW = 1e-6
 
 _STRICT, _WEAK, _EQUAL = range(3)
 
@@ -53,7 +55,9 @@ class FeasibilityOracle:
         start: Sequence[Indices] = (),
     ) -> None:
         self.problem, self.families, self._deadline = problem, families, deadline
-        self.names, self.spans = problem.encoding.names, problem.feature_spans()
+        self.names, self.spans = problem.encoding.names, problem.usual_spans()
+        # A lead is a difference of two scores, whose rounding grows with any outlier.
+        self._ties = TIE * self.spans + 1e-15 * problem.feature_spans()
         self.restrictions = [Cone(text.rows).matrix(self.names) for text in problem.restrictions]
         #: The rows that ``check`` has needed so far, the latest last.
         self.working = [(k, i) for k, ids in enumerate(start) for i in ids.tolist()]
@@ -102,7 +106,7 @@ class FeasibilityOracle:
 
     def _limits(self, rows: Rows, w: Vector) -> tuple[float, float]:
         """The leads between which weights w honour a statement of this family."""
-        tie = TIE * (float(np.abs(w) @ self.spans) or 1.0)  # free weights may all be 0
+        tie = float(np.abs(w) @ self._ties) or TIE  # free weights may all be 0
         return (-tie, tie) if rows.two_sided else (tie, np.inf)
 
     def violating_leads(self, rows: Rows, w: Vector) -> list[tuple[float, float]]:
@@ -155,6 +159,9 @@ class _CertificateLP:
             owners += [-1] * len(extra)
 
         matrix, kind = np.vstack(blocks), np.array(kinds, dtype=np.intp)
+        lengths = np.abs(matrix / oracle.spans).max(axis=1)
+        self.divisors = np.where((lengths > 0) & (lengths < _SHORT_ROW), lengths, 1.0)
+        matrix /= self.divisors[:, None]
         strict, weak, equal = (
             Matrix(matrix[kind == k], oracle.names) for k in (_STRICT, _WEAK, _EQUAL)
         )
@@ -182,7 +189,7 @@ class _CertificateLP:
         solution = solve_program(program, self.oracle.deadline)
         point = solution.require_optimal("the search for conflicting statements").point
         assert point is not None and point.y is not None
-        duals = point.y[self.places]
+        duals = point.y[self.places] / self.divisors
         if point.objective < 0.5:
             return Feasibility(point.x[self.columns], [], duals[:0])
         used = np.unique(self.owners[(duals != 0) & (self.owners >= 0)])

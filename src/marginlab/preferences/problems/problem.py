@@ -29,6 +29,8 @@ from .statements import (
 
 #: One person's statements seldom fall into this many separate sets.
 _MANY_SETS = 20
+#: A score is an outlier if it lies this many usual deviations from the median.
+_OUTLYING = 1000
 
 
 class DecisionProblem:
@@ -180,6 +182,13 @@ class DecisionProblem:
         spans = self.features.upper[rows].max(axis=0) - self.features.lower[rows].min(axis=0)
         varies = spans > 1e-15 * spans.max()
         return np.where(varies, spans, spans[varies].min() if varies.any() else 1.0)
+
+    def usual_spans(self) -> Vector:
+        """The same without outliers, beside which the other scores would look like rounding."""
+        features, spans = self.midpoints[self.compared], self.feature_spans()
+        some = features[:: 1 + len(features) // 1000]
+        usual = np.quantile(np.abs(some - np.median(some, axis=0)), 0.6, axis=0, method="lower")
+        return np.where(usual > 1e-13 * spans, np.minimum(spans, _OUTLYING * usual), spans)
 
     def differences(self) -> pd.DataFrame:
         """Ψ(a) − Ψ(a′) for every strict preference, as the builders take it."""
