@@ -55,6 +55,11 @@ ENDATA
         ("m.lp", LP.encode(), 3 + 4 + 2 + 10),
         ("M.LP", LP.replace("\n", "\r\n").encode("utf-8-sig"), 19),
         ("m.mps", MPS.encode(), 2 - 2 + 100),
+        ("xpress.mps", MPS.replace("\n    MAX", "  MAXIMIZE").encode(), 100),
+        ("pulp.mps", b"*SENSE:Maximize\n" + MPS.replace("OBJSENSE\n    MAX\n", "").encode(), 100),
+        ("named.mps", MPS.replace("ROWS", "OBJNAME\n gain\nROWS").encode(), 100),
+        ("gurobi.lp", b"min\n - 4 x[0,a] + [ 2 x[0,a] ^2 ] / 2\nst\n c[0]: x[0,a] <= 1\nend", -3),
+        ("tight.lp", b"min\n o:[2 x[0]^2]/2-4 x[0]+[2 y^2]/2\nst\nend", -4),
         ("m.mps.gz", gzip.compress(MPS.encode()), 100),
         ("q.lp", b"min\n o: - 3 x + [ 2 x^2 + 2 x * y + 2 y^2 ] / 2\nst\nbounds\n y free\nend", -3),
     ],
@@ -65,10 +70,11 @@ def test_a_file_gives_its_optimum(tmp_path, name, content, optimum):
     assert solve(build_instance(tmp_path / name)).objective == pytest.approx(optimum)
 
 
-def test_the_model_has_the_names_of_the_file(tmp_path):
-    (tmp_path / "m.lp").write_text(LP, encoding="utf-8")
+@pytest.mark.parametrize("name", ["chairs", "x[-1,Köln][2]"])
+def test_the_model_has_the_names_of_the_file(tmp_path, name):
+    (tmp_path / "m.lp").write_text(LP.replace("chairs", name), encoding="utf-8")
     solve(model := build_instance(tmp_path / "m.lp"))
-    assert model.x["chairs"].value == pytest.approx(2) and model.row["wood"].upper == 7.5
+    assert model.x[name].value == pytest.approx(2) and model.row["wood"].upper == 7.5
 
 
 @pytest.mark.parametrize("suffix", [".lp", ".mps"])
@@ -90,10 +96,17 @@ def test_an_exported_model_comes_back(tmp_path, suffix):
         ("End", "SOS\n s: S1:: tables:1 chairs:2\nEnd", "SOS"),
         ("General\n tables", "Semi\n idle", "idle is semi-continuous"),
         (LP, "", "no variables"),
+        ("tables", "gen", "gen is also a keyword"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_nothing_is_dropped_without_a_word(tmp_path, old, new, said):
     (tmp_path / "m.lp").write_text(LP.replace(old, new), encoding="utf-8")
     with pytest.raises(InputError, match=said):
         build_instance(tmp_path / "m.lp")
+
+
+def test_another_objective_than_the_first_is_refused(tmp_path):
+    (tmp_path / "m.mps").write_text(MPS.replace("ROWS", "OBJNAME\n note\nROWS"))
+    with pytest.raises(InputError, match="objective note"):
+        build_instance(tmp_path / "m.mps")

@@ -23,6 +23,12 @@ _FORMATS = {".lp": ".lp", ".mps": ".mps", ".qps": ".mps"}
 _SMALLEST = 1e-12
 #: A warning that part of the file is lost. Coefficients below the smallest do not count.
 _LOSS = re.compile(r"WARNING:(?!.*tolerance).*ignor", re.IGNORECASE)
+#: HiGHS overlooks how Xpress ("OBJSENSE MAXIMIZE") and PuLP ("*SENSE:Maximize") say this in MPS.
+_MAXIMISES = re.compile(r"^(OBJSENSE\s+|\*SENSE:)MAX", re.IGNORECASE | re.MULTILINE)
+#: An index as Gurobi and SCIP write it in LP, x[1,a]; and as HiGHS gets it, in hexadecimal.
+_INDEX, _CODED_INDEX = re.compile(r"(?<=[\w\]])\[[^\s\]]*\]"), re.compile(r"\{(5b[0-9a-f]*5d)\}")
+#: The LP keywords that begin a list of variables.
+_LIST_KEYWORD = re.compile(r"gen(erals?)?|int(egers?)?|bin(ary|aries)?|semis?", re.IGNORECASE)
 
 
 def model_format(path: Path) -> str | None:
@@ -49,12 +55,18 @@ class ModelFile:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        read = _parsed(path)
+        text = read_text(path)
+        read = _parsed(text, path)
         lp, hessian = read.lp_, read.hessian_
         n, m = lp.num_col_, lp.num_row_
         if not n:
             raise InputError(f"{path} holds no variables.")
         columns, rows = _names(lp.col_names_, n), _names(lp.row_names_, m)
+        is_mps = model_format(path) != ".lp"
+        if is_mps:
+            _check_objective(text, path)
+        else:
+            _check_keywords(text, lp.col_names_, path)
         kinds, known = lp.integrality_, highspy.HighsVarType
         for name, kind in zip(columns, kinds, strict=False):
             if kind in (known.kSemiContinuous, known.kSemiInteger):
@@ -75,7 +87,7 @@ class ModelFile:
             lp.offset_,
             np.array(lp.col_cost_),
             quadratic,
-            lp.sense_ == highspy.ObjSense.kMaximize,
+            lp.sense_ == highspy.ObjSense.kMaximize or (is_mps and bool(_MAXIMISES.search(text))),
         )
 
     def model(self) -> pyo.ConcreteModel:
@@ -102,7 +114,10 @@ class ModelFile:
         return model
 
 
-def _parsed(path: Path) -> Any:
+def _parsed(text: str, path: Path) -> Any:
+    suffix = model_format(path) or ".mps"
+    if suffix == ".lp":
+        text = _INDEX.sub(lambda index: f"{{{index[0].encode().hex()}}}", text)
     highs, log = highspy.Highs(), []
     highs.setOptionValue("log_to_console", False)
     highs.setOptionValue("small_matrix_value", _SMALLEST)
@@ -110,19 +125,40 @@ def _parsed(path: Path) -> Any:
     highs.cbLogging.subscribe(lambda event: log.append(event.message))
     with tempfile.TemporaryDirectory() as folder:
         # HiGHS goes by the suffix, in lower case, and takes no byte-order mark.
-        copy = Path(folder, f"model{model_format(path) or '.mps'}")
-        copy.write_bytes(read_text(path).encode())
+        copy = Path(folder, f"model{suffix}")
+        copy.write_bytes(text.encode())
         failed = highs.readModel(str(copy)) == highspy.HighsStatus.kError
-    faults = [text for text in log if text.startswith("ERROR") or _LOSS.match(text)]
+    faults = [line for line in log if line.startswith("ERROR") or _LOSS.match(line)]
     if failed or faults:
         cause = re.sub(r"^\w+: +", "", faults[0]) if faults else "it is no MPS or LP file"
-        cause = cause.replace(str(copy), str(path)).strip()
+        cause = _decoded(cause).replace(str(copy), str(path)).strip()
         raise InputError(f"HiGHS's reader cannot take {path} as it stands: {cause}")
     return highs.getModel()
 
 
+def _check_objective(text: str, path: Path) -> None:
+    """HiGHS takes the first free row, whichever the file names."""
+    named = re.search(r"^OBJNAME\s+(\S+)", text, re.MULTILINE)
+    first = re.search(r"^ +N\s+(\S+)", text, re.MULTILINE)
+    if named and first and named[1] != first[1]:
+        raise InputError(f"{path}: make the objective {named[1]} the first row of type N.")
+
+
+def _check_keywords(text: str, columns: list[str], path: Path) -> None:
+    """At the start of a line HiGHS reads such a name as the keyword, and drops its integrality."""
+    for name in filter(_LIST_KEYWORD.fullmatch, columns):
+        if re.search(rf"^[ \t]*{name}(\s|$)", text, re.MULTILINE):
+            raise InputError(
+                f"{path}: the variable {name} is also a keyword. Rename it, or use MPS."
+            )
+
+
+def _decoded(text: str) -> str:
+    return _CODED_INDEX.sub(lambda code: bytes.fromhex(code[1]).decode(), text)
+
+
 def _names(names: list[str], count: int) -> Sequence[Any]:
-    return names if len(set(names)) == count else range(count)
+    return list(map(_decoded, names)) if len(set(names)) == count else range(count)
 
 
 def _sparse(matrix: Any, rows: int, columns: int) -> sparse.csc_array:
