@@ -14,8 +14,8 @@ import pandas as pd
 from marginlab.report.page import cell
 from marginlab.solving import SOLVERS, TOLERANCE, progress
 from marginlab.study import ready_study
-from marginlab.study.comparison import SHIFT, for_people, headline
-from marginlab.study.table import PROBLEM
+from marginlab.study.results.comparison import SHIFT, for_people, headline
+from marginlab.study.results.table import PROBLEM
 
 PAGE = Path(__file__).parents[1] / "docs" / "solver-findings.md"
 INSTALLED = [name for name, solver in SOLVERS.items() if solver.version]

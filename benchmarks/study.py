@@ -9,7 +9,7 @@ from pathlib import Path
 from harness import report, timed
 from marginlab.catalog import export
 from marginlab.study import Study, build_instance
-from marginlab.study.generators import preferences
+from marginlab.study.instances.generators import preferences
 
 TARGET = 0.1
 

@@ -5,7 +5,7 @@ from scipy.stats import gmean
 
 from marginlab.errors import InputError
 from marginlab.study import read_results
-from marginlab.study.store import Store
+from marginlab.study.results.store import Store
 
 USUAL = {"instance": "p", "formulation": "f", "norm": "", "solver": "A", "status": "optimal"}
 USUAL |= {"time_limit": 100, "problem_class": "MILP", "nonzeros": 9, "seconds": 1}
@@ -117,3 +117,17 @@ def test_gaps_are_measured_from_the_best_answer(results):
     assert found.table.relaxation_gap.tolist() == pytest.approx([0.4] * 4)
     assert found.table.status.tolist() == ["optimal", "limit", "inaccurate", "timeout"]
     assert found.summary(None).final_gap[["A", "slow", "killed"]].tolist() == [0, 0.5, 1]
+
+
+def test_a_setting_called_time_is_not_taken_for_the_seconds(results):
+    found = results(
+        *(
+            {"instance": f"g(time={t})", "settings": {"time": t}, "seconds": t / 10}
+            for t in (10, 40)
+        )
+    )
+    assert ratios(found, compare="time_setting") == {("A", 10): 1, ("A", 40): 4}
+
+
+def test_a_count_that_was_stored_as_a_float_opens(results):
+    assert results({"nodes": 3.0}).table.nodes.tolist() == [3]

@@ -16,7 +16,7 @@ from scipy.optimize import linprog
 import marginlab as ml
 from marginlab.errors import InputError, LimitError
 from marginlab.study import Study, build_instance
-from marginlab.study.run import _outcome
+from marginlab.study.running.run import _outcome
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "facility_location.py"
 
@@ -214,3 +214,21 @@ def test_a_study_file_names_what_the_command_line_offers(tmp_path, marginlab, mo
     runs = json.loads(run("line")[1])["runs"]
     assert [(r["solver"], r["objective"]) for r in runs] == [("mine", 1 / 4), ("mine", 1 / 16)]
     assert "Unknown generator 'system'" in run("system")[2]
+
+
+def test_an_algorithm_may_count_in_numpy_and_misreport_its_time(tmp_path):
+    def counted(program, settings):
+        counts = {"nodes": np.int64(3), "iterations": 4.0}
+        return ml.Claim("optimal", x=[1, 0, 0], bound=-5, seconds=50, **counts)
+
+    Study(packing(), solvers=counted).run(tmp_path, workers=1)
+    row = ml.read_results(tmp_path).table.iloc[0]
+    assert (row.nodes, row.iterations) == (3, 4) and row.solve_seconds <= row.seconds
+
+
+def test_inputs_and_settings_may_come_in_any_order():
+    def builder(C, first, M, last):
+        return packing((first, C * M, last))
+
+    model = build_instance({"data": {"C": 2, "first": 1, "last": 3}}, builder, M=10)
+    assert ml.solve(model).objective == 20 and [v.value for v in model.x.values()] == [0, 1, 0]

@@ -14,7 +14,7 @@ from scipy.stats import gmean
 
 from marginlab.errors import InputError
 from marginlab.study import read_results
-from marginlab.study.store import Store
+from marginlab.study.results.store import Store
 
 STORED = Path(__file__).parents[1] / "stored"
 HOSTILE = [

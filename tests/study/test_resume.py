@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import wraps
 
 import psutil
 import pytest
@@ -84,7 +85,7 @@ def test_only_stale_rows_are_repeated(tmp_path, monkeypatch):
     assert run([1, 2, 3]) == []
     assert run([1, -1], fresh=True) == [1, -1]
     assert run([1, -1], retry=True) == [-1]
-    monkeypatch.setattr("marginlab.study.machine._code_digest", lambda: "edited")
+    monkeypatch.setattr("marginlab.study.running.machine._code_digest", lambda: "edited")
     assert run([2]) == [2]
 
 
@@ -177,3 +178,14 @@ def test_a_loss_rule_counts_with_all_that_it_uses():
     assert of(LOSS) == of(LOSS)
     for old, new in [("10", "7"), ("20", "7"), ("30", "7"), ("40", "7"), ("**2", "**4")]:
         assert of(LOSS).isdisjoint(of(LOSS.replace(old, new)))
+
+
+def test_a_wrapper_with_the_name_of_our_builder_counts_by_its_own_code():
+    def of(factor):
+        @wraps(models.soft_margin)
+        def scaled(differences, **settings):
+            return models.soft_margin(factor * differences, **settings)
+
+        return keys(formulations=scaled)
+
+    assert of(2) == of(2) and of(2).isdisjoint(of(3) | keys())

@@ -20,8 +20,8 @@ from marginlab.errors import InputError, LimitError
 from marginlab.preferences import DecisionProblem, learn_weights
 from marginlab.solving import solve
 from marginlab.study import Study, build_instance, read_results, ready_study
-from marginlab.study.generators import preferences, records
-from marginlab.study.instances import read_instance
+from marginlab.study.instances.entries import read_instance
+from marginlab.study.instances.generators import preferences, records
 
 SMALL = {"generator": "preferences", "rows": 20, "columns": 3}
 SOUND = {"instances": SMALL, "formulations": "soft_margin", "solvers": "piqp"}
@@ -81,7 +81,9 @@ def test_every_kind_of_failure_is_a_row(tmp_path):
     assert "exit code 3" in table.message["exit"] and "building" in table.message["hang"]
     assert table.message["raise"].startswith("ZeroDivisionError")
     assert table.objective["none"] == pytest.approx(1 / 25)
-    assert not [p for p in psutil.Process().children() if "study.worker" in str(p.cmdline())]
+    assert not [
+        p for p in psutil.Process().children() if "study.running.worker" in str(p.cmdline())
+    ]
 
 
 def test_a_loose_optimal_is_a_failure_and_options_reach_the_solver(tmp_path):

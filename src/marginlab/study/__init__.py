@@ -1,4 +1,4 @@
-"""Solver studies: a ``grid`` of runs, each in a ``worker``, kept in a ``store`` and compared."""
+"""Solver studies: a ``grid`` of runs on ``instances``, their ``running``, and their ``results``."""
 
 import lazy_loader
 

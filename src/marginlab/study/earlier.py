@@ -1,132 +1,124 @@
-"""Runs that an earlier marginlab stored, carried over where they are still runs of this study.
+"""Runs that marginlab 0.2.0 stored, carried over where they are still runs of this study.
 
-A run's key covers our own source too, so each upgrade changes it. ``earlier.json`` has the digests
-that our definitions had in earlier versions. With them the old key is worked out again from the
-user's data and code as these are now, and matches only if none of that has changed.
+Its keys covered our own source. ``earlier.json`` has the digests that our definitions had then.
+With them the old key is worked out again from the user's data and code as these are now, and
+matches only if none of that has changed.
 
 The file also has ``same_models``: the digest of the formulations that are known to build the same
-models as those versions did. Once they are edited in place, nothing is carried over.
+models as that release did. Once they are edited in place, nothing is carried over.
 """
 
 import dis
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from copy import copy
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import marginlab_models
+from marginlab.solving import SOLVERS
 
-from .fingerprint import Digester, Pickled, is_ours, source_of
-from .grid import Variant, run_key
-from .instances import Instance
-from .machine import source_digest
-from .run import SolverConfig, Task
-from .store import Store
+from .fingerprint import Digester, Pickled, definition_name, is_ours, source_of
+from .grid import run_key
+from .results.store import Row
+from .results.table import PROBLEM
+from .running.machine import DATA_SOURCES, source_digest
+from .running.run import SolverConfig, Task
 
-RECORD = Path(__file__).with_name("earlier.json")
-
-
-class Sources(NamedTuple):
-    """What a study's tasks were made from."""
-
-    instances: Sequence[Instance]
-    variants: Sequence[Variant]
-    configs: Sequence[SolverConfig]
-    limits: Mapping[str, float]
+RECORD = json.loads(Path(__file__).with_name("earlier.json").read_bytes())
 
 
 def models_digest() -> str:
-    return source_digest([marginlab_models], "generators.py", "inputs.py")
-
-
-def definition_name(value: Any) -> str:
-    """What the record calls a module, class or function of ours, wherever it has moved."""
-    if isinstance(value, ModuleType):
-        return value.__name__
-    return f"{value.__module__.split('.')[0]}:{value.__qualname__}"
+    return source_digest([marginlab_models], *DATA_SOURCES)
 
 
 def carried_over(
     tasks: Sequence[Task],
-    sources: Sources,
-    store: Store,
-    stored: Collection[str],
-    latest: Callable[[Task, str, str], int | None],
+    originals: Mapping[Any, Any],
+    rows: Mapping[int, Row],
+    machines: Mapping[str, list[Row]],
 ) -> dict[str, int]:
-    """By a task's key, the line of the run that an earlier version made of it.
+    """By a task's key, the line of the run that the release made of it.
 
     Only an instance with all of its runs is carried over, so that no ratio sets one version's time
-    against another's. ``latest`` finds a task's line by a key and a version.
+    against another's. ``originals`` has each instance's source by its name, and each builder with
+    its settings by its name and norm.
     """
-    record = json.loads(RECORD.read_bytes())
-    present = {str(row.get("versions")).split(",")[0] for row in store.rows.values()}
-    if present.isdisjoint(record["versions"]) or record["same_models"] != models_digest():
+    lines = defaultdict(list)
+    for line, row in rows.items():
+        if str(row.get("versions")).startswith(RECORD["release"]):
+            lines[row["key"]].append(line)
+    if not lines or RECORD["same_models"] != models_digest():
         return {}
-    found: dict[str, int] = {}
-    by_instance = defaultdict(list)
+    old_key, problem = _old_keys(originals), itemgetter(*PROBLEM)
+    found, classes = {}, {}
     for task in tasks:
-        by_instance[task.labels["instance"]].append(task)
-    for version in filter(present.__contains__, record["versions"]):
-        old_key = _keys(sources, record["versions"][version])
-        for runs in by_instance.values():
-            if not all(task.key in stored for task in runs):
-                lines = {task.key: latest(task, old_key(task), version) or 0 for task in runs}
-                found |= lines if all(lines.values()) else {}
-    return found
+        for line in lines[old_key(task)]:
+            if any(_is_made_on(machine, rows[line]) for machine in machines[task.software]):
+                found[task.key] = line
+                classes[problem(task.labels)] = rows[line].get("problem_class")
+
+    def is_missing(task: Task) -> bool:
+        """A solver that is new since then has no time to compare, if it cannot take the model."""
+        known, solver = classes.get(problem(task.labels)), SOLVERS.get(task.software)
+        return task.key not in found and not (known and solver and known not in solver.classes)
+
+    unfinished = {task.labels["instance"] for task in tasks if is_missing(task)}
+    kept = (task for task in tasks if task.labels["instance"] not in unfinished)
+    return {task.key: found[task.key] for task in kept if task.key in found}
 
 
-def _keys(sources: Sources, version: Mapping[str, Any]) -> Callable[[Task], str]:
-    """A function from a task to the key that this version gave it."""
-    values: dict[Any, Any] = {("data", i.name): i.source for i in sources.instances}
-    values |= {(v.name, v.norm): (v.builder, v.settings) for v in sources.variants}
-    configs = {config.name: config for config in sources.configs}
-    kind = _BytecodeDigester if version["reads_bytecode"] else _EarlierDigester
+def _is_made_on(machine: Row, row: Row) -> bool:
+    """Whether all but marginlab is the same. "auto" lists its solvers, and now knows more."""
+    then, now = (set(str(r.get("solver_version")).split(", ")) for r in (row, machine))
+    same_libraries = row["versions"].split(",")[1:] == machine["versions"].split(",")[1:]
+    return then <= now and same_libraries and row.get("hardware") == machine["hardware"]
+
+
+def _old_keys(originals: Mapping[Any, Any]) -> Callable[[Task], str]:
+    """A function from a task to the key that the release gave it."""
 
     def digest(value: Any) -> str:
         with ExitStack() as registered:
-            return kind(registered, version["definitions"]).digest(value)
+            return _ReleasedDigester(registered).digest(value)
 
     @cache
     def digest_of(name: Any, planned: str) -> str:
         # The user's code may have changed since the study was made from it.
-        is_same = Pickled.of(values[name], "The study").digest == planned
-        return digest(values[name]) if is_same else "changed"
+        is_same = Pickled.of(originals[name], "The study").digest == planned
+        return digest(originals[name]) if is_same else "changed"
 
     @cache
-    def solver_digest(name: str) -> str:
-        config = type(version["config_class"], (), {"__module__": __name__})()
-        vars(config).update(vars(configs[name]))
-        return digest((config, sources.limits))
+    def solver_digest(config: Pickled, time_limit: float, memory_limit: float) -> str:
+        limits = {"time_limit": time_limit, "memory_limit": memory_limit}
+        return digest((Contender(**vars(config.load())), limits))
 
     def key(task: Task) -> str:
         labels = task.labels
-        data = digest_of(("data", labels["instance"]), task.instance.digest)
+        data = digest_of(labels["instance"], task.instance.digest)
         recipe = digest_of((labels["formulation"], labels["norm"]), task.recipe.digest)
-        return run_key(labels, data, recipe, solver_digest(labels["solver"]))
+        solver = solver_digest(task.config, task.time_limit, task.memory_limit)
+        return "" if task.gap_limit else run_key(labels, data, recipe, solver)
 
     return key
 
 
-class _EarlierDigester(Digester):
-    def __init__(self, registered: ExitStack, definitions: Mapping[str, str]) -> None:
-        super().__init__(registered)
-        self.definitions = definitions
+class Contender(SolverConfig):
+    """The release's name for it, which is part of its digest."""
+
+
+class _ReleasedDigester(Digester):
+    """The release found what a function names in its instructions."""
 
     def digest(self, value: Any) -> str:
-        if isinstance(value, ModuleType | FunctionType | type):
-            home = value.__name__ if isinstance(value, ModuleType) else value.__module__
-            if is_ours(home):
-                return self.definitions.get(definition_name(value), "unknown")
+        if isinstance(value, ModuleType | FunctionType | type) and is_ours(self.home(value)):
+            return RECORD["definitions"].get(definition_name(value), "unknown")
         return super().digest(value)
-
-
-class _BytecodeDigester(_EarlierDigester):
-    """Version 0.2.0 found what a function names in its instructions."""
 
     def _parts(self, value: Any) -> Any:
         if isinstance(value, staticmethod | classmethod):

@@ -54,6 +54,13 @@ def is_ours(module: str | None) -> bool:
     return str(module).split(".")[0] in ("marginlab", "marginlab_models")
 
 
+def definition_name(value: Any) -> str:
+    """A name for a module, class or function of ours that stays when it moves to another file."""
+    if isinstance(value, ModuleType):
+        return value.__name__
+    return f"{value.__module__.split('.')[0]}:{value.__qualname__}"
+
+
 def digest(parts: Iterable[str | bytes]) -> str:
     result = hashlib.sha256()
     for part in parts:
@@ -110,9 +117,18 @@ class Digester:
             return [state, getattr(value, "__wrapped__", None), *binary]
         return [list(part) if isinstance(part, Iterator) else part for part in state]
 
+    def home(self, value: Any) -> str:
+        """The module of a definition. A user's wrapper is theirs, whichever name it has copied."""
+        if isinstance(value, FunctionType):
+            written_in = value.__globals__.get("__name__", "__main__")
+            return written_in if self._is_users(written_in) else value.__module__
+        return value.__name__ if isinstance(value, ModuleType) else value.__module__
+
     def _definition(self, value: Any) -> Iterable[Any]:
-        home = value.__name__ if isinstance(value, ModuleType) else value.__module__
-        name = getattr(value, "__qualname__", "")
+        home, name = self.home(value), getattr(value, "__qualname__", "")
+        if is_ours(home) and "<" not in name:
+            # Each row names our version and source, so its key need not.
+            return [definition_name(value)]
         if not self._is_users(home) and "<locals>" not in name:
             version = getattr(sys.modules.get(home.split(".")[0]), "__version__", "")
             # People reinstall a package of their own builders without raising its version.
@@ -154,7 +170,7 @@ class _ModelPickler(cloudpickle.Pickler):
         if not isinstance(value, _NOT_BY_PICKLE):
             return None
         # Our rules have done their work once a model is built, and hold objects by address.
-        if isinstance(value, FunctionType) and is_ours(value.__module__):
+        if isinstance(value, FunctionType) and is_ours(self.digester.home(value)):
             return value.__qualname__
         return self.digester.digest(value)
 

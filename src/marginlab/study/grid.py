@@ -8,17 +8,18 @@ from typing import Any
 from marginlab.catalog import find_builder
 from marginlab.errors import InputError, SolverError
 from marginlab.files import match_keys, match_names, name_key
-from marginlab.reduction import Builder
+from marginlab.reduction import Builder, takes
 from marginlab.solving import SOLVERS, Solver, find_solver
 from marginlab_models import Lq, as_norm
 
-from . import axes, inputs
+from . import axes
 from .axes import as_axis, as_word
 from .fingerprint import Pickled, digest
-from .instances import Instance, mismatch
-from .machine import AUTO
-from .run import SolverConfig, Task
-from .table import PROBLEM
+from .instances import inputs
+from .instances.instance import Instance
+from .results.table import PROBLEM
+from .running.machine import AUTO
+from .running.run import SolverConfig, Task
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,12 @@ def read_variants(
     for choice in as_axis(given):
         builder = find_builder(choice, {**inputs.OWN, **own})
         stem = choice if isinstance(choice, str) else as_word(getattr(builder, "func", builder))
-        suited = [i for i in instances if inputs.fits(builder, i.holds, spec)]
-        if not suited:
-            raise InputError(mismatch(stem, builder, spec, instances))
+        suited = inputs.suited(stem, builder, spec, instances)
         for held in {tuple(instance.holds) for instance in suited}:
             inputs.check_settings(builder, held, stated)
         axis = _named_norms(norms)
         for chosen in axes.expand(spec):
-            for word, norm in axis.items() if inputs.takes(builder, "norm") else [("", None)]:
+            for word, norm in axis.items() if takes(builder, "norm") else [("", None)]:
                 settings = chosen if norm is None else chosen | {"norm": norm}
                 title = axes.label(stem, name, spec, chosen)
                 recipe = Pickled.of((builder, settings), f"The formulation {title}")

@@ -17,15 +17,14 @@ from marginlab_models import as_positive
 
 from . import grid
 from .axes import check_count, check_flag
-from .cluster import Cluster
-from .earlier import Sources, carried_over
+from .earlier import carried_over
 from .fingerprint import Pickled
-from .instances import read_instances
-from .local import Local
-from .machine import our_version
-from .results import StudyResults
-from .run import Task
-from .store import Row, Store
+from .instances.entries import read_instances
+from .instances.instance import Instance
+from .results.store import Row, Store
+from .results.study_results import StudyResults
+from .running.cluster import Cluster
+from .running.local import Local
 
 log = logging.getLogger("marginlab")
 
@@ -94,17 +93,8 @@ class Study:
         }
         if gap := as_gap(gap):
             limits["gap_limit"] = gap
-        own, loaded, held = builders or {}, [], 0
-        for number, entry in enumerate(_entries(instances, "instances"), 1):
-            for instance in read_instances(entry, Path(base), number, own):
-                loaded.append(instance)
-                check_count(len(loaded))
-                held += len(instance.source.content) if isinstance(instance.source, Pickled) else 0
-                if held > MAX_DATA_BYTES:
-                    raise LimitError(
-                        f"A study's instances are limited to {MAX_DATA_BYTES / 1e9:g} GB, which "
-                        f"{instance.name} takes them past. Split the study."
-                    )
+        own = builders or {}
+        loaded = _load(_entries(instances, "instances"), Path(base), own)
         variants = []
         for entry in [] if formulations is None else _entries(formulations, "formulations"):
             variants += grid.read_variants(entry, _entries(norms, "norms"), loaded, own)
@@ -117,7 +107,8 @@ class Study:
         self.tasks = grid.list_tasks(
             loaded, variants, self.configs, as_count(repeats, "repeats"), limits
         )
-        self._sources = Sources(loaded, variants, self.configs, limits)
+        self._originals: dict[Any, Any] = {instance.name: instance.source for instance in loaded}
+        self._originals |= {(v.name, v.norm): (v.builder, v.settings) for v in variants}
         #: Every file that was read, so that no output replaces one.
         self.inputs = [file for instance in loaded for file in instance.files]
 
@@ -169,22 +160,34 @@ class Study:
         self, store: Store, machines: Mapping[str, list[Row]], again: Collection[str]
     ) -> dict[str, int]:
         """By a task's key, the line of the stored run that stands for it."""
-        lines = defaultdict(list)
-        for line, row in store.rows.items():
+        rows, lines, found = store.rows, defaultdict(list), {}
+        for line, row in rows.items():
             lines[row["key"]].append(line)
+        for task in self.tasks:
+            for line in lines[task.key]:  # the last one counts
+                if any(m.items() <= rows[line].items() for m in machines[task.software]):
+                    found[task.key] = line
+        found = {key: line for key, line in found.items() if rows[line]["status"] not in again}
+        unfinished = {task.labels["instance"] for task in self.tasks if task.key not in found}
+        waiting = [task for task in self.tasks if task.labels["instance"] in unfinished]
+        standing = {line: row for line, row in rows.items() if row["status"] not in again}
+        return found | carried_over(waiting, self._originals, standing, machines)
 
-        def latest(task: Task, key: str, version: str) -> int | None:
-            """The last run under this key that such a machine made, with this marginlab."""
-            made = (
-                machine | {"versions": machine["versions"].replace(ours, version)}
-                for machine in machines[task.software]
-            )
-            alike = [n for m in made for n in lines[key] if m.items() <= store.rows[n].items()]
-            return max(alike) if alike and store.rows[max(alike)]["status"] not in again else None
 
-        ours = our_version()
-        found = {task.key: n for task in self.tasks if (n := latest(task, task.key, ours))}
-        return found | carried_over(self.tasks, self._sources, store, found, latest)
+def _load(entries: list[Any], base: Path, own: Mapping[str, Builder]) -> list[Instance]:
+    """The entries' instances. The limits are checked as they come, before memory runs out."""
+    loaded, held = [], 0
+    for number, entry in enumerate(entries, 1):
+        for instance in read_instances(entry, base, number, own):
+            loaded.append(instance)
+            check_count(len(loaded))
+            held += len(instance.source.content) if isinstance(instance.source, Pickled) else 0
+            if held > MAX_DATA_BYTES:
+                raise LimitError(
+                    f"A study's instances are limited to {MAX_DATA_BYTES / 1e9:g} GB, which "
+                    f"{instance.name} takes them past. Split the study."
+                )
+    return loaded
 
 
 def _entries(given: Any, what: str) -> list[Any]:

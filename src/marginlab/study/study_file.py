@@ -10,7 +10,7 @@ from marginlab.reduction import Builder
 from marginlab.solving import check_option
 
 from .grid import installed_solvers
-from .machine import OWN_ALGORITHM
+from .running.machine import OWN_ALGORITHM
 from .study import Study
 
 FORMAT_VERSION = 1

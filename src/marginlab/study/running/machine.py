@@ -13,11 +13,13 @@ import psutil
 import marginlab_models
 from marginlab import __version__, reduction, solving
 
-from .fingerprint import digest
+from ..fingerprint import digest
 
 #: The name under which a study runs ``solver=None``.
 AUTO = "auto"
 OWN_ALGORITHM = "your own"
+#: The files that decide what a builder is called with.
+DATA_SOURCES = ("instances/generators.py", "instances/inputs.py")
 
 
 def environment(solver: str) -> dict[str, str | None]:
@@ -35,8 +37,8 @@ def our_version() -> str:
 
 
 def source_digest(packages: Iterable[Any], *beside: str) -> str:
-    """Of these packages' files, and of some in this folder."""
-    files = [Path(__file__).with_name(name) for name in beside]
+    """Of these packages' files, and of some in the folder ``study``."""
+    files = [Path(__file__).parents[1] / name for name in beside]
     for package in packages:
         files += sorted(Path(package.__path__[0]).rglob("*.py"))
     return digest(file.read_bytes() for file in files)[:8]
@@ -57,7 +59,7 @@ def _version(solver: str) -> str | None:
 def _code_digest() -> str:
     """People edit the formulations in place, which no version number shows."""
     packages = marginlab_models, solving, reduction
-    return source_digest(packages, "generators.py", "inputs.py", "run.py")
+    return source_digest(packages, *DATA_SOURCES, "running/run.py")
 
 
 def _hardware() -> str:

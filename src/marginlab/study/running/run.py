@@ -16,10 +16,10 @@ from marginlab.reduction import solve_reduced
 from marginlab.solving import Program, Settings, Solution
 from marginlab_models import hard_margin, hitting_set, m3
 
-from .fingerprint import Pickled
-from .inputs import arguments_for, built
+from ..fingerprint import Pickled
+from ..instances.inputs import arguments_for, built
+from ..results.store import Row
 from .machine import AUTO, OWN_ALGORITHM
-from .store import Row
 
 Send = Callable[[Row], None]
 
@@ -91,10 +91,10 @@ def _run(task: Task, send: Send) -> Row:
     positional, keywords = arguments_for(builder, task.instance.load()(), settings)
 
     send({"stage": "solving" if config.reduce else "building"})
-    start = time.monotonic()
     if config.reduce:
         keywords |= {"solver": solver, "options": config.options, "gap": task.gap_limit}
         return _reduced(task, builder, positional, keywords, send)
+    start = time.monotonic()
     model = built(builder, positional, keywords)
     build_seconds = time.monotonic() - start
     send({"build_seconds": build_seconds})
@@ -152,6 +152,9 @@ def _reduced(task: Task, builder: Any, data: list[Any], keywords: Row, send: Sen
 def _outcome(task: Task, solution: Solution, seconds: float, build_seconds: float) -> Row:
     point, compiled = solution.point, solution.compiled
     seconds -= solution.reference_seconds  # our own solve, which checks an answer without duals
+    # The user's own algorithm may report any time, and counts of any type.
+    inside = min(solution.solver_seconds, seconds)
+    counts = {"iterations": solution.iterations, "nodes": solution.nodes}
     row = {
         "status": str(solution.status),
         "message": solution.message,
@@ -159,10 +162,9 @@ def _outcome(task: Task, solution: Solution, seconds: float, build_seconds: floa
         "sense": "max" if compiled and compiled.sense < 0 else "min",
         **{name: getattr(solution, name) for name in ("objective", "bound", "violation", "gap")},
         "proof": None,
-        "iterations": solution.iterations,
-        "nodes": solution.nodes,
-        "handover_seconds": max(seconds - solution.solver_seconds, 0.0),
-        "solve_seconds": solution.solver_seconds,
+        **{name: None if count is None else int(count) for name, count in counts.items()},
+        "handover_seconds": seconds - inside,
+        "solve_seconds": inside,
         "seconds": seconds,
         "total_seconds": build_seconds + seconds,
     }

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import psutil
 
+from ..results.store import Row
 from .isolation import Workers
 from .machine import environment
 from .run import Task
-from .store import Row
 
 
 class Local:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from marginlab.errors import InputError
 
-from .axes import as_word
+from ..axes import as_word
 from .table import RUN
 
 
@@ -36,8 +36,8 @@ def problem_names(runs: pd.DataFrame, axes: list[str], instances: bool = True) -
     if "formulation" in axes:
         bare = names["norm"] == ""
         norms = names.loc[~bare, ["instance", "norm"]].drop_duplicates().set_index("instance")
-        spread = names[bare].drop(columns="norm").join(norms, on="instance")
-        names = pd.concat([names[~bare], spread.fillna({"norm": ""})]).sort_index()
+        repeated = names[bare].drop(columns="norm").join(norms, on="instance")
+        names = pd.concat([names[~bare], repeated.fillna({"norm": ""})]).sort_index()
     return names
 
 

@@ -9,7 +9,7 @@ import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self, TypedDict
+from typing import Annotated, Any, Self, TypedDict
 
 import msgspec
 
@@ -34,7 +34,7 @@ class _Plan(TypedDict):
 _RUN_FIELDS: list[Any] = [
     *((name, str) for name in ("key", *PROBLEM, "solver", "status")),
     *((name, float | None, None) for name in NUMBERS),
-    *((name, int | None, None) for name in COUNTS),
+    *((name, Annotated[float, msgspec.Meta(multiple_of=1)] | None, None) for name in COUNTS),
     *((name, str | None, None) for name in WORDS),
     ("settings", dict[str, float | str], {}),
 ]

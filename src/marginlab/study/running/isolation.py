@@ -21,17 +21,19 @@ import psutil
 
 from marginlab.errors import MarginlabError
 
-from .fingerprint import Pickled
+from ..fingerprint import Pickled
+from ..results.store import Row
 from .machine import environment
 from .run import Task
-from .store import Row
 from .worker import HELD, PREPARATION_SECONDS, hard_limit
 
 # multiprocessing would import the user's script again, and so need a main guard in it.
-_START = "import sys; sys.path[:] = sys.argv[1:]; from marginlab.study.worker import main; main()"
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.worker import main; main()"
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "RAYON")}
 _START_SECONDS = 120.0
 _POLL_SECONDS = 0.01
+#: Between searches for solver programs, each of which looks at every process on the machine.
+_SEARCH_SECONDS = 0.2
 
 
 class Workers:
@@ -85,6 +87,7 @@ class _Process:
         #: The instance of the last task, which the process keeps.
         self.held: Pickled | None = None
         self.processes = [psutil.Process(self.popen.pid)]
+        self.searched = time.monotonic()
         self.first_mb: float | None = None
         self.replies: queue.SimpleQueue[Row | None] = queue.SimpleQueue()
         threading.Thread(target=self._listen, args=(self.popen.stdout,), daemon=True).start()
@@ -97,21 +100,10 @@ class _Process:
             pickle.dump(replace(task, instance=HELD) if is_held else task, self.requests)
             self.requests.flush()
         row: Row = {}
-        deadline, searched, peak = time.monotonic() + _START_SECONDS, time.monotonic(), 0.0
-        while True:
-            try:
-                found = self.replies.get(timeout=_POLL_SECONDS)
-            except queue.Empty:
-                found = {}
-            # An outcome that has arrived stands, whatever happens to the relaxation after it.
-            if found is None:
-                return {"status": "crash", "message": self._exit_message()} | row, False
-            now = time.monotonic()
-            if now > searched + 0.2:  # for solver programs; this looks at every process there is
-                searched = now
-                with suppress(psutil.Error):
-                    self.processes[1:] = self.processes[0].children(recursive=True)
-            peak, limit = max(peak, self._megabytes()), task.memory_limit
+        deadline, peak, limit = time.monotonic() + _START_SECONDS, 0.0, task.memory_limit
+        # In each verdict ``row`` comes last: an outcome stands, whatever befalls its relaxation.
+        while (found := self._reply()) is not None:
+            now, peak = time.monotonic(), max(peak, self._megabytes())
             if "status" not in row:
                 row["memory_mb"] = round(peak)
 
@@ -133,6 +125,7 @@ class _Process:
                 late = f"past the time limit of {task.time_limit:g} s"
                 message = f"killed while {row.get('stage', 'starting')}, {late}"
                 return {"status": "timeout", "message": message} | row, False
+        return {"status": "crash", "message": self._exit_message()} | row, False
 
     def stop(self) -> None:
         with suppress(OSError, AttributeError):  # Windows has no process groups
@@ -151,7 +144,18 @@ class _Process:
                 self.replies.put(json.loads(line))
         self.replies.put(None)
 
+    def _reply(self) -> Row | None:
+        """The process's next findings, which may be none yet; None once it has ended."""
+        try:
+            return self.replies.get(timeout=_POLL_SECONDS)
+        except queue.Empty:
+            return {}
+
     def _megabytes(self) -> float:
+        if time.monotonic() > self.searched + _SEARCH_SECONDS:
+            self.searched = time.monotonic()
+            with suppress(psutil.Error):
+                self.processes[1:] = self.processes[0].children(recursive=True)
         total = 0
         for process in self.processes:
             with suppress(psutil.Error):

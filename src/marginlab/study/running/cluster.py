@@ -8,10 +8,10 @@ from typing import Any
 
 from marginlab.errors import MarginlabError
 
+from ..results.store import Row
 from .isolation import Workers
 from .machine import environment
 from .run import Task
-from .store import Row
 
 _CONNECT_SECONDS = 15
 _FIRST_WORKER_SECONDS = 600

@@ -13,9 +13,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any
 
-from .fingerprint import Pickled
+from ..fingerprint import Pickled
+from ..results.store import Row
 from .run import Task, run_task
-from .store import Row
 
 #: Stands for the last task's instance. Sending large data again would take longer than many runs.
 HELD = Pickled("", b"")

@@ -119,12 +119,7 @@ class Runs:
         rivalry = compared if compare else [name for name in levels if name != "instance"]
         problem = problem_numbers(runs, rivalry, instances=bool(compare))
 
-        failure = runs["time_limit"]
-        if column in WORK:
-            most = (
-                runs["reached"].reindex(problem.index).groupby(problem.to_numpy()).transform("max")
-            )
-            failure = most.groupby(level=0).max()
+        failure = _most_work(runs, problem) if column in WORK else runs["time_limit"]
         runs["log"] = np.log(runs["time"].mask(np.isinf(runs["time"]), failure) + shift)
         runs["row"] = runs.groupby(levels, dropna=False).ngroup()
         runs["final_gap"] = runs["gap"].clip(upper=1).fillna(1.0 - runs["solved"])
@@ -223,6 +218,12 @@ def performance_profile(times: pd.DataFrame) -> pd.DataFrame:
         for name, ratio in ratios.items()
     }
     return pd.DataFrame(shares, factors)
+
+
+def _most_work(runs: pd.DataFrame, problem: pd.Series) -> pd.Series:
+    """By run, the largest count that any rival reached on its problem."""
+    most = runs["reached"].reindex(problem.index).groupby(problem.to_numpy()).transform("max")
+    return most.groupby(level=0).max()
 
 
 def _ratios(runs: pd.DataFrame, problem: pd.Series, shift: float) -> pd.Series:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class StudyResults(Runs):
     """A study's runs. ``table`` has a row for each, and a column for each setting.
 
+    A setting whose name is taken, such as ``nodes`` or ``time``, is in ``nodes_setting``.
     ``proof`` says whether ``gap`` rests on checked duals or only on the solver's bound, and
     ``objective_error`` is the relative distance from any run's best answer. ``seconds`` is
     ``handover_seconds`` (compiling, passing and checking) plus ``solve_seconds``, which for a

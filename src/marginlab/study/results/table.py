@@ -27,6 +27,8 @@ COLUMNS = [
     *("answered_by", "raw", "reduce", *_LIMITS),
     *("solver_version", "versions", "hardware", "finished", "key"),
 ]
+#: The columns that a comparison adds as it works. A setting may take neither these names nor those.
+_WORKING = ["time", "reached", "inaccurate", "log", "row", "rival", "final_gap"]
 #: Two answers may each be a tolerance off, so a contradiction has to be clearly more.
 _APART = 10 * TOLERANCE
 
@@ -51,7 +53,7 @@ def tidy_table(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
     )
     table["solved"] = table["status"].isin(["optimal", "infeasible", "unbounded"]) | close_enough
     settings = pd.DataFrame([row.get("settings", {}) for row in rows], table.index)
-    settings = settings.rename(columns={name: f"{name}_setting" for name in COLUMNS})
+    settings = settings.rename(columns={name: f"{name}_setting" for name in COLUMNS + _WORKING})
     return table.astype(dict.fromkeys(COUNTS, "Int64")).join(settings)
 
 

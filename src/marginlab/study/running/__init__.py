@@ -1,0 +1,1 @@
+"""A ``run`` happens in a ``worker`` process under ``isolation``, ``local`` or on a ``cluster``."""
