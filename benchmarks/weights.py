@@ -92,7 +92,7 @@ LIBLINEAR = [(f"tol {tolerance:g}", peers.liblinear, tolerance) for tolerance in
 def paper():
     import cvxpy as cp
 
-    from marginlab.cli.reproduce_carrizosa import PREFER, TABLE, example
+    from marginlab.cli.reproduce.carrizosa import PREFER, TABLE, example
 
     def in_cvxpy(solver):
         levels = TABLE["C1"].to_numpy()[:, None] == np.array(["High", "Average", "Low"])

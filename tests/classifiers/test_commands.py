@@ -7,7 +7,7 @@ from sklearn.model_selection import cross_val_score
 
 from marginlab.classifiers import ChoquetClassifier
 from marginlab.classifiers.data.folds import stratified_splits
-from marginlab.cli.reproduce_yan import reproduce
+from marginlab.cli.reproduce.yan import reproduce
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from elicitation.oracles import is_dominated, max_regret, outcomes, play, random_knapsack, scores
-from marginlab.cli import reproduce_knapsack as paper
+from marginlab.cli.reproduce import knapsack as paper
 from marginlab.elicitation import Contradiction, Elicitation, SimulatedDecisionMaker
 from marginlab.errors import InputError
 from marginlab.multiobjective import Knapsack

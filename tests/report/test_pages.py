@@ -235,7 +235,7 @@ def test_conflicts_get_a_page_too(marginlab, examples, words):
 def test_reproduce_draws_carrizosas_figures(tmp_path):
     from matplotlib.image import imread
 
-    from marginlab.cli.reproduce_carrizosa import reproduce
+    from marginlab.cli.reproduce.carrizosa import reproduce
 
     reproduce(figures=tmp_path)
     first, second = (imread(tmp_path / f"carrizosa-figure-{k}.png") for k in (1, 2))

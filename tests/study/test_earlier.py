@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from marginlab.cli.instance_arguments import load_builders
+from marginlab.cli.options.instance import load_builders
 from marginlab.study import earlier, read_results, read_study
 from marginlab.study.running.machine import environment
 

@@ -9,18 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import marginlab as ml
-from marginlab import elicitation, files, multiobjective, preferences
+from marginlab import elicitation, files, preferences
 
-from .output import print_json
-from .problem_arguments import (
-    READING_OPTIONS,
+from .options.problem import (
     TABLE_OPTIONS,
+    add_capacity_argument,
     add_problem_arguments,
+    load_knapsack,
     load_problem,
     model_settings,
+    reading_options,
 )
-from .report_arguments import add_report_arguments, check_report, write_report
-from .words import assignment, given_options, name_list, refuse_options
+from .options.results import add_report_arguments, check_report, write_report
+from .options.words import given_options, numbers, refuse_options
+from .output import print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,11 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="WEIGHTS",
         help="a simulated decision maker's worth of one unit of each objective: 1,3,2 or a=1,b=3",
     )
-    talk.add_argument(
-        "--capacity",
-        metavar="NAME=LIMIT,…",
-        help="the table lists items, to be chosen within these limits",
-    )
+    add_capacity_argument(talk)
     talk.add_argument(
         "--weights-solver", metavar="NAME", help="for the margin model, beside --solver"
     )
@@ -91,7 +89,7 @@ def run(arguments: argparse.Namespace) -> None:
         terminal.talk()
     else:
         slips = dialogue.mistakes if arguments.mistakes else 0.0
-        worth = _numbers(arguments.simulate)
+        worth = numbers(arguments.simulate)
         terminal.watch(ml.SimulatedDecisionMaker(dialogue, worth, slips, arguments.seed or 0))
     _finish(dialogue, arguments)
 
@@ -123,24 +121,19 @@ def _open(arguments: argparse.Namespace) -> ml.Elicitation:
 
 def _read(arguments: argparse.Namespace) -> tuple[Any, dict[str, Any], list[Path]]:
     """The source, the settings that go with it, and the files that were read."""
-    path, reading = arguments.source, {key: getattr(arguments, key) for key in READING_OPTIONS}
+    path = arguments.source
     if path.suffix.lower() == ".json":  # a saved dialogue, which holds its knapsack
         return None, _knapsack_settings(arguments), []
-    if arguments.capacity is None and not multiobjective.is_knapsack(path, **reading):
+    if (knapsack := load_knapsack(path, arguments)) is None:
         loaded = load_problem(path, arguments)
         taken = inspect.signature(ml.Elicitation).parameters
         if keys := [key for key in loaded.settings if key not in taken]:
             raise ml.InputError(f"A dialogue has no {keys[0]}, so leave it out of [fit].")
         return loaded.problem, loaded.settings, loaded.inputs
 
-    capacity = _numbers(arguments.capacity) if arguments.capacity else None
-    if isinstance(capacity, list):
-        if len(capacity) != 1:
-            raise ml.InputError("Name each capacity's column, as in --capacity cost=100,hours=40.")
-        capacity = capacity[0]
-    knapsack = ml.read_knapsack(path, capacity, ignore=arguments.ignore, **reading)
     settings = _knapsack_settings(arguments)
     if arguments.upper:
+        reading = reading_options(arguments)
         del reading["sheet"]  # that is the knapsack's
         settings["upper"] = ml.read_table(arguments.upper, **reading).T
     return knapsack, settings, [path, arguments.upper]
@@ -154,19 +147,9 @@ def _knapsack_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     if "value" in given:
         settings["value"] = preferences.value_model(given["value"])
     if "scale" in given:
-        settings["scale"] = _numbers(given["scale"]) if "=" in given["scale"] else given["scale"]
+        settings["scale"] = numbers(given["scale"]) if "=" in given["scale"] else given["scale"]
     keys = {"minimize": "minimize", "restrict": "restrictions"}
     return settings | {key: given[option] for option, key in keys.items() if option in given}
-
-
-def _numbers(text: str) -> Any:
-    """Numbers in order, or by name. Semicolons or spaces may part them, to allow decimal commas."""
-    parts = text.split(";") if ";" in text else name_list(text)
-    if "=" not in text:
-        return [files.parse_number(word) for part in parts for word in part.split()]
-    # The last "=" is the one, since a level's weight has a name such as size=Large.
-    named = (part.rsplit("=", 1) if "=" in part else assignment(part) for part in parts)
-    return {name.strip(): files.parse_number(number) for name, number in named}
 
 
 def _finish(dialogue: ml.Elicitation, arguments: argparse.Namespace) -> None:

@@ -25,7 +25,7 @@ from marginlab.files import name_key
 from marginlab.preferences import display
 from marginlab.solving import progress
 
-from .words import name_list
+from .options.words import name_list
 
 _HELP = """\
   1, 2, =          the first is better; the second is; they are equally good

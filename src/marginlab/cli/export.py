@@ -7,7 +7,7 @@ from typing import Any
 import marginlab as ml
 from marginlab import files
 
-from .instance_arguments import SOURCES, add_instance_arguments, load_model
+from .options.instance import SOURCES, add_instance_arguments, load_model
 from .output import remark
 
 

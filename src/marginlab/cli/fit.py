@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import marginlab as ml
 from marginlab import files
 
+from .options.problem import add_reading_arguments, reading_options
+from .options.results import add_json_argument, add_report_arguments, check_report, write_report
+from .options.words import NAMES, name_list, share
 from .output import print_json, progress_bar, remark
-from .problem_arguments import READING_OPTIONS
-from .report_arguments import add_report_arguments, check_report, write_report
-from .words import name_list, share
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,7 +27,7 @@ _MODEL = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", help="a row for each record: CSV, TSV, xlsx or ods")
     parser.add_argument("-o", "--output", "--save", metavar="MODEL.json", help="save the model")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json_argument(parser)
     add_report_arguments(parser)
     parser.add_argument(
         "--folds", type=int, default=5, help="for the score; 0 for none (default 5)"
@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     table.add_argument(
         "--label", "--target", metavar="COLUMN", help="the class (default: the last)"
     )
-    names: dict[str, Any] = {"type": name_list, "action": "extend", "default": [], "metavar": "A,B"}
+    names: dict[str, Any] = NAMES | {"default": []}
     table.add_argument("--ignore", **names, help="columns to leave out")
     table.add_argument("--text", **names, help="columns of codes that look like numbers")
     table.add_argument(
@@ -110,14 +110,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def add_table_arguments(parser: Any) -> None:
     """The options that ``fit`` and ``predict`` read a table with."""
     parser.add_argument("--id", metavar="COLUMN", help="a column that names the records")
-    parser.add_argument("--sheet", help="a workbook's sheet")
-    parser.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark")
-    parser.add_argument("--encoding", help="of a text file that is not Unicode")
-
-
-def table_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    options = {name: getattr(arguments, name) for name in READING_OPTIONS}
-    return options | {"identifier": arguments.id}
+    add_reading_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -135,7 +128,8 @@ def run(arguments: argparse.Namespace) -> None:
         text=[*arguments.text, *filter(None, [arguments.groups])],
         ordinal=dict(arguments.ordinal),
         classes=arguments.classes,
-        **table_options(arguments),
+        identifier=arguments.id,
+        **reading_options(arguments),
     )
     groups = _groups(arguments.groups, X) if arguments.groups else None
     classifier = _classifier(arguments, X, y)

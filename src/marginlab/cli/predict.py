@@ -6,7 +6,9 @@ import warnings
 import marginlab as ml
 from marginlab import files
 
-from .fit import add_table_arguments, table_options
+from .fit import add_table_arguments
+from .options.problem import reading_options
+from .options.results import add_json_argument
 from .output import print_json, remark
 
 
@@ -14,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a file from `marginlab fit --output`")
     parser.add_argument("table", help="records with the model's columns, in any order")
     parser.add_argument("-o", "--output", metavar="FILE", help="write CSV, TSV, xlsx or JSON")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add_json_argument(parser)
     parser.add_argument(
         "--explain",
         nargs="?",
@@ -32,9 +34,11 @@ def run(arguments: argparse.Namespace) -> None:
 
     inputs = [arguments.model, arguments.table]
     if arguments.output:
-        files.check_output(arguments.output, inputs)
+        files.check_tables(arguments.output, inputs)
     classifier = ml.load_classifier(arguments.model)
-    X = read_new_table(arguments.table, classifier, **table_options(arguments))
+    X = read_new_table(
+        arguments.table, classifier, identifier=arguments.id, **reading_options(arguments)
+    )
     with (
         files.reading(arguments.table),
         warnings.catch_warnings(record=True, action="always") as caught,

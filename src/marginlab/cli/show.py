@@ -7,16 +7,16 @@ from typing import Any
 import marginlab as ml
 from marginlab import catalog, study
 
-from .instance_arguments import (
+from .options.instance import (
     SOURCES,
     add_instance_arguments,
     chosen_builder,
     load_builders,
     load_model,
 )
+from .options.problem import load_problem
+from .options.words import given_options
 from .output import print_json, print_table
-from .problem_arguments import load_problem
-from .words import given_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,11 +3,12 @@
 import argparse
 from typing import Any
 
+from .options.results import add_json_argument
 from .output import print_json, print_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    add_json_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import marginlab as ml
 from marginlab import study
 
-from .instance_arguments import add_builder_argument, load_builders
+from .options.instance import add_builder_argument, load_builders
+from .options.words import given_options, name_list, refuse_options
 from .output import print_json, print_table, progress_bar, remark
-from .words import given_options, name_list, refuse_options
 
 #: Options that replace keys of the study file.
 _OVERRIDES = ("solvers", "time_limit", "gap", "repeats")

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import marginlab as ml
-from marginlab import files
+from marginlab import files, preferences
 
-from .output import print_json
-from .problem_arguments import add_problem_arguments, load_problem
-from .report_arguments import add_report_arguments, check_report, write_report
-from .words import share
+from .options.problem import add_problem_arguments, load_problem
+from .options.results import add_output_arguments, check_outputs, present, write_report
+from .options.words import share
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,55 +55,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     analysis.add_argument(
         "--seed", type=int, default=0, help="for the draws of --robust and --report"
     )
-    output = parser.add_argument_group("output")
-    output.add_argument("--json", action="store_true", help="print JSON instead of tables")
-    output.add_argument("--top", type=int, default=15, metavar="N", help="rows of long tables")
-    output.add_argument(
-        "--output",
-        "-o",
-        type=Path,
-        metavar="FILE",
-        help="write .xlsx, .json, or .csv: the ranking, or a survey's or a group's weights",
-    )
-    add_report_arguments(output)
+    add_output_arguments(parser, "the ranking (of a survey or a group, the weights)")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from marginlab.preferences import display
-
     loaded = load_problem(arguments.source, arguments)
     further = ("uncertainty", "max_criteria", "gap", "accept_limit")
     loaded.settings |= {k: v for k in further if (v := getattr(arguments, k)) is not None}
-    inputs = [*loaded.inputs, *([arguments.offers] if arguments.offers else [])]
-    if arguments.output:
-        files.check_output(arguments.output, inputs)
-    check_report(arguments, inputs)
-    shown = max(arguments.top, 1)
+    inputs = [*loaded.inputs, arguments.offers]
+    check_outputs(arguments, inputs)
     with ml.progress():
         results = _results(loaded.problem, loaded.settings, arguments)
-        # The analyses are worked out as they are read, so they are read while progress shows.
-        if arguments.json:
-            document = results["fit"].to_dict() if "fit" in results else {}
-            document |= {name: r.to_dict() for name, r in results.items() if name != "fit"}
-        else:
-            texts = [display.text_of(result.sections(shown)) for result in results.values()]
-
-    if arguments.json:
-        print_json(document)
-    else:
-        print("\n\n".join(texts))
+    shown = list(results.values())
+    present(shown, lambda: _document(results), lambda: _tables(results), arguments, inputs)
     if list(results) == ["conflicts"]:
-        write_report(results["conflicts"], arguments, inputs, top=shown)
+        write_report(results["conflicts"], arguments, inputs, top=arguments.top)
         advice = "Drop statements, or allow some disagreement with --C auto"
         print(f"marginlab: No weights honour all the statements. {advice}.", file=sys.stderr)
         return 1
-    if arguments.output:
-        ml.write_tables(arguments.output, _tables(results), inputs=inputs)
     write_report(
         next(results[name] for name in ("survey", "group", "fit", "robustness") if name in results),
         arguments,
         inputs,
-        top=shown,
+        top=arguments.top,
         analyses=[results[name] for name in ("robustness", "bootstrap") if name in results],
         seed=arguments.seed,
         time_limit=loaded.settings.get("time_limit"),
@@ -148,15 +121,13 @@ def _results(
 
 def _fit(problem: Any, settings: dict[str, Any], in_group: bool) -> Any:
     """Many people seldom all agree. If they do not, and no C is given, they get a logit model."""
-    from marginlab.preferences import survey_C
-
     if "C" in settings or not (in_group or problem.statements.pair_sets is not None):
         return ml.learn_weights(problem, **settings)
     if not settings.keys() & {"loss", "p"}:
         with suppress(ml.InconsistentPreferences):
             return ml.learn_weights(problem, **settings)
         settings = {"loss": "logistic", **settings}
-    return ml.learn_weights(problem, C=survey_C(problem), **settings)
+    return ml.learn_weights(problem, C=preferences.survey_C(problem), **settings)
 
 
 def _read_offers(arguments: argparse.Namespace, problem: Any) -> Any:
@@ -180,11 +151,14 @@ def _group(problem: Any, settings: dict[str, Any]) -> Any:
     return ml.learn_group(problem, **{k: v for k, v in settings.items() if v != "auto"})
 
 
+def _document(results: dict[str, Any]) -> dict[str, Any]:
+    documents = {name: result.to_dict() for name, result in results.items()}
+    return documents.pop("fit", {}) | documents
+
+
 def _tables(results: dict[str, Any]) -> dict[str, Any]:
     """The first is the one that a CSV file gets."""
-    from marginlab.preferences import summary
-
-    tables = {}
+    tables, summary = {}, preferences.summary
     if group := results.get("group"):
         tables["respondents"] = group.weights.rename(columns=str)
         tables |= {"spread": group.spread, "disagreement": group.disagreement.to_frame()}

@@ -19,6 +19,7 @@ from .output import check_output as check_output
 from .output import make_folder as make_folder
 from .output import write_text as write_text
 from .results import TABLE_SUFFIXES as TABLE_SUFFIXES
+from .results import check_tables as check_tables
 from .results import write_tables as write_tables
 from .source import FilePath as FilePath
 from .source import as_path as as_path

@@ -17,7 +17,7 @@ from marginlab.errors import InputError, LimitError
 from marginlab.files.cells import FORMULA
 from marginlab.files.documents import write_document
 from marginlab.files.names import quoted
-from marginlab.files.output import Inputs, atomic_path
+from marginlab.files.output import Inputs, atomic_path, check_output
 from marginlab.files.source import FilePath, as_path
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json")
@@ -34,6 +34,13 @@ _NEEDS_QUOTES = re.compile(r'[,;|\t"\r\n]')
 _LIKE_THOUSANDS = re.compile(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", re.MULTILINE)
 
 
+def check_tables(path: FilePath, inputs: Inputs = ()) -> None:
+    """Refuse a path that tables cannot or must not be written to. Call it before long work."""
+    check_output(path, inputs)
+    if as_path(path).suffix.lower() not in TABLE_SUFFIXES:
+        raise InputError(f"Cannot write {path}: its name must end in {', '.join(TABLE_SUFFIXES)}.")
+
+
 def write_tables(
     path: FilePath, tables: Mapping[str, pd.DataFrame | pd.Series], *, inputs: Inputs = ()
 ) -> None:
@@ -41,17 +48,16 @@ def write_tables(
 
     The index becomes the first column, unless it is an unnamed count from 0.
     """
+    check_tables(path, inputs)
     suffix = as_path(path).suffix.lower()
-    if suffix not in TABLE_SUFFIXES:
-        raise InputError(f"Cannot write {path}: its name must end in {', '.join(TABLE_SUFFIXES)}.")
     if not tables:
         raise InputError(f"Cannot write {path}: there is no table.")
     flat = {str(name): _flat(table) for name, table in tables.items()}
     if suffix == ".json":
         content = {name: {"columns": list(t), "rows": _rows(t)} for name, t in flat.items()}
-        write_document(path, "tables", TABLES_VERSION, {"tables": content}, inputs=inputs)
+        write_document(path, "tables", TABLES_VERSION, {"tables": content})
         return
-    with atomic_path(path, inputs=inputs) as draft:
+    with atomic_path(path) as draft:
         if suffix == ".xlsx":
             _write_workbook(draft, flat)
         else:

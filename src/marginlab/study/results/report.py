@@ -8,7 +8,7 @@ import pandas as pd
 from marginlab import files
 from marginlab.catalog import escape_latex
 from marginlab.files import Inputs
-from marginlab.report import cell, figure_bytes, render_page
+from marginlab.report import cell, figure_bytes, render
 from marginlab.solving import TOLERANCE
 
 from .comparison import Axes, Runs, default_shift, for_people, headline
@@ -45,7 +45,7 @@ class Report:
         search = [n for n in ("nodes", "bound", "relaxation_gap") if table["relaxation"].count()]
         figures = dict.fromkeys(["objective", "violation", "gap", *search, self.column, *SIZES[:2]])
         suitable = table[table["status"] != "unsuitable"]
-        return render_page(
+        return render(
             "study.html",
             package=__package__,
             title=f"Solver study: {results.name}",

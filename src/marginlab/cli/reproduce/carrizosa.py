@@ -8,7 +8,7 @@ import pandas as pd
 from marginlab.files import atomic_path
 from marginlab.preferences import DecisionProblem, WeightsFit, learn_weights
 
-from .sections import Section
+from . import Section
 
 TABLE = pd.DataFrame(
     {

@@ -15,9 +15,13 @@ def name_list(text: str) -> list[str]:
     return [name.strip() for name in names if name.strip()]
 
 
+#: The settings of an option that takes names, and may be repeated.
+NAMES: dict[str, Any] = {"type": name_list, "action": "extend", "metavar": "A,B"}
+
+
 def share(text: str) -> float:
     """A fraction, typed as 0.01 or as 1%."""
-    return files.parse_number(text.rstrip("% ")) / (100 if "%" in text else 1)
+    return files.parse_number(text)
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -35,3 +39,13 @@ def assignment(text: str) -> tuple[str, str]:
     if not equals:
         raise ml.InputError(f"Expected NAME=VALUE, not {text!r}.")
     return name.strip(), value
+
+
+def numbers(text: str) -> Any:
+    """Numbers in order, or by name. Semicolons or spaces may part them, to allow decimal commas."""
+    parts = text.split(";") if ";" in text else name_list(text)
+    if "=" not in text:
+        return [files.parse_number(word) for part in parts for word in part.split()]
+    # The last "=" is the one, since a level's weight has a name such as size=Large.
+    named = (part.rsplit("=", 1) if "=" in part else assignment(part) for part in parts)
+    return {name.strip(): files.parse_number(number) for name, number in named}

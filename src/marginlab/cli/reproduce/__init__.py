@@ -2,16 +2,32 @@
 
 import argparse
 import textwrap
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from marginlab import files
 
-from .output import print_json, print_table
+from ..options.results import add_json_argument
+from ..output import print_json, print_table
 
 #: Each part has a module, which is loaded only if it is asked for.
 PARTS = {"weights": "carrizosa", "knapsack": "knapsack", "classifiers": "yan"}
+
+
+@dataclass(frozen=True)
+class Section:
+    """A table of figures, and remarks on it. A part's ``reproduce`` returns a list of them."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    #: Errata, and what the figures show.
+    notes: Sequence[str] = ()
+    #: Whether our figures agree with the paper's, errata aside. None if it prints none.
+    agrees: bool | None = None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--data", type=Path, metavar="DIR", help="a folder with pima.csv and australian.csv"
     )
     parser.add_argument("--figures", type=Path, metavar="DIR", help="draw the papers' figures here")
-    parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
+    add_json_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -29,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         files.make_folder(arguments.figures)
     sections = []
     for part in [arguments.part] if arguments.part else PARTS:
-        module = import_module(f"{__package__}.reproduce_{PARTS[part]}")
+        module = import_module(f"{__package__}.{PARTS[part]}")
         sections += (found := module.reproduce(data=arguments.data, figures=arguments.figures))
         for section in [] if arguments.json else found:
             verdict = {True: ": agrees with the paper", False: ": DIFFERS from the paper", None: ""}

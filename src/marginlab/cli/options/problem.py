@@ -1,20 +1,16 @@
-"""The command-line options that describe a decision problem and its model."""
+"""The options that describe a decision problem or a knapsack, and its model."""
 
 from __future__ import annotations
 
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import marginlab as ml
-from marginlab import files
+from marginlab import files, multiobjective, preferences
 
-from .words import assignment, given_options, name_list
-
-if TYPE_CHECKING:
-    from marginlab.preferences import ProblemFile
-
+from .words import NAMES, assignment, given_options, name_list, numbers
 
 #: Options that mean something only for a table of actions.
 TABLE_OPTIONS = (
@@ -25,22 +21,17 @@ TABLE_OPTIONS = (
 READING_OPTIONS = ("sheet", "decimal", "encoding")
 #: Options that are keys of a problem file.
 _PROBLEM_KEYS = (*TABLE_OPTIONS, *READING_OPTIONS, "upper", "scale", "minimize", "ignore", "assign")
+_FILE: dict[str, Any] = {"type": Path, "metavar": "FILE"}
 
 
 def add_problem_arguments(parser: argparse.ArgumentParser, only_grades: bool = False) -> None:
     said = parser.add_argument_group("preferences (book.xlsx#name picks a sheet)")
     if not only_grades:
-        said.add_argument(
-            "--prefer", type=Path, metavar="FILE", help="pairs, the better action first"
-        )
-        said.add_argument("--indifferent", type=Path, metavar="FILE", help="equally good pairs")
-        said.add_argument(
-            "--ranking", type=Path, metavar="FILE", help="actions and ranks, 1 the best"
-        )
+        said.add_argument("--prefer", **_FILE, help="pairs, the better action first")
+        said.add_argument("--indifferent", **_FILE, help="equally good pairs")
+        said.add_argument("--ranking", **_FILE, help="actions and ranks, 1 the best")
         said.add_argument("--rank-column", metavar="NAME", help="the table's column of ranks")
-    said.add_argument(
-        "--grades", type=Path, metavar="FILE", help="actions and grades, higher better"
-    )
+    said.add_argument("--grades", **_FILE, help="actions and grades, higher better")
     said.add_argument("--grade-column", metavar="NAME", help="the table's column of grades")
     said.add_argument(
         "--grade-levels", type=name_list, metavar="WORST,…,BEST", help="if the grades are words"
@@ -56,22 +47,15 @@ def add_problem_arguments(parser: argparse.ArgumentParser, only_grades: bool = F
         _add_survey_arguments(parser)
 
     table = parser.add_argument_group("criteria")
-    names: dict[str, Any] = {"type": name_list, "action": "extend", "metavar": "A,B"}
-    table.add_argument("--minimize", "--minimise", **names, help="where less is better")
-    table.add_argument("--free", **names, help="where the weight may have either sign")
-    table.add_argument("--nominal", **names, help="whose levels have no order")
+    add_column_arguments(table)
+    table.add_argument("--free", **NAMES, help="where the weight may have either sign")
+    table.add_argument("--nominal", **NAMES, help="whose levels have no order")
     table.add_argument("--missing", choices=["range"], help="a gap spans its column's range")
-    table.add_argument("--ignore", **names, help="columns that are no criteria")
-    table.add_argument(
-        "--ordinal", action="append", metavar="NAME=WORST,…,BEST", help="a criterion's levels"
-    )
     table.add_argument("--name-column", metavar="NAME", help="names the actions; none numbers them")
-    table.add_argument("--upper", type=Path, metavar="FILE", help="upper ends of interval scores")
+    table.add_argument("--upper", **_FILE, help="upper ends of interval scores")
     table.add_argument("--scale", help="range (default), none, or divisors: price=5000,time=60")
     table.add_argument("--value", help="linear (default), piecewise:SEGMENTS or choquet:ORDER")
-    table.add_argument("--sheet", help="the table's sheet, in a workbook")
-    table.add_argument("--decimal", choices=[".", ","], help="if the numbers leave it unclear")
-    table.add_argument("--encoding", help="for text in an unusual code page")
+    add_reading_arguments(table)
 
     model = parser.add_argument_group("model")
     model.add_argument(
@@ -82,6 +66,25 @@ def add_problem_arguments(parser: argparse.ArgumentParser, only_grades: bool = F
     model.add_argument("--loss", help="with --C: hinge (default), huber, logistic or ramp")
     model.add_argument("--solver", help="see `marginlab solvers`; chosen if left out")
     model.add_argument("--time-limit", metavar="SECONDS")
+
+
+def add_column_arguments(group: Any) -> None:
+    group.add_argument("--minimize", "--minimise", **NAMES, help="where less is better")
+    group.add_argument("--ignore", **NAMES, help="columns to leave out")
+    group.add_argument(
+        "--ordinal", action="append", metavar="NAME=WORST,…,BEST", help="a column's levels"
+    )
+
+
+def add_reading_arguments(group: Any) -> None:
+    group.add_argument("--sheet", help="the table's sheet, in a workbook")
+    group.add_argument("--decimal", choices=[".", ","], help="if the numbers leave it unclear")
+    group.add_argument("--encoding", help="for text in an unusual code page")
+
+
+def add_capacity_argument(group: Any) -> None:
+    meaning = "the table lists items, to be chosen within these limits"
+    group.add_argument("--capacity", metavar="NAME=LIMIT,…", help=meaning)
 
 
 def _add_survey_arguments(parser: argparse.ArgumentParser) -> None:
@@ -98,12 +101,27 @@ def _add_survey_arguments(parser: argparse.ArgumentParser) -> None:
     many.add_argument(
         "--differences", action="store_true", default=None, help="a row is one offer minus another"
     )
-    many.add_argument(
-        "--rankings", type=Path, metavar="FILE", help="a row for each person, or a PrefLib file"
-    )
+    many.add_argument("--rankings", **_FILE, help="a row for each person, or a PrefLib file")
 
 
-def load_problem(source: Path, arguments: argparse.Namespace) -> ProblemFile:
+def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {key: getattr(arguments, key) for key in READING_OPTIONS}
+
+
+def load_knapsack(source: Path, arguments: argparse.Namespace) -> ml.Knapsack | None:
+    """None if neither the file nor the options give a capacity."""
+    reading = reading_options(arguments)
+    if arguments.capacity is None and not multiobjective.is_knapsack(source, **reading):
+        return None
+    capacity = numbers(arguments.capacity) if arguments.capacity else None
+    if isinstance(capacity, list):
+        if len(capacity) != 1:
+            raise ml.InputError("Name each capacity's column, as in --capacity cost=100,hours=40.")
+        capacity = capacity[0]
+    return ml.read_knapsack(source, capacity, ignore=arguments.ignore, **reading)
+
+
+def load_problem(source: Path, arguments: argparse.Namespace) -> preferences.ProblemFile:
     """The problem that ``source`` and the options describe. Options override a TOML file."""
     given = given_options(arguments)
     spec = {key: given[key] for key in _PROBLEM_KEYS if key in given}
@@ -114,10 +132,7 @@ def load_problem(source: Path, arguments: argparse.Namespace) -> ProblemFile:
             name: name_list(levels) for name, levels in map(assignment, given["ordinal"])
         }
     if "=" in given.get("scale", ""):
-        spec["scale"] = {
-            name: files.parse_number(unit)
-            for name, unit in map(assignment, name_list(given["scale"]))
-        }
+        spec["scale"] = numbers(given["scale"])
 
     loaded = ml.read_problem(source, **spec)
     settings = model_settings(arguments)

@@ -17,8 +17,8 @@ from marginlab.errors import InputError
 from marginlab.files import atomic_path
 from marginlab.measures import Measure
 
-from .output import progress_bar
-from .sections import Section
+from ..output import progress_bar
+from . import Section
 
 PAPERS_C = 1e5
 

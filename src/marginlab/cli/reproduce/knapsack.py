@@ -8,7 +8,7 @@ import numpy as np
 from marginlab.elicitation import Action, Elicitation, SimulatedDecisionMaker
 from marginlab.multiobjective import Knapsack
 
-from .sections import Section
+from . import Section
 
 PROFITS = np.array(
     [

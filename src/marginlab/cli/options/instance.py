@@ -8,12 +8,13 @@ from contextlib import suppress
 from importlib.util import module_from_spec, spec_from_file_location
 from inspect import isfunction
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import marginlab as ml
 from marginlab import catalog, files, study
 
-from .problem_arguments import READING_OPTIONS, TABLE_OPTIONS, add_problem_arguments, load_problem
+from .problem import READING_OPTIONS, TABLE_OPTIONS, add_problem_arguments, load_problem
 from .words import assignment, given_options, refuse_options
 
 SOURCES = (
@@ -66,29 +67,35 @@ def load_builders(entries: Sequence[str]) -> dict[str, Any]:
     for number, entry in enumerate(entries):
         name, _, place = entry.partition("=") if "=" in entry else ("", "", entry)
         file, _, function = (place, "", "") if place.endswith(".py") else place.rpartition(":")
-        path = Path(file).resolve()
-        spec = spec_from_file_location(f"marginlab_builder_{number}", path)
-        if spec is None or (name and not function):
+        if not file.endswith(".py") or (name and not function):
             raise ml.InputError(
                 f"Write --builder as FILE.py or NAME=FILE.py:FUNCTION, not {entry!r}."
             )
-        module = sys.modules[spec.name] = module_from_spec(spec)
-        sys.path.append(str(path.parent))  # for the modules beside it
-        try:
-            # Cached bytecode can miss an edit that is made within a second.
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        except Exception as error:
-            raise ml.InputError(f"Cannot load {file}: {type(error).__name__}: {error}") from None
+        module = import_file(file, f"marginlab_builder_{number}")
         if not function:
             # What the file only imports is not offered: a study file could call it.
             builders |= {
-                k: v for k, v in vars(module).items() if _is_own(v, spec.name) and k[0] != "_"
+                k: v for k, v in vars(module).items() if _is_own(v, module.__name__) and k[0] != "_"
             }
-        elif callable(found := getattr(module, function, None)) or _is_own(found, spec.name):
+        elif callable(found := getattr(module, function, None)) or _is_own(found, module.__name__):
             builders[name or function] = found
         else:
             raise ml.InputError(f"{file} has no function {function!r}.")
     return builders
+
+
+def import_file(file: str, name: str) -> ModuleType:
+    """Run a user's Python file as the module ``name``."""
+    path = Path(file).resolve()
+    spec: Any = spec_from_file_location(name, path)
+    module = sys.modules[name] = module_from_spec(spec)
+    sys.path.append(str(path.parent))  # for the modules beside it
+    try:
+        # Cached bytecode can miss an edit that is made within a second.
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except Exception as error:
+        raise ml.InputError(f"Cannot load {file}: {type(error).__name__}: {error}") from None
+    return module
 
 
 def _is_own(value: Any, module: str) -> bool:
