@@ -14,7 +14,7 @@ from marginlab.analysis.compatible import acceptability, hit_and_run, polytope, 
 from marginlab.elicitation import SimulatedDecisionMaker
 from marginlab.multiobjective import feasible_set, relaxation
 from marginlab.preferences.conflicts import feasibility
-from marginlab.study.worker import hard_limit
+from marginlab.study.running.worker import hard_limit
 
 
 class Clock:

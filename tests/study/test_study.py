@@ -204,3 +204,16 @@ def test_the_ready_study_has_every_formulation():
     names = {task.labels["formulation"].split("(")[0] for task in ready_study().tasks}
     assert names == formulations().keys()
     assert math.isfinite(solve(build_instance("knapsack", "best_action")).objective)
+
+
+def test_no_run_pays_for_a_second_process(tmp_path):
+    def seemingly_slow(differences):
+        from marginlab.solving.adapters import isolated, piqp
+
+        isolated.iteration_seconds = lambda _: 1e9
+        piqp.factorisation_seconds = lambda _: (1e9, 1e9)
+        isolated.in_process = piqp.in_process = None
+        return models.hard_margin(differences)
+
+    results = Study(SMALL, seemingly_slow, ["clarabel", "piqp"]).run(tmp_path, workers=1)
+    assert results.table.solved.all()

@@ -9,6 +9,7 @@ from marginlab_models import paused_collector as paused_collector
 
 from .adapters.base import Claim as Claim
 from .adapters.base import Settings as Settings
+from .adapters.isolated import killable as killable
 from .adapters.smo import SMO as SMO
 from .adapters.smo import libsvm as libsvm
 from .adapters.smo import smo_settings as smo_settings

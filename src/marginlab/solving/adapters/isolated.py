@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import replace
 from importlib import import_module
@@ -24,6 +25,9 @@ _FACTORISING = ("clarabel", "ipopt")
 _FIRST_ITERATION = 10
 #: The overrun that is tolerated: in seconds, or as a share of the limit.
 _OVERRUN, _OVERRUN_SHARE = 0.5, 0.05
+
+#: Set in a process that is itself ended if it overruns, as a study's is. It needs no second one.
+killable = threading.Event()
 
 _CHILD = """
 import pathlib, pickle, runpy, sys
@@ -54,7 +58,7 @@ def in_process(script: str, arguments: tuple[Any, ...], settings: Settings) -> A
 
 
 def could_overrun(solver: str, program: Program, seconds: float) -> bool:
-    if solver not in _FACTORISING or program.symbolic:
+    if solver not in _FACTORISING or program.symbolic or killable.is_set():
         return False
     return _FIRST_ITERATION * iteration_seconds(program) > max(_OVERRUN, _OVERRUN_SHARE * seconds)
 

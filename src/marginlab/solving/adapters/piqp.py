@@ -10,7 +10,7 @@ from ..program import Entries, Mask, Program
 from ..solution import Status
 from . import piqp_call
 from .base import Claim, Settings, set_attributes
-from .isolated import in_process
+from .isolated import in_process, killable
 
 _STATUS = {
     "PIQP_SOLVED": Status.OPTIMAL,
@@ -48,7 +48,7 @@ def solve(program: Program, settings: Settings) -> Claim:
 
     # PIQP has no time limit and never yields to Python, so only ending its process can stop it.
     expected = 30 * min(dense_seconds, sparse_seconds)
-    if expected < min(settings.seconds / 4, _LONGEST_BLOCK):
+    if killable.is_set() or expected < min(settings.seconds / 4, _LONGEST_BLOCK):
         answer = piqp_call.call(*arguments)
     elif isinstance(answer := in_process(piqp_call.__file__, arguments, settings), Claim):
         return answer

@@ -13,6 +13,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any
 
+from marginlab import solving
+
 from ..fingerprint import Pickled
 from ..results.store import Row
 from .run import Task, run_task
@@ -38,6 +40,7 @@ def main() -> None:
     os.dup2(2, 1)
     tasks: queue.SimpleQueue[Task] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
+    solving.killable.set()  # starting another process would count in the solver's time
     gc.freeze()  # the imported modules, which each collection would otherwise walk
 
     def send(found: Row) -> None:
