@@ -15,7 +15,7 @@ import pyomo.environ as pyo
 
 import marginlab as ml
 from harness import DATA, isolated, report, timed
-from marginlab.multiobjective.fronts.linear_subproblem import BRANCH_ONLY
+from marginlab.multiobjective.feasible_set import BRANCH_ONLY
 
 #: By instance, the most solves a point.
 SOLVES = {"2D_100": 1.1, "3D_30": 3, "4D_20": 7}

@@ -32,7 +32,7 @@ def test_the_stored_sample_opens_and_goes_on_to_the_best_action():
     saved = json.loads(STORED.read_text())["steps"][-1]
     assert dialogue.weights.to_dict() == pytest.approx(saved["weights"])
     assert dialogue.history[-1].max_regret == saved["max_regret"]
-    assert play(dialogue, [10, 1.5, 0.6], outcomes(dialogue.space.data)) < 1e-12
+    assert play(dialogue, [10, 1.5, 0.6], outcomes(dialogue.space.knapsack)) < 1e-12
 
 
 def test_version_2_keeps_the_loss_and_asks_again_for_code(tmp_path):

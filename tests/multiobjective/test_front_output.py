@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import marginlab as ml
-from marginlab.multiobjective.fronts import linear_subproblem
+from marginlab.multiobjective import feasible_set
 
 PROJECTS = Path(__file__).parents[2] / "examples" / "projects.csv"
 FLATS = pd.DataFrame(
@@ -102,14 +102,14 @@ def test_a_model_in_a_python_file(marginlab, tmp_path):
 
 @pytest.mark.parametrize("solves", [0, 8])
 def test_ctrl_c_still_writes_the_points_and_the_page(marginlab, tmp_path, monkeypatch, solves):
-    solve, calls = linear_subproblem.solve_program, iter(range(solves))
+    solve, calls = feasible_set.solve_program, iter(range(solves))
 
     def interrupted(*arguments, **keywords):
         if next(calls, None) is None:
             raise KeyboardInterrupt
         return solve(*arguments, **keywords)
 
-    monkeypatch.setattr(linear_subproblem, "solve_program", interrupted)
+    monkeypatch.setattr(feasible_set, "solve_program", interrupted)
     written, page = tmp_path / "front.json", tmp_path / "front.html"
     code, out, _ = marginlab(
         "front", PROJECTS, "--solver", "highs", "-o", written, "--report", page

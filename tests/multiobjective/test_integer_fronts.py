@@ -12,7 +12,8 @@ from scipy.optimize import linprog
 
 import marginlab as ml
 from front_oracles import COEFFICIENTS, generated, nondominated
-from marginlab.multiobjective.fronts import dynamic_program, linear_subproblem, spreading
+from marginlab.multiobjective import feasible_set
+from marginlab.multiobjective.fronts import dynamic_program, spreading
 from marginlab.multiobjective.fronts.weight_space import is_supported
 
 SHAPES = ("knapsack", "assignment", "integers")
@@ -186,14 +187,14 @@ def test_a_coarse_front_covers_the_whole_one_within_its_resolution():
 def test_ctrl_c_leaves_true_points_that_are_well_spread(items, objectives, caplog, monkeypatch):
     knapsack = random_knapsack(0, items, objectives)
     whole = ml.pareto_front(knapsack).points.to_numpy()
-    solve, calls = linear_subproblem.solve_program, iter(range(20))
+    solve, calls = feasible_set.solve_program, iter(range(20))
 
     def interrupted(*arguments, **keywords):
         if next(calls, None) is None:
             raise KeyboardInterrupt
         return solve(*arguments, **keywords)
 
-    monkeypatch.setattr(linear_subproblem, "solve_program", interrupted)
+    monkeypatch.setattr(feasible_set, "solve_program", interrupted)
     with caplog.at_level(logging.INFO, "marginlab"):
         front = ml.pareto_front(knapsack, solver="highs")
     assert not front.complete and "interrupted" in str(front) and "zones left" in caplog.text
@@ -244,13 +245,13 @@ def test_a_time_limit_is_no_error():
 
 
 def test_a_false_claim_of_infeasibility_is_noticed_and_mended(monkeypatch):
-    knapsack, solve, calls = random_knapsack(3, 25, 2), linear_subproblem.solve_program, counter()
+    knapsack, solve, calls = random_knapsack(3, 25, 2), feasible_set.solve_program, counter()
 
     def careless(*arguments, **keywords):
         solution = solve(*arguments, **keywords)
         return replace(solution, status=ml.Status.INFEASIBLE) if next(calls) == 4 else solution
 
-    monkeypatch.setattr(linear_subproblem, "solve_program", careless)
+    monkeypatch.setattr(feasible_set, "solve_program", careless)
     front = ml.pareto_front(knapsack, solver="highs")
     assert next(calls) > 5 and front.points.equals(ml.pareto_front(knapsack).points)
 

@@ -11,7 +11,6 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.files import FilePath, match_names, name_key, reading
-from marginlab.multiobjective import SolverSettings
 from marginlab.preferences import (
     Choquet,
     InconsistentPreferences,
@@ -115,10 +114,9 @@ class Elicitation:
         self.history: list[Step] = []
         self._asked: Question | None = None
         with limited_to(time_limit):
-            settings = SolverSettings(solver, time_limit, options or {})
             described = {"objectives": objectives, "minimize": minimize, "upper": upper}
             described |= {"scale": scale, "ordinal": ordinal, "value": value}
-            self.space = space = action_space(source, ranges, settings, described)
+            self.space = space = action_space(source, ranges, solver, options, described)
             if space.kind == "table":
                 weights_solver = weights_solver or solver
             self.margin = MarginModel(norm, C, p, weights_solver, formulation, loss, parameters)

@@ -53,11 +53,12 @@ def content(
         "actions": [action.to_dict() for action in dict.fromkeys(named)],
         "steps": [step.to_dict(step.has_figures) for step in history],
     }
-    if isinstance(space, DecisionSpace) and (data := space.data):
+    if isinstance(space, DecisionSpace) and (data := space.knapsack):
+        upper = space.feasible.upper
         document["knapsack"] = {
             "items": list(map(str, data.profits.columns)),
             "profits": data.profits.to_numpy(),
-            "upper": None if space.upper is None else space.upper.values,
+            "upper": None if upper is None else upper.values,
             "weights": data.weights.to_numpy(),
             "capacity": data.capacity.to_numpy(),
             **_saved_value(space.problem.value),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.files import match_keys
-from marginlab.preferences import as_seed
+from marginlab.preferences import as_seed, limited_to
 from marginlab_models import as_matrix
 
 from .actions.space import Action, Question
@@ -56,7 +56,9 @@ class SimulatedDecisionMaker:
 
     def regret(self, action: Action) -> float:
         """What the action truly loses to the best one."""
-        return max(self.value(self.dialogue.space.optimum(self._z)[0]) - self.value(action), 0.0)
+        with limited_to(self.dialogue.time_limit):
+            best = self.dialogue.space.optimum(self._z)[0]
+        return max(self.value(best) - self.value(action), 0.0)
 
     def play(self) -> Elicitation:
         """Answer every question."""

@@ -1,14 +1,11 @@
 from .feasible_set import FeasibleSet as FeasibleSet
-from .feasible_set import SolverSettings as SolverSettings
 from .feasible_set import apply_decision as apply_decision
 from .fronts.pareto_front import INTERRUPTED as INTERRUPTED
+from .fronts.pareto_front import front_of as front_of
 from .fronts.pareto_front import pareto_front as pareto_front
 from .fronts.result import EfficientAction as EfficientAction
 from .fronts.result import ParetoFront as ParetoFront
 from .knapsack import Knapsack as Knapsack
-from .knapsack import knapsack_set as knapsack_set
-from .knapsack import upper_profits as upper_profits
 from .knapsack_file import is_knapsack as is_knapsack
 from .knapsack_file import read_knapsack as read_knapsack
-from .objectives import check_objective_count as check_objective_count
-from .objectives import copy_with_objectives as copy_with_objectives
+from .relaxation import Relaxation as Relaxation

@@ -1,7 +1,11 @@
-"""A Pyomo model with several objectives, solved by weighted-sum scalarisation."""
+"""A knapsack or a Pyomo model with several objectives, solved by weighted-sum scalarisation.
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+Every solve is one of ``best_action``, with weights and perhaps floors. It maximises *gains*: the
+objectives, at the midpoints of any intervals, turned so that higher is better.
+"""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +15,10 @@ import pyomo.environ as pyo
 from marginlab.errors import InputError
 from marginlab.preferences import current_deadline
 from marginlab.solving import (
-    Compiled,
+    Entries,
     NotOptimal,
     ProblemClass,
+    Program,
     Settings,
     Solution,
     SolverChoice,
@@ -21,148 +26,238 @@ from marginlab.solving import (
     Vector,
     check,
     compile_model,
+    find_solver,
     natural_units,
     seconds_until,
     solve,
     solve_program,
-    where,
 )
 from marginlab_models import best_action
 
-from .objectives import Objective
-from .relaxation import Relaxation
+from .knapsack import Knapsack, knapsack_objectives, upper_profits
+from .objectives import check_objective_count, copy_with_objectives
 
-
-@dataclass(frozen=True)
-class SolverSettings:
-    solver: SolverChoice = None
-    #: Seconds for a solve, unless the call that it is part of has less left.
-    time_limit: float | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
+#: The classes in which a solver's optimum may be a local one.
+LOCAL = (ProblemClass.NLP, ProblemClass.MINLP)
+#: A knapsack's relaxation all but solves it, so most of HiGHS's heuristics only cost time.
+_FEW_HEURISTICS = {
+    "mip_heuristic_effort": 0.0,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_root_reduced_cost": False,
+    "mip_detect_symmetry": False,
+    "mip_pscost_minreliable": 0,
+    "mip_pool_soft_limit": 1,
+}
+#: With so few integers left free, branching ends before HiGHS's cuts and heuristics pay off.
+_FEW_INTEGERS = 500
+BRANCH_ONLY = _FEW_HEURISTICS | {
+    "mip_heuristic_run_rens": False,
+    "mip_allow_restart": False,
+    "mip_allow_cut_separation_at_nodes": False,
+    "threads": 1,
+}
 
 
 class FeasibleSet:
-    """It changes ``model``, so give it a copy. A point x holds the values of ``variables``."""
+    """It works on a copy of a model. A point x holds the values of ``compiled.variables``."""
 
     def __init__(
-        self, model: Any, objectives: Sequence[Objective], settings: SolverSettings
+        self,
+        source: Any,
+        objectives: Any,
+        minimize: Any,
+        upper: Any,
+        solver: SolverChoice,
+        options: Mapping[str, Any] | None,
     ) -> None:
-        self.model, self.objectives, self.settings = model, objectives, settings
-        self.sign = np.array([-1.0 if objective.minimize else 1.0 for objective in objectives])
-        self.gains = [objective.gain for objective in objectives]
-        self.solves = 0
-
-        # With floors of 0, both ends of every objective are rows, which the compiler reads for us.
-        ends = [o.low for o in objectives] + [o.high for o in objectives]
-        zeros = [0.0] * len(ends)
-        compiled = compile_model(best_action(model, ends, zeros, at_least=zeros))
-        row = {id(constraint): i for i, constraint in enumerate(compiled.constraints)}
-        self._rows = np.array([row[id(floor)] for floor in model.best_action.floor.values()])
-        self._compiled, program = compiled, compiled.program
-        self._constants = -program.row_lower[self._rows]
-        self.variables = compiled.variables
-        is_floor = np.isin(np.arange(program.rows), self._rows)
-        self._constraints = replace(
-            program.without_objective(),
-            row_lower=np.where(is_floor, -np.inf, program.row_lower),
-            linear=where(program.matrix, ~is_floor[program.matrix.row]),
+        self.solver, self.options, self.solves = solver, options or {}, 0
+        self.knapsack = source if isinstance(source, Knapsack) else None
+        if self.knapsack:
+            self.upper = None if upper is None else upper_profits(source, upper)
+            self.model, found = knapsack_objectives(source, objectives, minimize, self.upper)
+        elif isinstance(source, pyo.Block):
+            self.model, found = copy_with_objectives(source, objectives, minimize, upper)
+        else:
+            raise InputError(
+                f"Expected a Knapsack, a DataFrame, a DecisionProblem or a Pyomo model, not "
+                f"{type(source).__name__}. ml.read_knapsack and ml.read_table read files."
+            )
+        check_objective_count(len(found))
+        self.names, self.gains = [o.name for o in found], [o.gain for o in found]
+        self.minimize = [o.name for o in found if o.minimize]
+        self.sign = np.array([-1.0 if o.minimize else 1.0 for o in found])
+        self.has_intervals = any(o.high is not o.low for o in found)
+        self._compile(
+            [o.low for o in found] + [o.high for o in found] if self.has_intervals else []
         )
+        self._list_variables()
 
-        #: Where everything is linear, the model is compiled once and only its objective changes.
-        self.relaxation: Relaxation | None = None
-        self.curved = bool(len(np.setdiff1d(program.curved_rows, [program.rows])))
-        if not self.curved and not program.ordered_sets and program.columns:
-            terms = program.matrix.csr(program.rows, program.columns)[self._rows].toarray()
-            self._coefficients = self.sign[:, None] * sum(np.split(terms, 2)) / 2
-            self._offsets = self.sign * sum(np.split(self._constants, 2)) / 2
-            self.relaxation = Relaxation(self._constraints, self._coefficients, self._offsets)
+    def _compile(self, ends: list[Any]) -> None:
+        # With floors of 0, the gains and the intervals' ends are rows, which the compiler reads.
+        zeros = [0.0] * len(scores := self.gains + ends)
+        self.compiled = compile_model(best_action(self.model, scores, zeros, at_least=zeros))
+        self.program = program = self.compiled.program
+        row = {id(constraint): i for i, constraint in enumerate(self.compiled.constraints)}
+        self._floors = np.array([row[id(floor)] for floor in self.model.best_action.floor.values()])
+        #: The gains are these rows of ``program``, plus these constants.
+        self.rows = self._floors[: len(self.gains)]
+        self.constants = -program.row_lower[self.rows]
+        #: If so, the gains are ``terms @ x + constants``, subject to ``constraints``.
+        self.is_linear = not len(program.curved_rows) and not program.ordered_sets
+        if self.is_linear:
+            self.terms = program.A[self.rows].toarray()
+            unscored = program.without_objective()
+            self.constraints = unscored.without(self._floors.tolist(), self.rows[:0])[0]
+
+    def _list_variables(self) -> None:
+        """A decision has a value for each item, or for each variable that is used or fixed."""
+        variables = list(self.model.component_data_objects(pyo.Var))
+        columns = self.compiled.columns_of(variables)
+        fixed = np.array([variable.fixed for variable in variables], bool)
+        listed = np.flatnonzero((columns >= 0) | fixed | bool(self.knapsack))
+        self.variables, self._columns = [variables[j] for j in listed], columns[listed]
+        #: The values of the fixed variables, and 0 for the others.
+        self.fixed_values = np.array([v.value if v.fixed else 0 for v in self.variables], float)
+        names = pd.Index([variable.name for variable in self.variables])
+        self.labels = self.knapsack.profits.columns if self.knapsack else names
+
+    def decisions(self, X: Vector) -> Vector:
+        """For each row of X, a value for each of ``labels``."""
+        values = np.tile(self.fixed_values, (len(X), 1))
+        values[:, self._columns >= 0] = X[:, self._columns[self._columns >= 0]]
+        return values.astype(int) if self.knapsack else values
+
+    def point_of(self, decision: Vector) -> Vector:
+        x = np.zeros(self.program.columns)
+        x[self._columns[self._columns >= 0]] = decision[self._columns >= 0]
+        return x
+
+    def gain(self, x: Vector) -> Vector:
+        return self.program.evaluate(x)[self.rows] + self.constants
 
     def ends(self, x: Vector) -> tuple[Vector, Vector]:
         """The lower and the upper end of each objective."""
-        low, high = np.split(self._compiled.program.evaluate(x)[self._rows] + self._constants, 2)
+        if not self.has_intervals:
+            scores = self.sign * self.gain(x) + 0.0
+            return scores, scores.copy()
+        rows = self._floors[len(self.rows) :]
+        low, high = np.split(self.program.evaluate(x)[rows] - self.program.row_lower[rows], 2)
         return low, high
-
-    def gain(self, x: Vector) -> Vector:
-        return self.sign * sum(self.ends(x)) / 2
-
-    def maximise(self, w: Vector, reached: float = -np.inf) -> tuple[Vector | None, float]:
-        """The x with the largest w·gain, and an upper bound on that; infinite for a local optimum.
-
-        ``reached`` is the value of a known action. x is None if the relaxation shows that nothing
-        beats it.
-        """
-        if self.relaxation is None:
-            return self._solve(w)
-        program = self._constraints
-        if program.integer.any() and reached > -np.inf:
-            if (upper_bound := self.relaxed(w)) <= reached + 1e-11:
-                return None, upper_bound
-            program = self.relaxation.narrowed(w, reached)
-        # Solvers' tolerances are absolute, so large coefficients make them count for less.
-        weighted = w @ self._coefficients
-        factor = 1e3 / (np.abs(weighted).max() or 1.0)
-        self.solves += 1
-        solution = solve_program(
-            program.with_objective(-factor * weighted),
-            current_deadline(self.settings.time_limit),
-            self.settings.solver,
-            Settings(0.0, self.settings.options),
-        )
-        x, slack = _optimum(solution)
-        return x, float(weighted @ x + w @ self._offsets + slack / factor)
-
-    def relaxed(self, w: Vector) -> float:
-        if self.relaxation is None or not self._constraints.integer.any():
-            return np.inf
-        return self.relaxation.solve(w, current_deadline(self.settings.time_limit))
-
-    def improve(self, x: Vector, w: Vector) -> Vector:
-        """The best point under w > 0 among those that are no worse than x on any objective."""
-        gain = self.gain(x)
-        return self._solve(w, gain - 1e-14 * np.abs(gain))[0]
-
-    def _solve(self, w: Vector, at_least: Any = None) -> tuple[Vector, float]:
-        # Where an objective has no weight, its variables may drop out, and keep these values.
-        program = self._constraints
-        self._compiled.load(np.clip(0.0, program.lower, program.upper))
-        best_action(self.model, self.gains, w.tolist(), at_least=at_least)
-        settings = self.settings
-        self.solves += 1
-        seconds = seconds_until(current_deadline(settings.time_limit))
-        solution = solve(self.model, settings.solver, time_limit=seconds, options=settings.options)
-        slack = _optimum(solution)[1]
-        x = np.array([variable.value for variable in self.variables], dtype=float)
-        return x, float(w @ self.gain(x) + slack)
 
     def require_feasible(self, x: Vector, what: str) -> Vector:
         """x, with whole numbers rounded; or an error that names what it violates."""
-        program = self._constraints
+        is_floor = np.isin(np.arange(self.program.rows), self._floors)
+        program = replace(
+            self.program.without_objective(),
+            row_lower=np.where(is_floor, -np.inf, self.program.row_lower),
+            linear=self.program.matrix.where(~is_floor[self.program.matrix.row]),
+        )
         point = check(program, natural_units(program), x)
         if point.feasible:
             return point.x
         moved = np.nan_to_num(np.abs(point.x - x), nan=np.inf)
         if moved.max(initial=0.0) > 1e-6:
-            j = int(moved.argmax())
-            raise InputError(
-                f"{what} is not feasible: {self.variables[j].name} cannot be {x[j]:g}."
-            )
-        values = program.evaluate(point.x)[:-1]
-        excess = np.maximum(program.row_lower - values, values - program.row_upper)
+            name = self.compiled.variables[j := int(moved.argmax())].name
+            raise InputError(f"{what} is not feasible: {name} cannot be {x[j]:g}.")
+        excess = program.excess(program.evaluate(point.x)[:-1])
         if excess.max(initial=0.0) <= 0:
             raise InputError(f"{what} is not feasible in the model.")
-        name = self._compiled.constraints[int(excess.argmax())].name
+        name = self.compiled.constraints[int(excess.argmax())].name
         raise InputError(f"{what} is not feasible: it breaks {name} by {excess.max():g}.")
 
-    def declared(self) -> tuple[list[Any], Any]:
-        return declared_variables(self._compiled)
+    def maximise(
+        self, w: Vector, floors: Vector | None = None, within: Program | None = None
+    ) -> tuple[Vector, float]:
+        """The optimal x under w, and by how much another could be better: ∞ for a local optimum.
+
+        ``within`` may stand in for the ``constraints`` of a linear model.
+        """
+        floors = np.full(len(w), -np.inf) if floors is None else floors
+        if self.is_linear:
+            program = with_floors(within or self.constraints, self.terms, floors - self.constants)
+            ours = {"highs": highs_options(program) or _FEW_HEURISTICS} if self.knapsack else {}
+            solution, x, gap = self.solve_linear(program, w @ self.terms, ours)
+        else:
+            solution, x, gap = self.solve_model(w, floors, self.solver)
+        self.require_solvable(solution, w, floors)
+        if solution.status is not Status.OPTIMAL:
+            raise NotOptimal(
+                f"The search for the best action ended short of optimal, so it proves nothing: "
+                f"{solution.message} No answer is lost; try a longer time limit or another solver.",
+                solution,
+            )
+        return x, np.inf if solution.bound is None and solution.problem_class in LOCAL else gap
+
+    def solve_model(
+        self, w: Vector, floors: Vector, solver: SolverChoice
+    ) -> tuple[Solution, Vector, float]:
+        """Solve through Pyomo. If there is a point, x is that, and the gap is in w·gain."""
+        best_action(self.model, self.gains, w.tolist(), at_least=np.nan_to_num(floors))
+        for k in np.flatnonzero(np.isinf(floors)).tolist():
+            self.model.best_action.floor[k].deactivate()
+        # Where an objective has no weight, its variables may drop out, and keep these values.
+        self.compiled.load(np.clip(0.0, self.program.lower, self.program.upper))
+        self.solves += 1
+        seconds = seconds_until(current_deadline())
+        solution = solve(self.model, solver, time_limit=seconds, options=self.options)
+        x = np.array([variable.value for variable in self.compiled.variables], dtype=float)
+        return solution, x, _gap(solution)
+
+    def solve_linear(
+        self, program: Program, cost: Vector, ours: dict[str, dict[str, Any]], explain: bool = True
+    ) -> tuple[Solution, Vector, float]:
+        """As ``solve_model``, for cost·x on linear constraints, which need no compiling again.
+
+        ``ours`` holds options by solver. If there are any, HiGHS is the default.
+        """
+        solver, options = self.solver, dict(self.options)
+        if ours:
+            options = ours.get(find_solver(solver := solver or "highs").name, {}) | options
+        # Solvers' tolerances are absolute, so large coefficients make them count for less.
+        factor = 1e3 / (np.abs(cost).max(initial=0.0) or 1.0)
+        self.solves += 1
+        settings = Settings(0.0, options, warm_start=bool(ours))
+        program = program.with_objective(-factor * cost)
+        solution = solve_program(program, current_deadline(), solver, settings, explain=explain)
+        x = solution.point.x[: len(cost)] if solution.point else np.zeros(0)
+        return solution, x, _gap(solution) / factor
+
+    def require_solvable(self, solution: Solution, w: Vector, floors: Vector) -> None:
+        """Name the cause, if a solve shows that the model itself is infeasible or unbounded."""
+        if solution.status is Status.INFEASIBLE and not np.isfinite(floors).any():
+            kind = "knapsack" if self.knapsack else "model"
+            cause = f"The {kind} is infeasible: no action meets all of its constraints."
+            raise NotOptimal(cause, solution)
+        if solution.status is Status.UNBOUNDED:
+            name = self.names[int(w.argmax())]
+            raise NotOptimal(
+                f"The model is unbounded: {name!r} can "
+                f"{'fall' if name in self.minimize else 'rise'} without end. Bound it, or check "
+                "whether it should be minimised or maximised.",
+                solution,
+            )
 
 
-def declared_variables(compiled: Compiled) -> tuple[list[Any], Any]:
-    """The variables that matter, in the model's order, and their columns; −1 if fixed."""
-    variables = list(compiled.model.component_data_objects(pyo.Var))
-    columns = compiled.columns_of(variables)
-    used = (columns >= 0) | np.array([variable.fixed for variable in variables], dtype=bool)
-    return [v for v, keep in zip(variables, used, strict=True) if keep], columns[used]
+def with_floors(program: Program, terms: Vector, floors: Vector) -> Program:
+    """With the rows ``terms @ x >= floors``, for the floors that are finite."""
+    if not (used := np.isfinite(floors)).any():
+        return program
+    row, column = np.nonzero(terms := terms[used])
+    entries = Entries(program.rows + row, column, terms[row, column])
+    return program.with_rows(floors[used], np.full(len(terms), np.inf), entries)
+
+
+def highs_options(program: Program) -> dict[str, Any]:
+    free = np.count_nonzero(program.integer & (program.lower < program.upper))
+    return BRANCH_ONLY if free <= _FEW_INTEGERS else {}
+
+
+def _gap(solution: Solution) -> float:
+    """By how much another point could be better. Without a bound we have the solver's word."""
+    if solution.bound is None or solution.objective is None:
+        return 0.0
+    return abs(solution.objective - solution.bound)
 
 
 def apply_decision(action: Hashable, decision: pd.Series | None, model: Any) -> None:
@@ -172,21 +267,3 @@ def apply_decision(action: Hashable, decision: pd.Series | None, model: Any) -> 
         raise InputError(f"{action} is not an action of this model.")
     for name, value in decision.items():
         variables[name].set_value(value, skip_validation=True)
-
-
-def _optimum(solution: Solution) -> tuple[Vector, float]:
-    """A solution's point, and by how much another could still be better."""
-    if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED):
-        solution.require_optimal("the model")
-    if solution.status is not Status.OPTIMAL:
-        raise NotOptimal(
-            f"The search for the best action ended short of optimal, so it proves nothing: "
-            f"{solution.message} No answer is lost; try a longer time limit or another solver.",
-            solution,
-        )
-    assert solution.point is not None and solution.objective is not None
-    if solution.bound is not None:
-        return solution.point.x, abs(solution.objective - solution.bound)
-    # Without a bound we have the solver's word, which is for a global optimum in these classes.
-    local = solution.problem_class in (ProblemClass.NLP, ProblemClass.MINLP)
-    return solution.point.x, np.inf if local else 0.0

@@ -1,6 +1,5 @@
-"""The multi-objective 0-1 knapsack (Carrizosa 2006, model 3.2), as data and as a feasible set."""
+"""The multi-objective 0-1 knapsack (Carrizosa 2006, model 3.2), as data and as a Pyomo model."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,25 +8,12 @@ import pandas as pd
 from marginlab.errors import InputError, LimitError
 from marginlab.files import match_names
 from marginlab.preferences import as_names
-from marginlab.solving import find_solver
 from marginlab_models import Matrix, knapsack, knapsack_data, same_columns
 
-from .feasible_set import FeasibleSet, SolverSettings
 from .objectives import Objective, check_objective_count
 
 MAX_ITEMS = 100_000
 MAX_CAPACITY_ROWS = 1_000
-
-#: A knapsack's relaxation all but solves it, so most of HiGHS's heuristics only cost time.
-HIGHS_OPTIONS = {
-    "mip_heuristic_effort": 0.0,
-    "mip_heuristic_run_feasibility_jump": False,
-    "mip_heuristic_run_rins": False,
-    "mip_heuristic_run_root_reduced_cost": False,
-    "mip_detect_symmetry": False,
-    "mip_pscost_minreliable": 0,
-    "mip_pool_soft_limit": 1,
-}
 
 
 class Knapsack:
@@ -71,27 +57,18 @@ def check_knapsack_size(items: int, objectives: int, rows: int) -> None:
 
 
 def knapsack_objectives(
-    data: Knapsack, minimize: Any, upper: Matrix | None
+    data: Knapsack, chosen: list[Any] | None, minimize: Any, upper: Matrix | None
 ) -> tuple[Any, list[Objective]]:
-    """A new Pyomo model of the knapsack, and its objectives."""
+    """A new Pyomo model of the knapsack, and its objectives: all, or the ``chosen`` ones."""
     names = data.profits.index.tolist()
     model = data.model(np.ones(len(names)))
-    low = high = list(model.profit.values())
-    if upper is not None:
-        high = upper.times(model.x)
+    low = list(model.profit.values())
+    high = low if upper is None else upper.times(model.x)
     minimized = match_names(as_names(minimize), names, "objective")
     return model, [
-        Objective(name, least, most, name in minimized)
-        for name, least, most in zip(names, low, high, strict=True)
+        Objective(names[k], low[k], high[k], names[k] in minimized)
+        for k in map(names.index, chosen or names)
     ]
-
-
-def knapsack_set(
-    data: Knapsack, minimize: Any, upper: Matrix | None, settings: SolverSettings
-) -> FeasibleSet:
-    if settings.solver is None or find_solver(settings.solver).name == "highs":
-        settings = replace(settings, solver="highs", options={**HIGHS_OPTIONS, **settings.options})
-    return FeasibleSet(*knapsack_objectives(data, minimize, upper), settings)
 
 
 def upper_profits(data: Knapsack, upper: Any) -> Matrix:

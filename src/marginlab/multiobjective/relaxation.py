@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from marginlab.preferences import current_deadline
 from marginlab.solving import Program, Vector, solve_program
 
 #: Older duals belong to weights that the answers have ruled out since.
@@ -17,30 +18,34 @@ _DUALS_KEPT = 6
 
 
 class Relaxation:
-    def __init__(self, program: Program, coefficients: Vector, offsets: Vector) -> None:
+    def __init__(
+        self, program: Program, coefficients: Vector, offsets: Vector | None = None
+    ) -> None:
         """The objectives are ``coefficients @ x + offsets``, maximised subject to ``program``."""
-        self.program, self.coefficients, self.offsets = program, coefficients, offsets
+        self.program, self.coefficients = program, coefficients
+        self.offsets = np.zeros(len(coefficients)) if offsets is None else offsets
         self.continuous = replace(program, integer=np.zeros(program.columns, bool))
         #: For each y: y·b, where b holds the limits of the rows; and Aᵀy.
         self.duals: deque[tuple[float, Vector]] = deque(maxlen=_DUALS_KEPT)
         self._last = b"", np.inf
-        #: The optimum of the last LP.
-        self.point: Vector | None = None
+        #: The optimum of the last LP that had one, and its duals.
+        self.x, self.y = np.zeros(program.columns), np.zeros(program.rows)
 
-    def solve(self, w: Vector, deadline: float) -> float:
+    def solve(self, w: Vector) -> float:
         """The relaxation's value under w, or infinity if it ends short of optimal."""
         if self._last[0] != w.tobytes():
             weighted = w @ self.coefficients
             size = np.abs(weighted).max() or 1.0
-            solution = solve_program(self.continuous.with_objective(-weighted / size), deadline)
+            program = self.continuous.with_objective(-weighted / size)
+            solution = solve_program(program, current_deadline())
             if solution.status != "optimal" or solution.point is None or solution.point.y is None:
                 return np.inf
-            y, program = -size * solution.point.y, self.program
+            y = -size * solution.point.y
             limit = np.where(y > 0, program.row_upper, np.where(y < 0, program.row_lower, 0.0))
             row, column, value = program.matrix
             row_terms = np.bincount(column, value * y[row], program.columns)
             self.duals.append((float(y @ limit), row_terms))
-            self.point = solution.point.x
+            self.x, self.y = solution.point.x, y
             assert solution.bound is not None
             self._last = w.tobytes(), float(w @ self.offsets - size * solution.bound)
         return self._last[1]

@@ -97,7 +97,7 @@ def differences(first: Action, second: Action) -> tuple[list[list[str]], list[st
 
 def resources(actions: Sequence[Action]) -> list[tuple[Hashable, float, list[float]]]:
     """For each of a knapsack's capacities: its name, its size, and what each action uses."""
-    if (data := getattr(actions[0].space, "data", None)) is None:
+    if (data := actions[0].space.knapsack) is None:
         return []
     used = data.weights.to_numpy() @ np.array([action.decision for action in actions]).T
     names = data.capacity.index

@@ -90,11 +90,11 @@ def _editor(proposal: Action) -> dict[str, Any]:
     fields = [
         _Field(j, decision.index[j], field_text(decision.iloc[j]), variable.is_binary())
         for j in listed
-        if not (variable := space.variables[j]).fixed
+        if not (variable := space.feasible.variables[j]).fixed
     ]
     limits, objectives = comparison.resources([proposal])[:_RESOURCES], []
     if space.kind == "knapsack":
-        profits, weights = space.data.profits, space.data.weights.iloc[:_RESOURCES]
+        profits, weights = space.knapsack.profits, space.knapsack.weights.iloc[:_RESOURCES]
         objectives = profits.index.tolist()
         for part in fields:
             part.profits, part.uses = (t.iloc[:, part.j].tolist() for t in (profits, weights))

@@ -10,9 +10,8 @@ import pyomo.environ as pyo
 
 from marginlab.errors import InputError
 from marginlab.files import match_keys, match_names
-from marginlab.multiobjective import FeasibleSet, Knapsack, check_objective_count
+from marginlab.multiobjective import FeasibleSet
 from marginlab.solving import Vector
-from marginlab_models import Matrix
 
 from .space import NOISE, Action, ActionSpace
 
@@ -20,18 +19,10 @@ from .space import NOISE, Action, ActionSpace
 class DecisionSpace(ActionSpace):
     """Names, scores and checks decisions. A subclass finds the good ones."""
 
-    def _open(
-        self, feasible: FeasibleSet, data: Knapsack | None, upper: Matrix | None = None
-    ) -> None:
-        """``data`` and ``upper`` are a knapsack's, if that is what the feasible set is."""
-        self.feasible, self.data, self.upper = feasible, data, upper
-        self.kind = "model" if data is None else "knapsack"
-        self.names = [objective.name for objective in feasible.objectives]
-        check_objective_count(len(self.names))
-        self.has_intervals = any(o.high is not o.low for o in feasible.objectives)
-        self.variables, self.columns = feasible.declared()
-        names = pd.Index([variable.name for variable in self.variables])
-        self.labels = names if data is None else data.profits.columns
+    def _open(self, feasible: FeasibleSet) -> None:
+        self.feasible, self.knapsack = feasible, feasible.knapsack
+        self.kind = "knapsack" if self.knapsack else "model"
+        self.has_intervals = feasible.has_intervals
         self._by_x: dict[bytes, Action] = {}
         self._names: dict[Action, str] = {}
 
@@ -43,8 +34,8 @@ class DecisionSpace(ActionSpace):
             if (reversed_ := low - high > NOISE * self.ranges.to_numpy()).any():
                 k = int(reversed_.argmax())
                 raise InputError(
-                    f"The interval of {self.names[k]!r} is reversed for some action: its lower end "
-                    f"{low[k]:g} is above its upper end {high[k]:g}."
+                    f"The interval of {self.feasible.names[k]!r} is reversed for some action: its "
+                    f"lower end {low[k]:g} is above its upper end {high[k]:g}."
                 )
             ends = np.vstack(self.problem.criteria.values(low[None], high[None]))
             self._by_x[key] = self._add(x, *self.problem.encoding.features(ends))
@@ -63,16 +54,16 @@ class DecisionSpace(ActionSpace):
         self._names[action] = name
 
     def objectives_of(self, action: Action) -> pd.Series:
-        return pd.Series(sum(self.feasible.ends(action.key)) / 2, self.names, name=action.name)
+        middle = sum(self.feasible.ends(action.key)) / 2
+        return pd.Series(middle, self.feasible.names, name=action.name)
 
     def decision_of(self, action: Action) -> pd.Series:
-        pairs = zip(self.variables, self.columns, strict=True)
-        values = [variable.value if j < 0 else action.key[j] for variable, j in pairs]
-        decision = pd.Series(values, self.labels, dtype=float, name=action.name)
-        return decision if self.data is None else decision.astype(int)
+        [values] = self.feasible.decisions(action.key[None])
+        return pd.Series(values, self.feasible.labels, name=action.name)
 
     def _find(self, given: Any) -> Action:
-        if self.data is not None:
+        feasible, labels = self.feasible, self.feasible.labels
+        if self.knapsack:
             given = _selection(given)
         if isinstance(given, str):
             self.name_of(self.optima[0])
@@ -80,28 +71,21 @@ class DecisionSpace(ActionSpace):
             return named[match_names([given], named, "action")[0]]
         if hasattr(given, "component_data_objects"):
             now = {v.name: v.value for v in given.component_data_objects(pyo.Var)}
-            given = {name: now[name] for name in self.labels if name in now}
+            given = {name: now[name] for name in labels if name in now}
         if isinstance(given, Mapping | pd.Series):
-            stated = match_keys(given, self.labels, "item" if self.data else "variable")
-            rest = (v.value if v.fixed else 0.0 for v in self.variables)
-            given = [stated.get(*entry) for entry in zip(self.labels, rest, strict=True)]
+            stated = match_keys(given, labels, "item" if self.knapsack else "variable")
+            given = list(map(stated.get, labels, feasible.fixed_values))
         try:
-            values = np.array(given, dtype=float).reshape(len(self.labels))
+            values = np.array(given, dtype=float).reshape(len(labels))
         except (TypeError, ValueError):
             raise InputError(
-                f"An action is a name such as 'A1', values by name, or all {len(self.labels)} "
+                f"An action is a name such as 'A1', values by name, or all {len(labels)} "
                 f"values in order; not {str(given)[:80]}."
             ) from None
-        for j in np.flatnonzero(self.columns < 0):
-            if values[j] != self.variables[j].value:
-                raise InputError(f"{self.labels[j]} is fixed, so it cannot be {values[j]:g}.")
-        return self.at(self.feasible.require_feasible(self._x_of(values), "This action"))
-
-    def _x_of(self, values: Vector) -> Vector:
-        """The feasible set's point for a value of each of ``labels``."""
-        x = np.zeros(len(self.feasible.variables))
-        x[self.columns[self.columns >= 0]] = values[self.columns >= 0]
-        return x
+        for variable, value in zip(feasible.variables, values, strict=True):
+            if variable.fixed and value != variable.value:
+                raise InputError(f"{variable.name} is fixed, so it cannot be {value:g}.")
+        return self.at(feasible.require_feasible(feasible.point_of(values), "This action"))
 
 
 def _selection(given: Any) -> Any:

@@ -7,10 +7,13 @@ front at hand, regret takes one LP for each rival, as in a table.
 
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from marginlab.errors import InputError
-from marginlab.multiobjective import INTERRUPTED, FeasibleSet, Knapsack, ParetoFront
+from marginlab.multiobjective import INTERRUPTED, FeasibleSet, ParetoFront, front_of
 from marginlab.preferences import DecisionProblem, ValueModel
-from marginlab.solving import NotOptimal, Vector
+from marginlab.solving import NotOptimal, Vector, one_blas_thread
 
 from .decisions import DecisionSpace
 from .space import NOISE, Action
@@ -18,25 +21,20 @@ from .table import TableSpace
 
 
 class FrontSpace(DecisionSpace, TableSpace):
-    def __init__(
-        self,
-        feasible: FeasibleSet,
-        data: Knapsack | None,
-        front: ParetoFront,
-        value: ValueModel,
-        ranges: Any,
-        scale: Any,
-    ) -> None:
-        _require_complete(front)
-        self._open(feasible, data)
-        assert front.decisions is not None
-        self._decisions = front.decisions[self.labels].to_numpy()
+    def __init__(self, feasible: FeasibleSet, value: ValueModel, ranges: Any, scale: Any) -> None:
+        # The front may take long, so whatever is wrong with the value model is said first.
+        names = feasible.names
+        DecisionProblem(pd.DataFrame(np.eye(len(names)), columns=names), value=value)
+        with one_blas_thread():
+            _require_complete(front := front_of(feasible))
+        self._open(feasible)
+        self._decisions = np.asarray(front.decisions)
         problem = DecisionProblem(front.points, minimize=front.minimize, scale=scale, value=value)
         TableSpace.__init__(self, problem, ranges)
 
     def row(self, row: int) -> Action:
         if row not in self._by_row:
-            self._by_row[row] = self.at(self._x_of(self._decisions[row]))
+            self._by_row[row] = self.at(self.feasible.point_of(self._decisions[row]))
         return self._by_row[row]
 
     def compared_of(self, action: Action) -> Vector:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from marginlab.errors import InputError, SolverError
 from marginlab.files import match_keys
-from marginlab.multiobjective import apply_decision
+from marginlab.multiobjective import Knapsack, apply_decision
 from marginlab.preferences import DecisionProblem, Linear, current_deadline
 from marginlab.solving import Vector
 from marginlab_models import as_positive
@@ -94,6 +94,7 @@ class ActionSpace(ABC):
     #: The best action on each objective alone.
     optima: list[Action]
     has_intervals: bool
+    knapsack: Knapsack | None = None
 
     def __init__(self, problem: DecisionProblem, span: Vector) -> None:
         """``span`` is the ranges as a difference of features."""

@@ -18,8 +18,9 @@ import moocore
 import numpy as np
 
 from marginlab.preferences import current_deadline
-from marginlab.solving import Entries, Indices, Mask, Program, Vector, solve_program
+from marginlab.solving import Indices, Mask, Program, Vector
 
+from ..relaxation import Relaxation
 from .linear_subproblem import LinearSubproblem
 from .method import Method
 from .search_region import SearchRegion
@@ -55,12 +56,17 @@ class DynamicProgram(Method):
 
     name = "dynamic programming"
 
-    def __init__(self, profits: Vector, weights: Vector, capacity: Vector) -> None:
-        self.profits, self.weights, self.capacity = profits, weights, capacity
+    def __init__(self, program: Program, profits: Vector) -> None:
+        A, limits = program.A.toarray(), np.append(program.row_upper, -program.row_lower)
+        #: Each finite limit of a row is a capacity.
+        self._limited = np.isfinite(limits)
+        self.weights, self.capacity = np.vstack([A, -A])[self._limited], limits[self._limited]
+        self.program, self.profits = program, profits
         self.resolution = np.zeros(len(profits))
         #: Weights, and the weighted sum above which each has found all that is nondominated.
         self._covered: tuple[Vector, Vector] | None = None
-        self.loads = np.abs(weights / np.maximum(capacity, 1)[:, None]).sum(axis=0) + 1e-30
+        shares = self.weights / np.maximum(self.capacity, 1)[:, None]
+        self.loads = np.abs(shares).sum(axis=0) + 1e-30
         self.Y, self.X = np.zeros((0, len(profits))), np.zeros((0, profits.shape[1]), bool)
 
     @classmethod
@@ -73,12 +79,9 @@ class DynamicProgram(Method):
         if not binary.all() or program.rows > _MAX_ROWS:
             return None
         program, is_whole = whole_rows(program)
-        A = program.matrix.dense(program.rows, program.columns)
-        limits = np.append(program.row_upper, -program.row_lower)
-        used = np.isfinite(limits)
-        if not is_whole.all() or (limits < 0).any() or not 0 < used.sum() <= _MAX_ROWS:
-            return None
-        return cls(subproblem.coefficients, np.vstack([A, -A])[used], limits[used])
+        found = cls(program, subproblem.coefficients)
+        suits = is_whole.all() and (found.capacity >= 0).all()
+        return found if suits and 0 < len(found.capacity) <= _MAX_ROWS else None
 
     def steps(self) -> Iterator[str]:
         objectives, items = self.profits.shape
@@ -108,14 +111,7 @@ class DynamicProgram(Method):
         grid = combinations_with_replacement(range(objectives), steps)
         W = np.array([np.bincount(chosen, minlength=objectives) for chosen in grid])
         W = W / steps / np.maximum(np.abs(self.profits).mean(axis=1), 1e-9)
-        duals, seconds = np.zeros((len(W), len(self.capacity))), []
-        for i, w in enumerate(W):
-            began = time.monotonic()
-            duals[i] = self._duals(w @ self.profits)
-            seconds.append(time.monotonic() - began)
-            if i and began + (len(W) - i) * min(seconds) > current_deadline():
-                raise _TooLarge
-            yield "Solving the relaxations"
+        duals = yield from self._duals(W)
         # Any choice is worth this bound, less |reduced| for each item that departs from
         # reduced > 0, less the duals times the room that it leaves.
         reduced = W @ self.profits - duals @ self.weights
@@ -143,17 +139,18 @@ class DynamicProgram(Method):
             region.zones = region.zones[_nearest(region.zones, W, bounds - covered)[1] > 0]
             allowed *= 1.5
 
-    def _duals(self, profit: Vector) -> Vector:
-        row, column = np.nonzero(self.weights)
-        items, rows = len(profit), len(self.capacity)
-        program = Program(
-            *(np.zeros(items), np.ones(items), np.zeros(items, bool)),
-            *(np.full(rows, -np.inf), self.capacity),
-            Entries(row, column, self.weights[row, column]),
-        )
-        point = solve_program(program.with_objective(-profit), current_deadline()).point
-        # Any duals that are not negative give a true bound.
-        return np.zeros(rows) if point is None or point.y is None else np.maximum(-point.y, 0)
+    def _duals(self, W: Vector) -> Generator[str, None, Vector]:
+        """Those of the capacities under each weighting. Any that are not negative give a bound."""
+        relaxation, duals, quickest = Relaxation(self.program, self.profits), [], np.inf
+        for i, w in enumerate(W):
+            began = time.monotonic()
+            relaxation.solve(w)
+            duals.append(np.append(relaxation.y, -relaxation.y)[self._limited])
+            quickest = min(quickest, time.monotonic() - began)
+            if i and began + (len(W) - i) * quickest > current_deadline():
+                raise _TooLarge
+            yield "Solving the relaxations"
+        return np.maximum(duals, 0)
 
     def _tabulate(
         self, start: Mask, order: Indices, budget: _Budget | None

@@ -1,36 +1,17 @@
 """The subproblem of a linear model: compiled once, and checked in whole numbers."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from marginlab.errors import LimitError
-from marginlab.preferences import current_deadline
-from marginlab.solving import (
-    Compiled,
-    Entries,
-    Mask,
-    NotOptimal,
-    Program,
-    Settings,
-    SolverChoice,
-    Status,
-    Vector,
-    compile_model,
-    find_solver,
-    joined,
-    solve_program,
-)
-from marginlab_models import best_action
+from marginlab.solving import Mask, NotOptimal, Program, Status, Vector
 
-from ..feasible_set import SolverSettings
-from ..knapsack import HIGHS_OPTIONS
-from ..objectives import Objective
+from ..feasible_set import FeasibleSet, highs_options, with_floors
 from ..relaxation import Relaxation
 from .incumbents import Incumbents
-from .subproblem import DOUBT, NO_POINT, Answer, Subproblem, gap_of
+from .subproblem import DOUBT, NO_POINT, Answer, Subproblem
 from .whole_numbers import EXACT, as_whole, in_integer_variables, reach, whole_rows, with_carries
 
 #: Whole coefficients above this, times a solver's tolerance on integers, come close to 1.
@@ -42,36 +23,15 @@ _FOR_CARRIES: dict[str, dict[str, Any]] = {
     "highs": {"mip_feasibility_tolerance": 1e-6, "primal_feasibility_tolerance": 1e-7},
     "scip": {"numerics/feastol": 1e-6},
 }
-#: With so few integers left free, branching ends before HiGHS's cuts and heuristics pay off.
-_FEW_INTEGERS = 500
-BRANCH_ONLY = HIGHS_OPTIONS | {
-    "mip_heuristic_run_rens": False,
-    "mip_allow_restart": False,
-    "mip_allow_cut_separation_at_nodes": False,
-    "threads": 1,
-}
-
-
-def subproblem_of(
-    model: Any, objectives: Sequence[Objective], settings: SolverSettings
-) -> Subproblem:
-    """It changes ``model``, so give it a copy."""
-    gains, zeros = [objective.gain for objective in objectives], [0.0] * len(objectives)
-    compiled = compile_model(best_action(model, gains, zeros, at_least=zeros))
-    linear = not len(compiled.program.curved_rows) and not compiled.program.ordered_sets
-    return (LinearSubproblem if linear else Subproblem)(compiled, objectives, settings)
 
 
 class LinearSubproblem(Subproblem):
     """The objectives are ``coefficients @ x``, subject to ``constraints``."""
 
-    def __init__(
-        self, compiled: Compiled, objectives: Sequence[Objective], settings: SolverSettings
-    ) -> None:
-        super().__init__(compiled, objectives, settings)
-        program = self.program.without_objective()
-        self.constraints = program = program.without(self.rows.tolist(), self.rows[:0])[0]
-        terms = self.program.matrix.csr(self.program.rows, program.columns)[self.rows].toarray()
+    def __init__(self, feasible: FeasibleSet) -> None:
+        super().__init__(feasible)
+        self.constraints = program = feasible.constraints
+        terms = feasible.terms
         units: list[Any] = [None] * len(terms)
         if program.integer.any():
             terms, constants = in_integer_variables(program, terms)
@@ -122,12 +82,11 @@ class LinearSubproblem(Subproblem):
         self, w: Vector, floors: Vector
     ) -> tuple[Relaxation, Vector, Vector | None]:
         """The LP relaxation, its reduced costs, and the best decision that local search finds."""
-        program, reduced = self._with_floors(floors), w @ self.coefficients
-        relaxation = Relaxation(program, self.coefficients, np.zeros(len(w)))
-        if program.integer.any() and relaxation.solve(w, current_deadline()) < np.inf:
-            assert relaxation.point is not None
+        program = with_floors(self.constraints, self.coefficients, floors)
+        relaxation, reduced = Relaxation(program, self.coefficients), w @ self.coefficients
+        if program.integer.any() and relaxation.solve(w) < np.inf:
             reduced = reduced - relaxation.duals[-1][1]
-            rounded = np.where(program.integer, relaxation.point.round(), relaxation.point)
+            rounded = np.where(program.integer, relaxation.x.round(), relaxation.x)
             self._incumbents.add_near(rounded, reduced)
         return relaxation, reduced, self._incumbents.best(w, floors, reduced)
 
@@ -143,26 +102,17 @@ class LinearSubproblem(Subproblem):
             is_whole = np.append(self._is_whole, self.whole[np.isfinite(floors)])
             program = with_carries(program, is_whole, base)
 
-        # Solvers' tolerances are absolute, so large coefficients make them count for less.
-        factor = 1e3 / largest
-        self.solves += 1
-        solution = solve_program(
-            program.with_objective(-factor * cost),
-            current_deadline(),
-            *self._solver_for(program),
-            explain=not np.isfinite(floors).any(),
-        )
+        ours, explain = self._options(program), not np.isfinite(floors).any()
+        solution, x, gap = self.feasible.solve_linear(program, cost, ours, explain)
         answer = NO_POINT
         if self.has_optimum(solution, w, floors):
-            assert solution.point is not None
-            x = solution.point.x[: len(cost)]
             y = self.coefficients @ x
             if (np.abs(self.coefficients[self.whole]) @ np.abs(x) >= EXACT).any():
                 raise LimitError("An objective has over 15 digits. Round its coefficients.")
             if (self.whole & (y < floors)).any() or self._breaks_a_row(x):
                 raise NotOptimal(f"{solution.solver} returned a point that misses a limit.")
             doubt = DOUBT * max(np.abs(cost) @ np.abs(x), largest * integer.any())
-            answer = Answer(x, y, w @ y + gap_of(solution) / factor, doubt)
+            answer = Answer(x, y, w @ y + gap, doubt)
             if integer.any():
                 self._incumbents.add_near(x, reduced)
                 self.guessed += start is not None and np.array_equal(self.coefficients @ start, y)
@@ -170,28 +120,11 @@ class LinearSubproblem(Subproblem):
             raise NotOptimal(f"{solution.solver} missed a decision that is known to be better.")
         return answer
 
-    def _with_floors(self, floors: Vector) -> Program:
-        program, used = self.constraints, np.isfinite(floors)
-        row, column = np.nonzero(terms := self.coefficients[used])
-        return replace(
-            program,
-            row_lower=np.append(program.row_lower, floors[used]),
-            row_upper=np.append(program.row_upper, np.full(len(terms), np.inf)),
-            linear=joined(
-                [program.matrix, Entries(program.rows + row, column, terms[row, column])]
-            ),
-        )
-
-    def _solver_for(self, program: Program) -> tuple[SolverChoice, Settings]:
-        solver, options = self.settings.solver, self.settings.options
+    def _options(self, program: Program) -> dict[str, dict[str, Any]]:
         if not program.integer.any():
-            return solver, Settings(0.0, options)
-        name = find_solver(solver := solver or "highs").name
-        ours = {} if self._is_whole is None else _FOR_CARRIES.get(name, {})
-        free = np.count_nonzero(program.integer & (program.lower < program.upper))
-        if name == "highs" and free <= _FEW_INTEGERS:
-            ours = ours | BRANCH_ONLY
-        return solver, Settings(0.0, {**ours, **options}, warm_start=True)
+            return {}
+        ours = {} if self._is_whole is None else _FOR_CARRIES
+        return ours | {"highs": ours.get("highs", {}) | highs_options(program)}
 
     def _breaks_a_row(self, x: Vector) -> bool:
         """Whether a row of integers is missed at all. Other rows have been checked to tolerance."""
@@ -213,5 +146,4 @@ def _is_final(error: NotOptimal) -> bool:
 
 
 def _missed(program: Program, x: Vector) -> Mask:
-    values = program.evaluate(x)[:-1]
-    return (values < program.row_lower) | (values > program.row_upper)
+    return program.excess(program.evaluate(x)[:-1]) > 0

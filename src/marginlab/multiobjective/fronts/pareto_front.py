@@ -3,12 +3,12 @@
 import logging
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import moocore
 import numpy as np
 import pandas as pd
-import pyomo.environ as pyo
 
 from marginlab.errors import InputError
 from marginlab.files import match_names
@@ -28,15 +28,16 @@ from marginlab.solving import (
     Status,
     check_options,
     one_blas_thread,
+    seconds_until,
 )
 from marginlab_models import as_positive
 
-from ..feasible_set import SolverSettings, declared_variables
-from ..knapsack import Knapsack, knapsack_objectives
-from ..objectives import check_objective_count, copy_with_objectives
+from ..feasible_set import FeasibleSet
+from ..knapsack import Knapsack
+from ..objectives import check_objective_count
 from .dual_benson import DualBenson
 from .dynamic_program import DynamicProgram
-from .linear_subproblem import subproblem_of
+from .linear_subproblem import LinearSubproblem
 from .method import Method, ranges_of
 from .result import ParetoFront
 from .subproblem import Answer, Subproblem
@@ -48,6 +49,8 @@ log = logging.getLogger("marginlab")
 INTERRUPTED = "It was interrupted."
 #: The seconds that a dynamic program has to itself, and the points that are worth half of the time.
 _HEAD_START, _FIRST_POINTS = 1.0, 50
+#: ``supported`` gets at least this long, which is enough for all but very large fronts.
+_LEAST_SECONDS = 1.0
 
 
 def pareto_front(
@@ -73,7 +76,8 @@ def pareto_front(
             expressions by name.
         minimize: The objectives on which less is better. A Pyomo Objective keeps its own sense.
         solver: For the subproblems. Without one, a plain knapsack goes to a dynamic program.
-        time_limit: In seconds, for the whole call.
+        time_limit: In seconds, for the whole call. ``supported`` gets what is left of them, and
+            at least a tenth of them, or a second.
         resolution: Settle for an approximation within this share of each objective's range. Where
             the front is a continuum, the default is 0.001 for a convex model with two objectives,
             and 0.01 with more. For other models it is 0.005, 0.05 with three, and 0.1 with more.
@@ -84,28 +88,28 @@ def pareto_front(
         raise InputError(f"resolution is a share of each range, such as 0.01, not {resolution}.")
     with limited_to(time_limit), one_blas_thread():
         if isinstance(source, pd.DataFrame | DecisionProblem):
-            return _of_table(source, objectives, minimize)
-        if isinstance(source, Knapsack):
-            model, found = knapsack_objectives(source, minimize, None)
-            names = _chosen(objectives, [objective.name for objective in found])
-            found = [objective for name in names for objective in found if objective.name == name]
-        elif isinstance(source, pyo.Block):
-            model, found = copy_with_objectives(source, objectives, minimize, None)
+            front = _of_table(source, objectives, minimize)
         else:
-            raise InputError(
-                f"Expected a Knapsack, a DataFrame, a DecisionProblem or a Pyomo model, not "
-                f"{type(source).__name__}. ml.read_knapsack and ml.read_table read files."
-            )
-        check_objective_count(len(found))
-        subproblem = subproblem_of(model, found, SolverSettings(solver, None, options or {}))
-        share = None if resolution is None else float(resolution)
-        method = (DualBenson if subproblem.is_convex else TambyVanderpooten)(subproblem, share)
-        quicker = None if solver or share else DynamicProgram.of(subproblem)
-        stopped = _run(method, quicker)
-        if quicker and quicker.finished:
-            return _result(source, subproblem, quicker, quicker.found(), "")
-        answers = method.found() + (quicker.found() if quicker and not method.finished else [])
-        return _result(source, subproblem, method, answers, stopped)
+            if isinstance(source, Knapsack):
+                objectives = _chosen(objectives, source.profits.index.tolist())
+            feasible = FeasibleSet(source, objectives, minimize, None, solver, options)
+            front = front_of(feasible, resolution and float(resolution))
+        if time_limit is None:
+            return front
+        left = max(seconds_until(current_deadline()), time_limit / 10, _LEAST_SECONDS)
+        return replace(front, seconds_left=left)
+
+
+def front_of(feasible: FeasibleSet, share: float | None = None) -> ParetoFront:
+    """By the method that suits the model. ``share`` is the resolution to settle for."""
+    subproblem = (LinearSubproblem if feasible.is_linear else Subproblem)(feasible)
+    method = (DualBenson if subproblem.is_convex else TambyVanderpooten)(subproblem, share)
+    quicker = None if feasible.solver or share else DynamicProgram.of(subproblem)
+    stopped = _run(method, quicker)
+    if quicker and quicker.finished:
+        return _result(subproblem, quicker, quicker.found(), "")
+    answers = method.found() + (quicker.found() if quicker and not method.finished else [])
+    return _result(subproblem, method, answers, stopped)
 
 
 def _chosen(objectives: Any, names: list[Any]) -> list[Any]:
@@ -178,39 +182,30 @@ def _run(method: Method, quicker: Method | None) -> str:
 
 
 def _result(
-    source: Any, subproblem: Subproblem, method: Method, answers: list[Answer], stopped: str
+    subproblem: Subproblem, method: Method, answers: list[Answer], stopped: str
 ) -> ParetoFront:
     # Rounding must not decide the order of points that tie on the first objective.
     grain = np.where(subproblem.whole, 1.0, TIE * ranges_of(answers)) if answers else 1.0
     by_point = {tuple(-np.round(answer.y / grain)): answer for answer in answers}
     answers = [by_point[point] for point in sorted(by_point)]
-    names = pd.Index([objective.name for objective in subproblem.objectives], tupleize_cols=False)
+    feasible = subproblem.feasible
+    names = pd.Index(feasible.names, tupleize_cols=False)
     index = pd.RangeIndex(len(answers), name="point")
     Y = np.array([answer.y for answer in answers]).reshape(len(index), len(names))
     X = np.array([answer.x for answer in answers]).reshape(len(index), subproblem.program.columns)
-
-    if isinstance(source, Knapsack):
-        kind, labels = "knapsack", source.profits.columns
-        columns = subproblem.compiled.columns_of(subproblem.model.x.values())
-        decisions = np.c_[X, np.zeros(len(X))][:, columns].astype(int)
-    else:
-        linear = subproblem.problem_class is ProblemClass.LP
-        kind = "linear" if linear else "curved" if subproblem.is_convex else "discrete"
-        variables, columns = declared_variables(subproblem.compiled)
-        labels = pd.Index([variable.name for variable in variables])
-        fixed = np.array([variable.value if variable.fixed else 0 for variable in variables], float)
-        decisions = np.where(columns < 0, fixed, np.c_[X, np.zeros(len(X))][:, columns])
+    linear = subproblem.problem_class is ProblemClass.LP
+    kind = "linear" if linear else "curved" if subproblem.is_convex else "discrete"
     proved = method.finished and subproblem.is_global
     return ParetoFront(
         pd.DataFrame(subproblem.in_users_units(Y), index, names),
-        pd.DataFrame(decisions, index, labels),
-        [objective.name for objective in subproblem.objectives if objective.minimize],
-        kind,
+        pd.DataFrame(feasible.decisions(X), index, feasible.labels),
+        feasible.minimize,
+        "knapsack" if feasible.knapsack else kind,
         pd.Series(
             method.resolution * subproblem.unit if proved else np.inf, names, name="resolution"
         ),
         method.name,
-        subproblem.solves,
+        feasible.solves,
         "" if method.finished else stopped,
         Y,
     )

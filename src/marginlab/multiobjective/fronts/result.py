@@ -1,5 +1,6 @@
 """A Pareto front as users see it."""
 
+import time
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,6 +52,8 @@ class ParetoFront(display.Shown):
     stopped: str
     #: The points as an array with higher better, each objective shifted and in a unit of its own.
     gains: Vector
+    #: How long ``supported`` may take.
+    seconds_left: float = np.inf
 
     @property
     def complete(self) -> bool:
@@ -62,11 +65,13 @@ class ParetoFront(display.Shown):
         """Whether some positive weights make each point the best of these, alone or tied.
 
         Sums within 10⁻¹⁰ of the ranges tie. Unless the front is complete, a missing point may yet
-        beat one that is marked. It is worked out on first use, outside the search's time limit.
+        beat one that is marked. It is worked out on first use, and is ``pd.NA`` where the time
+        limit leaves it undecided.
         """
-        convex = self.kind in ("linear", "curved")
-        marks = np.ones(len(self), bool) if convex else is_supported(self.gains)
-        return pd.Series(marks, self.points.index, name="supported")
+        convex, until = self.kind in ("linear", "curved"), time.monotonic() + self.seconds_left
+        marks = np.ones(len(self)) if convex else is_supported(self.gains, until)
+        dtype = "boolean" if np.isnan(marks).any() else bool
+        return pd.Series(marks, self.points.index, name="supported").astype(dtype)
 
     @cached_property
     def actions(self) -> list[EfficientAction]:
@@ -96,7 +101,9 @@ class ParetoFront(display.Shown):
         if self.kind in ("linear", "curved"):
             return f"{text} Mixtures of them fill in the rest." if len(self) > 1 else text
         among = "" if self.complete else " among these"
-        return f"{text} Supported{among}: {self.supported.sum():,}." if len(self) else text
+        undecided = self.supported.isna().sum()
+        rest = f", and {undecided:,} undecided at the time limit" if undecided else ""
+        return f"{text} Supported{among}: {self.supported.sum():,}{rest}." if len(self) else text
 
     def spread(self, count: int) -> np.ndarray:
         """The rows of so many points: the best on each objective, then each farthest from those."""
@@ -110,10 +117,14 @@ class ParetoFront(display.Shown):
             distance[row] = -1.0
         return np.array(sorted(rows))
 
+    def support_in_words(self) -> np.ndarray:
+        """For each point, "yes", "no" or "undecided"."""
+        return self.supported.map({True: "yes", False: "no"}).fillna("undecided").to_numpy()
+
     def sections(self, shown: int = display.SHOWN) -> list[display.Section]:
         rows = self.spread(shown)
         table = self.points.iloc[rows].map(_printed)
-        marks = np.where(self.supported.iloc[rows], "yes", "no")
+        marks = self.support_in_words()[rows]
         table.insert(table.shape[1], "supported", marks, allow_duplicates=True)
         title = display.heading("Points", len(rows), len(self))
         return [(self.verdict(), None), *([(title, table)] if len(self) else [])]
@@ -136,13 +147,13 @@ class ParetoFront(display.Shown):
         }
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain data for JSON. A decision lists what is not 0. An unknown resolution is None."""
+        """Plain data for JSON. A decision lists what is not 0. What is unknown is None."""
         points = []
         for action, supported in zip(self.actions, self.supported.tolist(), strict=True):
             point = {"name": str(action.name), "objectives": display.by_name(action.objectives)}
             if (decision := action.decision) is not None:
                 point["decision"] = display.by_name(decision[decision != 0])
-            points.append(point | {"supported": supported})
+            points.append(point | {"supported": None if supported is pd.NA else supported})
         known = np.isfinite(self.resolution).all()
         return {
             "complete": self.complete,

@@ -83,8 +83,8 @@ class Spreading:
         return self.targets[-1]
 
     def _guesses_missed(self) -> float:
-        return 1 - self.subproblem.guessed / (self.subproblem.solves + 1)
+        return 1 - self.subproblem.guessed / (self.subproblem.feasible.solves + 1)
 
     def _solves_left(self) -> float:
-        now = time.monotonic()
-        return (current_deadline() - now) * self.subproblem.solves / max(now - self.began, 1e-9)
+        now, solves = time.monotonic(), self.subproblem.feasible.solves
+        return (current_deadline() - now) * solves / max(now - self.began, 1e-9)

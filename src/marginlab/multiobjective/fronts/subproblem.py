@@ -1,14 +1,11 @@
 """The one subproblem of every search for a front: ``best_action``, with weights and floors."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from marginlab.preferences import current_deadline
 from marginlab.solving import (
     CONVEX,
-    Compiled,
     NotOptimal,
     ProblemClass,
     Solution,
@@ -16,15 +13,12 @@ from marginlab.solving import (
     Vector,
     compile_model,
     find_solver,
-    seconds_until,
-    solve,
     solved_class,
     suitable_solvers,
 )
 from marginlab_models import best_action
 
-from ..feasible_set import SolverSettings
-from ..objectives import Objective
+from ..feasible_set import LOCAL, FeasibleSet
 from .whole_numbers import Whole, as_whole
 
 #: A solver's bound is trusted only to this share of the objective's terms.
@@ -47,29 +41,22 @@ NO_POINT = Answer(None, None, -np.inf)
 
 
 class Subproblem:
-    """Any model, solved through Pyomo. ``compiled`` is its ``best_action`` with floors of 0.
+    """Any model, solved through Pyomo.
 
     Objectives are counted without their constants, and those that are ``whole`` in units that make
     each of their values a whole number.
     """
 
-    def __init__(
-        self, compiled: Compiled, objectives: Sequence[Objective], settings: SolverSettings
-    ) -> None:
-        self.compiled, self.objectives, self.settings = compiled, objectives, settings
-        self.model = model = compiled.model
-        self.gains = [objective.gain for objective in objectives]
-        self.program = program = self.compiled.program
-        row = {id(constraint): i for i, constraint in enumerate(self.compiled.constraints)}
-        self.rows = np.array([row[id(floor)] for floor in model.best_action.floor.values()])
-        self.constants = -program.row_lower[self.rows]
+    def __init__(self, feasible: FeasibleSet) -> None:
+        self.feasible, self.program, self.rows = feasible, feasible.program, feasible.rows
+        self.constants = feasible.constants
         self.problem_class = self._class_of_subproblems()
-        #: The solves so far, and those of them whose answer ``guess`` would have given.
-        self.solves = self.guessed = 0
+        #: The solves whose answer ``guess`` would have given.
+        self.guessed = 0
         #: False once an answer has rested on a local optimum.
         self.is_global = True
         #: Limits on each objective that are known without a solve.
-        self.bottom, self.top = np.full((2, len(objectives)), [[-np.inf], [np.inf]])
+        self.bottom, self.top = np.full((2, len(self.rows)), [[-np.inf], [np.inf]])
 
         self.discrete = np.array([self._is_discrete(row) for row in self.rows])
         self._count_in([self._as_whole(row) for row in self.rows])
@@ -78,9 +65,9 @@ class Subproblem:
         """A floor can be convex where its objective is not concave, as x·y ≥ 0 is a cone."""
         found = solved_class(self.program)
         if found in CONVEX and np.isin(self.rows, self.program.curved_rows).any():
-            for gain in self.gains:
-                alone = solved_class(compile_model(best_action(self.model, [gain], [1])).program)
-                if alone not in CONVEX:
+            for gain in self.feasible.gains:
+                compiled = compile_model(best_action(self.feasible.model, [gain], [1]))
+                if (alone := solved_class(compiled.program)) not in CONVEX:
                     return alone
         return found
 
@@ -111,8 +98,8 @@ class Subproblem:
         return self.problem_class in CONVEX
 
     def in_users_units(self, Y: Vector) -> Vector:
-        sign = np.array([-1.0 if objective.minimize else 1.0 for objective in self.objectives])
-        return sign * (Y * self._numerator / self._denominator + self.constants) + 0.0
+        gains = Y * self._numerator / self._denominator + self.constants
+        return self.feasible.sign * gains + 0.0
 
     def guess(self, w: Vector, floors: Vector) -> Vector | None:
         """What ``maximise`` is likely to reach, if that can be told without it."""
@@ -122,57 +109,30 @@ class Subproblem:
         """The largest w·y among the decisions with y ≥ floors."""
         # A quarter of a unit keeps a point that lies on its floor clear of any tolerance.
         at_least = (floors - 0.25 * self.whole) * self.unit + self.constants
-        weights = w / self.unit / (w / self.unit).max()
-        best_action(self.model, self.gains, weights.tolist(), at_least=np.nan_to_num(at_least))
-        for k in np.flatnonzero(np.isinf(floors)).tolist():
-            self.model.best_action.floor[k].deactivate()
-        # Where an objective has no weight, its variables may drop out, and keep these values.
-        self.compiled.load(np.clip(0.0, self.program.lower, self.program.upper))
-        solver = self.settings.solver
+        largest, solver = (w / self.unit).max(), self.feasible.solver
         if solver is None and not self.is_convex and "scip" in suitable_solvers(self.problem_class):
             solver = "scip"  # a local optimum would prove nothing
-        self.solves += 1
-        seconds = seconds_until(current_deadline())
-        solution = solve(self.model, solver, time_limit=seconds, options=self.settings.options)
-        local = solution.problem_class in (ProblemClass.NLP, ProblemClass.MINLP)
-        if local and solution.status is not Status.LIMIT:
+        solution, x, gap = self.feasible.solve_model(w / self.unit / largest, at_least, solver)
+        if solution.problem_class in LOCAL and solution.status is not Status.LIMIT:
             self.is_global &= find_solver(solver or solution.solver).is_global
             failed = solution.status in (Status.INACCURATE, Status.ERROR)
             if failed and not self.is_global and np.isfinite(floors).any():
                 return NO_POINT
         if not self.has_optimum(solution, w, floors):
             return NO_POINT
-        x = np.array([variable.value for variable in self.compiled.variables], dtype=float)
         y = self.program.evaluate(x)[self.rows] / self.unit
         y = np.where(self.whole, np.round(y), y)
         if (self.whole & (y < floors)).any():
             raise NotOptimal(f"{solution.solver} returned a point below its floors.", solution)
-        bound = w @ y + gap_of(solution) * (w / self.unit).max()
-        return Answer(x, y, bound, DOUBT * w @ np.abs(y))
+        return Answer(x, y, w @ y + gap * largest, DOUBT * w @ np.abs(y))
 
     def has_optimum(self, solution: Solution, w: Vector, floors: Vector) -> bool:
         """False if no decision reaches the floors. Any other failure raises its cause."""
+        self.feasible.require_solvable(solution, w, floors)
         if solution.status is Status.INFEASIBLE:
-            if np.isfinite(floors).any():
-                return False
-            cause = "The model is infeasible: no action meets all of its constraints."
-            raise NotOptimal(cause, solution)
-        if solution.status is Status.UNBOUNDED:
-            objective = self.objectives[int(w.argmax())]
-            raise NotOptimal(
-                f"The model is unbounded: {objective.name!r} can "
-                f"{'fall' if objective.minimize else 'rise'} without end. Bound it, or check "
-                "whether it should be minimised or maximised.",
-                solution,
-            )
+            return False
         # A gap that is too wide for "optimal" does no harm, as only the bound is relied on.
         usable = solution.bound is not None and solution.point and solution.point.feasible
         if not (solution.status is Status.INACCURATE and usable):
             solution.require_optimal("a subproblem")
         return True
-
-
-def gap_of(solution: Solution) -> float:
-    """By how much another point could be better. Without a bound we have the solver's word."""
-    assert solution.objective is not None
-    return 0.0 if solution.bound is None else abs(solution.objective - solution.bound)

@@ -1,10 +1,12 @@
 """Which points are best under which weights: the upper envelope of w ↦ w·y over the simplex."""
 
+import time
+
 import numpy as np
 from scipy.optimize import linprog
 from scipy.spatial import HalfspaceIntersection
 
-from marginlab.solving import Mask, Vector
+from marginlab.solving import Vector
 
 #: Weighted sums that differ by less than this share of the ranges tie.
 TIE = 1e-10
@@ -32,25 +34,31 @@ def vertices(Y: Vector) -> tuple[Vector, Vector]:
     return np.where(W > TIE / 100, W, 0.0), found[:, -1]
 
 
-def central_weights(Y: Vector) -> Vector:
+def central_weights(Y: Vector, until: float = np.inf) -> Vector:
     """For each point, the mean of the vertices at which it is best; 0 if there is none."""
     W, heights = vertices(Y)
     sums = np.zeros(Y.shape)
     for part in np.array_split(np.arange(len(W)), 1 + len(W) * len(Y) // 2_000_000):
         sums += (heights[part] - TIE <= Y @ W[part].T) @ W[part]
+        if time.monotonic() > until:
+            break
     return sums / np.maximum(sums.sum(axis=1, keepdims=True), 1)
 
 
-def is_supported(points: Vector) -> Mask:
-    """Whether each nondominated point is best, alone or tied, under some positive weights."""
+def is_supported(points: Vector, until: float = np.inf) -> Vector:
+    """1 for each nondominated point that is best, alone or tied, under some positive weights.
+
+    0 for the others, and NaN for those that are undecided at the time ``until``.
+    """
     varies = np.ptp(points, axis=0) > 0 if len(points) else np.zeros(0, bool)
     if varies.sum() < 2:
-        return np.ones(len(points), bool)
+        return np.ones(len(points))
     Y = points[:, varies] - points[:, varies].min(axis=0)
     Y /= Y.max(axis=0)
     if Y.shape[1] <= _ENVELOPE_OBJECTIVES:
-        return np.asarray((central_weights(Y) > 0).all(axis=1))
-    return np.array([_has_weights(Y, y) for y in Y])
+        shown = (central_weights(Y, until) > 0).all(axis=1)
+        return np.where(shown, 1.0, np.nan if time.monotonic() > until else 0.0)
+    return np.array([np.nan if time.monotonic() > until else _has_weights(Y, y) for y in Y], float)
 
 
 def _has_weights(Y: Vector, y: Vector) -> bool:

@@ -25,10 +25,6 @@ class Whole(NamedTuple):
     numerator: float = 1.0
     denominator: float = 1.0
 
-    @property
-    def unit(self) -> float:
-        return self.numerator / self.denominator
-
 
 def as_whole(values: Vector) -> Whole | None:
     """The numbers as multiples of their largest common unit, such as 0.05 or 1/3; or None."""
@@ -60,7 +56,7 @@ def _rounded(values: Vector) -> Vector | None:
 
 def whole_rows(program: Program) -> tuple[Program, Mask]:
     """The same linear program with each row of integers in whole numbers; and those rows."""
-    A = program.matrix.csr(program.rows, program.columns)
+    A = program.A
     lower, upper = program.row_lower.copy(), program.row_upper.copy()
     is_whole = abs(A) @ ~program.integer == 0
     for i in np.flatnonzero(is_whole):
@@ -93,7 +89,7 @@ def with_carries(program: Program, is_whole: Mask, base: float) -> Program:
     large &= is_whole
     if not large.any():
         return program
-    A = program.matrix.csr(program.rows, program.columns)
+    A = program.A
     parts, limits = [program.matrix.where(~large[program.matrix.row])], list[float]()
     ends = np.c_[program.lower, program.upper].tolist()
     for i in np.flatnonzero(large):
@@ -138,7 +134,7 @@ def in_integer_variables(program: Program, objectives: Vector) -> tuple[Vector, 
     One that would still hold a continuous variable stays as it is.
     """
     equations = np.flatnonzero(program.row_lower == program.row_upper)
-    A = program.matrix.csr(program.rows, program.columns)[equations]
+    A = program.A[equations]
     A.eliminate_zeros()
     unknown, rounds = ~program.integer, []
     while len(rows := np.flatnonzero((A != 0) @ unknown.astype(float) == 1)):
