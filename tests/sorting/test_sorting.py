@@ -155,6 +155,12 @@ def test_own_formulation_loss_and_edit():
     assert edited.weights["x"] == 0
 
 
+def test_a_formulation_that_lacks_a_keyword_is_told_which():
+    table, grades = simulated(20, 20)
+    with pytest.raises(ml.InputError, match="must take the keywords C"):
+        ml.learn_sorting(ml.DecisionProblem(table, grades=grades), 1, formulation=lambda X, y: None)
+
+
 def test_a_report_does_not_call_a_grade_certain_that_no_compatible_model_gives(tmp_path):
     actions = pd.MultiIndex.from_product([["a"], range(5)])
     table = pd.DataFrame({"x": [0, 1, 2, 3, 4]}, actions)

@@ -9,7 +9,7 @@ import pyomo.environ as pyo
 
 from marginlab.errors import InputError
 from marginlab.preferences import ModelSpec
-from marginlab.reduction import Result, SolveOptions, solve_model
+from marginlab.reduction import Result, SolveOptions, solve_model, takes
 from marginlab.solving import Indices, Vector, apply_edit
 from marginlab_models import Matrix, ordered_margin
 
@@ -43,15 +43,17 @@ class SortingInstance:
 
     examples: Examples
     spec: SortingSpec
-    chosen: Indices | slice
+    chosen: Indices
 
-    def build(self, _: Any = None) -> Any:
+    def build(self, _: Any) -> Any:
         problem, spec = self.examples.problem, self.spec
         rows, names = self.examples.rows[self.chosen], problem.encoding.names
         level = np.unique(self.examples.level[self.chosen], return_inverse=True)[1]
         arguments = spec.arguments(problem.cone)
         if problem.features.upper is not problem.features.lower:
             arguments["upper"] = Matrix(problem.features.upper[rows], names)
+        if lacking := [name for name in arguments if not takes(spec.builder, name)]:
+            raise InputError(f"The formulation must take the keywords {', '.join(lacking)}.")
         X = Matrix(problem.features.lower[rows], names)
         model = spec.builder(X.to_frame() if spec.formulation else X, level, **arguments)
         if not (hasattr(model, "w") and len(getattr(model, "b", ())) == level.max()):

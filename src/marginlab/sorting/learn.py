@@ -75,7 +75,7 @@ def learn_sorting(
         trials = _grades_off_by_C(examples, spec, how)
         spec = replace(spec, C=float(trials.idxmin()))
 
-    instance = SortingInstance(examples, spec, slice(None))
+    instance = SortingInstance(examples, spec, np.arange(len(examples.rows)))
     result = instance.solve(how)
     in_conflict = spec.C is None and result.solution.status is Status.INFEASIBLE
     if in_conflict and (conflict := examples.conflict(how.deadline)):

@@ -39,16 +39,18 @@ class Sorting(ValueFunction, display.Shown):
     ) -> None:
         self.instance, self.result, self.time_limit = instance, result, time_limit
         self.examples, self.spec, self.C = instance.examples, instance.spec, instance.spec.C
-        self.problem, self.solution, self.route = (
-            self.examples.problem,
-            result.solution,
-            result.route,
-        )
+        self.problem, self.solution = instance.examples.problem, result.solution
+        self.route, self._rule = result.route, instance.rule(result)
         #: Every grade, worst first.
         self.grades: pd.Index = self.examples.grades
         #: With ``C="auto"``, how many grades off each C left an example, on average.
         self.trials = trials
-        self._rule, self._ends = instance.rule(result), np.array([self._stated] * 2)
+        # Each action's stated grade, and its lowest and highest possible one; −1 if not known.
+        self._stated = np.full(len(self.problem.actions), -1)
+        self._stated[self.examples.rows] = self.examples.level
+        self._ends = np.array([self._stated] * 2)
+        #: The rows of the table that are no examples.
+        self.ungraded: Indices = np.flatnonzero(self._stated < 0)
 
     @property
     def _omega(self) -> Vector:
@@ -95,8 +97,7 @@ class Sorting(ValueFunction, display.Shown):
     @cached_property
     def misassigned(self) -> list[Example]:
         """The examples to which a soft margin gives another grade, the furthest off first."""
-        wrong = np.flatnonzero(self._off)
-        return self.examples.statements(wrong[np.argsort(-self._off[wrong], kind="stable")])
+        return self.examples.statements(self._wrong)
 
     @property
     def grades_off(self) -> float:
@@ -115,11 +116,6 @@ class Sorting(ValueFunction, display.Shown):
         if self.result.model is None:
             return restore_model(self.instance.build, self.result)
         return self.result.whole_model()
-
-    @cached_property
-    def ungraded(self) -> Indices:
-        """The rows of the table that are no examples."""
-        return np.flatnonzero(self._stated < 0)
 
     def table(self, rows: Indices | None = None) -> pd.DataFrame:
         """Each action's grade and score, its stated grade, and its lowest and highest possible one.
@@ -141,14 +137,13 @@ class Sorting(ValueFunction, display.Shown):
 
     def misassigned_table(self, most: int | None = None) -> pd.DataFrame:
         """Each misassigned example's stated and assigned grade."""
-        wrong = np.argsort(-self._off, kind="stable")[: np.count_nonzero(self._off)][:most]
-        rows = self.examples.rows[wrong]
-        stated = self._graded(self.examples.level[wrong], self.problem.actions[rows])
+        rows = self.examples.rows[self._wrong[:most]]
+        stated = self._graded(self._stated[rows], self.problem.actions[rows])
         return pd.DataFrame({"stated": stated, "assigned": self.assignments.iloc[rows]})
 
     def sections(self, shown: int = display.SHOWN) -> list[display.Section]:
         """Headings with their tables, and sentences without."""
-        count, wrong = len(self._off), int(np.count_nonzero(self._off))
+        count, wrong = len(self._off), len(self._wrong)
         model = summary.model_sentence(self)
         right = f"{count - wrong:,} of {count:,} examples get their grade"
         off = f"; on average an example is {self.grades_off:.3g} grades off" if wrong else ""
@@ -216,6 +211,10 @@ class Sorting(ValueFunction, display.Shown):
         return np.abs(self._levels[self.examples.rows] - self.examples.level)
 
     @property
+    def _wrong(self) -> Indices:
+        return np.argsort(-self._off, kind="stable")[: np.count_nonzero(self._off)]
+
+    @property
     def _is_compatible(self) -> bool:
         """Whether this model is itself known to be one of the compatible ones."""
         return self.C is None and self.spec.plain
@@ -232,13 +231,6 @@ class Sorting(ValueFunction, display.Shown):
             return np.zeros(0, np.intp), np.zeros(0, np.intp)
         known = self._rule.assign(midpoints(features)) if self._is_compatible else None
         return self._compatible_models.extremes(features, known)
-
-    @cached_property
-    def _stated(self) -> Indices:
-        """Each action's stated grade, or −1."""
-        stated = np.full(len(self.problem.actions), -1)
-        stated[self.examples.rows] = self.examples.level
-        return stated
 
     def _ends_of(self, rows: Indices) -> Indices:
         """These actions' lowest and highest possible grades, which are kept once found."""
