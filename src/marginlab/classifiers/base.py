@@ -148,17 +148,17 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"by must be 'attribute' or 'set', not {by!r}.")
         F = self._attributes(X)
         index = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(F))
-        if self.binary_problems_.joint:
-            return self.rules_[0].explain(F, by).set_axis(index)
-        if len(self.classes_) == 2:
-            return self.rules_[0].explain(F, by).set_axis(index) * self.binary_problems_.signs[1, 0]
-        winner, problem, rival = self.binary_problems_.deciding(self._scores(F))
+        problems = self.binary_problems_
+        if problems.joint or len(self.classes_) == 2:
+            sign = 1 if problems.joint else problems.signs[1, 0]
+            return self.rules_[0].explain(F, by).set_axis(index) * sign
+        winner, problem, rival = problems.deciding(self._scores(F))
         groups = {c: np.flatnonzero(problem == c) for c in np.unique(problem)}
         parts = [self.rules_[c].explain(F[rows], by).set_axis(rows) for c, rows in groups.items()]
         table = pd.concat(parts, sort=False).sort_index().fillna(0.0)
         levels = [index.to_flat_index(), self.classes_[winner], self.classes_[rival]]
         named = pd.MultiIndex.from_arrays(levels, names=[index.name, "predicted", "rival"])
-        return table.mul(self.binary_problems_.signs[winner, problem], axis=0).set_axis(named)
+        return table.mul(problems.signs[winner, problem], axis=0).set_axis(named)
 
     def scaled(self, X: Any) -> Any:
         """The attributes as ``measure_`` sees them: encoded, scaled and perhaps turned round."""

@@ -53,7 +53,9 @@ class ChoquetClassifier(MarginClassifier):
             "zscore" and "none"; and, flat beyond the training range, "quantile" (ranks, in 8 linear
             pieces), "blend" (the mean of z-score and standardised rank, which tames outliers) and
             "learned" (an additive logistic model's curve, in 6 pieces, or 12 for ordered classes).
-        solver: None chooses one. "smo" hands M3's Gram matrix to libsvm.
+        solver: None chooses one. "smo" hands M3's Gram matrix to libsvm, with the ``options`` tol,
+            max_iter, shrinking and cache_size. It follows any edit that keeps M3's form, and raises
+            an error if a large C keeps it from a gap of 10⁻⁶.
         time_limit: Seconds for the whole fit.
         options: For the named solver, under its own names.
         edit: A function that may change the model before it is solved. It gets the records in your
