@@ -164,12 +164,12 @@ class Terminal:
             print(display.text_of([("Actions", side_by_side(actions))]), file=sys.stderr)
         elif word == "history" and dialogue.history:
             print(display.text_of([("History", history_table(dialogue))]), file=sys.stderr)
+        elif word == "history":
+            _say("Nothing has been said yet.")
         elif word in ("guide", "paper"):
             self.paper = word == "paper"
         elif word == "help":
             _say(_HELP)
-        elif word == "history":
-            _say("Nothing has been said yet.")
         else:
             _say("Not understood. Type ? for what you can say.")
         return answer is not None

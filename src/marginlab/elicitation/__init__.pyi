@@ -1,9 +1,9 @@
 from .actions.space import Action as Action
 from .actions.space import Question as Question
 from .dialogue import Elicitation as Elicitation
-from .saved_files import ChangedElsewhere as ChangedElsewhere
+from .history import Contradiction as Contradiction
+from .saved.locking import ChangedElsewhere as ChangedElsewhere
 from .simulated import SimulatedDecisionMaker as SimulatedDecisionMaker
-from .steps import Contradiction as Contradiction
 from .steps import Step as Step
 from .summary import bound_sentence as bound_sentence
 from .summary import confidence_sentence as confidence_sentence

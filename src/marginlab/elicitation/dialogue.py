@@ -1,16 +1,14 @@
 """``Elicitation``: the dialogue with a decision maker."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files import FilePath, match_names, name_key, reading
+from marginlab.files import FilePath, match_names, reading
 from marginlab.preferences import (
     Choquet,
     InconsistentPreferences,
@@ -24,16 +22,18 @@ from marginlab.preferences import (
 )
 from marginlab_models import Norm, Rule, as_loss, as_norm, as_positive
 
-from . import dialogue_file
 from .actions.sources import action_space
 from .actions.space import Action, Question, plain
-from .margin import MarginModel
+from .history import Contradiction, continued, split_at
+from .margin import MarginModel, as_C
 from .mistakes.bayesian import Bayesian
+from .mistakes.questions import with_random_sides
 from .regret.minimax_regret import MinimaxRegret
-from .saved_files import SavedFiles
+from .saved import document
+from .saved.locking import SavedFiles
 from .stage import Stage
 from .statements import given_statements
-from .steps import ANSWERS, Contradiction, Step, finite
+from .steps import ANSWERS, Step, finite
 
 _VALUE_MODELS = {Linear: "a weighted sum", Piecewise: "value curves", Choquet: "a Choquet integral"}
 
@@ -70,7 +70,7 @@ class Elicitation:
         solver, options: For the feasible set, as in ``solve``.
         weights_solver: For the margin model. A table has no other, so there ``solver`` serves too.
         time_limit: Seconds for each call, such as ``next_question``. At the limit the call raises
-            NotOptimal, and loses neither answers nor bounds.
+            NotOptimal, and loses neither answers nor bounds. It can be raised later, to go on.
         seed: For the sample of weights by which questions are chosen.
         autosave: A file to save to after every change.
     """
@@ -105,9 +105,9 @@ class Elicitation:
         if options and (solver is None or not isinstance(options, Mapping)):
             raise InputError("Options are a mapping for one solver, so name it with solver=.")
         seed, tolerance, mistakes = as_seed(seed), _as_tolerance(tolerance), as_mistakes(mistakes)
-        norm, C, p = as_norm(norm), _as_C(C), as_positive(p, "p", 1)
+        norm, C, p = as_norm(norm), as_C(C), as_positive(p, "p", 1)
         as_loss(loss, p)
-        self.time_limit, self.autosave, self.saved = time_limit, autosave, SavedFiles()
+        self.autosave, self.saved = autosave, SavedFiles()
         if autosave is not None:
             self.saved.reserve(autosave)
         #: Every step so far, with the weights, the recommendation and the bound after it.
@@ -139,6 +139,14 @@ class Elicitation:
     @tolerance.setter
     def tolerance(self, tolerance: float) -> None:
         self.minimax.tolerance, self._asked = _as_tolerance(tolerance), None
+
+    @property
+    def time_limit(self) -> float | None:
+        return self.minimax.time_limit
+
+    @time_limit.setter
+    def time_limit(self, seconds: float | None) -> None:
+        self.minimax.time_limit = seconds
 
     @property
     def mistakes(self) -> float:
@@ -253,16 +261,12 @@ class Elicitation:
     def next_question(self) -> Question | None:
         """Two actions to choose between, or None when it is time to stop."""
         if self._asked is None and (question := self.stage.ask()):
-            self._asked = self._sides(question) if self.mistakes else question
-            _ = self._asked.first.name, self._asked.second.name  # named in the order shown
+            if self.mistakes:
+                earlier = [step.question for step in self.history]
+                question = with_random_sides(question, earlier, self.minimax.seed)
+            _ = question.first.name, question.second.name  # named in the order shown
+            self._asked = question
         return self._asked
-
-    def _sides(self, question: Question) -> Question:
-        """At random, or opposite to the last time, so that a habit of taking one side shows."""
-        asked = [s.question for s in self.history if s.question in (question, question[::-1])]
-        random = np.random.default_rng([self.minimax.seed, len(self.history)])
-        swap = asked[-1] == question if asked else random.random() < 0.5
-        return Question(question.second, question.first) if swap else question
 
     @within_time_limit
     def answer(self, answer: str) -> None:
@@ -303,7 +307,9 @@ class Elicitation:
         """Take back the last step, or the one with this number, and return it."""
         if not self.history:
             raise InputError("There is nothing to undo.")
-        earlier, step, later = self._around(len(self.history) if number is None else number)
+        earlier, step, later = split_at(
+            self.history, self.history[-1] if number is None else number
+        )
         self._replace_history(earlier, later, bool(self.stage.conflict) or self.space.has_intervals)
         self._asked = None if later else step.question
         self._changed()
@@ -315,7 +321,7 @@ class Elicitation:
         With ``mistakes=0``, a Contradiction names a later step that could then not stand.
         """
         [answer] = match_names([answer], ANSWERS, "answer")
-        earlier, step, later = self._around(number)
+        earlier, step, later = split_at(self.history, number)
         if step.question is None:
             raise InputError(f"Step {step.number} is no answer. Undo it, and say what you mean.")
         if later and step.stage.conflict:
@@ -325,36 +331,13 @@ class Elicitation:
         self._replace_history(earlier, [corrected, *later], check=True)
         self._changed()
 
-    def _around(self, number: int | Step) -> tuple[list[Step], Step, list[Step]]:
-        """The steps before this one, itself, and those after it."""
-        steps, k = self.history, number.number if isinstance(number, Step) else number
-        if not isinstance(k, Integral) or not 1 <= k <= len(steps):
-            raise InputError(f"There is no step {k!r}; they run from 1 to {len(steps)}.")
-        return steps[: k - 1], steps[k - 1], steps[k:]
-
     @within_time_limit
     def _replace_history(self, kept: list[Step], added: list[Step], check: bool) -> None:
-        """Go back to the ``kept`` steps, and say the ``added`` ones after them. All or nothing."""
-        stage, stages = kept[-1].stage if kept else self._first, []
-        for step in added:
-            stage = Stage(self.bayesian, self.margin, stage, step.statements, step.kind == "answer")
-            stages.append(stage)
-        # A conflict never goes away as steps are added, so bisection finds where it starts.
-        if check and stages and stage.has_conflict():
-            first = bisect_left(stages, True, key=Stage.has_conflict)
-            for later in stages[first:]:
-                later.conflict = stages[first].conflict
-            if stage.is_refused():
-                first = bisect_left(stages, True, first, key=Stage.is_refused)
-                raise Contradiction(stages[first].conflict, added[first], kept + added[:first])
-        for number, (step, stage) in enumerate(zip(added, stages, strict=True), len(kept) + 1):
-            step.number, step.stage, step.recorded = number, stage, {}
-        self.history, self._asked = kept + added, None
-        self.stage.use(self.margin)
+        self.history, self._asked = continued(self._first, self.margin, kept, added, check), None
 
     def soften(self, C: float | str = "auto") -> None:
         """Go on with the soft margin 4.4. While statements conflict, nothing is proved."""
-        self.margin = replace(self.margin, C=_as_C(C) or "auto")
+        self.margin = replace(self.margin, C=as_C(C) or "auto")
         self.stage.use(self.margin)
         self._changed()
 
@@ -367,17 +350,11 @@ class Elicitation:
 
         A file that it was loaded from or saved to is refused if its steps have changed since.
         """
-        settings = {
-            "tolerance": self.tolerance,
-            "mistakes": self.mistakes,
-            "seed": self.minimax.seed,
-            "restrictions": self.restrictions,
-        }
-        document = dialogue_file.content(self.space, self.margin, settings, self.history)
-        document["assumption"] = self.assumption
+        content = document.content(self.stage, self.history, self.restrictions)
+        content["assumption"] = self.assumption
         if self.stage.assessed:
-            document["doubtful"] = [step.number for step in self.doubtful]
-        self.saved.write(path, document)
+            content["doubtful"] = [step.number for step in self.doubtful]
+        self.saved.write(path, content)
 
     @classmethod
     def load(cls, path: FilePath, source: Any = None, **settings: Any) -> Self:
@@ -387,13 +364,13 @@ class Elicitation:
         One from before ``mistakes`` existed goes on with 0, unless it is given here.
         """
         saved, autosave = SavedFiles(), settings.pop("autosave", None)
-        document = saved.read(path)
+        content = saved.read(path)
         if autosave is not None:
             saved.reserve(autosave)
         with limited_to(settings.get("time_limit")), reading(path):
-            source, stored = dialogue_file.arguments(document, source, settings)
+            source, stored = document.arguments(content, source, settings)
             dialogue = cls(source, **stored | settings)
-            steps = dialogue_file.steps(document, dialogue.space)
+            steps = document.steps(content, dialogue.space)
             try:
                 dialogue._replace_history([], list(steps), check=True)
             except Contradiction as error:
@@ -440,9 +417,3 @@ def _as_share(share: Any, below: float, rule: str) -> float:
     if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= float(share) < below:
         raise InputError(f"{rule}; not {share!r}.")
     return float(share)
-
-
-def _as_C(C: Any) -> float | str | None:
-    if C is None or (isinstance(C, str) and name_key(C) == "auto"):
-        return C and "auto"
-    return as_positive(C, 'C (None, "auto" or a number)')

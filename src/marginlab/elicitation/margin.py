@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from marginlab.files import name_key
 from marginlab.preferences import (
     Criteria,
     DecisionProblem,
@@ -22,7 +23,7 @@ from marginlab.preferences import (
     learn_weights,
 )
 from marginlab.solving import seconds_until
-from marginlab_models import Norm, Rule
+from marginlab_models import Norm, Rule, as_positive
 
 from .actions.space import Action
 from .statements import Comparison, Statement
@@ -60,6 +61,12 @@ class MarginModel:
                 raise
             # The preferences cancel out, so only the restrictions say anything.
             return self.fit(encoding, problem.restrictions, soft=False)
+
+
+def as_C(C: Any) -> float | str | None:
+    if C is None or (isinstance(C, str) and name_key(C) == "auto"):
+        return C and "auto"
+    return as_positive(C, 'C (None, "auto" or a number)')
 
 
 def _compared(

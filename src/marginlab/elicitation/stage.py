@@ -35,17 +35,20 @@ class Stage:
         answered: bool = False,
     ) -> None:
         self.bayesian, self.minimax, self.space = bayesian, bayesian.minimax, bayesian.space
-        self.margin, self.before = margin, before
-        self.added, self.time_limit = tuple(added), self.minimax.time_limit
+        self.margin, self.before, self.added = margin, before, tuple(added)
         self.encoding = self.space.problem.encoding
         #: Whether we choose the questions. Until then the recommendation is the paper's proposal.
         self.guided: bool = answered or (before is not None and before.guided)
         #: Statements that cannot all hold, if there are any.
         self.conflict: list[Statement] = before.conflict if before else []
         #: The last stage that was reached other than by an answer.
-        self.anchor: Stage = before.anchor if answered and before else self
+        self.last_stated: Stage = before.last_stated if answered and before else self
         self._recommendations: dict[tuple[bool, float], Recommendation] = {}
         self._beliefs: dict[float, Belief] = {}
+
+    @property
+    def time_limit(self) -> float | None:
+        return self.minimax.time_limit
 
     @cached_property
     def statements(self) -> tuple[Statement, ...]:
@@ -156,8 +159,10 @@ class Stage:
         """After a conflict, questions go by what the soft weights honour, and by later answers."""
         if not self.conflict:
             return self.kept
-        if self.anchor is not self and self.anchor.conflict:
-            return self.anchor._consistent + self.statements[len(self.anchor.statements) :]
+        if self.last_stated is not self and self.last_stated.conflict:
+            return (
+                self.last_stated._consistent + self.statements[len(self.last_stated.statements) :]
+            )
         z = self._z
 
         def honoured(said: Statement) -> bool:

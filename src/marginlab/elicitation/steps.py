@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import pandas as pd
 
-from marginlab.preferences import Encoding, InconsistentPreferences, parse_restrictions
+from marginlab.preferences import Encoding, parse_restrictions
 
 from .actions.space import Action, Question, plain
 from .stage import Stage
-from .statements import Comparison, Statement, comparisons
+from .statements import Statement, comparisons
 
 ANSWERS = ("first", "second", "indifferent")
 
@@ -95,43 +95,6 @@ class Step:
     def __repr__(self) -> str:
         order = (" ~ ".join(str(action.name) for action in level) for level in self.levels)
         return " > ".join(order) or str(self.statements[0])
-
-
-class Contradiction(InconsistentPreferences):
-    """A statement that no weights can honour together with earlier ones. It was not recorded.
-
-    ``step`` is the refused one, and ``earlier`` holds the steps that it conflicts with. Undoing any
-    one of those removes this conflict. ``given`` holds what the problem itself adds to it.
-    """
-
-    def __init__(self, conflict: list[Any], step: Step, history: list[Step]) -> None:
-        super().__init__(conflict)
-        involved = set(map(id, conflict))
-        self.step = step
-        self.earlier = [s for s in history if involved & set(map(id, s.statements))]
-        said = {id(statement) for s in (*history, step) for statement in s.statements}
-        self.given = [statement for statement in conflict if id(statement) not in said]
-        #: A soft margin can give way on a comparison, but not on a restriction.
-        self.can_soften = any(isinstance(statement, Comparison) for statement in conflict)
-
-    @property
-    def cause(self) -> str:
-        lines = [f"\n  {statement}  (given at the start)" for statement in self.given]
-        lines += [f"\n  {step}  (step {step.number})" for step in self.earlier]
-        if not lines:
-            return f"No weights can honour {self.step}, whatever else is said."
-        return f"{self.step} contradicts what was said before:{''.join(lines)}"
-
-    def __str__(self) -> str:
-        ways = ["take back one of those steps with undo(number)"] if self.earlier else []
-        if self.can_soften:
-            ways.append("go on with the soft margin by soften(), which loses the proof")
-        advice = f" To say it all the same, first {', or '.join(ways)}." if ways else ""
-        return f"{self.cause}\nIt was not recorded.{advice}"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Its steps hold a Pyomo model, which cannot cross to another process.
-        return InconsistentPreferences, (list(map(str, self.conflict)),)
 
 
 def finite(bound: float) -> float | None:

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,9 @@ class ModelSpace(DecisionSpace):
         values = self.points @ z
         action, value = self.actions[int(values.argmax())], float(values.max())
         if (upper_bound := self.relaxed(z)) > value + NOISE / 100:
-            within = self._relaxation and self._relaxation.narrowed(z, value)
+            within = None
+            if self._relaxation:
+                within = replace(self._relaxation.narrowed(z, value), start=action.key)
             x, gap = self.feasible.maximise(z / self._sizes, within=within)
             found = float(z @ (self.feasible.gain(x) / self._sizes - self._origin))
             upper_bound = found + gap

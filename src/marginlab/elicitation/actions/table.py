@@ -30,27 +30,8 @@ class TableSpace(ActionSpace):
         #: A row that is no lower in any of these columns is at least as good under all weights.
         self.compared = np.hstack([low, high]) if curved else self.values
         optima = [self._undominated_row(int(row)) for row in self.values.argmax(axis=0)]
-
-        bottom, top = self.values.min(axis=0), self.values.max(axis=0)
-        if isinstance(problem.value, Linear):
-            nadir = self.values[optima].min(axis=0)
-            bottom = np.where(top - nadir > 1e-12 * (top - bottom), nadir, bottom)
-        else:  # every piece of a curve has to count, or its weight would be unbounded
-            bottom, top = np.minimum(bottom, 0.0), np.maximum(top, criteria.top)
-        ordinal = np.array([name in criteria.levels for name in criteria.names])
-        bottom, top = np.where(ordinal, 0.0, bottom), np.where(ordinal, criteria.top, top)
-        size = np.where(top > bottom, top - bottom, 1.0) * np.abs(criteria.unit)
-        default = pd.Series(size, criteria.names)
-        self.ranges = chosen_ranges(default, ranges)
-        if isinstance(problem.value, Linear):
-            size = np.where(ordinal, size, self.ranges)
-        if not np.allclose(size, self.ranges, rtol=1e-12, atol=0):
-            raise InputError(
-                "Under value curves or a capacity, and on an ordinal criterion, the range is that "
-                "of the whole table or front. Leave out ranges."
-            )
-        ends = problem.encoding.features(np.array([bottom, bottom + size / np.abs(criteria.unit)]))
-        super().__init__(problem, ends[1] - ends[0])
+        self.ranges, span = _ranges(problem, self.values, optima, ranges)
+        super().__init__(problem, span)
 
         self.has_intervals = problem.upper is not None
         self._by_row: dict[int, Action] = {}
@@ -116,3 +97,29 @@ class TableSpace(ActionSpace):
         middle = criteria.origin + criteria.unit * self.values[action.key]
         is_ordinal = scores.index.isin(list(criteria.levels))
         return scores.astype(object).where(is_ordinal, middle).infer_objects()
+
+
+def _ranges(
+    problem: DecisionProblem, values: Vector, optima: list[int], given: Any
+) -> tuple[pd.Series, Vector]:
+    """Each criterion's range in the user's units; and all of them as a difference of features."""
+    criteria = problem.criteria
+    bottom, top = values.min(axis=0), values.max(axis=0)
+    if isinstance(problem.value, Linear):
+        nadir = values[optima].min(axis=0)
+        bottom = np.where(top - nadir > 1e-12 * (top - bottom), nadir, bottom)
+    else:  # every piece of a curve has to count, or its weight would be unbounded
+        bottom, top = np.minimum(bottom, 0.0), np.maximum(top, criteria.top)
+    ordinal = np.array([name in criteria.levels for name in criteria.names])
+    bottom, top = np.where(ordinal, 0.0, bottom), np.where(ordinal, criteria.top, top)
+    size = np.where(top > bottom, top - bottom, 1.0) * np.abs(criteria.unit)
+    ranges = chosen_ranges(pd.Series(size, criteria.names), given)
+    if isinstance(problem.value, Linear):
+        size = np.where(ordinal, size, ranges)
+    if not np.allclose(size, ranges, rtol=1e-12, atol=0):
+        raise InputError(
+            "Under value curves or a capacity, and on an ordinal criterion, the range is that "
+            "of the whole table or front. Leave out ranges."
+        )
+    ends = problem.encoding.features(np.array([bottom, bottom + size / np.abs(criteria.unit)]))
+    return ranges, ends[1] - ends[0]

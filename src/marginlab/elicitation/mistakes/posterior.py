@@ -108,8 +108,8 @@ class Posterior:
         updated = self._log_density_of(self.weights)
         factor = np.exp(updated - self._log_density)
         # Systematic resampling
-        spokes = (self._random.permutation(_PARTICLES) + self._random.random()) / _PARTICLES
-        drawn = np.searchsorted(np.cumsum(factor)[:-1], spokes * factor.sum())
+        grid = (self._random.permutation(_PARTICLES) + self._random.random()) / _PARTICLES
+        drawn = np.searchsorted(np.cumsum(factor)[:-1], grid * factor.sum())
         self.weights, self._log_density = self.weights[drawn], updated[drawn]
         if len(self._hull):
             for _ in range(min(_MOVES + len(self._hull), _MOST_MOVES)):

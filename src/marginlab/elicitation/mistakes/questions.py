@@ -65,6 +65,14 @@ def check_question(posterior: Posterior, best: Action) -> Question | None:
     return pairs[int(np.where(usable, merit, -np.inf).argmax())]
 
 
+def with_random_sides(question: Question, earlier: list[Question | None], seed: int) -> Question:
+    """Or opposite to the last time that it was asked, so that a habit of taking one side shows."""
+    asked = [other for other in earlier if other in (question, question[::-1])]
+    random = np.random.default_rng([seed, len(earlier)])
+    swap = asked[-1] == question if asked else random.random() < 0.5
+    return Question(question.second, question.first) if swap else question
+
+
 def _pairs(values: Vector, included: list[int]) -> tuple[Indices, Indices, Vector]:
     """All pairs of these actions and the most valuable ones, with the first's leads."""
     candidates = np.unique([*included, *np.argsort(-values.mean(axis=1))[:_CANDIDATES]])

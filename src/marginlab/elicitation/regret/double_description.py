@@ -60,9 +60,9 @@ class Vertices:
         # Where both ends lie on more rows than they need, sharing enough of them proves nothing.
         # They are neighbours only if no third vertex lies on all that they share.
         degenerate = tight.sum(axis=1) > self.dimension
-        doubtful = np.flatnonzero(degenerate[a] & degenerate[b])
+        unsure = np.flatnonzero(degenerate[a] & degenerate[b])
         edge = np.ones(len(a), bool)
-        for part in np.array_split(doubtful, 1 + len(doubtful) // 2000):
+        for part in np.array_split(unsure, 1 + len(unsure) // 2000):
             shared = tight[a[part]] * tight[b[part]]
             edge[part] = (shared @ tight.T == shared.sum(axis=1)[:, None]).sum(axis=1) == 2
         return a[edge], b[edge]

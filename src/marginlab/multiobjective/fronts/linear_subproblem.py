@@ -11,7 +11,7 @@ from marginlab.solving import Mask, NotOptimal, Program, Status, Vector
 from ..feasible_set import FeasibleSet, highs_options, with_floors
 from ..relaxation import Relaxation
 from .incumbents import Incumbents
-from .subproblem import DOUBT, NO_POINT, Answer, Subproblem
+from .subproblem import BOUND_ERROR, NO_POINT, Answer, Subproblem
 from .whole_numbers import EXACT, as_whole, in_integer_variables, reach, whole_rows, with_carries
 
 #: Whole coefficients above this, times a solver's tolerance on integers, come close to 1.
@@ -95,7 +95,7 @@ class LinearSubproblem(Subproblem):
         program, cost, known = relaxation.program, w @ self.coefficients, -np.inf
         integer, largest = program.integer, np.abs(cost).max(initial=0.0) or 1.0
         if start is not None:
-            known = cost @ start - DOUBT * (w @ np.abs(self.coefficients @ start) + largest)
+            known = cost @ start - BOUND_ERROR * (w @ np.abs(self.coefficients @ start) + largest)
             program = relaxation.narrowed(w, known)
         program = replace(program, start=start)
         if self._is_whole is not None:
@@ -111,12 +111,12 @@ class LinearSubproblem(Subproblem):
                 raise LimitError("An objective has over 15 digits. Round its coefficients.")
             if (self.whole & (y < floors)).any() or self._breaks_a_row(x):
                 raise NotOptimal(f"{solution.solver} returned a point that misses a limit.")
-            doubt = DOUBT * max(np.abs(cost) @ np.abs(x), largest * integer.any())
-            answer = Answer(x, y, w @ y + gap, doubt)
+            error = BOUND_ERROR * max(np.abs(cost) @ np.abs(x), largest * integer.any())
+            answer = Answer(x, y, w @ y + gap, error)
             if integer.any():
                 self._incumbents.add_near(x, reduced)
                 self.guessed += start is not None and np.array_equal(self.coefficients @ start, y)
-        if answer.bound + answer.doubt < known:
+        if answer.bound + answer.error < known:
             raise NotOptimal(f"{solution.solver} missed a decision that is known to be better.")
         return answer
 

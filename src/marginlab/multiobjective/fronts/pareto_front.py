@@ -104,11 +104,11 @@ def front_of(feasible: FeasibleSet, share: float | None = None) -> ParetoFront:
     """By the method that suits the model. ``share`` is the resolution to settle for."""
     subproblem = (LinearSubproblem if feasible.is_linear else Subproblem)(feasible)
     method = (DualBenson if subproblem.is_convex else TambyVanderpooten)(subproblem, share)
-    quicker = None if feasible.solver or share else DynamicProgram.of(subproblem)
-    stopped = _run(method, quicker)
-    if quicker and quicker.finished:
-        return _result(subproblem, quicker, quicker.found(), "")
-    answers = method.found() + (quicker.found() if quicker and not method.finished else [])
+    dynamic = None if feasible.solver or share else DynamicProgram.of(subproblem)
+    stopped = _run(method, dynamic)
+    if dynamic and dynamic.finished:
+        return _result(subproblem, dynamic, dynamic.found(), "")
+    answers = method.found() + (dynamic.found() if dynamic and not method.finished else [])
     return _result(subproblem, method, answers, stopped)
 
 
@@ -147,17 +147,17 @@ def _of_table(source: Any, objectives: Any, minimize: Any) -> ParetoFront:
     return ParetoFront(points, None, minimized, "table", exact, "comparison", 0, "", gains[rows])
 
 
-def _run(method: Method, quicker: Method | None) -> str:
+def _run(method: Method, dynamic: Method | None) -> str:
     """Step until one of them has finished. Returns why not, if neither has.
 
     A dynamic program may have no points before its end, or give up. So once it takes long, the
     other method gets half of the time for its first points, and then a tenth.
     """
-    steps, others = method.steps(), quicker and quicker.steps()
+    steps, others = method.steps(), dynamic and dynamic.steps()
     owed = -min(_HEAD_START, (current_deadline() - time.monotonic()) / 4)
     searched = 0
     try:
-        while not (method.finished or (quicker and quicker.finished)):
+        while not (method.finished or (dynamic and dynamic.finished)):
             require_time("searching")
             began = time.monotonic()
             if others and owed < 0:

@@ -22,7 +22,7 @@ from ..feasible_set import LOCAL, FeasibleSet
 from .whole_numbers import Whole, as_whole
 
 #: A solver's bound is trusted only to this share of the objective's terms.
-DOUBT = 1e-7
+BOUND_ERROR = 1e-7
 #: With larger coefficients, a solver's tolerances would blur the whole values of a curved model.
 _LARGE = 1e6
 
@@ -32,9 +32,9 @@ class Answer(NamedTuple):
 
     x: Any
     y: Any
-    #: No decision that reaches the floors has a weighted sum above ``bound + doubt``.
+    #: No decision that reaches the floors has a weighted sum above ``bound + error``.
     bound: float
-    doubt: float = 0.0
+    error: float = 0.0
 
 
 NO_POINT = Answer(None, None, -np.inf)
@@ -124,7 +124,7 @@ class Subproblem:
         y = np.where(self.whole, np.round(y), y)
         if (self.whole & (y < floors)).any():
             raise NotOptimal(f"{solution.solver} returned a point below its floors.", solution)
-        return Answer(x, y, w @ y + gap * largest, DOUBT * w @ np.abs(y))
+        return Answer(x, y, w @ y + gap * largest, BOUND_ERROR * w @ np.abs(y))
 
     def has_optimum(self, solution: Solution, w: Vector, floors: Vector) -> bool:
         """False if no decision reaches the floors. Any other failure raises its cause."""

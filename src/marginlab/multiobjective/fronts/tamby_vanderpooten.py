@@ -20,7 +20,7 @@ from marginlab.solving import TOLERANCE, NotOptimal, Vector
 from .method import Method, ranges_of
 from .search_region import SearchRegion
 from .spreading import Spreading
-from .subproblem import DOUBT, Answer, Subproblem
+from .subproblem import BOUND_ERROR, Answer, Subproblem
 
 #: Where the front is a continuum, the share of each range between points, by objectives.
 _RESOLUTIONS = {2: 0.005, 3: 0.05, 4: 0.1}
@@ -84,7 +84,7 @@ class TambyVanderpooten(Method):
         floors = np.full(self.count, -np.inf)
         answer, w = self._maximise_one(k, floors)
         others = (w > 0) & (np.arange(self.count) != k)
-        top = answer.bound + answer.doubt - w[others] @ self.bottom[others]
+        top = answer.bound + answer.error - w[others] @ self.bottom[others]
         self.top[k] = np.floor(top) if self.subproblem.whole[k] else top
         self.region.add_bound(floors, np.eye(self.count)[k], self.top[k])
         return answer, w
@@ -103,7 +103,7 @@ class TambyVanderpooten(Method):
     def _search_a_zone(self) -> None:
         zone, k = self._next_zone()
         corner = self.region.zones[zone].copy()
-        if DOUBT * self.size[k] < self.step[k] / 2:
+        if BOUND_ERROR * self.size[k] < self.step[k] / 2:
             answer, w = self._maximise_one(k, corner)
             self._record(answer, self._breaks_ties(answer, w))
         if (self.region.zones == corner).all(axis=1).any():
@@ -166,7 +166,7 @@ class TambyVanderpooten(Method):
         return 1 / ranges_of([answer for answer, _ in self.points])
 
     def _breaks_ties(self, answer: Answer, w: Vector) -> bool:
-        return bool((w * self.step).min() > _TOLD_APART * answer.doubt / DOUBT)
+        return bool((w * self.step).min() > _TOLD_APART * answer.error / BOUND_ERROR)
 
     def _undominated(self, answer: Answer, w: Vector) -> Answer:
         """A second solve, where the weights were too small to break ties."""
@@ -181,7 +181,7 @@ class TambyVanderpooten(Method):
         checkable = answer.x is not None and self.subproblem.is_global and self.step.all()
         if checkable and self.region.is_empty((answer.y - self.noise)[None])[0]:
             raise NotOptimal("The solver found a point where it had said that there is none.")
-        self.region.add_bound(floors, w, answer.bound + answer.doubt)
+        self.region.add_bound(floors, w, answer.bound + answer.error)
         return answer
 
     def _record(self, answer: Answer, proved: bool) -> bool:

@@ -17,19 +17,20 @@ _ENVELOPE_OBJECTIVES = 6
 def vertices(Y: Vector) -> tuple[Vector, Vector]:
     """The weights at the envelope's vertices, and its height there. Y should be about 0 to 1."""
     count = Y.shape[1]
-    # The variables are all weights but the last, and the height t. Each row is a·(w, t) + b ≤ 0.
-    lid = np.abs(Y).max() + 2
+    # The variables are all weights but the last, and the height t ≤ most.
+    # Each row is a·(w, t) + b ≤ 0.
+    most = np.abs(Y).max() + 2
     rows = np.block(
         [
             [Y[:, :-1] - Y[:, -1:], -np.ones((len(Y), 1)), Y[:, -1:]],
             [-np.eye(count - 1), np.zeros((count - 1, 2))],
             [np.ones(count - 1), 0.0, -1.0],
-            [np.zeros(count - 1), 1.0, -lid],
+            [np.zeros(count - 1), 1.0, -most],
         ]
     )
-    inside = np.append(np.full(count - 1, 1 / count), lid - 1)
+    inside = np.append(np.full(count - 1, 1 / count), most - 1)
     found = HalfspaceIntersection(rows, inside, qhull_options="Qx Q12").intersections
-    found = found[found[:, -1] < lid - 1]
+    found = found[found[:, -1] < most - 1]
     W = np.c_[found[:, :-1], 1 - found[:, :-1].sum(axis=1)]
     return np.where(W > TIE / 100, W, 0.0), found[:, -1]
 

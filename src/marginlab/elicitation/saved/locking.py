@@ -12,7 +12,7 @@ from marginlab import files
 from marginlab.errors import InputError
 from marginlab.files import FilePath, as_path
 
-from .dialogue_schema import FORMAT_VERSION, Document
+from .schema import FORMAT_VERSION, Document
 
 #: A save takes milliseconds, so a lock that is held this long belongs to something else.
 _LOCK_SECONDS = 5.0

@@ -16,18 +16,17 @@ from marginlab.multiobjective import Knapsack
 from marginlab.preferences import Choquet, DecisionProblem, Piecewise, ValueModel
 from marginlab_models import Lq
 
-from .actions.decisions import DecisionSpace
-from .actions.space import Action, ActionSpace, Question, plain
-from .actions.table import TableSpace
-from .margin import MarginModel
-from .steps import ANSWERS, Step
+from ..actions.decisions import DecisionSpace
+from ..actions.space import Action, ActionSpace, Question, plain
+from ..actions.table import TableSpace
+from ..stage import Stage
+from ..steps import ANSWERS, Step
 
 _ORDERINGS = ("prefer", "indifferent", "rank")
 
 
-def content(
-    space: ActionSpace, margin: MarginModel, settings: dict[str, Any], history: list[Step]
-) -> dict[str, Any]:
+def content(stage: Stage, history: list[Step], restrictions: list[Any]) -> dict[str, Any]:
+    space, margin = stage.space, stage.margin
     # Saving must not wait for a search, so figures that are not at hand are left out.
     named = [action for step in history for action in step.actions]
     named += [step.best for step in history if step.has_figures]
@@ -43,7 +42,10 @@ def content(
     document = {
         "problem": _described(space),
         "settings": {
-            **settings,
+            "tolerance": stage.minimax.tolerance,
+            "mistakes": stage.bayesian.mistakes,
+            "seed": stage.minimax.seed,
+            "restrictions": restrictions,
             "norm": str(margin.norm.q) if isinstance(margin.norm, Lq) else None,
             "loss": margin.loss if isinstance(margin.loss, str) else None,
             "not_stored": [name for name, is_code in code.items() if is_code],

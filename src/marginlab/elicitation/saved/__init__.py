@@ -1,0 +1,1 @@
+"""A dialogue in a file: its ``schema``, the ``document`` both ways, and ``locking``."""
