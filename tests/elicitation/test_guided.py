@@ -13,6 +13,7 @@ from marginlab.elicitation.regret import vertex_bound
 from marginlab.elicitation.regret.double_description import Vertices
 from marginlab.errors import InputError
 from marginlab.multiobjective import Knapsack, read_knapsack
+from marginlab.solving import NotOptimal
 
 trusting = partial(Elicitation, mistakes=0)
 SIZES = ["2D_750", "3D_20", "3D_100", "4D_50", "5D_40", "6D_30"]
@@ -79,6 +80,16 @@ def test_a_tolerance_stops_sooner_and_can_be_lowered():
     dialogue.tolerance = 0
     assert play(dialogue, weights, outcomes(knapsack)) < 1e-12
     assert len(dialogue.history) > asked
+
+
+def test_a_time_limit_can_be_changed_later():
+    knapsack = random_knapsack(0, 3)
+    dialogue = trusting(knapsack, time_limit=600)
+    dialogue.time_limit = 1e-9
+    with pytest.raises(NotOptimal, match="time limit"):
+        dialogue.next_question()
+    dialogue.time_limit = None
+    assert play(dialogue, [1, 2.3, 0.7], outcomes(knapsack)) < 1e-12
 
 
 @pytest.mark.parametrize("units", [[1e-7, 1, 1e9], [1e12, 1e12, 1e12]])

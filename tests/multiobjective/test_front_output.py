@@ -1,7 +1,9 @@
 """Fronts of tables, and fronts as files, plots and pages, through Python and the command line."""
 
 import json
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ import pytest
 
 import marginlab as ml
 from marginlab.multiobjective import feasible_set
+from marginlab.multiobjective.fronts import result, weight_space
 
 PROJECTS = Path(__file__).parents[2] / "examples" / "projects.csv"
 FLATS = pd.DataFrame(
@@ -117,6 +120,30 @@ def test_ctrl_c_still_writes_the_points_and_the_page(marginlab, tmp_path, monkey
     tables = json.loads(written.read_text())["tables"]
     assert code == 130 and "incomplete" in out and "not proved complete" in page.read_text("utf-8")
     assert bool(tables["front"]["rows"]) == bool(solves) and tables["search"]["rows"][0][0] is False
+
+
+@pytest.mark.parametrize("objectives", [3, 7])
+def test_the_time_limit_leaves_support_undecided_and_never_wrong(objectives, tmp_path, monkeypatch):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.dirichlet(np.ones(objectives), 40) ** 1.5)
+    truth = ml.pareto_front(table).supported
+    assert truth.dtype == bool and 0 < truth.sum() < len(truth)
+    assert ml.pareto_front(table, time_limit=600).supported.equals(truth)
+
+    clock = SimpleNamespace(monotonic=count(step={3: 1000, 7: 30}[objectives]).__next__)
+    for module in (result, weight_space):
+        monkeypatch.setattr(module, "time", clock)
+    front = ml.pareto_front(table, time_limit=600)
+    decided = front.supported.dropna()
+    assert 0 < len(decided) < len(truth) and (decided == truth[decided.index]).all()
+    assert front.complete and f"{len(truth) - len(decided)} undecided" in str(front)
+    points = json.loads(json.dumps(front.to_dict()))["points"]
+    assert [point["supported"] is None for point in points] == front.supported.isna().tolist()
+    for suffix in (".csv", ".xlsx", ".json"):
+        ml.write_tables(tmp_path / f"front{suffix}", front.tables())
+    assert pd.read_csv(tmp_path / "front.csv")["supported"].count() == len(decided)
+    ml.write_report(front, tmp_path / "page.html")
+    assert "undecided" in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_the_page_keeps_names_as_text(tmp_path):

@@ -307,9 +307,8 @@ class Elicitation:
         """Take back the last step, or the one with this number, and return it."""
         if not self.history:
             raise InputError("There is nothing to undo.")
-        earlier, step, later = split_at(
-            self.history, self.history[-1] if number is None else number
-        )
+        number = len(self.history) if number is None else number
+        earlier, step, later = split_at(self.history, number)
         self._replace_history(earlier, later, bool(self.stage.conflict) or self.space.has_intervals)
         self._asked = None if later else step.question
         self._changed()

@@ -159,10 +159,8 @@ class Stage:
         """After a conflict, questions go by what the soft weights honour, and by later answers."""
         if not self.conflict:
             return self.kept
-        if self.last_stated is not self and self.last_stated.conflict:
-            return (
-                self.last_stated._consistent + self.statements[len(self.last_stated.statements) :]
-            )
+        if (stated := self.last_stated) is not self and stated.conflict:
+            return stated._consistent + self.statements[len(stated.statements) :]
         z = self._z
 
         def honoured(said: Statement) -> bool:

@@ -193,7 +193,7 @@ class FeasibleSet:
         self, w: Vector, floors: Vector, solver: SolverChoice
     ) -> tuple[Solution, Vector, float]:
         """Solve through Pyomo. If there is a point, x is that, and the gap is in w·gain."""
-        best_action(self.model, self.gains, w.tolist(), at_least=np.nan_to_num(floors))
+        best_action(self.model, self.gains, w.tolist(), at_least=np.nan_to_num(floors).tolist())
         for k in np.flatnonzero(np.isinf(floors)).tolist():
             self.model.best_action.floor[k].deactivate()
         # Where an objective has no weight, its variables may drop out, and keep these values.

@@ -96,7 +96,7 @@ def pareto_front(
             front = front_of(feasible, resolution and float(resolution))
         if time_limit is None:
             return front
-        left = max(seconds_until(current_deadline()), time_limit / 10, _LEAST_SECONDS)
+        left = max(seconds_until(current_deadline()), float(time_limit) / 10, _LEAST_SECONDS)
         return replace(front, seconds_left=left)
 
 
