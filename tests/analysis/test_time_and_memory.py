@@ -37,7 +37,7 @@ class Clock:
         """Each solve takes so long, and one that has less time left stops at its limit."""
         for module in modules:
 
-            def slow(program, deadline, *rest, solve=module.solve_program):
+            def slow(program, deadline, *rest, solve=module.solve_program, **keywords):
                 if deadline < self.now + seconds:
                     self.now = max(self.now, deadline)
                     stopped = ml.Solution(ml.Status.LIMIT, "slow", "LP")

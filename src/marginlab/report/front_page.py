@@ -48,7 +48,7 @@ def _ranges(front: ParetoFront) -> pd.DataFrame:
 
 def _points(front: ParetoFront, rows: np.ndarray) -> pd.DataFrame:
     table = front.points.iloc[rows].map(lambda value: amount(value, 8))
-    added: dict[str, Any] = {"supported": np.where(front.supported.iloc[rows], "yes", "no")}
+    added: dict[str, Any] = {"supported": front.support_in_words()[rows]}
     if front.decisions is not None:
         chosen = (row[row != 0] for _, row in front.decisions.iloc[rows].iterrows())
         added["items" if front.kind == "knapsack" else "decision"] = list(map(_decision, chosen))

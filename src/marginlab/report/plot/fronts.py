@@ -103,13 +103,17 @@ def _is_numeric(result: Any, name: Any) -> bool:
 
 
 def _groups(result: Any) -> list[tuple[np.ndarray, str, str]]:
-    supported = result.supported.to_numpy()
-    groups = [(~supported, BLUE, "unsupported"), (supported, ORANGE, "supported")]
+    words = result.support_in_words()
+    groups = [
+        (words == "undecided", GREY, "undecided"),
+        (words == "no", BLUE, "unsupported"),
+        (words == "yes", ORANGE, "supported"),
+    ]
     return [group for group in groups if group[0].any()]
 
 
 def _finished(ax: Axes, result: Any, drop: float) -> Figure:
-    if not result.supported.all():
+    if result.supported.sum() < len(result):
         legend_below(ax, drop=drop)
     if not result.complete:
         note = "Incomplete" if np.isinf(result.resolution).any() else "An approximation"
