@@ -1,11 +1,13 @@
 """Run the ready study, and rewrite the tables of docs/solver-findings.md from it.
 
-The rows are kept in the folder given as the argument, so a stopped run resumes.
+The rows are kept in the folder given as the argument, so a stopped run resumes. With
+--extensions, only the models of that table are run, and the other tables stay.
 """
 
+import argparse
 import re
-import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +20,25 @@ from marginlab.study.results.comparison import SHIFT, for_people, headline
 from marginlab.study.results.table import PROBLEM
 
 PAGE = Path(__file__).parents[1] / "docs" / "solver-findings.md"
-INSTALLED = [name for name, solver in SOLVERS.items() if solver.version]
+#: The page is about the solvers that anyone can install.
+COMMERCIAL = ("gurobi", "cplex", "xpress")
+INSTALLED = [name for name, solver in SOLVERS.items() if solver.version and name not in COMMERCIAL]
 #: Only our own adapters rescale, so these are the solvers that `solver=None` gets more out of.
-EMBEDDED = [name for name in INSTALLED if SOLVERS[name].package]
+EMBEDDED = [name for name in INSTALLED if SOLVERS[name].package and name != "highs_oa"]
+#: By builder, the models that have a table of their own, as has any model under a group norm.
+EXTENSIONS = {
+    "ellipsoidal_margin": "ellipsoidal",
+    "group_margin": "respondents",
+    "ordered_margin": "ordered",
+    "ramp_margin": "ramp",
+    "ramp_m2": "ramp",
+    "sparse_margin": "cardinality",
+}
+
+
+def extension(run):
+    builder = run["formulation"].partition("(")[0]
+    return "group norm" if run["norm"] == "group" else EXTENSIONS.get(builder)
 
 
 def markdown(frame):
@@ -73,11 +91,21 @@ def by_class(choices):
     return choices.groupby("problem_class").agg(**columns).rename_axis("class").reset_index()
 
 
-def main():
-    folder = sys.argv[1] if len(sys.argv) > 1 else Path(tempfile.gettempdir(), "marginlab-findings")
-    helped = {"solver": EMBEDDED, "name": "helped", "raw": False}
-    with progress():
-        results = ready_study(solvers=[*INSTALLED, "auto", helped]).run(folder, workers=1)
+def extension_tables(results):
+    """By model and class, each solver's mean time, and how many it solved if not all."""
+    results = results.select(solver=[*INSTALLED, "auto"])
+    summary = results.summary(by=["model", "problem_class"])
+    cells = [
+        f"{run.mean_seconds:.2g}" + ("" if run.solved == run.problems else f" ({run.solved})")
+        for run in summary.itertuples()
+    ]
+    table = pd.Series(cells, summary.index).unstack("solver").reindex(columns=results.solvers)
+    table.insert(0, "problems", summary["problems"].groupby(["model", "problem_class"]).max())
+    table = markdown(table.rename_axis(["model", "class"]).reset_index())
+    return {"extensions": f"{table}\n\n{setup(results.select(solver=INSTALLED))}"}
+
+
+def main_tables(results):
     raw, choices = results.select(solver=INSTALLED), default_choice(results)
     worst = choices.nlargest(5, "factor").drop(columns=["problem_class", "solved"]).reset_index()
     solved = results.summary(by=None)
@@ -85,7 +113,7 @@ def main():
         (name, *solved.loc[name, ["problems", "solved"]], solved.loc[f"{name} helped", "solved"])
         for name in EMBEDDED
     ]
-    parts = {
+    return {
         "setup": setup(raw),
         "summary": markdown(for_people(raw.summary())),
         "failures": markdown(failures(raw)),
@@ -100,7 +128,26 @@ def main():
         ),
     }
 
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    usual = Path(tempfile.gettempdir(), "marginlab-findings")
+    parser.add_argument("folder", nargs="?", default=usual)
+    parser.add_argument("--extensions", action="store_true")
+    folder, only_extensions = vars(parser.parse_args()).values()
+    helped = [] if only_extensions else [{"solver": EMBEDDED, "name": "helped", "raw": False}]
+    study = ready_study(solvers=[*INSTALLED, "auto", *helped])
+    study.tasks = [task for task in study.tasks if extension(task.labels) or not only_extensions]
+    with progress():
+        results = study.run(folder, workers=1)
+    table = results.table.assign(model=results.table.apply(extension, axis=1))
+    parts = extension_tables(replace(results, table=table[table["model"].notna()]))
+    if not only_extensions:
+        parts |= main_tables(replace(results, table=table[table["model"].isna()]))
+
     def filled(match):
+        if match[1] not in parts:
+            return match[0]
         return f"<!-- {match[1]} -->\n\n{parts[match[1]]}\n\n<!-- end -->"
 
     page = re.sub(r"<!-- (\w+) -->.*?<!-- end -->", filled, PAGE.read_text("utf-8"), flags=re.S)
