@@ -165,3 +165,14 @@ def test_any_text_gives_finite_rows_or_our_error(text):
         assert "restriction" in str(error) or "cone row" in str(error)
     else:
         assert len(Q) and np.isfinite(Q).all()
+
+
+def test_a_ratio_to_a_weight_of_either_sign_is_refused():
+    table = pd.DataFrame({"x": [1, 0], "y": [0, 1]})
+    with pytest.raises(ml.InputError, match="divides by a free weight"):
+        ml.DecisionProblem(table, free=["y"], restrictions=["x/y <= 2"])
+    ratio, product = (
+        ml.DecisionProblem(table, free=["y"], restrictions=[text]).cone
+        for text in ("y/x <= 2", "y <= 2*x")
+    )
+    assert ratio == product

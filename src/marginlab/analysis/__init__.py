@@ -1,7 +1,7 @@
 """What the statements imply beyond one weight vector: conflicts, robustness and the bootstrap.
 
-``conflict_result``, ``robust_result`` and ``resampling`` hold what users get. ``polytope`` bounds
-linear functions over all compatible weights, and the relations and the sampling build on it.
+``conflict_result``, ``robust_result``, ``resampling`` and ``survey`` hold what users get. The first
+searches by ``implicit_hitting_set``, and the second has its methods in ``compatible/``.
 """
 
 from .compatible.polytope import Polytope

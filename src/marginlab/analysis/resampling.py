@@ -134,28 +134,17 @@ def bootstrap(
     if not isinstance(level, Real) or not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
 
-    problem, deadline = fit.problem, deadline_after(time_limit)
-    cluster = problem.statements.clusters[0]
-    size = int(cluster.max()) + 1
-    random = np.random.default_rng(as_seed(seed))
-    draws, totals, held_out, chosen_first, empty = [], [], np.zeros(2), np.zeros(2), 0
+    problem, random = fit.problem, np.random.default_rng(as_seed(seed))
     stopped_early = fit.solution.status is Status.LIMIT
-    how = SolveOptions(deadline, gap=(fit.solution.gap or 0.0) if stopped_early else 0.0)
-    in_halves = not fit.result.is_from_arrays
+    gap = (fit.solution.gap or 0.0) if stopped_early else 0.0
+    how = SolveOptions(deadline_after(time_limit), gap=gap)
+    draws, totals, held_out, chosen_first, empty = [], [], np.zeros(2), np.zeros(2), 0
     for done in range(resamples):
         log.info("Resample %d of %d", done + 1, resamples)
-        if in_halves:
-            drawn = random.permutation(size)[: (size + 1) // 2]
-        else:
-            drawn = random.integers(size, size=size)
-        times = np.bincount(drawn, minlength=size)[cluster]
-        chosen, spec = np.arange(len(times)).repeat(times), fit.spec
-        if not (train := problem.subset(chosen)).has_preference:
+        instance, test = _resample(fit, random)
+        if instance is None:
             empty += 1
             continue
-        if in_halves:
-            spec = replace(spec, C=fit.C * _total_weight(problem) / _total_weight(train))
-        instance = ModelInstance(problem, spec, chosen)
         result = instance.solve(how)
         if result.solution.status is Status.LIMIT and not how.accepts(result.solution):
             break
@@ -165,7 +154,6 @@ def bootstrap(
             continue
         draws.append(refit.weights.to_numpy())
         totals.append(problem.encoding.total(result.x))
-        test = problem.subset(np.flatnonzero(times == 0))
         if test.statements.pair_sets is not None:
             chosen_first += hits(test, test.pair_leads(draws[-1]))
         held_out += weight_right(test.families(soft=True, weighted=True), draws[-1])
@@ -176,6 +164,26 @@ def bootstrap(
     share, hit_rate = (float(a / b) if b else None for a, b in (held_out, chosen_first))
     weights = pd.DataFrame(draws, columns=fit.weights.index)
     return Bootstrap(fit, weights, level, share, empty, hit_rate, np.array(totals))
+
+
+def _resample(
+    fit: WeightsFit, random: np.random.Generator
+) -> tuple[ModelInstance | None, DecisionProblem]:
+    """The model of one resample, unless that has no preference, and what it leaves out."""
+    problem, spec, cluster = fit.problem, fit.spec, fit.problem.statements.clusters[0]
+    size, in_halves = int(cluster.max()) + 1, not fit.result.is_from_arrays
+    if in_halves:
+        drawn = random.permutation(size)[: (size + 1) // 2]
+    else:
+        drawn = random.integers(size, size=size)
+    times = np.bincount(drawn, minlength=size)[cluster]
+    chosen = np.arange(len(times)).repeat(times)
+    train, test = problem.subset(chosen), problem.subset(np.flatnonzero(times == 0))
+    if not train.has_preference:
+        return None, test
+    if in_halves and spec.C is not None:
+        spec = replace(spec, C=spec.C * _total_weight(problem) / _total_weight(train))
+    return ModelInstance(problem, spec, chosen), test
 
 
 def _total_weight(problem: DecisionProblem) -> float:

@@ -6,6 +6,7 @@ This is robust ordinal regression (Greco, Mousseau and Słowiński, 2008), toget
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,7 +16,6 @@ import pandas as pd
 from marginlab.errors import InputError, LimitError
 from marginlab.preferences import (
     DecisionProblem,
-    FeasibilityOracle,
     InconsistentPreferences,
     Linear,
     any_conflict,
@@ -83,13 +83,14 @@ def robustness(
     return Robustness(problem, int(samples), seed, time_limit)
 
 
+@dataclass(eq=False, repr=False)
 class Robustness(display.Shown):
     """Each result is worked out when it is first asked for. Tables keep the problem's order."""
 
-    def __init__(
-        self, problem: DecisionProblem, samples: int, seed: int, time_limit: float | None
-    ) -> None:
-        self.problem, self.samples, self.seed, self.time_limit = problem, samples, seed, time_limit
+    problem: DecisionProblem
+    samples: int
+    seed: int
+    time_limit: float | None
 
     @property
     def small(self) -> bool:
@@ -109,9 +110,8 @@ class Robustness(display.Shown):
     @_result
     def weight_ranges(self) -> pd.DataFrame:
         """Each weight's ``min`` and ``max`` share. An end may be approached but never reached."""
-        return display.ranges_table(
-            share_ranges.weight_ranges(self.problem), self.problem.encoding.names
-        )
+        ranges = share_ranges.weight_ranges(self.problem)
+        return display.ranges_table(ranges, self.problem.encoding.names)
 
     @_result
     def importance_ranges(self) -> pd.DataFrame:
@@ -125,7 +125,7 @@ class Robustness(display.Shown):
         # The oracle's weights need not give a nominal criterion's worst level 0.
         is_nominal = self.problem.criteria.nominal
         box = Polytope.of(self.problem).ranges() if is_nominal else self.weight_ranges.to_numpy()
-        return self.problem.actions[can_be_best(self._oracle(), box)].tolist()
+        return self.problem.actions[can_be_best(self.problem, box)].tolist()
 
     @_result
     def sampled_weights(self) -> pd.DataFrame:
@@ -238,12 +238,9 @@ class Robustness(display.Shown):
     def _can_sample(self) -> bool:
         return len(self.problem.encoding.names) <= MAX_SAMPLED_WEIGHTS
 
-    def _oracle(self) -> FeasibilityOracle:
-        return FeasibilityOracle(self.problem, self.problem.families(soft=False))
-
     @cached_property
     def _relations(self) -> Relations:
-        return Relations(self._oracle())
+        return Relations(self.problem)
 
     @cached_property
     def _sample(self) -> Sample:

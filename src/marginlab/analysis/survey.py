@@ -104,12 +104,10 @@ class SurveyAnalysis(display.Shown):
         return self._with_interval("worth", worth, pd.Index(names, name="criterion")[shown])
 
     @cached_property
-    def _scale(self) -> float:
+    def _logit_scale(self) -> float:
         """What turns raw scores into a multinomial logit's, by maximum likelihood."""
         said, leads = self.fit.problem.statements, self.fit.problem.pair_leads(self._raw[0])
-        own = np.ones(len(leads)) if said.pair_weights is None else said.pair_weights
-        times = np.bincount(said.choices, own) / np.bincount(said.choices)
-        usual = np.abs(leads).mean() or 1.0
+        times, usual = said.choice_weights, np.abs(leads).mean() or 1.0
 
         def cost(exponent: float) -> float:
             total = np.zeros(len(times))
@@ -128,7 +126,7 @@ class SurveyAnalysis(display.Shown):
         table = problem.offers_in(offers)
         if len(table) < 2:
             raise InputError("Shares need two or more offers to choose from, a row for each.")
-        scores = self._scale * self._raw @ midpoints(problem.encode(table)).T
+        scores = self._logit_scale * self._raw @ midpoints(problem.encode(table)).T
         shares = self._with_interval("share", softmax(scores, axis=1), table.index)
         if self.group:
             shares["by own weights"] = self.group.shares(table)

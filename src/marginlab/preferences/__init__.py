@@ -2,17 +2,19 @@
 
 From a table to a result:
 
-1. ``problem`` checks and scales the table (``criteria``), turns it into features under a value
-   model (``value``), and reads the ``statements`` and ``restrictions``. Each stated pair is a row
+1. ``problems/problem`` reads the statements. With ``values/`` it checks and scales the table, turns
+   it into features Ψ under a value model, and parses the restrictions. Each stated pair is a row
    d = Ψ(a) − Ψ(a′), and ω·d is its *lead*. A *family* is a source of such rows, perhaps too many
    to list: the given pairs, the indifferences, or all pairs that a ranking implies.
 2. ``learn`` checks the arguments, and lets ``validation`` choose C if asked.
-3. ``instance`` calls the builder, such as ``hard_margin``, and has ``reduction`` solve its model.
-4. If that is infeasible, ``irreducible`` names a conflict. Otherwise ``fit`` is the result, and
-   ``explanation`` reads each statement's slack and dual from the model. ``summary`` prints it.
+3. ``margin_models/instance`` calls the builder that ``spec`` names, such as ``hard_margin``, and
+   has ``marginlab.reduction`` solve its model.
+4. ``fits/checks`` refuses an answer without weights, with what ``conflicts/`` finds. Otherwise
+   ``fits/fit`` is the result: ``value_function`` has its weights and scores, ``explanation`` each
+   statement's slack and dual, and ``summary`` prints it.
 
-For many people, ``choices`` and ``rankings`` make the problem, and ``group`` learns each one's
-weights, with the covariance that ``heterogeneity`` finds.
+``surveys/`` makes a problem from many people's choices, and ``problem_files/`` from files.
+``groups/`` learns each person's weights.
 """
 
 import lazy_loader

@@ -14,7 +14,7 @@ from .fits import summary as summary
 from .fits.agreement import hits as hits
 from .fits.agreement import share_right as share_right
 from .fits.agreement import weight_right as weight_right
-from .fits.explanation import MAX_LISTED_PAIRS as MAX_LISTED_PAIRS
+from .fits.checks import ZeroWeights as ZeroWeights
 from .fits.explanation import ROUNDING as ROUNDING
 from .fits.fit import WeightsFit as WeightsFit
 from .fits.ranking import rank_actions as rank_actions
@@ -22,10 +22,9 @@ from .fits.value_function import ValueFunction as ValueFunction
 from .groups.fit import GroupFit as GroupFit
 from .groups.learn import learn_group as learn_group
 from .groups.learn import survey_C as survey_C
-from .learn import ZeroWeights as ZeroWeights
 from .learn import learn_weights as learn_weights
 from .margin_models.instance import ModelInstance as ModelInstance
-from .margin_models.instance import ModelSpec as ModelSpec
+from .margin_models.spec import ModelSpec as ModelSpec
 from .margin_models.variants import with_variant as with_variant
 from .path import WeightPath as WeightPath
 from .path import weight_path as weight_path
@@ -34,6 +33,7 @@ from .problem_files.problem_file import read_problem as read_problem
 from .problems.problem import DecisionProblem as DecisionProblem
 from .problems.problem import check_problem as check_problem
 from .problems.problem import midpoints as midpoints
+from .problems.statements import MAX_LISTED_PAIRS as MAX_LISTED_PAIRS
 from .problems.statements import Indifference as Indifference
 from .problems.statements import Preference as Preference
 from .problems.statements import as_statements as as_statements
@@ -49,8 +49,8 @@ from .values.choquet import Choquet as Choquet
 from .values.criteria import Criteria as Criteria
 from .values.criteria import positions as positions
 from .values.encoding import Encoding as Encoding
-from .values.encoding import Linear as Linear
 from .values.encoding import ValueModel as ValueModel
+from .values.linear import Linear as Linear
 from .values.names import value_model as value_model
 from .values.piecewise import Piecewise as Piecewise
 from .values.restrictions import Restriction as Restriction

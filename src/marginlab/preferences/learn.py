@@ -3,27 +3,20 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from marginlab.errors import InputError, MarginlabError
+from marginlab.errors import InputError
 from marginlab.files import name_key
 from marginlab.reduction import SolveOptions
-from marginlab.solving import TOLERANCE, NotOptimal, SolverChoice, Status, as_gap, deadline_after
-from marginlab_models import Lq, Norm, Rule, as_loss, as_norm, as_positive
+from marginlab.solving import SolverChoice, as_gap, deadline_after
+from marginlab_models import Norm, Rule, as_loss, as_norm, as_positive
 
-from .conflicts.irreducible import InconsistentPreferences, irreducible_conflict
-from .conflicts.simple import criteria_values
+from .fits.checks import check_fit
 from .fits.fit import WeightsFit
-from .margin_models.instance import ModelInstance, ModelSpec
+from .margin_models.instance import ModelInstance
+from .margin_models.spec import ModelSpec
 from .margin_models.variants import is_ramp, with_variant
 from .problems.problem import DecisionProblem, check_problem
 from .time_limit import limited_to
 from .validation import cross_validate
-from .values.criteria import Criteria
-
-
-class ZeroWeights(MarginlabError):
-    """The best weights are all zero, so they rank nothing."""
 
 
 def learn_weights(
@@ -79,105 +72,29 @@ def learn_weights(
     """
     check_problem(problem)
     how = SolveOptions(deadline_after(time_limit), solver, options, as_gap(gap), accept_limit)
-    p = as_positive(p, "p", 1)
-    automatic = isinstance(C, str) and name_key(C) == "auto"
-    fixed_C = None if C is None or automatic else as_positive(C, 'C (None, "auto" or a number)')
-    as_loss("hinge" if is_ramp(loss) else loss, p)  # refuses a wrong loss before any work
-    if C is None and (p != 1 or (loss is not None and formulation is None)):
-        raise InputError(
-            f"{'p' if p != 1 else 'loss'} belongs to the soft margin, so give C as well."
-        )
-    own = {} if parameters is None else parameters
-    spec = ModelSpec(as_norm(norm), fixed_C, p, formulation, edit, edit_weights, loss, own)
-    if loss or max_criteria is not None or uncertainty != "box" or not isinstance(spec.norm, Lq):
-        problem, spec = with_variant(problem, spec, C is not None, max_criteria, uncertainty)
+    choose_C = isinstance(C, str) and name_key(C) == "auto"
+    spec = ModelSpec(
+        norm=as_norm(norm),
+        C=None if C is None or choose_C else as_positive(C, 'C (None, "auto" or a number)'),
+        p=as_positive(p, "p", 1),
+        formulation=formulation,
+        edit=edit,
+        edit_weights=edit_weights,
+        loss=loss,
+        parameters={} if parameters is None else parameters,
+    )
+    as_loss("hinge" if is_ramp(loss) else loss, spec.p)  # refuses a wrong loss before any work
+    if C is None and (spec.p != 1 or (loss is not None and formulation is None)):
+        stray = "p" if spec.p != 1 else "loss"
+        raise InputError(f"{stray} belongs to the soft margin, so give C as well.")
+    problem, spec = with_variant(problem, spec, C is not None, max_criteria, uncertainty)
 
     trials = None
-    if automatic or grid:
+    if choose_C or grid:
         with limited_to(time_limit):
-            spec, trials = cross_validate(problem, spec, automatic, grid, how)
+            spec, trials = cross_validate(problem, spec, choose_C, grid, how)
     instance = ModelInstance(problem, spec)
-    fit = WeightsFit(instance, instance.solve(how), trials, automatic)
-    _check_nonzero_optimum(fit, how)
-    if fit.solution.status is Status.OPTIMAL:
-        _check_own_norm(fit)
-        _check_relative_gap(fit)
+    result = instance.solve(how)  # builds the Pyomo model, and solves it
+    fit = WeightsFit(instance, result, trials, choose_C)
+    check_fit(fit, how)
     return fit
-
-
-def _check_nonzero_optimum(fit: WeightsFit, how: SolveOptions) -> None:
-    solution = fit.solution
-    if solution.status is not Status.INFEASIBLE:
-        how.require(solution, "the weights' model")
-    if solution.status is Status.LIMIT and fit.is_zero():
-        raise NotOptimal(f"The search stopped at weights of 0: {solution.message}", solution)
-    if solution.status is Status.INFEASIBLE or fit.is_zero():
-        # A soft margin can give way on every statement, but not on a restriction.
-        families = fit.instance.families if fit.C is None else []
-        if conflict := irreducible_conflict(fit.problem, families, how.deadline, fit.result):
-            raise InconsistentPreferences(conflict)
-        if solution.status is Status.INFEASIBLE:
-            cause = "Your edit or formulation makes" if not fit.spec.plain else "Rounding makes"
-            cause = "The ellipsoids' size makes" if fit.problem.compares_midpoints else cause
-            raise NotOptimal(f"{cause} the model infeasible; the statements agree.", solution)
-        raise ZeroWeights(_why_zero(fit))
-
-
-def _check_own_norm(fit: WeightsFit) -> None:
-    """A user's norm is written twice, as a model and as a function, and the two must agree."""
-    norm = fit.spec.norm
-    if not isinstance(norm, Lq) and fit.spec.formulation is fit.spec.edit is None:
-        modelled, called = fit.result.model.penalty(), fit.norm_value**norm.degree
-        tolerance = 1e-4 * max(modelled, called) + TOLERANCE * abs(fit.solution.objective or 0)
-        if abs(modelled - called) > tolerance:
-            raise InputError(
-                f"{type(norm).__name__} disagrees with itself: at the optimum its penalty is "
-                f"{modelled:.6g}, but its value to the power `degree` is {called:.6g}."
-            )
-
-
-def _check_relative_gap(fit: WeightsFit) -> None:
-    """Near 0 the solver layer measures gaps absolutely, but our own objectives are never 0."""
-    objective, bound = fit.solution.objective, fit.solution.bound
-    ours = fit.spec.plain and fit.spec.loss is None
-    if ours and objective and objective - (bound or objective) > 10 * TOLERANCE * objective:
-        raise NotOptimal(
-            "The optimum is lost in rounding, because C or the scores' units are extreme. "
-            'Use a smaller C, or scale="range".',
-            fit.solution,
-        )
-
-
-def _advice_on_directions(against: list[Any], criteria: Criteria) -> str:
-    advice: dict[str, list[str]] = {}
-    for name in against[:12]:
-        if name in criteria.minimized:
-            text = "score higher on {}. If more is better there, stop minimising those"
-        elif name in criteria.levels:
-            text = "have earlier levels of {}. List the levels worst first"
-        else:
-            text = "score lower on {}. If less is better there, list those under `minimize`"
-        advice.setdefault(text, []).append(str(name))
-    sentences = (text.format(", ".join(names)) for text, names in advice.items())
-    return "the preferred actions " + ". They ".join(sentences)
-
-
-def _why_zero(fit: WeightsFit) -> str:
-    criteria, values = fit.problem.criteria, criteria_values(fit.problem)
-    families = fit.problem.statements.families(values, values, soft=False, weighted=True)
-    total = sum(rows.total.rows for rows in families if not rows.two_sided)
-    against = [name for name, t in zip(criteria.names, np.ravel(total), strict=False) if t < 0]
-    if np.max(total) <= 0 and against:
-        cause = _advice_on_directions(against, criteria)
-    elif np.max(total) <= 0:
-        cause = "the preferences cancel out, or compare actions with equal scores"
-    elif fit.C is None and fit.solution.compiled and fit.solution.compiled.sense < 0:
-        cause = "no weights that your edit allows honour every statement"
-    elif fit.spec.edit or fit.spec.formulation or fit.C is None:
-        cause = "your edit or formulation gives them no reason to be anything else"
-    else:
-        cause = (
-            f"at C = {fit.C:g} no admissible weights gain more than they cost. Raise C, or check "
-            "`minimize`, the restrictions and the indifferences"
-        )
-    return f"The best weights are all zero, so they rank nothing: {cause}."

@@ -13,7 +13,8 @@ from marginlab_models import as_norm, as_positive
 
 from . import display
 from .fits.agreement import share_right
-from .learn import ZeroWeights, learn_weights
+from .fits.checks import ZeroWeights
+from .learn import learn_weights
 from .problems.problem import DecisionProblem, check_problem
 from .validation import C_unit
 

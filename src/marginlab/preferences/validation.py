@@ -13,7 +13,8 @@ from marginlab_models import Norm
 
 from .fits.agreement import share_right
 from .fits.fit import WeightsFit
-from .margin_models.instance import ModelInstance, ModelSpec
+from .margin_models.instance import ModelInstance
+from .margin_models.spec import ModelSpec
 from .problems.problem import DecisionProblem
 from .time_limit import is_time_limit
 

@@ -24,6 +24,8 @@ from marginlab_models import Cone, Matrix, weight_bound
 
 #: A lead below this share of the scores' range is rounding.
 _ROUNDING = 1e-10
+#: A feature's span below this share of another's, or of the total, calls for a change of units.
+SMALL_SPAN = 1e-3
 
 
 class Polytope:
@@ -133,8 +135,9 @@ class Polytope:
 
     def _build(self, kept: list[Indices]) -> None:
         self.kept = kept
-        # Solvers' tolerances are absolute, so rows are scaled up until usual leads are not tiny.
-        factor = (self.total / self.usual_spans).max()
+        # Solvers' tolerances are absolute, so rows are scaled up where usual leads may be tiny.
+        least = (self.usual_spans / self.total).min()
+        factor = 1 / least if least < SMALL_SPAN else 1.0
         strict, ties = (Matrix(factor * self.listed(kept, s), self.names) for s in (False, True))
         model = weight_bound(strict, self.total, cone=self.cone, indifferent=ties, total=self.total)
         compiled = compile_model(model)

@@ -4,23 +4,30 @@ import logging
 
 import numpy as np
 
-from marginlab.preferences import TIE, FeasibilityOracle, criteria_values, rank_actions
+from marginlab.preferences import (
+    TIE,
+    DecisionProblem,
+    FeasibilityOracle,
+    criteria_values,
+    rank_actions,
+)
 from marginlab.solving import Indices, Mask, Vector
 
 log = logging.getLogger("marginlab")
 
 
-def can_be_best(oracle: FeasibilityOracle, box: Vector) -> Mask:
+def can_be_best(problem: DecisionProblem, box: Vector) -> Mask:
     """``box`` holds each weight's range.
 
     An LP asks whether one action can be as good as some rivals. If it cannot, the duals give a
     convex combination of rivals that always beats it, and usually many other actions too.
     """
-    features, values = oracle.problem.midpoints, criteria_values(oracle.problem)
+    oracle = FeasibilityOracle(problem, problem.families(soft=False))
+    features, values = problem.midpoints, criteria_values(problem)
     centre, radius = box.mean(axis=1), (box[:, 1] - box[:, 0]) / 2
     best = np.zeros(len(features), bool)
     undecided = np.argsort(-features @ centre, kind="stable")
-    spans, most = oracle.problem.feature_spans(), 2 * len(centre) + 10
+    spans, most = problem.feature_spans(), 2 * len(centre) + 10
 
     def unbeaten(actions: Indices, rival: Vector) -> Indices:
         leads = rival - features[actions]

@@ -11,7 +11,7 @@ from itertools import permutations
 
 import numpy as np
 
-from marginlab.preferences import FeasibilityOracle, criteria_values, require_time
+from marginlab.preferences import DecisionProblem, FeasibilityOracle, criteria_values, require_time
 from marginlab.solving import Indices, Mask, Vector
 
 from .polytope import Polytope, Vertex
@@ -77,9 +77,9 @@ class _ScoreTable:
 class Relations:
     """Row a, column b: a is at least as good as b. Intervals count at their midpoints."""
 
-    def __init__(self, oracle: FeasibilityOracle) -> None:
-        self.oracle, self.problem = oracle, oracle.problem
-        self.features = self.problem.midpoints
+    def __init__(self, problem: DecisionProblem) -> None:
+        self.problem, self.features = problem, problem.midpoints
+        self.oracle = FeasibilityOracle(problem, problem.families(soft=False))
         self.polytope = Polytope.of(self.problem, balanced=True)
         self.vertices = _random_vertices(self.polytope)
         self.tie = _TieTolerance(self.features, self.vertices)

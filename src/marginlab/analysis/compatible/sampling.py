@@ -11,7 +11,7 @@ from marginlab.preferences import require_time
 from marginlab.solving import Indices, Vector, one_blas_thread
 
 from .hit_and_run import CHAINS, FLAT, ConcaveRows, HitAndRun, worst_row
-from .polytope import Polytope
+from .polytope import SMALL_SPAN, Polytope
 
 MAX_SAMPLED_WEIGHTS = 300
 MAX_SAMPLES = 1_000_000
@@ -19,8 +19,6 @@ MAX_SAMPLES = 1_000_000
 MAX_SAMPLED_TERMS = 50_000_000
 #: How many numbers are worked on at once. It bounds the memory, and the time between two checks.
 BLOCK = 1_000_000
-#: Below this ratio between two features' spans, each weight is sampled in a unit of its own.
-_UNEVEN_SPANS = 1e-3
 
 
 class Sample(NamedTuple):
@@ -79,7 +77,7 @@ def _units(polytope: Polytope) -> Vector:
     may make the other weights as tiny. In units of 1 the polytope would then look flat.
     """
     least = polytope.usual_spans.min() / polytope.usual_spans
-    if least.min() > _UNEVEN_SPANS:
+    if least.min() > SMALL_SPAN:
         return np.ones(len(least))
     return np.maximum(np.abs(polytope.ranges()).max(axis=1), least)
 

@@ -20,10 +20,12 @@ from .polytope import Polytope
 MAX_LEVEL_CHOICES = 300
 
 
-def weight_ranges(problem: DecisionProblem) -> Vector:
+def weight_ranges(problem: DecisionProblem, combinations: Vector | None = None) -> Vector:
+    """Of each weight, or of each row of ``combinations``."""
     if problem.restrictions or not _is_enumerable(problem):
-        return Polytope.of(problem).ranges()
-    return _envelope([part.ranges() for part in _parts(problem)])
+        return Polytope.of(problem).ranges(combinations)
+    parts = (_part(problem, worst, []) for worst in product(*problem.encoding.nominal_levels))
+    return _envelope([part.ranges(combinations) for part in parts if part])
 
 
 def importance_ranges(problem: DecisionProblem, by_weight: Callable[[], Vector]) -> Vector:
@@ -31,14 +33,12 @@ def importance_ranges(problem: DecisionProblem, by_weight: Callable[[], Vector])
     encoding = problem.encoding
     if isinstance(problem.value, Linear):
         ranges = encoding.importance @ by_weight()
-    elif problem.restrictions or not _is_enumerable(problem):
-        ranges = Polytope.of(problem).ranges(encoding.importance)
     else:
-        ranges = _envelope([part.ranges(encoding.importance) for part in _parts(problem)])
+        ranges = weight_ranges(problem, encoding.importance)
     for k, levels in enumerate(encoding.nominal_levels):
         j = encoding.owner[levels[0]]
         if _is_enumerable(problem):
-            ranges[j] = _envelope(list(_spreads(problem, k)))[0]
+            ranges[j] = _envelope(list(_importances(problem, k)))[0]
         else:
             ranges[j] = 0.0, by_weight()[levels, 1].max()
     return ranges
@@ -53,13 +53,7 @@ def _envelope(ranges: Sequence[Vector]) -> Vector:
     return np.c_[np.min(ranges, axis=0)[:, 0], np.max(ranges, axis=0)[:, 1]]
 
 
-def _parts(problem: DecisionProblem) -> Iterator[Polytope]:
-    for worst in product(*problem.encoding.nominal_levels):
-        if part := _part(problem, worst, []):
-            yield part
-
-
-def _spreads(problem: DecisionProblem, k: int) -> Iterator[Vector]:
+def _importances(problem: DecisionProblem, k: int) -> Iterator[Vector]:
     """The range of the k-th nominal criterion's importance, for each choice that is compatible."""
     groups = problem.encoding.nominal_levels
     for *worst, best in product(*groups, groups[k]):

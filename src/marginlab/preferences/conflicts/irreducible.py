@@ -8,7 +8,8 @@ from marginlab.reduction import Result, Rows, SolveOptions, worth_reducing
 from marginlab.solving import Status
 from marginlab_models import as_norm
 
-from ..margin_models.instance import ModelInstance, ModelSpec
+from ..margin_models.instance import ModelInstance
+from ..margin_models.spec import ModelSpec
 from ..problems.problem import DecisionProblem
 from ..values.restrictions import Restriction
 from .feasibility import FeasibilityOracle

@@ -26,10 +26,9 @@ def hits(problem: DecisionProblem, leads: Vector) -> tuple[float, float]:
     Offers that tie for first share the hit, so leads of 0 give what guessing would.
     """
     said, tie = problem.statements, 1e-12 * np.abs(leads).max(initial=0.0)
-    own = np.ones(len(leads)) if said.pair_weights is None else said.pair_weights
-    weight = np.bincount(said.choices, own) / np.bincount(said.choices)
     beaten, tied = (np.bincount(said.choices, test) for test in (leads < -tie, abs(leads) <= tie))
-    return float(weight @ ((beaten == 0) / (1 + tied))), float(weight.sum())
+    weights = said.choice_weights
+    return float(weights @ ((beaten == 0) / (1 + tied))), float(weights.sum())
 
 
 def share_right(families: Sequence[Rows], w: Vector) -> float:

@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from marginlab.errors import LimitError
-from marginlab.reduction import Rows, SolvedRows, View, evenly_spaced
+from marginlab.reduction import View, evenly_spaced
 from marginlab.solving import Indices, Vector
 
-from ..problems.statements import as_statements
-
-MAX_LISTED_PAIRS = 5_000_000
+from ..margin_models.model_rows import ModelRows
+from ..problems.statements import MAX_LISTED_PAIRS, as_statements
 
 #: A lead that is closer to a threshold than this share of the margin is on it.
 ROUNDING = 1e-6
@@ -25,12 +23,7 @@ STATES = ("reversed", "inside margin", "binding", "clear", "held")
 class Explained:
     """A family of statements. A state follows from the lead or, if margins differ, from the row."""
 
-    rows: Rows
-    #: The engine's result for these very rows; or else, by row, how far each falls short of what
-    #: the model asks, and its dual. Those are NaN where no row of the model is known to match.
-    solved: SolvedRows | None
-    shortfalls: Vector | None
-    listed_duals: Vector | None
+    in_model: ModelRows
     actions: pd.Index
     w: Vector
     #: The lead that the model asks of every preference, or NaN.
@@ -42,12 +35,12 @@ class Explained:
 
     @cached_property
     def _view(self) -> View:
-        return self.rows.at(self.w)
+        return self.in_model.rows.at(self.w)
 
     def _ranges(self, state: str) -> list[tuple[float, float]]:
         """The leads ω·d that put a statement in this state."""
         margin, unit, r, inf = self.margin, self.unit, ROUNDING * self.unit, np.inf
-        if self.rows.two_sided:
+        if self.in_model.rows.two_sided:
             ranges = {
                 "reversed": [(-inf, r - unit), (unit - r, inf)],
                 "inside margin": [(r - unit, -r), (r, unit - r)],
@@ -66,10 +59,10 @@ class Explained:
 
     @cached_property
     def _listed_states(self) -> np.ndarray | None:
-        short = self.shortfalls
-        if short is None or self.rows.two_sided or not np.isnan(self.margin):
+        short = self.in_model.shortfalls
+        if short is None or self.in_model.rows.two_sided or not np.isnan(self.margin):
             return None
-        rounding, leads = ROUNDING * self.unit, self._view.leads(self.rows.all_ids())
+        rounding, leads = ROUNDING * self.unit, self._view.leads(self.in_model.rows.all_ids())
         tests = [short < -rounding, short < rounding, leads < -rounding, short >= rounding]
         return np.select(tests, ["clear", "binding", "reversed", "inside margin"], "held")
 
@@ -86,25 +79,26 @@ class Explained:
         return np.sort(np.concatenate([np.zeros(0, np.intp), *found]))
 
     def statements(self, ids: Indices) -> list[Any]:
-        return as_statements(self.actions, self.rows, ids)
+        return as_statements(self.actions, self.in_model.rows, ids)
 
     def duals(self, ids: Indices) -> Vector:
-        if self.solved is not None:
-            return self.solved.duals(ids) * self.dual_unit + 0.0
-        if self.listed_duals is None:
+        if self.in_model.solved is not None:
+            return self.in_model.solved.duals(ids) * self.dual_unit + 0.0
+        if self.in_model.duals is None:
             return np.full(len(ids), np.nan)
-        return self.listed_duals[ids] * self.dual_unit + 0.0
+        return self.in_model.duals[ids] * self.dual_unit + 0.0
 
     def table(self) -> pd.DataFrame:
-        ids = self.rows.all_ids()
+        rows, shortfalls = self.in_model.rows, self.in_model.shortfalls
+        ids = rows.all_ids()
         leads, states = self._view.leads(ids), np.empty(len(ids), object)
         for state in STATES:
             for low, high in self._ranges(state):
                 states[(leads >= low) & (leads < high)] = state
         if self._listed_states is not None:
             states[:] = self._listed_states
-        short = self.margin - leads if self.shortfalls is None else self.shortfalls
-        slacks = np.abs(leads) if self.rows.two_sided else np.maximum(short, 0)
+        short = self.margin - leads if shortfalls is None else shortfalls
+        slacks = np.abs(leads) if rows.two_sided else np.maximum(short, 0)
         columns = {
             "statement": as_column(self.statements(ids)),
             "lead": leads,
@@ -117,11 +111,3 @@ class Explained:
 
 def as_column(statements: list[Any]) -> pd.Series:
     return pd.Series(np.fromiter(statements, object, len(statements)), dtype=object)
-
-
-def check_listable(count: int) -> None:
-    if count > MAX_LISTED_PAIRS:
-        raise LimitError(
-            f"That would list {count:,} pairs; the limit is {MAX_LISTED_PAIRS:,}. "
-            "`fit.counts` counts them, and `fit.examples` gives some."
-        )

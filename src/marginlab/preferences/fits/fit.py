@@ -12,11 +12,13 @@ from marginlab.solving import Solution, Vector
 from marginlab_models import Cone
 
 from ..display import SHOWN, Section, Shown
-from ..margin_models.instance import ModelInstance, ModelSpec
+from ..margin_models.instance import ModelInstance
 from ..margin_models.model_rows import read_rows
+from ..margin_models.spec import ModelSpec
 from ..problems.problem import DecisionProblem
+from ..problems.statements import check_listable
 from . import summary
-from .explanation import ROUNDING, STATES, Explained, as_column, check_listable
+from .explanation import ROUNDING, STATES, Explained, as_column
 from .ranking import rank_actions
 from .value_function import ValueFunction
 
@@ -84,6 +86,7 @@ class WeightsFit(ValueFunction, Shown):
 
     @cached_property
     def _omega(self) -> Vector:
+        """The solver's weights, with those that are only rounding set to 0."""
         omega = self.result.x
         effects = np.abs(omega) * self._spans
         return np.where(effects < 1e-12 * effects.sum(), 0.0, omega)
@@ -96,7 +99,7 @@ class WeightsFit(ValueFunction, Shown):
 
     def is_zero(self) -> bool:
         # A tiny C makes the weights tiny without making them meaningless.
-        count, degree = sum(table.count for table in self.instance.tables), self.spec.norm.degree
+        count, degree = sum(rows.count for rows in self.instance.families), self.spec.norm.degree
         expected = min(1.0, (self.C or 1.0) * count) ** (1 / (degree - 1)) if degree > 1 else 1.0
         return not np.abs(self._omega) @ self._spans > 1e-8 * expected
 
@@ -115,6 +118,7 @@ class WeightsFit(ValueFunction, Shown):
 
     @cached_property
     def _sense(self) -> int:
+        """1 if the model minimises, −1 if it maximises."""
         return self.solution.compiled.sense if self.solution.compiled else 1
 
     @property
@@ -128,10 +132,11 @@ class WeightsFit(ValueFunction, Shown):
 
         NaN if it asks for none, as the logistic loss, or is not known to ask the same of all.
         """
-        return self._families[0].margin / self.norm_value
+        return self._explained[0].margin / self.norm_value
 
     @cached_property
     def _is_exact(self) -> bool:
+        """Whether the optimum is known to rounding, and not just to a solver's tolerance."""
         point = self.solution.point
         return point is not None and point.y is not None and point.roughness < 1e-11
 
@@ -141,20 +146,20 @@ class WeightsFit(ValueFunction, Shown):
         features = self.problem.midpoints
         # A long table has many scores that are close by chance, so it is given less room for ties.
         precision = np.clip(1e-4 / len(features), 1e-12, 1e-9 if self._is_exact else 1e-6)
-        asked = self._families[0].margin
+        asked = self._explained[0].margin
         margin = abs(asked / self.problem.encoding.total(self._omega)) if asked > 0 else None
         ranks = rank_actions(features, self._shares, self._spans, precision, margin)
         return pd.Series(ranks, self.problem.actions, name="rank")
 
     @cached_property
-    def _families(self) -> list[Explained]:
+    def _explained(self) -> list[Explained]:
         w, degree = self._omega, self.spec.norm.degree
-        sources, margin = read_rows(self.result, self.instance.tables, w)
+        sources, margin = read_rows(self.result, self.instance.differences, w)
         unit = margin if margin > 0 else float(np.abs(w) @ self._spans)
         # γ = R^(1/degree), so a change in R moves γ by this factor.
         factor = self.norm_value ** (1 - degree) / degree if self._minimises_norm else 1.0
         actions, dual_unit = self.problem.actions, self._sense * factor
-        return [Explained(*source, actions, w, margin, unit, dual_unit) for source in sources]
+        return [Explained(found, actions, w, margin, unit, dual_unit) for found in sources]
 
     @cached_property
     def _cone_duals(self) -> Vector:
@@ -168,13 +173,13 @@ class WeightsFit(ValueFunction, Shown):
         ``dual`` is the rate at which ``objective`` rises if one is tightened.
         """
         statements = self._in_state("binding")
-        duals = np.concatenate([f.duals(f.ids("binding")) for f in self._families])
+        duals = np.concatenate([f.duals(f.ids("binding")) for f in self._explained])
         w, encoding = self._omega, self.problem.encoding
         first = len(encoding.cone.rows)
         for restriction in self.problem.restrictions:
             Q = Cone(restriction.rows).matrix(encoding.names)
             if (Q @ w <= ROUNDING * np.abs(Q).max(axis=1) * np.abs(w).sum()).any():
-                own = self._cone_duals[first : first + len(Q)] * self._families[0].dual_unit
+                own = self._cone_duals[first : first + len(Q)] * self._explained[0].dual_unit
                 statements.append(restriction)
                 duals = np.append(duals, own.sum() if len(own) == len(Q) else np.nan)
             first += len(Q)
@@ -193,18 +198,18 @@ class WeightsFit(ValueFunction, Shown):
     @cached_property
     def statements(self) -> pd.DataFrame:
         """Every pair, with its lead ω·d, its slack, its dual and its state."""
-        check_listable(sum(family.rows.count for family in self._families))
-        return pd.concat([family.table() for family in self._families], ignore_index=True)
+        check_listable(sum(rows.count for rows in self.instance.families))
+        return pd.concat([family.table() for family in self._explained], ignore_index=True)
 
     @cached_property
     def counts(self) -> dict[str, int]:
         """How many pairs are in each state. It lists none, so it suits billions of them."""
-        counts = {state: sum(f.count(state) for f in self._families) for state in STATES}
+        counts = {state: sum(f.count(state) for f in self._explained) for state in STATES}
         return {state: count for state, count in counts.items() if count or state != "held"}
 
     def examples(self, state: str, most: int) -> list[Any]:
         """At most ``most`` of the pairs in a state, evenly spaced over them."""
-        return [said for f in self._families for said in f.statements(f.ids(state, most))][:most]
+        return [said for f in self._explained for said in f.statements(f.ids(state, most))][:most]
 
     def _in_state(self, state: str) -> list[Any]:
         check_listable(count := self.counts[state])
@@ -219,7 +224,7 @@ class WeightsFit(ValueFunction, Shown):
 
     def __getstate__(self) -> dict[str, Any]:
         # Pyomo models with local rules do not pickle, so all that needs ours is read from it first.
-        read = ("_is_exact", "_minimises_norm", "_families", "_cone_duals")
+        read = ("_is_exact", "_minimises_norm", "_explained", "_cone_duals")
         kept = {name: getattr(self, name) for name in (*read, "instance", "trials", "C_is_chosen")}
         result = self.result if self.result.model is None else self.result.detached()
         return kept | {"result": result}

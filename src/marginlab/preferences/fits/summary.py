@@ -12,7 +12,7 @@ from marginlab.measures import Measure
 from marginlab_models import loss_name
 
 from ..display import LISTED, SHOWN, Section, by_name, by_row, heading
-from ..values.encoding import Linear
+from ..values.linear import Linear
 
 
 def _interactions_table(measure: Measure) -> pd.DataFrame:
@@ -111,7 +111,7 @@ def sections(fit: Any, shown: int = SHOWN) -> list[Section]:
 
     if not fit.problem.is_survey:
         ranking = ranking_table(fit)
-        top, tied = ranking.iloc[:shown].copy(), ranking["rank"].duplicated(keep=False)[:shown]
+        top, tied = ranking.iloc[:shown].copy(), ranking["rank"].duplicated(keep=False).iloc[:shown]
         top["rank"] = top["rank"].astype(str) + np.where(tied, " (tie)", "")
         parts.append((heading("Ranking", len(top), len(ranking)), top))
 

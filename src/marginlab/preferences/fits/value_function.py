@@ -13,7 +13,7 @@ from marginlab.solving import Vector
 
 from ..problems.problem import midpoints
 from ..values.choquet import ChoquetEncoding
-from ..values.encoding import Linear
+from ..values.linear import Linear
 from ..values.piecewise import PiecewiseEncoding
 
 

@@ -19,7 +19,7 @@ from ..fits.agreement import hits
 from ..problems.problem import DecisionProblem, midpoints
 from ..surveys.wide_form import label_key
 from ..values.criteria import as_table
-from ..values.encoding import Linear
+from ..values.linear import Linear
 
 #: With fewer respondents than this, the spread runs from the least weight to the greatest.
 _ENOUGH_FOR_DECILES = 20
@@ -63,7 +63,7 @@ class GroupFit(Shown):
         state = {name: value for name, value in vars(self).items() if name != "model"}
         return state | ({} if self.result.model is None else {"result": self.result.detached()})
 
-    def _shares(self, W: Vector) -> Vector:
+    def _as_shares(self, W: Vector) -> Vector:
         encoding, W = self.problem.encoding, self.problem.from_worst_levels(W)
         W[np.abs(W) * self.problem.feature_spans() < _NO_LEAD] = 0.0
         total = np.asarray(encoding.total(W))[..., None]
@@ -75,7 +75,7 @@ class GroupFit(Shown):
     @cached_property
     def weights(self) -> pd.DataFrame:
         """A row for each respondent, as shares of their own total."""
-        return self._by_respondent(self._shares(self._W), self.problem.encoding.names)
+        return self._by_respondent(self._as_shares(self._W), self.problem.encoding.names)
 
     @cached_property
     def raw_weights(self) -> pd.DataFrame:
@@ -85,9 +85,7 @@ class GroupFit(Shown):
     @cached_property
     def consensus(self) -> pd.Series:
         """The weights that everybody's are drawn towards, as shares."""
-        return pd.Series(
-            self._shares(self._w0), list(self.problem.encoding.names), name="consensus"
-        )
+        return pd.Series(self._as_shares(self._w0), self.weights.columns, name="consensus")
 
     @cached_property
     def spread(self) -> pd.DataFrame:
@@ -220,13 +218,10 @@ class GroupFit(Shown):
         ]
         if not self.problem.is_survey:
             top = self.favourites().iloc[:shown]
-            parts.append(
-                (heading("Ranking by the consensus", len(top), len(self.problem.actions)), top)
-            )
-        return [
-            *parts,
-            (f"The group's model was solved by {self.solution.solver} and checked.", None),
-        ]
+            title = heading("Ranking by the consensus", len(top), len(self.problem.actions))
+            parts.append((title, top))
+        parts.append((f"The group's model was solved by {self.solution.solver} and checked.", None))
+        return parts
 
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, ready for JSON."""

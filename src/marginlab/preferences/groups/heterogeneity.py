@@ -31,7 +31,7 @@ class Heterogeneity(NamedTuple):
     weights: Vector
     #: For each pair, the chance that its choice falls on one of its two offers. With these as row
     #: weights, the logistic loss on pairs has the gradient of the multinomial logit on whole sets.
-    contest: Vector
+    pair_chances: Vector
 
 
 class _Moments:
@@ -83,24 +83,22 @@ class _Logit:
         mean = self.sum_by_choice @ (rival[:, None] * D)
         hessian = self.by_pair.of(D * np.sqrt(self.times * rival)[:, None])
         hessian -= self.by_choice.of(mean * np.sqrt(self.choice_times)[:, None])
-        pull = (W - self.consensus) @ Q
-        gradient = pull - self.sum_by_person @ (mean * self.choice_times[:, None])
+        of_prior = (W - self.consensus) @ Q
+        gradient = of_prior - self.sum_by_person @ (mean * self.choice_times[:, None])
 
         # Respondents are coupled only by the consensus, whose step has the Schur complement.
         V = np.linalg.inv(hessian + Q)
         alone = np.einsum("ijl,il->ij", V, gradient)
         schur = 2 / self.C * np.eye(len(Q)) + len(W) * Q - Q @ V.sum(axis=0) @ Q
-        slope = 2 / self.C * self.consensus - pull.sum(axis=0) + Q @ alone.sum(axis=0)
+        slope = 2 / self.C * self.consensus - of_prior.sum(axis=0) + Q @ alone.sum(axis=0)
         shared = -np.linalg.solve(schur, slope)
         steps = V @ (Q @ shared) - alone
 
         moved = np.zeros(len(W))
         np.maximum.at(moved, self.owner, np.abs(np.einsum("kj,kj->k", D, steps[self.owner])))
         length = _LONGEST_STEP / np.maximum(moved, _LONGEST_STEP)
-        self.W, self.consensus = (
-            W + length[:, None] * steps,
-            self.consensus + length.mean() * shared,
-        )
+        self.W = W + length[:, None] * steps
+        self.consensus = self.consensus + length.mean() * shared
         return V, float(moved.max())
 
 

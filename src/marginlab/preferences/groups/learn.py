@@ -14,7 +14,7 @@ from marginlab.solving import Vector, apply_edit, deadline_after
 from marginlab_models import Cone, Matrix, Rule, as_loss, as_positive, group_margin
 
 from ..conflicts.irreducible import InconsistentPreferences, irreducible_conflict
-from ..learn import ZeroWeights
+from ..fits.checks import ZeroWeights
 from ..problems.problem import DecisionProblem, check_problem
 from ..time_limit import limited_to
 from .fit import GroupFit
@@ -65,36 +65,33 @@ def learn_group(
         raise InconsistentPreferences(conflict)
 
     said, names = problem.statements, problem.encoding.names
-    times = (
-        np.ones(len(said.pairs))
-        if said.has_sampling_weights
-        else _times(said.pair_weights, len(said.pairs))
-    )
     D = problem.features.lower[said.pairs[:, 0]] - problem.features.upper[said.pairs[:, 1]]
     E = problem.midpoints[said.ties[:, 0]] - problem.midpoints[said.ties[:, 1]]
+    # Somebody who stands for many people has not made their choices more often.
+    times = _times(None if said.has_sampling_weights else said.pair_weights, len(D))
     with limited_to(time_limit):
-        found = _heterogeneity(problem, D, E, times, C)
+        logit = _heterogeneity(problem, D, E, times, C)
     settings: dict[str, Any] = {"loss": loss, "C": C, "S": S, "solver": solver, "options": options}
-    settings |= {"time_limit": time_limit, "edit": edit, "formulation": formulation}
-    S = pd.DataFrame(2 / C * found.covariance, names, names) if S is None else _by_name(S, names)
+    refit = partial(
+        learn_group, time_limit=time_limit, edit=edit, formulation=formulation, **settings
+    )
+
+    S = _by_name(2 / C * logit.covariance if S is None else S, names)
+    labels, frame = said.respondents, pd.DataFrame(D, columns=list(names), copy=False)
+    arguments = {"C": C, "S": S, "cone": _cone(problem), "loss": loss}
+    arguments["row_weights"] = logit.pair_chances[: len(D)] * times
+    if len(E):
+        arguments["indifferent"] = Matrix(E, names)
+        arguments["indifferent_weights"] = said.tie_weights
+        arguments["indifferent_respondents"] = labels[said.tie_people]
+    builder = partial(formulation or group_margin, frame, labels[said.pair_people], **arguments)
     # Respondents who stated nothing have no weights in the model.
     people = np.unique(np.r_[said.pair_people, said.tie_people])
-    labels = said.respondents
-    arguments = {"C": C, "S": S, "cone": _cone(problem), "loss": loss}
-    arguments["row_weights"] = found.contest[: len(D)] * times
-    if len(E):
-        arguments["indifferent"], arguments["indifferent_weights"] = (
-            Matrix(E, names),
-            said.tie_weights,
-        )
-        arguments["indifferent_respondents"] = labels[said.tie_people]
     members = [(i, j) for i in labels[people].tolist() for j in names]
-
-    frame = pd.DataFrame(D, columns=list(names), copy=False)
-    builder = partial(formulation or group_margin, frame, labels[said.pair_people], **arguments)
-    build = partial(_build, builder, members, found.weights[people], edit)
+    build = partial(_build, builder, members, logit.weights[people], edit)
     result = solve_model(build, lambda model, _: (model.w, members), how)
     result.solution.require_optimal("the group's model")
+
     consensus = np.array([result.model.consensus.w[j].value for j in names], float)
     W = np.tile(consensus, (len(labels), 1))
     W[people] = result.x.reshape(len(people), -1)
@@ -102,8 +99,7 @@ def learn_group(
         raise ZeroWeights(
             "Every respondent's weights are all zero. Check the criteria's directions."
         )
-    refit = partial(learn_group, **settings)
-    return GroupFit(problem, result, W, consensus, S, found.weights, refit, build)
+    return GroupFit(problem, result, W, consensus, S, logit.weights, refit, build)
 
 
 def _build(builder: Callable[[], Any], members: list[Any], start: Vector, edit: Any, _: Any) -> Any:

@@ -19,9 +19,11 @@ _MOST_LISTED = 5_000_000
 
 
 class ModelRows(NamedTuple):
-    """One family of statements in the model, as ``Explained`` takes it."""
+    """One family of statements in the solved model."""
 
     rows: Rows
+    #: The engine's result for these very rows; or else, by row, how far each falls short of what
+    #: the model asks, and its dual. Those are NaN where no row of the model is known to match.
     solved: SolvedRows | None = None
     shortfalls: Vector | None = None
     duals: Vector | None = None

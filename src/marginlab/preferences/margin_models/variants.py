@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from marginlab.errors import InputError, suggestion
-from marginlab.files import name_key
+from marginlab.errors import InputError
+from marginlab.files import match_names, name_key
 from marginlab_models import GroupNorm, ellipsoidal_margin, ramp_margin, sparse_margin
 
-from ..fits.explanation import check_listable
 from ..problems.problem import DecisionProblem
-from ..values.encoding import Encoding, Linear
-from .instance import ModelSpec
-
-_SHAPES = ("box", "ellipsoid")
+from ..problems.statements import check_listable
+from ..values.encoding import Encoding
+from ..values.linear import Linear
+from .spec import ModelSpec
 
 
 def is_ramp(loss: Any) -> bool:
@@ -29,13 +28,12 @@ def with_variant(
     """The problem and the model that the arguments ask for."""
     if isinstance(spec.norm, GroupNorm):
         spec = replace(spec, norm=spec.norm.by_criteria(_weights_by_criterion(problem.encoding)))
-    if uncertainty != "box" and name_key(uncertainty) not in _SHAPES:
-        raise InputError(f"Unknown uncertainty {uncertainty!r}. {suggestion(uncertainty, _SHAPES)}")
+    shape = match_names([uncertainty], ("box", "ellipsoid"), "uncertainty")[0]
     wishes = {
         "formulation": spec.formulation is not None,
         'loss="ramp"': is_ramp(spec.loss),
         "max_criteria": max_criteria is not None,
-        'uncertainty="ellipsoid"': uncertainty != "box" and name_key(uncertainty) != "box",
+        'uncertainty="ellipsoid"': shape == "ellipsoid",
     }
     asked = [name for name, given in wishes.items() if given]
     if len(asked) > 1:

@@ -1,78 +1,58 @@
-"""The keys of a problem file that speak of many people: choices, rankings and who stated a pair."""
+"""The keys of a problem file that speak of many people's choices or rankings."""
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from marginlab import files
 from marginlab.errors import InputError
 
 from ..problems.problem import DecisionProblem
-from ..problems.statements import pair_columns
 from ..surveys.choices import choice_problem, label_columns
-from ..surveys.rankings import is_preflib
+from ..surveys.preflib import is_preflib, read_preflib
+from .actions import ActionTable
+from .source import Source
+from .statement_files import BY_PAIR
 
 #: Each of these keys names a column.
 COLUMN_KEYS = ("choice_set", "chosen", "respondent", "offer", "weight", "available")
 _NOT_WITH_CHOICES = ("prefer", "indifferent", "ranking", "grades", "grade_levels", "upper")
 
 
-def has_choices(spec: dict[str, Any]) -> bool:
-    by_person = "respondent" in spec and spec.keys() & {"rank_column", "grade_column"}
-    own = spec.keys() & {"choice_set", "chosen", "rankings", "offer", "available"}
-    return bool(by_person or own or spec.get("differences") or is_preflib(spec.get("table")))
+def has_choices(source: Source) -> bool:
+    by_person = "respondent" in source.keys and source.given("rank_column", "grade_column")
+    own = source.given("choice_set", "chosen", "rankings", "offer", "available")
+    return bool(by_person or own or source.keys.get("differences")) or is_preflib(
+        source.keys["table"]
+    )
 
 
-def read_choices(
-    spec: dict[str, Any],
-    settings: dict[str, Any],
-    read: Callable[..., pd.DataFrame],
-    actions: Callable[[], pd.DataFrame],
-    locate: Callable[[Any], Path],
-) -> DecisionProblem:
-    """``read`` reads any table, ``actions`` the table of actions, and ``locate`` finds an input."""
-    if stray := [key for key in _NOT_WITH_CHOICES if key in spec]:
+def read_choices(source: Source) -> DecisionProblem:
+    keys, roles = source.keys, source.given(*COLUMN_KEYS)
+    if stray := list(source.given(*_NOT_WITH_CHOICES, *BY_PAIR, "assign")):
         raise InputError(f"Choices and many people's rankings cannot be combined with {stray[0]}.")
-    roles = {key: spec[key] for key in COLUMN_KEYS if key in spec}
-    if "rank_column" in spec:
-        roles["rank"] = spec["rank_column"]
-    if is_preflib(spec["table"]):
-        return choice_problem(locate(spec["table"]), **roles, **settings)
-    if (source := spec.get("rankings")) is not None:
-        rankings = locate(source) if is_preflib(source) else read(source, index=False, text=True)
-        return choice_problem(actions(), rankings=rankings, **roles, **settings)
+    if "rank_column" in keys:
+        roles["rank"] = keys["rank_column"]
+    if is_preflib(keys["table"]) or "rankings" in keys:
+        table = (
+            _rankings(source, "table") if is_preflib(keys["table"]) else ActionTable(source).table
+        )
+        rankings = _rankings(source, "rankings") if "rankings" in keys else None
+        return choice_problem(table, rankings=rankings, **roles, **source.settings())
 
-    text = label_columns(roles, spec.get("ignore"))
-    frame = read(spec["table"], sheet=spec.get("sheet"), index=False, text=text)
-    if "grade_column" in spec:
+    text = label_columns(roles, keys.get("ignore"))
+    frame = source.read(keys["table"], sheet=keys.get("sheet"), index=False, text=text)
+    if "grade_column" in keys:
         if roles.keys() & {"chosen", "rank"}:
             raise InputError("Give only one of chosen, rank_column and grade_column.")
-        name = files.match_names([spec["grade_column"]], frame.columns, "column")[0]
+        name = files.match_names([keys["grade_column"]], frame.columns, "column")[0]
         if frame[name].dtype.kind == "f" and not frame[name].dropna().isin([0, 1]).all():
             roles["rank"], frame[name] = name, frame[name].rank(method="dense", ascending=False)
         else:
             roles["chosen"] = name
-    how = {"ignore": spec.get("ignore", ()), "differences": spec.get("differences", False)}
-    return choice_problem(frame, **roles, **how, **settings)
+    how = source.given("ignore", "differences") | source.settings()
+    return choice_problem(frame, **roles, **how)
 
 
-def without_people(
-    rows: pd.DataFrame, spec: dict[str, Any], key: str, read: Callable[..., pd.DataFrame]
-) -> tuple[pd.DataFrame, Any]:
-    """A file of pairs, header included, without its respondents and weights; and those by key.
-
-    ``rows`` is all text, so ``read`` reads the file again for the weights.
-    """
-    headings, found = rows.iloc[0].tolist(), {}
-    respondent, weight = pair_columns(headings, spec.get("respondent"), spec.get("weight"))
-    if respondent is not None:
-        found[f"{key}_respondents"] = rows.pop(headings.index(respondent))[1:].rename(respondent)
-    if weight is not None:
-        if f"{key}_weights" in spec:
-            raise InputError(f"Give {key}_weights or the column {weight!r}, not both.")
-        del rows[headings.index(weight)]
-        table = read(index=False, missing=False, text=lambda names: set(names) - {weight})
-        found[f"{key}_weights"] = table[weight]
-    return rows, found
+def _rankings(source: Source, key: str) -> Any:
+    if is_preflib(name := source.keys[key]):
+        return read_preflib(source.input(name), source.keys.get("encoding"))
+    return source.read(name, index=False, text=True)

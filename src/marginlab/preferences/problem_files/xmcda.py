@@ -62,9 +62,10 @@ def problem_settings(
     if content.capacity or content.shapley:
         remarks.append("The stored capacity or Shapley values are not used: they are learnt anew.")
 
+    # As in any other table, these hold beside the directions that the user gives.
+    content.table.attrs["minimize"] = content.minimize
     settings = {
         "table": content.table,
-        "minimize": content.minimize,
         "ordinal": content.ordinal,
         "prefer": content.prefer,
         "indifferent": content.indifferent,

@@ -1,11 +1,14 @@
-"""What the headings of pairs or of orders say about which column holds the better action."""
+"""What the headings of pairs or of orders say about their columns: which is the better action."""
 
 import re
 from collections.abc import Hashable, Iterable
+from typing import Any
 
 from marginlab.errors import InputError
-from marginlab.files import name_key, quoted
+from marginlab.files import match_names, name_key, quoted
 
+RESPONDENT_HEADINGS = {"respondent", "person", "member", "judge", "expert", "voter", "user", "who"}
+_WEIGHT_HEADINGS = {"weight", "count", "times", "frequency", "votes"}
 _BETTER = re.compile(
     r"better|best|more|most|win(ner|ning|s)?|won|pr[eé]f[eé]r\w*|chosen|choice|selected|picked"
     r"|accepted|liked|favou?r\w*|superior|stronger|good|domin(ant|ates|ating)|beats|outranks"
@@ -22,6 +25,18 @@ _RELATIONS = {"than", "to", "over", "by", "beats", "dominates", "outranks"}
 #: Words that only tell the two columns apart, each with its place.
 _PLACES = re.compile(r"\b(first|second|left|right|from|to|source|target|initial|terminal|\d+|\w)\b")
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
+
+
+def pair_columns(headings: Iterable[Any], respondent: Any = None, weight: Any = None) -> list[Any]:
+    """Which headings of a table of pairs are its respondent's and its weight's, or None."""
+    headings, found = list(headings), []
+    for named, usual in ((respondent, RESPONDENT_HEADINGS), (weight, _WEIGHT_HEADINGS)):
+        if named is not None:
+            found += match_names([named], headings, "column of the pairs")
+        else:
+            alike = [h for h in headings if name_key(h) in usual and h not in (respondent, weight)]
+            found.append(alike[0] if len(alike) == 1 and len(headings) > 2 else None)
+    return found
 
 
 def better_side(headings: Iterable[Hashable]) -> int:

@@ -15,17 +15,11 @@ from marginlab.solving import Indices, Vector
 from marginlab_models import Cone
 
 from ..values.criteria import Criteria, as_table, check_unique
-from ..values.encoding import Linear, ValueModel
+from ..values.encoding import ValueModel
+from ..values.linear import Linear
 from ..values.restrictions import parse_restrictions
-from .statements import (
-    Family,
-    Statements,
-    read_order,
-    read_pairs,
-    read_respondents,
-    read_weights,
-    split_pairs,
-)
+from .reading import GivenPairs, read_statements
+from .statements import Family, Statements
 
 #: One person's statements seldom fall into this many separate sets.
 _MANY_SETS = 20
@@ -109,28 +103,21 @@ class DecisionProblem:
             match_names([missing], ["range"], "treatment of missing scores")
             self.table, self.upper = criteria.with_gaps_filled(self.table, upper)
         low, high = criteria.interval_scores(self.table, self.upper)
-        if isinstance(prefer, Statements):
+
+        if isinstance(prefer, Statements):  # as choice_problem makes them
             self.statements = prefer
         else:
-            said = split_pairs(prefer, prefer_respondents, prefer_weights)
-            tied = split_pairs(indifferent, indifferent_respondents, indifferent_weights)
-            given = {"ranking": ranking, "grades": grades}
-            pairs = read_pairs(self.actions, said[0], "prefer")
-            ties = read_pairs(self.actions, tied[0], "indifferent")
-            self.statements = Statements(
-                pairs,
-                ties,
-                tuple(read_order(self.actions, v, k) for k, v in given.items() if v is not None),
-                read_weights(said[2], len(pairs), "prefer"),
-                read_weights(tied[2], len(ties), "indifferent"),
-                *read_respondents(said[1], tied[1], len(pairs), len(ties)),
-            )
+            better = GivenPairs(prefer, prefer_respondents, prefer_weights)
+            equal = GivenPairs(indifferent, indifferent_respondents, indifferent_weights)
+            self.statements = read_statements(self.actions, better, equal, ranking, grades)
+
+        # The scaling goes by the actions that are compared, so it has to follow the statements.
         self.criteria = criteria.fitted(low, high, self.compared, scale)
         self.scale = dict(scale) if isinstance(scale, pd.Series) else scale
+
         self.value = value or Linear()
         if not isinstance(self.value, ValueModel):
             raise InputError(f"value must be a value model, such as ml.Linear(), not {value!r}.")
-
         self.encoding = self.value.encode(self.criteria)
         if len(set(self.encoding.names)) < len(self.encoding.names):
             check_unique(pd.Index(self.encoding.names), "weights")
@@ -157,16 +144,15 @@ class DecisionProblem:
 
     def families(self, soft: bool, weighted: bool = False) -> list[Family]:
         """The rows of the margin models: one for each pair that a statement implies."""
-        exact = self.features.upper is self.features.lower
-        middle = self.features if exact else Features(self.midpoints, self.midpoints)
+        middle = Features(self.midpoints, self.midpoints)
         return self.statements.families(self.ends, middle, soft, weighted)
 
     @property
     def ends(self) -> Features:
         """The features that preferences compare."""
-        return (
-            Features(self.midpoints, self.midpoints) if self.compares_midpoints else self.features
-        )
+        if self.compares_midpoints:
+            return Features(self.midpoints, self.midpoints)
+        return self.features
 
     @property
     def compared(self) -> Indices | slice:
@@ -230,8 +216,9 @@ class DecisionProblem:
         A restriction speaks of shares, which that would change, so with any they stay as they are.
         """
         weights = weights.copy()
-        for levels in () if self.restrictions else self.encoding.nominal_levels:
-            weights[..., levels] -= weights[..., levels].min(axis=-1, keepdims=True)
+        if not self.restrictions:
+            for levels in self.encoding.nominal_levels:
+                weights[..., levels] -= weights[..., levels].min(axis=-1, keepdims=True)
         return weights
 
     def offers_in(self, table: pd.DataFrame) -> pd.DataFrame:

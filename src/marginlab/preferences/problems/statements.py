@@ -1,28 +1,22 @@
 """What the decision maker said: pairs, indifferences, a ranking and grades, by row of the table."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from marginlab.errors import InputError
-from marginlab.files import match_names, name_key
+from marginlab.errors import LimitError
 from marginlab.reduction import Features, OrderedRows, PairRows
 from marginlab.solving import Indices, Vector
 
-from ..arguments import as_labels, as_names
-from ..values.criteria import positions
-from .headings import better_side
+MAX_LISTED_PAIRS = 5_000_000
 
 Family = PairRows | OrderedRows
 #: The kinds of statement, as ``Statements._split`` numbers them. Order k is ``_ORDERS + k``.
 _PAIRS, _TIES, _ORDERS = range(3)
-RESPONDENT_HEADINGS = {"respondent", "person", "member", "judge", "expert", "voter", "user", "who"}
-_WEIGHT_HEADINGS = {"weight", "count", "times", "frequency", "votes"}
 
 
 class _Pair(tuple[Hashable, Hashable]):
@@ -133,6 +127,11 @@ class Statements:
         keys = self.pair_sets * (self.pairs.max(initial=0) + 1) + self.pairs[:, 0]
         return np.unique(keys, return_inverse=True)[1]
 
+    @property
+    def choice_weights(self) -> Vector:
+        """How many times each choice counts. Its pairs all have its weight."""
+        return np.bincount(self.choices, self.pair_weights) / np.bincount(self.choices)
+
     def _split(self, chosen: Indices) -> list[Indices]:
         """Positions below ``size`` as positions among the pairs, the ties and each order."""
         sizes = [len(self.pairs), len(self.ties), *(len(order.actions) for order in self.orders)]
@@ -210,130 +209,15 @@ def _taken(values: Any, positions: Indices) -> Any:
     return None if values is None else values[positions]
 
 
-def read_respondents(prefer: Any, indifferent: Any, pairs: int, ties: int) -> tuple[Any, Any, Any]:
-    """The respondents' labels, and who stated each pair and each tie."""
-    if prefer is None and indifferent is None:
-        return None, None, None
-    for given, count, what in ((prefer, pairs, "prefer"), (indifferent, ties, "indifferent")):
-        if (count or given is not None) and np.shape(given) != (count,):
-            raise InputError(
-                f"{what}_respondents must name the respondent of each of the {count:,} pairs of "
-                f"{what}. In a table of pairs, head their column 'respondent'."
-            )
-    people, labels = as_labels([*as_names(prefer), *as_names(indifferent)])
-    if (people < 0).any():
-        k = int(people.argmin())
-        number, what = (k + 1, "prefer") if k < pairs else (k + 1 - pairs, "indifferent")
-        raise InputError(f"Pair {number} of {what} has no respondent.")
-    return (
-        labels.rename(getattr(prefer, "name", None) or "respondent"),
-        people[:pairs],
-        people[pairs:],
-    )
-
-
-def pair_columns(headings: Iterable[Any], respondent: Any = None, weight: Any = None) -> list[Any]:
-    """Which headings of a table of pairs are its respondent's and its weight's, or None."""
-    headings, found = list(headings), []
-    for named, usual in ((respondent, RESPONDENT_HEADINGS), (weight, _WEIGHT_HEADINGS)):
-        if named is not None:
-            found += match_names([named], headings, "column of the pairs")
-        else:
-            alike = [h for h in headings if name_key(h) in usual and h not in (respondent, weight)]
-            found.append(alike[0] if len(alike) == 1 and len(headings) > 2 else None)
-    return found
-
-
-def split_pairs(given: Any, respondents: Any, weights: Any) -> tuple[Any, Any, Any]:
-    """A table of pairs without its columns of respondents and weights, and then those two."""
-    if not isinstance(given, pd.DataFrame) or given.shape[1] < 3:
-        return given, respondents, weights
-    own, given = [respondents, weights], given.copy()
-    for k, name in enumerate(
-        pair_columns(given, *(v if isinstance(v, str) else None for v in own))
-    ):
-        if name is not None and isinstance(own[k], str | None):
-            own[k] = given.pop(name)
-    return given, own[0], own[1]
-
-
-def read_weights(given: Any, count: int, what: str) -> Vector | None:
-    if given is None:
-        return None
-    if np.ndim(given) != 1 or len(given) != count:
-        raise InputError(
-            f"{what}_weights must hold a number for each of the {count:,} pairs of {what}."
-        )
-    weights = pd.to_numeric(pd.Series(list(given)), errors="coerce").to_numpy(float)
-    if (wrong := np.flatnonzero(~(np.isfinite(weights) & (weights > 0)))).size:
-        raise InputError(
-            f"Pair {wrong[0] + 1} of {what} has the weight {list(given)[wrong[0]]}, which must "
-            "be a number above 0."
-        )
-    return weights
-
-
 def as_statements(actions: pd.Index, family: Any, ids: Indices) -> list[Any]:
     """These rows of a family, as statements about the user's own labels."""
     first, second = (actions[rows].tolist() for rows in family.pairs(ids))
     return list(map(Indifference if family.two_sided else Preference, first, second))
 
 
-def read_pairs(actions: pd.Index, given: Any, what: str) -> Indices:
-    if given is None or (isinstance(given, pd.DataFrame) and given.empty):
-        return np.zeros((0, 2), np.intp)
-    if isinstance(given, pd.DataFrame | np.ndarray) and len(given):
-        if given.ndim != 2 or given.shape[1] != 2:
-            raise InputError(
-                f"{what} must have two columns of actions, not shape {given.shape}. Any others "
-                "must be headed 'respondent' and 'weight'."
-            )
-        if isinstance(given, pd.DataFrame):
-            order = (1, 0) if what == "prefer" and better_side(given.columns) > 0 else (0, 1)
-            columns = [given.iloc[:, k] for k in order]
-        else:
-            columns = list(given.T)
-        rows = np.array([positions(column, actions) for column in columns]).T
-    else:
-        pairs = [given] if isinstance(given, str) else list(given)
-        if not set(map(type, pairs)) <= {tuple, list} or set(map(len, pairs)) - {2}:
-            for pair in pairs:
-                if isinstance(pair, str) or not hasattr(pair, "__len__") or len(pair) != 2:
-                    raise InputError(
-                        f'{what} must list pairs such as [("a", "b")], but holds {pair!r}.'
-                    )
-        rows = positions(list(chain.from_iterable(pairs)), actions).reshape(-1, 2)
-    if (same := rows[:, 0] == rows[:, 1]).any():
-        k = same.argmax()
-        name = actions[[rows[k, 0]]].tolist()[0]
-        raise InputError(f"Pair {k + 1} of {what} compares {name!r} with itself.")
-    return np.asfortranarray(rows)
-
-
-def read_order(actions: pd.Index, given: Any, what: str) -> Order:
-    if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
-        given = given.iloc[:, 0]
-    if isinstance(given, Mapping):
-        given = pd.Series(given)
-    elif not isinstance(given, pd.Series):
-        if what != "ranking" or not isinstance(given, list | tuple):
-            raise InputError(f"{what} must be a Series or a dict, by action.")
-        # A list runs from the best action down, with tied actions in a list of their own.
-        groups = [entry if isinstance(entry, list | tuple | set) else [entry] for entry in given]
-        ranks = [rank for rank, group in enumerate(groups) for _ in group]
-        given = pd.Series(ranks, index=list(chain.from_iterable(groups)), dtype=float)
-
-    given = given.dropna()
-    rows = positions(given.index, actions)
-    if (repeated := np.flatnonzero(np.bincount(rows) > 1)).size:
-        raise InputError(f"{actions[repeated[:1]].tolist()[0]!r} appears twice in the {what}.")
-    ordered = isinstance(given.dtype, pd.CategoricalDtype) and given.cat.ordered
-    values = pd.to_numeric(given.cat.codes if ordered else given, errors="coerce").to_numpy(float)
-    if not np.isfinite(values).all():
-        k = np.isfinite(values).argmin()
-        raise InputError(
-            f"{given.index[[k]].tolist()[0]!r} has {given.tolist()[k]!r} in the {what}, which must "
-            "hold numbers (or be an ordered Categorical)."
+def check_listable(count: int) -> None:
+    if count > MAX_LISTED_PAIRS:
+        raise LimitError(
+            f"That would list {count:,} pairs; the limit is {MAX_LISTED_PAIRS:,}. "
+            "`fit.counts` counts them, and `fit.examples` gives some."
         )
-    level = np.unique(-values if what == "ranking" else values, return_inverse=True)[1]
-    return Order(rows, level, ties=what == "ranking")

@@ -15,7 +15,7 @@ from marginlab.solving import Indices, Mask, Vector
 from ..arguments import as_labels, as_names, known_names
 from ..problems.problem import DecisionProblem
 from ..values.criteria import as_table, check_unique
-from ..values.encoding import Linear
+from ..values.linear import Linear
 from .columns import (
     counts_rows,
     is_numbering,
@@ -23,7 +23,8 @@ from .columns import (
     may_name_people,
     separates_rankings,
 )
-from .rankings import is_preflib, rankings_problem
+from .preflib import Preflib, is_preflib, read_preflib
+from .rankings import rankings_problem
 from .sets import statements_within_sets
 from .wide_form import WideForm, label_key
 
@@ -36,7 +37,7 @@ _NO = {
     *("nein", "falsch", "non", "faux", "όχι"),
 }
 #: The arguments whose columns hold labels, which a file's reader must leave as text.
-LABEL_COLUMNS = ("choice_set", "chosen", "respondent", "offer", "available")
+_LABEL_COLUMNS = ("choice_set", "chosen", "respondent", "offer", "available")
 
 
 class ChoiceProblem(DecisionProblem):
@@ -100,7 +101,8 @@ def choice_problem(
     roles = {role: name for role, name in named.items() if name is not None}
     if stray := settings.keys() & {"prefer", "indifferent", "ranking", "grades", "upper"}:
         raise InputError(f"Choice data holds its own statements and scores, so drop {min(stray)}.")
-    if rankings is not None or is_preflib(data):
+    data, rankings = (read_preflib(v) if is_preflib(v) else v for v in (data, rankings))
+    if rankings is not None or isinstance(data, Preflib):
         return rankings_problem(data, rankings, roles, ignore, settings)
     if (chosen is None) == (rank is None):
         raise InputError("Name either the column of what was chosen (chosen), or of ranks (rank).")
@@ -111,7 +113,7 @@ def choice_problem(
 
 def label_columns(roles: dict[str, Any], ignore: Any) -> Any:
     """For ``read_table``: picks the columns that stay text."""
-    keys = {name_key(roles[role]) for role in LABEL_COLUMNS if role in roles}
+    keys = {name_key(roles[role]) for role in _LABEL_COLUMNS if role in roles}
     keys |= set(map(name_key, as_names(ignore)))
     return lambda headings: [heading for heading in headings if name_key(heading) in keys]
 
@@ -345,35 +347,37 @@ class _Choices:
     def _action_names(self) -> pd.Index:
         """Such as "7/2/B": the respondent, the set and the offer."""
         place = pd.Series(self.sets).groupby(self.sets).cumcount() + 1
-        offers = self._labels("offer")
-        if offers and not pd.Series(self.sets * len(offers[1]) + offers[0]).duplicated().any():
-            place = offers[1][offers[0]]
-        elif offers and self.outcome == "rank":
-            k = pd.Series(self.sets * len(offers[1]) + offers[0]).duplicated().argmax()
-            raise InputError(f"{self._set_of(k)} ranks {_cell(offers[1], offers[0][k])} twice.")
+        if offers := self._labels("offer"):
+            codes, labels = offers
+            if not (twice := pd.Series(self.sets * len(labels) + codes).duplicated()).any():
+                place = labels[codes]
+            elif self.outcome == "rank":
+                k = twice.argmax()
+                raise InputError(f"{self._set_of(k)} ranks {_cell(labels, codes[k])} twice.")
         parts = [known[1][known[0][self.rows]] for known in (self.people, self.named_sets) if known]
         if not self.named_sets and len(np.unique(self.rows)) < len(self.rows):
             parts.append(self.rows + 1)
         texts = [map(str, part.tolist()) for part in (*parts, place)]
         return pd.Index(list(map("/".join, zip(*texts, strict=True))), name="offer")
 
+    def _offered(self, criteria: list[Hashable]) -> Mask:
+        """Which offers could be chosen. In wide form, one without any score could not."""
+        offered = np.ones(len(self.table), bool)
+        if "available" in self.roles:
+            offered &= self._flags("available")
+        if self.wide and (scores := [name for name in criteria if name != self.wide[1]]):
+            offered &= self.table[scores].notna().any(axis=1).to_numpy()
+        return offered
+
     def problem(self) -> ChoiceProblem:
         merit = self._chosen().astype(float) if self.outcome == "chosen" else -self._ranks()
-        weights = (
-            self._numbers("weight", "one number above 0 for each set")
-            if "weight" in self.roles
-            else None
-        )
+        weights = None
+        if "weight" in self.roles:
+            weights = self._numbers("weight", "one number above 0 for each set")
         names, actions = self._criteria(), self._action_names()
-        offered = (
-            self._flags("available") if "available" in self.roles else np.ones(len(merit), bool)
-        )
-        if self.wide:
-            scores = [name for name in names if name != self.wide[1]]
-            offered &= self.table[scores].notna().any(axis=1).to_numpy() | (not scores)
-        if (
-            absent := ~offered & (merit > 0 if self.outcome == "chosen" else ~np.isnan(merit))
-        ).any():
+        offered = self._offered(names)
+        is_judged = merit > 0 if self.outcome == "chosen" else ~np.isnan(merit)
+        if (absent := is_judged & ~offered).any():
             raise InputError(f"{self._set_of(absent.argmax())} has a choice that was not on offer.")
         table = self.table[names].set_axis(actions)[offered]
         table.attrs = {"minimize": self.minimized}

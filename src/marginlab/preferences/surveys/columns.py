@@ -8,8 +8,7 @@ import pandas as pd
 
 from marginlab.solving import Indices, Vector
 
-from ..problems.headings import words_of
-from ..problems.statements import RESPONDENT_HEADINGS
+from ..problems.headings import RESPONDENT_HEADINGS, words_of
 
 _OFFER_HEADING = re.compile(r"(alt|alternative|concept|offer|option) ?(id|no|nr|number)?")
 #: Whole numbers that rise this many times in a row, and never fall, count something.

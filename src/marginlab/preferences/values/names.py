@@ -5,7 +5,8 @@ import re
 from marginlab.errors import InputError
 
 from .choquet import Choquet
-from .encoding import Linear, ValueModel
+from .encoding import ValueModel
+from .linear import Linear
 from .piecewise import Piecewise
 
 _NAME = re.compile(r"linear|(piecewise|choquet)(?:\s*[:=( ]\s*(\d{1,9})\s*\)?)?", re.ASCII)

@@ -165,6 +165,7 @@ class _Parser:
             divide = not implied and self.tokens.pop()["sign"] == "/"
             other = self._factor()
             if divide and not _is_number(other):
+                self._check_divisor(other)
                 self.divisor = other
             elif divide and other[-1] == 0:
                 raise InputError("it divides by zero.")
@@ -174,6 +175,12 @@ class _Parser:
                 result = other * result[-1]
             else:
                 raise InputError("it multiplies two weights, but must be linear.")
+
+    def _check_divisor(self, terms: Vector) -> None:
+        """Multiplying a ratio out keeps the inequality's direction only if this is not negative."""
+        signed = (self.encoding.names[k] for k in np.flatnonzero(terms[:-1]).tolist())
+        if self.encoding.criteria.free and self.encoding.cone.free_names.intersection(signed):
+            raise InputError("it divides by a free weight, whose sign is open. Multiply it out.")
 
     def _factor(self) -> Vector:
         sign = 1.0
@@ -202,10 +209,11 @@ class _Parser:
 
     def _call(self, function: str) -> Mapping[Hashable, float]:
         arguments: list[Hashable] = []
-        while self.tokens and (
-            not arguments or (self._peek() == "," and self.tokens.pop() and self.tokens)
-        ):
+        while self.tokens:
             arguments.append(self.criteria[self._name(self.tokens.pop(), self.criteria)])
+            if self._peek() != ",":
+                break
+            self.tokens.pop()
         self._close()
         return self.encoding.function(function, arguments)
 
