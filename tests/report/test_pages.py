@@ -11,7 +11,8 @@ import pytest
 import marginlab as ml
 from marginlab.analysis import robust_result
 from marginlab.classifiers import assess
-from marginlab.report import weights_page, write_report
+from marginlab.report import write_report
+from marginlab.report.pages import weights as weights_page
 from marginlab.report.words import percent
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -240,3 +241,17 @@ def test_reproduce_draws_carrizosas_figures(tmp_path):
     reproduce(figures=tmp_path)
     first, second = (imread(tmp_path / f"carrizosa-figure-{k}.png") for k in (1, 2))
     assert (second < 0.9).sum() > (first < 0.9).sum() > 0  # the second adds the inferred arcs
+
+
+def test_a_long_table_does_not_lengthen_the_plot_of_allowed_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr("marginlab.report.plot.canvas.MAX_PLOTTED", 40)
+    table = pd.DataFrame(np.random.default_rng(0).random((3, 41))).add_prefix("c")
+    robust = ml.robustness(ml.DecisionProblem(table), samples=200)
+    write_report(robust, path := tmp_path / "page.html", top=500)
+    assert "The weights that are allowed" in path.read_text("utf-8")
+
+
+def test_the_page_of_a_sorting_names_its_free_criteria(tmp_path):
+    problem = ml.DecisionProblem(CORNERS, grades={"a": 2, "b": 1}, free="y")
+    write_report(ml.learn_sorting(problem), path := tmp_path / "page.html")
+    assert "<dt>Free in sign</dt><dd><bdi>y</bdi></dd>" in path.read_text("utf-8")

@@ -263,3 +263,11 @@ def test_a_report_on_weights_opens_no_window_and_loads_no_scikit_learn(tmp_path)
         "assert 'sklearn' not in sys.modules and not plt.get_fignums()"
     )
     subprocess.run([sys.executable, "-c", code, tmp_path / "page.html"], check=True)
+
+
+def test_a_large_weight_below_zero_is_among_the_largest():
+    table = pd.DataFrame([[0, 0, 0], [-3, 1, 0.5]], ["worse", "better"], ["term", "x", "y"])
+    problem = ml.DecisionProblem(table, [("better", "worse")], free="term", scale="none")
+    ax = ml.plot.weights(ml.learn_weights(problem), top=2).axes[0]
+    assert [text.get_text() for text in ax.get_yticklabels()] == ["term", "x"]
+    assert [bar.get_width() for bar in ax.patches] == pytest.approx([-3 / 4.5, 1 / 4.5], abs=1e-5)

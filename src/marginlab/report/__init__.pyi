@@ -1,10 +1,9 @@
 from . import plot as plot
-from .markup import render as render
 from .page import cell as cell
-from .page import figure_bytes as figure_bytes
-from .page import plot_text as plot_text
-from .page import render_page as render_page
+from .page import render as render
+from .plot.canvas import figure_bytes as figure_bytes
 from .plot.canvas import picture as picture
+from .plot.canvas import plot_text as plot_text
 from .words import amount as amount
 from .words import counted as counted
 from .write import check_report as check_report

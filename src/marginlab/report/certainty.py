@@ -37,6 +37,8 @@ class Certainty:
     first: pd.Series | None = None
     #: The actions that some compatible weights put first.
     contenders: list[Hashable] | None = None
+    #: The comparison that would tell most.
+    question: Any = None
     #: By cause, what had to be left out.
     left_out: dict[str, list[str]] = field(default_factory=dict)
 
@@ -51,7 +53,7 @@ class Certainty:
 
 def assess_certainty(fit: WeightsFit, given: Iterable[Any], seed: int, seconds: float) -> Certainty:
     sure = Certainty()
-    for analysis in [given] if isinstance(given, Robustness | Bootstrap) else given:
+    for analysis in given:
         if isinstance(analysis, Robustness) and analysis.problem is fit.problem:
             sure.robust = analysis
         elif isinstance(analysis, Bootstrap) and analysis.fit is fit:
@@ -82,9 +84,10 @@ def assess_robustness(robust: Robustness) -> Certainty:
         sure.ranged = robust
     sure.contenders = sure.attempt("the possible winners", lambda: robust.can_be_best)
     sure.first = sure.attempt("the shares of first places", lambda: robust.best_share)
-    if sure.first is not None and sure.contenders:
+    if sure.first is not None:
+        sure.question = sure.attempt("the next question", lambda: robust.next_question)
         # An action that can be best is not shown as 0% because no draw happened to pick it.
-        rare = sure.first.index.isin(sure.contenders) & (sure.first == 0)
+        rare = sure.first.index.isin(sure.contenders or []) & (sure.first == 0)
         sure.first = sure.first.mask(rare, 1e-6)
     return sure
 

@@ -1,4 +1,4 @@
-"""What the reports share on top of ``page``: the wording of names and numbers."""
+"""Users' names and statements as pieces of HTML, in which they stay text."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,18 +6,6 @@ from typing import Any
 from markupsafe import Markup
 
 from marginlab.preferences import Indifference, Preference
-
-from . import words
-from .page import render_page
-
-#: The most rows of a plot on a page. Tables may go on, but a picture this long is not read.
-PLOTTED = 40
-
-
-def render(template: str, title: str, **context: Any) -> str:
-    tools: dict[str, Any] = {"name": name, "names": names, "said": said}
-    tools |= {"percent": words.percent, "counted": words.counted, "amount": words.amount}
-    return render_page(template, title=title, **tools, **context)
 
 
 def name(label: object) -> Markup:

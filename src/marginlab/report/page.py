@@ -1,9 +1,7 @@
 """One self-contained HTML page: no script, no link to a file, and users' text stays text."""
 
 import base64
-import io
 import math
-import warnings
 from functools import cache
 from numbers import Integral, Real
 from typing import Any
@@ -14,23 +12,20 @@ from matplotlib.figure import Figure
 
 from marginlab import __version__
 
+from .markup import name, names, said
+from .plot.canvas import figure_bytes
+from .words import amount, counted, percent
+
 _DOTS_AN_INCH = 150
 
 
-def render_page(template: str, *, package: str = "marginlab.report", **context: Any) -> str:
+def render(template: str, title: str, *, package: str = "marginlab.report", **context: Any) -> str:
     """Fill in a template from the ``templates`` folder of ``package``.
 
-    It extends "base.html", which needs ``title``, and fills the block ``content``. It can call
-    ``table(frame)`` and ``figure(matplotlib_figure, caption)``, and use the filter ``cell``.
+    It extends "base.html", and fills the block ``content``. It can call ``table(frame)``,
+    ``figure(matplotlib_figure, caption)`` and the others that ``_environment`` offers.
     """
-    return _environment(package).get_template(template).render(version=__version__, **context)
-
-
-def plot_text(name: object) -> str:
-    """A user's name for a label in a plot, where dollar signs would start mathematics."""
-    text = "".join(c if c.isprintable() else " " for c in str(name)).replace("$", r"\$")
-    # A legend drops labels that start with an underscore.
-    return " " + text if text.startswith("_") else text
+    return _environment(package).get_template(template).render(title=title, **context)
 
 
 def cell(value: Any) -> str:
@@ -50,25 +45,20 @@ def _is_number(value: Any) -> bool:
 def _table(frame: Any, index: bool = True, most: int | None = None) -> Markup:
     """A DataFrame as a table. With ``most``, a line says how many rows are left out."""
     shown = frame.iloc[:most]
-    names = [name or "" for name in shown.index.names] if index else []
-    columns = [shown.index.get_level_values(k).tolist() for k in range(len(names))]
+    levels = [level or "" for level in shown.index.names] if index else []
+    columns = [shown.index.get_level_values(k).tolist() for k in range(len(levels))]
     columns += [column.to_numpy(object, na_value=None) for _, column in shown.items()]
-    html = render_page(
-        "table.html",
-        header=map(str, [*names, *shown.columns]),
-        numeric=[any(map(_is_number, column)) for column in columns],
-        rows=zip(*columns, strict=True),
-        rest=len(frame) - len(shown),
+    html = (
+        _environment("marginlab.report")
+        .get_template("table.html")
+        .render(
+            header=map(str, [*levels, *shown.columns]),
+            numeric=[any(map(_is_number, column)) for column in columns],
+            rows=zip(*columns, strict=True),
+            rest=len(frame) - len(shown),
+        )
     )
     return Markup(html)
-
-
-def figure_bytes(figure: Figure, kind: str, **how: Any) -> bytes:
-    """Made in memory, since matplotlib's PDF writer turns a full disk into a stray error."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(image := io.BytesIO(), format=kind, **how)
-    return image.getvalue()
 
 
 def _figure(figure: Figure, caption: str) -> Markup:
@@ -81,7 +71,7 @@ def _figure(figure: Figure, caption: str) -> Markup:
 
 @cache
 def _environment(package: str) -> jinja2.Environment:
-    loaders = [jinja2.PackageLoader(name) for name in (package, "marginlab.report")]
+    loaders = [jinja2.PackageLoader(each) for each in (package, "marginlab.report")]
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
@@ -89,6 +79,8 @@ def _environment(package: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(table=_table, figure=_figure)
+    environment.globals.update(version=__version__, table=_table, figure=_figure)
+    environment.globals.update(name=name, names=names, said=said)
+    environment.globals.update(amount=amount, counted=counted, percent=percent)
     environment.filters["cell"] = cell
     return environment

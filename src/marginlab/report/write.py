@@ -1,17 +1,36 @@
 """``write_report``: one self-contained page on a result, for somebody who must act on it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from marginlab.analysis import Bootstrap, Conflicts, Robustness, SurveyAnalysis, analyse_survey
+from marginlab.elicitation import Elicitation
 from marginlab.errors import InputError
 from marginlab.files import FilePath, Inputs, as_path, check_output, write_text
+from marginlab.multiobjective import ParetoFront
 from marginlab.preferences import GroupFit, WeightsFit, as_count, as_seed
 from marginlab.solving import deadline_after
 from marginlab.sorting import Sorting
 
+from .certainty import assess_certainty
+from .pages.dialogue import dialogue_page
+from .pages.front import front_page
+from .pages.robustness import robustness_page
+from .pages.sorting import sorting_page
+from .pages.survey import group_page, survey_page
+from .pages.weights import conflicts_page, weights_page
+
 #: Seconds for each analysis that a report runs, unless it is told otherwise.
 ANALYSIS_SECONDS = 30.0
+#: The pages that need nothing but the result, the title and ``top``.
+_PAGES: dict[type, Callable[[Any, str | None, int], str]] = {
+    SurveyAnalysis: survey_page,
+    GroupFit: group_page,
+    Robustness: robustness_page,
+    Conflicts: conflicts_page,
+    Elicitation: dialogue_page,
+    ParetoFront: front_page,
+}
 
 
 def check_report(path: FilePath, inputs: Inputs = ()) -> None:
@@ -53,56 +72,30 @@ def write_report(
     seconds = ANALYSIS_SECONDS if time_limit is None else time_limit
     deadline_after(seconds)  # a bad limit is refused here, and not noted on the page
 
-    # Each page is imported when it is needed, so that weights never pay for scikit-learn.
+    analyses = [analyses] if isinstance(analyses, Robustness | Bootstrap) else analyses
     if isinstance(result, WeightsFit) and result.is_survey:
-        given = [analyses] if isinstance(analyses, Bootstrap) else analyses
-        refits = next((analysis for analysis in given if isinstance(analysis, Bootstrap)), None)
+        refits = next((analysis for analysis in analyses if isinstance(analysis, Bootstrap)), None)
         result = analyse_survey(result, refits=refits, seed=seed, time_limit=seconds)
-    if isinstance(result, SurveyAnalysis):
-        from .survey_page import survey_page
-
-        page = survey_page(result, title, top)
-    elif isinstance(result, GroupFit):
-        from .survey_page import group_page
-
-        page = group_page(result, title, top)
-    elif isinstance(result, WeightsFit):
-        from .certainty import assess_certainty
-        from .weights_page import weights_page
-
+    if isinstance(result, WeightsFit):
         page = weights_page(result, assess_certainty(result, analyses, seed, seconds), title, top)
-    elif isinstance(result, Robustness):
-        from .robustness_page import robustness_page
-
-        page = robustness_page(result, title, top)
     elif isinstance(result, Sorting):
-        from .sorting_page import sorting_page
-
         page = sorting_page(result, title, top, seconds)
-    elif isinstance(result, Conflicts):
-        from .weights_page import conflicts_page
-
-        page = conflicts_page(result, title, top)
-    elif hasattr(result, "next_question") and hasattr(result, "history"):
-        from .dialogue_page import dialogue_page
-
-        page = dialogue_page(result, title, top)
-    elif hasattr(result, "supported"):
-        from .front_page import front_page
-
-        page = front_page(result, title, top)
-    elif hasattr(result, "validation"):
-        from .classifier_page import classifier_page
-
-        page = classifier_page(result, title, top)
     else:
-        advice = (
-            " For a classifier, pass ml.assess(classifier, X, y)."
-            if hasattr(result, "predict")
-            else ""
-        )
-        raise InputError(
-            "A report is on the result of learn_weights, learn_sorting, conflicts, assess or "
-            f"pareto_front, or on an Elicitation; not on a {type(result).__name__}.{advice}"
-        )
+        page = _page_for(result)(result, title, top)
     write_text(path, page, inputs=inputs)
+
+
+def _page_for(result: Any) -> Callable[[Any, str | None, int], str]:
+    for kind, page in _PAGES.items():
+        if isinstance(result, kind):
+            return page
+    if hasattr(result, "validation"):  # an Assessment; no other report pays for scikit-learn
+        from .pages.classifier import classifier_page
+
+        return classifier_page
+    advice = " For a classifier, pass ml.assess(classifier, X, y)."
+    raise InputError(
+        "A report is on the result of learn_weights, learn_sorting, learn_group, analyse_survey, "
+        "robustness, conflicts, assess or pareto_front, or on an Elicitation; "
+        f"not on a {type(result).__name__}.{advice if hasattr(result, 'predict') else ''}"
+    )

@@ -3,9 +3,9 @@
 pyplot is never used, so they need no screen, and can be drawn from several threads at once.
 """
 
-from .bars import accuracy, ranking, shapley, weights
+from .bars import accuracy, shapley, weights
+from .dots import grades, ranking
 from .fronts import front, parallel_coordinates
-from .grades import grades
 from .grids import interactions, rank_acceptability
 from .lines import regret, value_curves, weight_path
 from .necessary import hasse

@@ -1,6 +1,8 @@
 """What all the plots share: the figure, the colours, and users' names as plain, legible text."""
 
+import io
 import textwrap
+import warnings
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
@@ -11,13 +13,12 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 from rich.cells import cell_len
 
 from marginlab.errors import InputError, LimitError
 from marginlab.preferences import as_count
-
-from ..page import figure_bytes, plot_text
 
 #: The most names in one plot.
 MAX_PLOTTED = 200
@@ -43,6 +44,14 @@ class Picture(Figure):
         return figure_bytes(self, "png")
 
 
+def figure_bytes(figure: Figure, kind: str, **how: Any) -> bytes:
+    """Made in memory, since matplotlib's PDF writer turns a full disk into a stray error."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(image := io.BytesIO(), format=kind, **how)
+    return image.getvalue()
+
+
 def picture(height: float, width: float = WIDTH) -> Picture:
     return Picture(figsize=(width, height), layout="constrained")
 
@@ -64,6 +73,13 @@ def shown_count(top: Any, total: int) -> int:
     if count > MAX_PLOTTED:
         raise LimitError(f"A plot shows at most {MAX_PLOTTED} names, not {count:,}. Lower `top`.")
     return count
+
+
+def plot_text(name: object) -> str:
+    """A user's name for a label in a plot, where dollar signs would start mathematics."""
+    text = "".join(c if c.isprintable() else " " for c in str(name)).replace("$", r"\$")
+    # A legend drops labels that start with an underscore.
+    return " " + text if text.startswith("_") else text
 
 
 def label(name: object, width: int = 30, lines: int = 2) -> str:
@@ -103,12 +119,16 @@ def _installed_fonts() -> tuple[str, ...]:
     return tuple(font for font in _WIDER_FONTS if font in installed)
 
 
+def name_ticks(axis: Axis, places: Any, labels: list[str], size: float = 10, **style: Any) -> None:
+    axis.set_ticks(places, labels, **as_name(*labels, size=size), **style)
+
+
 def named_rows(ax: Axes | None, names: Iterable[Any], extra: float = 1.0) -> Axes:
     """Axes with a row for each name, from the top down, and ``extra`` inches for the rest."""
     labels = [label(name) for name in names]
     tall = any("\n" in text for text in labels)
     ax = axes_for(ax, extra + max(len(labels), 1.5) * (0.42 if tall else 0.31))
-    ax.set_yticks(range(len(labels)), labels, **as_name(*labels))
+    name_ticks(ax.yaxis, range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.5, -0.5)
     return tidy(ax, "x")
 
@@ -123,8 +143,15 @@ def tidy(ax: Axes, grid: Any = "y") -> Axes:
     return ax
 
 
-def as_percent(axis: Axis) -> None:
+def percent_axis(axis: Axis, text: str) -> None:
+    axis.set_label_text(text)
     axis.set_major_formatter(lambda share, _: f"{100 * share:z.6g}%")
+
+
+def whiskers(ax: Axes, low: Any, high: Any, colour: str = INK) -> None:
+    rows = range(len(low))
+    ax.hlines(rows, low, high, color=colour, linewidth=1.4)
+    ax.plot([*low, *high], [*rows, *rows], "|", color=colour, ms=7, mew=1.4, clip_on=False)
 
 
 def row_figures(ax: Axes, texts: Sequence[str]) -> None:
@@ -134,10 +161,18 @@ def row_figures(ax: Axes, texts: Sequence[str]) -> None:
         ax.annotate(text, (1, row), (8, 0), place, "offset points", va="center", **as_name())
 
 
+def note(ax: Axes, text: str, side: Any = "right") -> None:
+    ax.set_title(text, loc=side, fontsize=10, color=GREY)
+
+
 def say_part(ax: Axes, shown: int, total: int, what: str) -> None:
     """Say so if some are left out. ``what`` is as in "The {} best of {} actions"."""
     if shown < total:
-        ax.set_title(what.format(f"{shown:,}", f"{total:,}"), loc="left", fontsize=10, color=GREY)
+        note(ax, what.format(f"{shown:,}", f"{total:,}"), "left")
+
+
+def sign_keys(positive: str, negative: str) -> list[Patch]:
+    return [Patch(color=BLUE, label=positive), Patch(color=ORANGE, label=negative)]
 
 
 def legend_below(ax: Axes, keys: Any = None, drop: float = 0.45, columns: int = 3) -> None:

@@ -11,20 +11,8 @@ from marginlab import multiobjective
 from marginlab.errors import InputError
 
 from ..words import amount
-from . import sources
-from .canvas import (
-    BLUE,
-    GREY,
-    ORANGE,
-    WIDTH,
-    as_name,
-    axes_for,
-    figure_of,
-    label,
-    legend_below,
-    say_part,
-    tidy,
-)
+from . import canvas, sources
+from .canvas import BLUE, GREY, ORANGE, WIDTH, as_name, label
 
 #: More lines than this only darken the picture. More names than this hide the points.
 _LINES, _NAMED = 1000, 15
@@ -35,14 +23,12 @@ def front(result: Any, objectives: Any = None, *, ax: Axes | None = None) -> Fig
     names, values = _columns(result, objectives)
     if objectives is not None and len(names) != 2:
         raise InputError("A scatter shows two objectives. For more, use plot.parallel_coordinates.")
-    ax = tidy(axes_for(ax, 4.8), "both")
+    ax = canvas.tidy(canvas.axes_for(ax, 4.8), "both")
     size = float(np.clip(400 / np.sqrt(len(result) + 1), 5, 45))
     if result.kind in ("linear", "curved") and result.points.shape[1] == 2:
         ax.plot(*values.T, color=ORANGE, linewidth=1.2)
     for rows, colour, text in _groups(result):
-        ax.scatter(
-            values[rows, 0], values[rows, 1], size, colour, label=text, zorder=3, linewidths=0
-        )
+        ax.scatter(values[rows, 0], values[rows, 1], size, colour, label=text, zorder=3, lw=0)
     if result.kind == "table" and len(result) <= _NAMED:
         for text, place in zip(map(label, result.points.index), values[:, :2], strict=True):
             ax.annotate(text, place, (5, 5), textcoords="offset points", **as_name(text, size=9))
@@ -52,8 +38,7 @@ def front(result: Any, objectives: Any = None, *, ax: Axes | None = None) -> Fig
         axis.set_label_text(text, **as_name(text))
         if not _is_numeric(result, name):
             levels = result.points[name].groupby(values[:, names.index(name)]).first()
-            texts = [label(level, 16) for level in levels]
-            axis.set_ticks(levels.index, texts, **as_name(*texts))
+            canvas.name_ticks(axis, levels.index, [label(level, 16) for level in levels])
     return _finished(ax, result, 0.55)
 
 
@@ -61,7 +46,7 @@ def parallel_coordinates(result: Any, objectives: Any = None, *, ax: Axes | None
     """A line for each point of a front, across an axis for each objective with its best on top."""
     names, values = _columns(result, objectives)
     gains = values * [-1 if name in result.minimize else 1 for name in names]
-    ax = axes_for(ax, 4.8, max(WIDTH, 0.9 * len(names)))
+    ax = canvas.axes_for(ax, 4.8, max(WIDTH, 0.9 * len(names)))
     shown = np.isin(np.arange(len(result)), result.spread(_LINES))
     if len(result):
         spans = np.ptp(gains, axis=0)
@@ -77,11 +62,11 @@ def parallel_coordinates(result: Any, objectives: Any = None, *, ax: Axes | None
                 ax.text(k, place, text, ha="center", va="center", **as_name(text, size=9))
     ax.vlines(range(len(names)), 0, 1, color=GREY, linewidth=1)
     texts = [label(name, max(80 // len(names), 10), 3) for name in names]
-    ax.set_xticks(range(len(names)), texts, **as_name(*texts))
+    canvas.name_ticks(ax.xaxis, range(len(names)), texts)
     ax.set(xlim=(-0.3, len(names) - 0.7), ylim=(-0.1, 1.1), yticks=[], ylabel="worse to better")
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
-    say_part(ax, int(shown.sum()), len(result), "{} of {} points")
+    canvas.say_part(ax, int(shown.sum()), len(result), "{} of {} points")
     return _finished(ax, result, 0.3 + 0.16 * max(text.count("\n") for text in texts))
 
 
@@ -114,8 +99,7 @@ def _groups(result: Any) -> list[tuple[np.ndarray, str, str]]:
 
 def _finished(ax: Axes, result: Any, drop: float) -> Figure:
     if result.supported.sum() < len(result):
-        legend_below(ax, drop=drop)
+        canvas.legend_below(ax, drop=drop)
     if not result.complete:
-        note = "Incomplete" if np.isinf(result.resolution).any() else "An approximation"
-        ax.set_title(note, loc="right", fontsize=10, color=GREY)
-    return figure_of(ax)
+        canvas.note(ax, "Incomplete" if np.isinf(result.resolution).any() else "An approximation")
+    return canvas.figure_of(ax)

@@ -7,28 +7,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 from rich.cells import cell_len
 
 from marginlab.analysis import Robustness
 from marginlab.errors import InputError
 
 from ..words import aligned, percent
-from . import sources
-from .canvas import (
-    BLUE,
-    INK,
-    ORANGE,
-    as_name,
-    as_percent,
-    figure_of,
-    label,
-    legend_below,
-    named_rows,
-    row_figures,
-    say_part,
-    shown_count,
-)
+from . import canvas, sources
+from .canvas import BLUE, INK, ORANGE, as_name, label
 
 _COLOURS = LinearSegmentedColormap.from_list("signed", [ORANGE, "#f6f7f9", BLUE], 255)
 _RANKS_SHOWN = 12
@@ -47,18 +33,17 @@ def rank_acceptability(
     total, first = len(problem.actions), robust.best_share.to_numpy()
     if actions is None:
         rows = sources.likeliest_first(robust)
-        rows = rows[np.argsort(-first[rows], kind="stable")][: shown_count(top, total)]
+        rows = rows[np.argsort(-first[rows], kind="stable")][: canvas.shown_count(top, total)]
     else:
         rows = sources.rows_of(problem, actions)
-    ax = named_rows(ax, problem.actions[rows])
+    ax = canvas.named_rows(ax, problem.actions[rows])
     which = "The {} likeliest winners of {} actions" if actions is None else "{} of {} actions"
-    say_part(ax, len(rows), total, which)
+    canvas.say_part(ax, len(rows), total, which)
     if not robust.small:
         ax.barh(range(len(rows)), first[rows], 0.62, color=BLUE)
-        row_figures(ax, list(map(percent, first[rows])))
-        ax.set_xlabel("share of the weights under which it comes first")
-        as_percent(ax.xaxis)
-        return figure_of(ax)
+        canvas.row_figures(ax, list(map(percent, first[rows])))
+        canvas.percent_axis(ax.xaxis, "share of the weights under which it comes first")
+        return canvas.figure_of(ax)
 
     shares = robust.rank_acceptability.to_numpy()[rows]
     ranks = [str(rank) for rank in range(1, total + 1)]
@@ -68,7 +53,7 @@ def rank_acceptability(
     _grid(ax, shares, lambda share: percent(share) if share else "")
     ax.set_xticks(range(len(ranks)), ranks)
     ax.set_xlabel("rank")
-    return figure_of(ax)
+    return canvas.figure_of(ax)
 
 
 def interactions(
@@ -82,7 +67,7 @@ def interactions(
     table = measure.interaction("nan")
     if len(table) < 2:
         raise InputError("An interaction needs two attributes, and this measure has one.")
-    count = max(shown_count(top, len(table)), 2)
+    count = max(canvas.shown_count(top, len(table)), 2)
     strength = table.abs().max().fillna(0.0).to_numpy()
     kept = np.sort(np.argsort(-strength, kind="stable")[:count])
     values = table.to_numpy()[np.ix_(kept[1:], kept[:-1])].round(12)
@@ -94,18 +79,17 @@ def interactions(
         drop = 0.3 + 0.055 * max(map(cell_len, columns))
     else:
         drop = 0.25 + 0.16 * max(text.count("\n") for text in columns)
-    ax = named_rows(ax, table.index[kept[1:]], 0.7 + drop)
+    ax = canvas.named_rows(ax, table.index[kept[1:]], 0.7 + drop)
     largest = np.nanmax(np.abs(values), initial=0.0)
     hidden = np.triu(np.ones_like(values, bool), 1)
     _grid(ax, values, lambda v: "?" if np.isnan(v) else aligned([v], largest)[0], hidden)
     slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
-    ax.set_xticks(range(len(columns)), columns, **as_name(*columns, size=9.5), **slant)
+    canvas.name_ticks(ax.xaxis, range(len(columns)), columns, 9.5, **slant)
     meanings = [f"together they favour {label(side, 16, 1)}" for side in sides]
     meanings = meanings or ["complement each other", "stand in for each other"]
-    keys = [Patch(color=c, label=text) for c, text in zip((BLUE, ORANGE), meanings, strict=True)]
-    legend_below(ax, keys, drop)
-    say_part(ax, count, len(table), "The {} of {} that interact most")
-    return figure_of(ax)
+    canvas.legend_below(ax, canvas.sign_keys(*meanings), drop)
+    canvas.say_part(ax, count, len(table), "The {} of {} that interact most")
+    return canvas.figure_of(ax)
 
 
 def _grid(ax: Axes, values: np.ndarray, text: Callable[[float], str], hidden: Any = False) -> None:

@@ -14,22 +14,8 @@ from marginlab.errors import InputError
 from marginlab.preferences import WeightPath
 
 from ..words import amount
-from . import sources
-from .canvas import (
-    BLUE,
-    GREY,
-    ORANGE,
-    WIDTH,
-    as_name,
-    as_percent,
-    axes_for,
-    figure_of,
-    label,
-    legend_below,
-    picture,
-    shown_count,
-    tidy,
-)
+from . import canvas, sources
+from .canvas import BLUE, GREY, ORANGE, WIDTH, as_name, label
 
 #: With the first two, Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", GREY)
@@ -46,21 +32,21 @@ def value_curves(fit: Any, criteria: Any = None, *, top: int | None = 12, ax: An
         raise InputError("Only a fit with value=ml.Piecewise() has curves. Use plot.weights.")
     if criteria is None:
         names = fit.importance.sort_values(ascending=False, kind="stable").index.tolist()
-        names = names[: shown_count(top, len(names))]
+        names = names[: canvas.shown_count(top, len(names))]
     else:
         names = sources.picked(criteria, list(fit.curves), "criteria", "criterion")
 
     columns = 2 if len(names) == 4 else min(len(names), 3)
     if ax is None:
         rows = math.ceil(len(names) / columns)
-        figure = picture(0.1 + 2.3 * rows, min(WIDTH, 4.0 * columns))
+        figure = canvas.picture(0.1 + 2.3 * rows, min(WIDTH, 4.0 * columns))
         figure.set_layout_engine("constrained", hspace=0.1, wspace=0.06)
         panels = [figure.add_subplot(rows, columns, k + 1) for k in range(len(names))]
         if criteria is None and len(names) < len(fit.curves):
             part = f"The {len(names)} most important of {len(fit.curves):,} criteria"
             figure.suptitle(part, x=0.01, ha="left", fontsize=10, color=GREY)
     else:
-        panels = [axes_for(panel, 0) for panel in np.ravel(ax)]
+        panels = [canvas.axes_for(panel, 0) for panel in np.ravel(ax)]
         if len(panels) < len(names):
             raise InputError(
                 f"{len(names)} curves need as many axes, not {len(panels)}. "
@@ -68,13 +54,13 @@ def value_curves(fit: Any, criteria: Any = None, *, top: int | None = 12, ax: An
             )
     highest = fit.importance.max()
     for k, (name, panel) in enumerate(zip(names, panels, strict=False)):
-        _curve(tidy(panel), fit.curves[name], name in fit.problem.criteria.levels)
+        _curve(canvas.tidy(panel), fit.curves[name], name in fit.problem.criteria.levels)
         title = label(name, 26)
         panel.set_title(title, **as_name(title))
         panel.set_ylim(-0.04 * highest, 1.06 * highest)
         if k % columns == 0:
             panel.set_ylabel("adds to the score")
-    return figure_of(panels[0])
+    return canvas.figure_of(panels[0])
 
 
 def _curve(ax: Axes, curve: pd.Series, ordinal: bool) -> None:
@@ -84,7 +70,7 @@ def _curve(ax: Axes, curve: pd.Series, ordinal: bool) -> None:
     if ordinal:
         ticks = np.unique(np.linspace(0, len(curve) - 1, min(len(curve), 5)).round().astype(int))
         levels = [label(level, 27 // len(ticks)) for level in curve.index[ticks]]
-        ax.set_xticks(ticks, levels, **as_name(*levels, size=8.5))
+        canvas.name_ticks(ax.xaxis, ticks, levels, 8.5)
     else:
         ax.xaxis.set_major_locator(MaxNLocator(3 if np.abs(places).max() >= 1e4 else 4))
         ax.xaxis.set_major_formatter(lambda score, _: amount(float(score), 8))
@@ -96,7 +82,7 @@ def regret(dialogue: Any, *, ax: Axes | None = None) -> Figure:
     steps = np.arange(1, len(history) + 1) if history else np.zeros(1, int)
     bounds = np.array([step.max_regret for step in history[:-1]] + [dialogue.max_regret])
     lost = np.isinf(bounds)
-    ax = tidy(axes_for(ax, 3.4))
+    ax = canvas.tidy(canvas.axes_for(ax, 3.4))
     known = np.where(lost, np.nan, bounds)
     ax.fill_between(steps, known, color=BLUE, alpha=0.1, linewidth=0)
     ax.plot(steps, known, "o-", color=BLUE, ms=5, clip_on=False, label="regret bound")
@@ -108,26 +94,25 @@ def regret(dialogue: Any, *, ax: Axes | None = None) -> Figure:
         heights = np.full(lost.sum(), y_max)
         ax.plot(steps[lost], heights, "x", color=ORANGE, clip_on=False, label=conflict)
     if dialogue.tolerance or lost.any():
-        legend_below(ax)
+        canvas.legend_below(ax)
     asked = all(step.kind == "answer" for step in history)
     ax.set_xlabel("questions answered" if asked else "steps")
-    ax.set_ylabel("most that could be lost,\nas a share of the ranges")
+    canvas.percent_axis(ax.yaxis, "most that could be lost,\nas a share of the ranges")
     ax.set(xlim=(steps[0] - 0.5, steps[-1] + 0.5), ylim=(0, y_max))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    as_percent(ax.yaxis)
-    return figure_of(ax)
+    return canvas.figure_of(ax)
 
 
 def weight_path(path: WeightPath, *, top: int | None = 12, ax: Axes | None = None) -> Figure:
     """Each criterion's importance as C rises, for the ``top`` that get the most."""
     table = sources.expect(path, WeightPath, "ml.weight_path").importance
     names = table.max().sort_values(ascending=False, kind="stable").index
-    ax = tidy(axes_for(ax, 3.8))
+    ax = canvas.tidy(canvas.axes_for(ax, 3.8))
     ax.set_prop_cycle(color=_COLOURS * len(_DASHES), linestyle=np.repeat(_DASHES, len(_COLOURS)))
-    for name in names[: shown_count(top, len(names))]:
+    for name in names[: canvas.shown_count(top, len(names))]:
         ax.plot(table.index, table[name], marker="o", ms=3, label=label(name, 22, 1))
-    legend_below(ax)
-    ax.set(xscale="log", xlabel="C, the price of falling short", ylabel="importance")
+    canvas.legend_below(ax)
+    ax.set(xscale="log", xlabel="C, the price of falling short")
     ax.set_ylim(bottom=0)
-    as_percent(ax.yaxis)
-    return figure_of(ax)
+    canvas.percent_axis(ax.yaxis, "importance")
+    return canvas.figure_of(ax)

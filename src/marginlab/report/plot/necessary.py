@@ -11,8 +11,8 @@ from scipy.optimize import isotonic_regression
 from marginlab.analysis import Polytope, Robustness, necessary_between
 from marginlab.solving import deadline_after
 
-from . import sources
-from .canvas import BLUE, GREY, WIDTH, as_name, axes_for, figure_of, label, say_part, shown_count
+from . import canvas, sources
+from .canvas import BLUE, GREY, WIDTH, as_name, label
 
 _NAMES_IN_A_BOX, _SIDE_BY_SIDE = 3, 5
 
@@ -29,7 +29,7 @@ def hasse(
     total = len(problem.actions)
     if actions is not None:
         rows = sources.rows_of(problem, actions)
-    elif (count := shown_count(top, total)) < total:
+    elif (count := canvas.shown_count(top, total)) < total:
         rows = sources.likeliest_first(robust)[:count]
     else:
         rows = np.arange(total)
@@ -46,7 +46,7 @@ def hasse(
     texts = [_box_text(problem.actions[rows[group]], letters) for group in groups]
     tall = 0.2 + 0.17 * (max(text.count("\n") for text in texts) + 1)
     height = span * tall if sideways else layers * (tall + 0.09 * min(widest, 7))
-    ax = axes_for(ax, 0.5 + height, width)
+    ax = canvas.axes_for(ax, 0.5 + height, width)
 
     turn = -1 if sideways else 1
     for path in paths:
@@ -60,9 +60,9 @@ def hasse(
     ax.set_axis_off()
     reading = f"Along a line, the better action is {'on the left' if sideways else 'above'}"
     none = "No comparison among these is certain" if len(groups) > 1 else ""
-    ax.set_title(reading if paths else none, loc="right", fontsize=10, color=GREY)
-    say_part(ax, len(rows), total, "{} of {} actions")
-    return figure_of(ax)
+    canvas.note(ax, reading if paths else none)
+    canvas.say_part(ax, len(rows), total, "{} of {} actions")
+    return canvas.figure_of(ax)
 
 
 def necessary_among(robust: Robustness, rows: np.ndarray) -> np.ndarray:

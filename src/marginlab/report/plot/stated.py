@@ -11,20 +11,8 @@ from matplotlib.patches import FancyArrowPatch
 
 from marginlab.preferences import ROUNDING, DecisionProblem, WeightsFit
 
-from . import sources
-from .canvas import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    as_name,
-    axes_for,
-    figure_of,
-    label,
-    legend_below,
-    say_part,
-    shown_count,
-)
+from . import canvas, sources
+from .canvas import BLUE, GREY, INK, ORANGE, as_name, label
 
 #: Two rows of the table, the better one first.
 Arc = tuple[int, int]
@@ -54,12 +42,13 @@ def preference_graph(
     total = len(problem.actions)
     if actions is None:
         order = np.arange(total) if fit is None else sources.best_first(fit)
-        rows = order[np.isin(order, _compared(problem, order, shown_count(top, total)))].tolist()
+        chosen = _compared(problem, order, canvas.shown_count(top, total))
+        rows = order[np.isin(order, chosen)].tolist()
     else:
         rows = sources.rows_of(problem, actions).tolist()
     arcs = graph_arcs(problem, fit, rows)
 
-    ax = axes_for(ax, min(3.9 + 0.13 * len(rows), 12))
+    ax = canvas.axes_for(ax, min(3.9 + 0.13 * len(rows), 12))
     angles = np.pi / 2 - 2 * np.pi * np.arange(len(rows)) / len(rows)
     places = dict(zip(rows, zip(1.15 * np.cos(angles), np.sin(angles), strict=True), strict=True))
     for row, place in places.items():
@@ -71,11 +60,11 @@ def preference_graph(
         _arrow(ax, places[a], places[b], headed, bend, _KINDS[kind])
     keys = [Line2D([], [], label=k, **style) for k, style in _KINDS.items() if k in arcs.values()]
     if keys:
-        legend_below(ax, keys, 0.0, columns=3 if len(keys) > 4 else 4)
+        canvas.legend_below(ax, keys, 0.0, columns=3 if len(keys) > 4 else 4)
     ax.set(xlim=(-2.5, 2.5), ylim=(-1.4, 1.4))
     ax.set_axis_off()
-    say_part(ax, len(rows), total, "{} of {} actions")
-    return figure_of(ax)
+    canvas.say_part(ax, len(rows), total, "{} of {} actions")
+    return canvas.figure_of(ax)
 
 
 def _compared(problem: DecisionProblem, order: np.ndarray, count: int) -> list[int]:

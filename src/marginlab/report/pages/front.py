@@ -7,9 +7,10 @@ import pandas as pd
 
 from marginlab.multiobjective import ParetoFront
 
-from . import plot
-from .markup import figures_by_name, listed, render
-from .words import amount
+from .. import plot
+from ..markup import figures_by_name, listed
+from ..page import render
+from ..words import amount
 
 #: The most parts of one decision that are listed, and the most points of the long table.
 _PARTS, _LISTED = 12, 1000

@@ -7,9 +7,11 @@ import pandas as pd
 from marginlab.elicitation import Elicitation, objective_label, percent_down, percent_up
 from marginlab.preferences import Linear
 
-from . import plot
-from .markup import PLOTTED, figures_by_name, listed, render
-from .words import amount
+from .. import plot
+from ..markup import figures_by_name, listed
+from ..page import render
+from ..words import amount
+from . import parts
 
 #: The most parts of a decision that are listed.
 _LISTED = 500
@@ -35,7 +37,7 @@ def dialogue_page(dialogue: Elicitation, title: str | None, top: int) -> str:
         most=_LISTED,
         mentioned=_mentioned(dialogue),
         regret=plot.regret(dialogue) if len(history) > 1 else None,
-        weights=plot.weights(dialogue, top=min(max(top, 20), PLOTTED)),
+        weights=parts.weights_picture(dialogue, top),
         details=_details(dialogue),
     )
 

@@ -8,13 +8,15 @@ from scipy import stats
 
 from marginlab.classifiers import Assessment, Validation
 
-from . import plot
-from .markup import PLOTTED, figures_by_name, render
-from .plot.sources import measure_of
-from .words import percent
+from .. import plot
+from ..markup import figures_by_name
+from ..page import render
+from ..plot.sources import measure_of
+from ..words import percent
+from .parts import PLOTTED
 
 #: The most pairs of classes whose measures are drawn, and the most columns of predictions.
-_CONTESTS_SHOWN, _CLASSES_CROSSED = 3, 6
+_PAIRS_SHOWN, _CLASSES_CROSSED = 3, 6
 
 
 def classifier_page(result: Assessment, title: str | None, top: int) -> str:
@@ -27,12 +29,12 @@ def classifier_page(result: Assessment, title: str | None, top: int) -> str:
         held_out=held_out,
         records=int(result.counts.sum()),
         **(_validated(result, held_out) if held_out else {}),
-        contests=[
-            _binary_problem(result, name, min(top, PLOTTED)) for name in measured[:_CONTESTS_SHOWN]
+        pairs=[
+            _binary_problem(result, name, min(top, PLOTTED)) for name in measured[:_PAIRS_SHOWN]
         ],
         levels=set(result.classifier.attributes_) - {column.name for column in columns},
-        cards=list(result.scorecards.items())[:_CONTESTS_SHOWN],
-        hidden=max(len(measured) - _CONTESTS_SHOWN, 0),
+        cards=list(result.scorecards.items())[:_PAIRS_SHOWN],
+        hidden=max(len(measured) - _PAIRS_SHOWN, 0),
         details=_details(result),
     )
 

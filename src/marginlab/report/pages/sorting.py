@@ -7,9 +7,10 @@ from marginlab.preferences import is_time_limit, limited_to, summary
 from marginlab.solving import NotOptimal
 from marginlab.sorting import Sorting
 
-from . import plot
-from .markup import PLOTTED, listed, render
-from .words import aligned
+from .. import plot
+from ..page import render
+from ..words import aligned
+from . import parts
 
 
 def sorting_page(sorting: Sorting, title: str | None, top: int, seconds: float) -> str:
@@ -31,11 +32,6 @@ def sorting_page(sorting: Sorting, title: str | None, top: int, seconds: float) 
         ends = zip(table.pop("lowest"), table.pop("highest"), strict=True)
         table["possible"] = [f"only {a}" if a == b else f"{a} to {b}" for a, b in ends]
 
-    pictures = {"grades": plot.grades(sorting), "weights": plot.weights(sorting, top=PLOTTED)}
-    if sorting.curves is not None:
-        pictures["curves"] = plot.value_curves(sorting)
-    if sorting.measure is not None and sorting.measure.sets.sizes.max() > 1:
-        pictures["interactions"] = plot.interactions(sorting)
     counts = sorting.assignments.iloc[new].value_counts(sort=False)[::-1]
     least = aligned(sorting.thresholds.tolist(), extent)
     return render(
@@ -53,13 +49,11 @@ def sorting_page(sorting: Sorting, title: str | None, top: int, seconds: float) 
         wrong=len(sorting.misassigned),
         misassigned=sorting.misassigned_table(top),
         thresholds=list(zip(sorting.thresholds.index, least, strict=True))[::-1],
-        pictures=pictures,
+        pictures=parts.value_pictures(sorting, top) | {"grades": plot.grades(sorting)},
         details={
             "Model": f"One score with ordered thresholds; {summary.model_sentence(sorting)}",
-            "Value model": repr(problem.value),
+            **parts.problem_details(problem),
             "Scaling": summary.scaling_sentence(sorting),
-            "Less is better": listed(problem.criteria.minimized),
-            "Restrictions": listed(problem.restrictions, "; "),
             "Solver": f"{sorting.solution.solver}; its answer was checked. "
             f"The model was {sorting.route}",
         },

@@ -7,28 +7,27 @@ import pandas as pd
 from rich.cells import cell_len
 
 from marginlab.analysis import Conflicts
-from marginlab.preferences import Linear, WeightsFit, display, summary
+from marginlab.preferences import Linear, WeightsFit, display
 
-from . import plot
-from .certainty import Certainty, verdict
-from .markup import PLOTTED, listed, render
-from .plot import sources
-from .words import aligned, amount, percent
+from .. import plot
+from ..certainty import Certainty, verdict
+from ..page import render
+from ..plot import sources
+from ..words import aligned, amount, percent
+from . import parts
 
-#: The most actions in a graph.
-_GRAPHED = 12
 #: How many letters the criteria's columns may take in the ranking's table. Wider ones are left out.
 _ROOM = 48
 
 
 def weights_page(fit: WeightsFit, sure: Certainty, title: str | None, top: int) -> str:
-    problem, counts = fit.problem, fit.counts
-    order = sources.best_first(fit)
+    problem, order = fit.problem, sources.best_first(fit)
     winners = order[: int((fit.ranking == 1).sum())]
-    question = None
-    if (robust := sure.robust) and sure.first is not None:
-        question = sure.attempt("the next question", lambda: robust.next_question)
-    pictures = _pictures(fit, sure, min(top, PLOTTED))
+    pictures = parts.value_pictures(fit, top, sure.ranged)
+    pictures |= parts.robust_pictures(sure, problem.actions[order], top)
+    pictures["ranking"] = plot.ranking(fit, top=min(top, parts.PLOTTED))
+    few = len(problem.actions[problem.compared]) <= parts.GRAPHED
+    pictures["graph"] = plot.preference_graph(fit, top=parts.GRAPHED) if few else None
     return render(
         "weights.html",
         title or "Weights and ranking",
@@ -37,15 +36,14 @@ def weights_page(fit: WeightsFit, sure: Certainty, title: str | None, top: int) 
         sure=sure,
         winners=problem.actions[winners],
         verdict=verdict(fit, sure, winners),
-        question=question,
         **_heaviest(fit, sure),
-        pairs=sum(counts.values()),
+        pairs=sum(fit.counts.values()),
         reversed=fit.examples("reversed", min(top, 8)),
         binding=_binding(fit, min(top, 8)),
         pictures=pictures,
         ranking=_ranking_table(fit, sure, order[:top]),
         trade_offs=_trade_offs(fit, top),
-        details=_details(fit, sure),
+        details=parts.fit_details(fit) | parts.certainty_details(sure),
         raw=pd.DataFrame({"share": fit.weights, "raw weight": fit.raw_weights}).round(12) + 0.0,
     )
 
@@ -63,45 +61,14 @@ def _heaviest(fit: WeightsFit, sure: Certainty) -> dict[str, Any]:
     return {"heaviest": names, "largest": largest, "span": span}
 
 
-def _pictures(fit: WeightsFit, sure: Certainty, top: int) -> dict[str, Any]:
-    problem = fit.problem
-    pictures: dict[str, Any] = {
-        "weights": plot.weights(fit, sure.ranged, top=max(top, 20)),
-        "ranking": plot.ranking(fit, top=top),
-    }
-    if fit.curves is not None:
-        pictures["curves"] = plot.value_curves(fit)
-    if fit.measure is not None and fit.measure.sets.sizes.max() > 1:
-        pictures["interactions"] = plot.interactions(fit)
-    if len(problem.actions[problem.compared]) <= _GRAPHED:
-        pictures["graph"] = plot.preference_graph(fit, top=_GRAPHED)
-    return pictures | firmness_pictures(sure, problem.actions[sources.best_first(fit)], top)
-
-
-def firmness_pictures(sure: Certainty, best_first: pd.Index, top: int) -> dict[str, Any]:
-    """The shares of ranks, and the sure comparisons among the leading actions."""
-    robust, best, pictures = sure.robust, best_first[: min(top, _GRAPHED)], {}
-    if robust and sure.first is not None:
-        pictures["ranks"] = sure.attempt(
-            "the shares of ranks", lambda: plot.rank_acceptability(robust, top=top)
-        )
-    if robust:
-        pictures["hasse"] = sure.attempt(
-            "the diagram of sure comparisons", lambda: plot.hasse(robust, actions=best)
-        )
-    return pictures
-
-
 def _ranking_table(fit: WeightsFit, sure: Certainty, rows: np.ndarray) -> pd.DataFrame:
     problem, ranks = fit.problem, fit.ranking.to_numpy()[rows]
     tied = np.bincount(fit.ranking)[ranks] > 1
     extent = float(np.ptp(fit.scores.iloc[rows]) or np.ptp(fit.scores))
+    places = [f"tied {rank}" if tie else str(rank) for rank, tie in zip(ranks, tied, strict=True)]
     columns = [
         (problem.actions.name or "action", list(map(str, problem.actions[rows]))),
-        (
-            "rank",
-            [f"tied {rank}" if tie else str(rank) for rank, tie in zip(ranks, tied, strict=True)],
-        ),
+        ("rank", places),
         ("score", aligned(fit.scores.iloc[rows].tolist(), extent)),
     ]
     if sure.first is not None:
@@ -139,38 +106,3 @@ def _binding(fit: WeightsFit, most: int) -> list[Any]:
         return []
     firm = fit.binding[~(fit.binding["dual"].abs() < 1e-9)]
     return firm.sort_values("dual", key=abs, ascending=False)["statement"].tolist()[:most]
-
-
-def model_details(fit: WeightsFit) -> dict[str, str]:
-    problem, solution = fit.problem, fit.solution
-    source = "Carrizosa (2006), " if fit.spec.formulation is None else ""
-    return {
-        "Model": source + summary.model_sentence(fit),
-        "Value model": repr(problem.value),
-        "Scaling": summary.scaling_sentence(fit),
-        "Less is better": listed(problem.criteria.minimized),
-        "Free in sign": listed(problem.criteria.free),
-        "Restrictions": listed(problem.restrictions, "; "),
-        "Objective": f"{fit.objective:.6g}; {summary.margin_words(fit)}",
-        "Optimum": "not unique: these are the optimal weights of least Euclidean norm"
-        if fit.unique is False
-        else "",
-        "Pairs": ", ".join(f"{count:,} {state}" for state, count in fit.counts.items() if count),
-        "Solver": f"{solution.verdict()} The model was {fit.route}",
-    }
-
-
-def _details(fit: WeightsFit, sure: Certainty) -> dict[str, str]:
-    details = model_details(fit)
-    if refits := sure.refits:
-        details["Bootstrap"] = (
-            f"{refits.resamples:,} resamples of the {refits.drawn}, at the same C"
-        )
-        if refits.without_weights:
-            details["Bootstrap"] += f"; {refits.without_weights:,} more gave no weights"
-    elif (robust := sure.robust) and sure.first is not None:
-        details["Sampling"] = f"{robust.samples:,} weights drawn uniformly, with seed {robust.seed}"
-        if robust.small and robust.sampling_error:
-            error = f"; a share's standard error is at most {percent(robust.sampling_error, 1)}"
-            details["Sampling"] += error
-    return details
