@@ -173,7 +173,7 @@ def test_a_packed_table(saved, suffix, module, monkeypatch):
     for damaged in (packed[:-9], packed[:20] + bytes(9) + packed[29:], ROWS.encode()):
         with pytest.raises(ml.InputError, match="Cannot read"):
             ml.read_table(saved(damaged, f"t.csv.{suffix}"))
-    monkeypatch.setattr("marginlab.files.tables.MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr("marginlab.files.tables.read.MAX_FILE_BYTES", 1000)
     with pytest.raises(ml.LimitError):
         ml.read_table(saved(module.compress(ROWS.encode() * 100), f"t.csv.{suffix}"))
 

@@ -10,7 +10,8 @@ from pandas.testing import assert_frame_equal
 from sklearn import datasets
 
 from marginlab.errors import InputError, LimitError
-from marginlab.files import delimited, read_table, tables
+from marginlab.files import read_table
+from marginlab.files.tables import delimited
 
 CLEAN = "car,price,share,comfort\nNA,1250.5,0.25,High\n007,-980,0.073,Low\nZoë,12400,1,High\n"
 TABLE = pd.DataFrame(
@@ -116,6 +117,7 @@ def test_another_code_page_can_be_named(read):
         ("n,x\na,$5\nb,7 €", "line 3.*not in the unit"),
         ("n,x\na,1\nb,2\na,3", "line 4: the name 'a' is also in line 2"),
         ("n,x\na,1\n,2", "line 3: the row has no name"),
+        ("n,x,y\n,kg,m\na,1,2\nb,3,4", "line 2: the row has no name.*if it holds units"),
         ("n,x,x\na,1,2", "line 1: two columns are named 'x'"),
         ("n,,y\na,1,2\nb,3,4", "line 2: '1' is in column 2, which has no name"),
         ("n,x\na,1,5\nb,2,5", "line 2: '5' is in column 3"),
@@ -248,7 +250,7 @@ def test_limits(read, monkeypatch):
         read("n" + ",x" * 20_000 + "\na,1")
     with pytest.raises(LimitError, match="a line of more than 10,000,000 bytes"):
         read("x" * 10_000_001)
-    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr("marginlab.files.tables.read.MAX_FILE_BYTES", 10)
     with pytest.raises(LimitError, match="larger than"):
         read(CLEAN)
 

@@ -45,6 +45,14 @@ def test_one_of_several_sheets_must_be_chosen(tmp_path):
         read_table(path, sheet="Neww")
 
 
+@pytest.mark.parametrize("suffix", [".xlsx", ".ods"])
+def test_a_sheet_of_notes_is_passed_over_unless_one_column_could_be_the_table(tmp_path, suffix):
+    path = save(tmp_path / f"t{suffix}", notes=[["Exported in May"], ["Prices in €"]], cars=ROWS)
+    assert read_table(path).index.tolist() == ["7", "007", "NA"]
+    with pytest.raises(InputError, match="several sheets: 'notes', 'cars'"):
+        read_table(path, index=False)
+
+
 def test_a_far_off_value_is_refused_and_a_far_off_format_is_not(tmp_path):
     book = openpyxl.load_workbook(path := save(tmp_path / "t.xlsx", cars=ROWS))
     book.active["XFD1048576"].font = openpyxl.styles.Font(bold=True)

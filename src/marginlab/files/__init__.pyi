@@ -1,4 +1,3 @@
-from .directions import names_weights as names_weights
 from .documents import check_types as check_types
 from .documents import check_version as check_version
 from .documents import read_document as read_document
@@ -26,8 +25,9 @@ from .source import as_path as as_path
 from .source import is_xmcda as is_xmcda
 from .source import read_text as read_text
 from .source import suffix_of as suffix_of
-from .tables import NoNames as NoNames
-from .tables import names_rows as names_rows
-from .tables import read_table as read_table
+from .tables.directions import names_weights as names_weights
+from .tables.headings import NoNames as NoNames
+from .tables.headings import names_rows as names_rows
+from .tables.read import read_table as read_table
 from .xmcda.content import Xmcda as Xmcda
 from .xmcda.parts import read_xmcda as read_xmcda

@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError, LimitError
-from marginlab.files.cells import FORMULA
 from marginlab.files.documents import write_document
 from marginlab.files.names import quoted
 from marginlab.files.output import Inputs, atomic_path, check_output
 from marginlab.files.source import FilePath, as_path
+from marginlab.files.tables.cells import FORMULA
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json")
 TABLES_VERSION = 1

@@ -5,11 +5,11 @@ from xml.etree.ElementTree import Element
 
 from marginlab.files.xmcda.content import Comparison, Xmcda
 from marginlab.files.xmcda.elements import (
+    Unread,
     concept,
     entries,
     number_of,
     text_at,
-    title,
     value_of,
     values_in,
     words_in,
@@ -37,31 +37,24 @@ _RELATIONS = {
 _STRUCTURE = {"comparisonType", "valuation", "pairs", "row"}
 
 
-class _Unclear(Exception):
-    """Why a part is left out."""
-
-
 class _Pair(NamedTuple):
     first: Element
     second: Element
     threshold: float
 
 
-def read_preferences(part: Element, found: Xmcda) -> list[str]:
-    try:
-        relation, pairs = _read(part, {"constraint"})
-    except _Unclear as reason:
-        return [f"{title(part)} is not read, as {reason}"]
-    left, said = [], []
+def read_preferences(part: Element, found: Xmcda) -> None:
+    relation, pairs = _read(part, {"constraint"})
+    said = []
     for *ends, threshold in pairs:
         if any(end.find("alternativeID") is None for end in ends):
-            left.append("comparisons of sets of alternatives are not read")
+            found.unread.append("comparisons of sets of alternatives are not read")
             continue
         first, second = (text_at(end, "alternativeID") for end in ends)
         if not found.inactive.get("alternative", set()).isdisjoint((first, second)):
-            left.append("comparisons of inactive alternatives are left out")
+            found.unread.append("comparisons of inactive alternatives are left out")
         elif threshold < 0 or (threshold and relation == "="):
-            left.append("comparisons with a tolerance are not read")
+            found.unread.append("comparisons with a tolerance are not read")
         elif first != second or relation == ">":
             said.append(((first, second), threshold))
 
@@ -75,39 +68,35 @@ def read_preferences(part: Element, found: Xmcda) -> list[str]:
             (found.indifferent if relation == "=" else found.prefer).append(pair)
         if threshold:
             found.thresholds[pair] = threshold
-    return left
 
 
-def read_criteria_comparisons(part: Element, found: Xmcda) -> list[str]:
-    try:
-        relation, pairs = _read(part, ABOUT_WEIGHTS)
-    except _Unclear as reason:
-        return [f"{title(part)} is not read, as {reason}"]
-    left: list[str] = []
+def read_criteria_comparisons(part: Element, found: Xmcda) -> None:
+    relation, pairs = _read(part, ABOUT_WEIGHTS)
     for *ends, threshold in pairs:
-        first, second = (criteria_in(end, found, left) for end in ends)
+        first, second = (criteria_in(end, found) for end in ends)
         rest = (threshold, relation == "=")
         if first == second:
             continue
         if threshold and relation == "=":
-            left.append("comparisons with a tolerance are not read")
+            found.unread.append("comparisons with a tolerance are not read")
         elif len(first) == len(second) == 1:
             found.shapley_preorder.append(Comparison(first[0], second[0], *rest))
         elif len(first) == len(second) == 2 and "weight" not in words_in(concept(part)):
             found.interaction_preorder.append(Comparison(first, second, *rest))
         elif first and second:
-            left.append("comparisons of other sets than single criteria or pairs are not read")
-    return left
+            found.unread.append(
+                "comparisons of other sets than single criteria or pairs are not read"
+            )
 
 
-def criteria_in(element: Element, found: Xmcda, left: list[str]) -> tuple[str, ...]:
+def criteria_in(element: Element, found: Xmcda) -> tuple[str, ...]:
     """The criteria that an element names, or none if one of them is inactive."""
     named = (e for child in element if child.tag != "column" for e in child.iter("criterionID"))
     members = tuple((item.text or "").strip() for item in named)
     if not members:
-        left.append("an entry without a <criterionID> is not read")
+        found.unread.append("an entry without a <criterionID> is not read")
     elif not found.inactive.get("criterion", set()).isdisjoint(members):
-        left.append("entries about inactive criteria are left out")
+        found.unread.append("entries about inactive criteria are left out")
         return ()
     return members
 
@@ -115,14 +104,14 @@ def criteria_in(element: Element, found: Xmcda, left: list[str]) -> tuple[str, .
 def _read(part: Element, subjects: set[str]) -> tuple[str, list[_Pair]]:
     """The relation, turned to ">", ">=" or "=", and the pairs for which it holds."""
     if other := next((e.tag for e in entries(part) if e.tag not in _STRUCTURE), None):
-        raise _Unclear(f"it holds only for one <{other}>")
+        raise Unread(f"it holds only for one <{other}>")
     cells = [
         (row, column, column) for row in part.findall("row") for column in row.findall("column")
     ]
     for pair in part.findall("pairs/pair"):
         first, second = pair.find("initial"), pair.find("terminal")
         if first is None or second is None:
-            raise _Unclear("a pair lacks an end")
+            raise Unread("a pair lacks an end")
         cells.append((first, second, pair))
 
     words, stated = words_in(concept(part)), words_in(part.findtext("comparisonType", ""))
@@ -132,7 +121,7 @@ def _read(part: Element, subjects: set[str]) -> tuple[str, list[_Pair]]:
     # The type does not say what is compared, so the concept must not speak against it.
     about = words_in(part.get("mcdaConcept", "")) - subjects
     if relation is None or (about and _relation(about) is None):
-        raise _Unclear("it is not known to hold preferences")
+        raise Unread("it is not known to hold preferences")
     has_thresholds = "constraint" in words or (subjects is ABOUT_WEIGHTS and not words)
     pairs = []
     for first, second, cell in cells:
@@ -158,7 +147,7 @@ def _threshold(cell: Element, part: Element, has_thresholds: bool) -> float | No
     if kinds == ["boolean"]:
         return 0.0 if str(value_of(values[0])).lower() in ("true", "1") else None
     if kinds not in (["integer"], ["real"], ["rational"]):
-        raise _Unclear("its pairs have values that are neither numbers nor true or false")
+        raise Unread("its pairs have values that are neither numbers nor true or false")
     number = number_of(values[0])
     if has_thresholds:
         return number
@@ -167,4 +156,4 @@ def _threshold(cell: Element, part: Element, has_thresholds: bool) -> float | No
         return 0.0
     if number in (0, -1 if bottom is None else number_of(bottom)):
         return None
-    raise _Unclear("its pairs hold by degrees")
+    raise Unread("its pairs hold by degrees")

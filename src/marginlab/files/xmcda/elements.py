@@ -22,6 +22,10 @@ _PLAIN = {
 }
 
 
+class Unread(Exception):
+    """Why a whole part is left out."""
+
+
 def list_files(source: FilePath | Iterable[FilePath]) -> list[Path]:
     files = []
     for path in map(as_path, [source] if isinstance(source, str | os.PathLike) else source):

@@ -10,10 +10,10 @@ from xml.etree.ElementTree import Element
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files.cells import MAX_SHEET_CELLS, check_size
 from marginlab.files.documents import reading
 from marginlab.files.names import quoted
 from marginlab.files.source import FilePath
+from marginlab.files.tables.cells import MAX_SHEET_CELLS, check_size
 from marginlab.files.xmcda.comparisons import (
     ABOUT_WEIGHTS,
     criteria_in,
@@ -22,6 +22,7 @@ from marginlab.files.xmcda.comparisons import (
 )
 from marginlab.files.xmcda.content import Interval, Xmcda
 from marginlab.files.xmcda.elements import (
+    Unread,
     concept,
     entries,
     list_files,
@@ -43,13 +44,22 @@ def read_xmcda(source: FilePath | Iterable[FilePath]) -> Xmcda:
     _write_out_sets([part for _, part in parts])
     # Lists come first, since they say what is inactive.
     for path, part in sorted(parts, key=lambda item: item[1].tag not in _LISTS):
+        earlier = len(found.unread)
         with reading(path):
-            if part.tag in _READERS:
-                left = _READERS[part.tag](part, found)
-            else:
-                left = [] if part.tag in _REMARKS else [f"{title(part)} is not read"]
-        found.unread += [f"{path.name}: {remark}." for remark in dict.fromkeys(left)]
+            _read_part(part, found)
+        remarks = dict.fromkeys(found.unread[earlier:])
+        found.unread[earlier:] = [f"{path.name}: {remark}." for remark in remarks]
     return found
+
+
+def _read_part(part: Element, found: Xmcda) -> None:
+    try:
+        if part.tag in _READERS:
+            _READERS[part.tag](part, found)
+        elif part.tag not in _REMARKS:
+            found.unread.append(f"{title(part)} is not read")
+    except Unread as reason:
+        found.unread.append(f"{title(part)} is not read, as {reason}")
 
 
 def _write_out_sets(parts: list[Element]) -> None:
@@ -65,13 +75,9 @@ def _write_out_sets(parts: list[Element]) -> None:
             reference.extend(sets.get((reference.text or "").strip(), []))
 
 
-def _read_list(part: Element, found: Xmcda) -> list[str]:
-    tag, listed = (
-        ("criterion", found.criteria)
-        if part.tag == "criteria"
-        else ("alternative", found.alternatives)
-    )
-    left = []
+def _read_list(part: Element, found: Xmcda) -> None:
+    tag = "criterion" if part.tag == "criteria" else "alternative"
+    listed = found.criteria if tag == "criterion" else found.alternatives
     for item in part.findall(tag):
         if not (name := item.get("id", "").strip()):
             raise InputError(f"a <{tag}> has no id.")
@@ -82,53 +88,52 @@ def _read_list(part: Element, found: Xmcda) -> list[str]:
         if item.get("name"):
             found.names[name] = item.attrib["name"]
         if (scale := item.find("scale")) is not None:
-            left += _read_scale(name, scale, found)
-        left += [
+            _read_scale(name, scale, found)
+        found.unread += [
             f"<{other}> of a {tag} is not read"
             for other in ("thresholds", "criterionFunction", "criterionValue")
             if item.find(other) is not None
         ]
     listed[:] = dict.fromkeys(listed)
-    return left
 
 
-def _read_scales(part: Element, found: Xmcda) -> list[str]:
+def _read_scales(part: Element, found: Xmcda) -> None:
     by_id = {scale.get("id"): scale for scale in part.iter("scale")}
-    left = []
     for item in entries(part):
         name = text_at(item, "criterionID")
         scales = item.findall("scales/scale")
-        scales += filter(None, (by_id.get(e.text) for e in item.findall("scales/scaleID")))
+        scales += [by_id[e.text] for e in item.findall("scales/scaleID") if e.text in by_id]
         if len(scales) != 1:
-            left.append(f"the scales of {quoted(name)} are not read, as there is not just one")
+            unclear = f"the scales of {quoted(name)} are not read, as there is not just one"
+            found.unread.append(unclear)
         elif name not in found.inactive.get("criterion", ()):
-            left += _read_scale(name, scales[0], found)
-    return left
+            _read_scale(name, scales[0], found)
 
 
-def _read_scale(name: str, scale: Element, found: Xmcda) -> list[str]:
+def _read_scale(name: str, scale: Element, found: Xmcda) -> None:
     direction = scale.findtext("*/preferenceDirection", "").strip().lower()
     if direction not in ("", "min", "max"):
         raise InputError(f"{quoted(name)} has the direction {quoted(direction)}, not min or max.")
     if scale.find("nominal") is not None:
         found.nominal.append(name)
-        return []
+        return
     if scale.find("qualitative") is None:
         if direction == "min" and name not in found.minimize:
             found.minimize.append(name)
-        return []
+        return
     levels = scale.findall("*/rankedLabel") + scale.findall("*/valuedLabels/valuedLabel")
     if not (direction and levels) or scale.find(".//fuzzyNumber") is not None:
-        return [f"the levels of {quoted(name)} are not read, as they lack a direction or ranks"]
+        reason = "they lack a direction or ranks"
+        found.unread.append(f"the levels of {quoted(name)} are not read, as {reason}")
+        return
     ranks = {
         text_at(level, "label"): number_of(level.find("rank" if level.tag[0] == "r" else "value"))
         for level in levels
     }
     found.ordinal[name] = sorted(ranks, key=ranks.__getitem__, reverse=direction == "min")
-    return []
 
 
-def _read_performances(part: Element, found: Xmcda) -> list[str]:
+def _read_performances(part: Element, found: Xmcda) -> None:
     if found.table is not None:
         raise InputError("there is a second <performanceTable>. Name the files to read, with one.")
     rows: dict[str, dict[str, float | str]] = {}
@@ -144,9 +149,8 @@ def _read_performances(part: Element, found: Xmcda) -> list[str]:
             except InputError as error:
                 raise InputError(f"{quoted(alternative)} on {quoted(criterion)}: {error}") from None
     criteria = list(dict.fromkeys(criterion for cells in rows.values() for criterion in cells))
-    left: list[str] = []
-    alternatives = _in_use(list(rows), found.alternatives, "alternative", found, left)
-    criteria = _in_use(criteria, found.criteria, "criterion", found, left)
+    alternatives = _in_use(list(rows), found.alternatives, "alternative", found)
+    criteria = _in_use(criteria, found.criteria, "criterion", found)
     check_size(len(alternatives), len(criteria), "The <performanceTable>", MAX_SHEET_CELLS)
     columns = {c: [rows[a].get(c, math.nan) for a in alternatives] for c in criteria}
     for criterion, column in columns.items():
@@ -158,18 +162,16 @@ def _read_performances(part: Element, found: Xmcda) -> list[str]:
                 "not a number, though other values of the criterion are."
             )
     found.table = pd.DataFrame(columns, index=pd.Index(alternatives, name="alternative"))
-    return left
 
 
-def _in_use(
-    present: list[str], listed: list[str], tag: str, found: Xmcda, left: list[str]
-) -> list[str]:
+def _in_use(present: list[str], listed: list[str], tag: str, found: Xmcda) -> list[str]:
     """The table's ids that are active. As in XMCDA's own tools, a list of them selects."""
     inactive, wanted = found.inactive.get(tag, set()), set(listed or present)
     if absent := wanted.difference(present):
         raise InputError(f"the {tag} {quoted(min(absent))} is not in the <performanceTable>.")
     if extra := set(present) - wanted - inactive:
-        left.append(f"ids in no <{tag}> are left out: {len(extra)}, such as {quoted(min(extra))}")
+        which = f"{len(extra)}, such as {quoted(min(extra))}"
+        found.unread.append(f"ids in no <{tag}> are left out: {which}")
     return [name for name in present if name in wanted and name not in inactive]
 
 
@@ -180,16 +182,16 @@ def _number_in(item: Element) -> float | None:
     return number_of(values[0]) if plain else None
 
 
-def _read_ranking(part: Element, found: Xmcda) -> list[str]:
+def _read_ranking(part: Element, found: Xmcda) -> None:
     words = words_in(concept(part))
     if not (words & {"rank", "ranking"} and words <= {"rank", "ranking", "overall", "final"}):
-        return [f"{title(part)} is not read, as it is not named as ranks"]
+        raise Unread("it is not named as ranks")
     ranks: dict[str, float] = {}
     for item in entries(part):
         rank = _number_in(item)
         # Tied actions may share the mean of their ranks.
         if rank is None or rank < 1 or rank % 0.5 or item.find("alternativeID") is None:
-            return [f"{title(part)} is not read, as its values are not ranks from 1"]
+            raise Unread("its values are not ranks from 1")
         if (name := text_at(item, "alternativeID")) in ranks:
             raise InputError(f"{quoted(name)} has two ranks.")
         if name not in found.inactive.get("alternative", ()):
@@ -197,27 +199,25 @@ def _read_ranking(part: Element, found: Xmcda) -> list[str]:
     if found.ranking:
         raise InputError("there is a second ranking. Name the files to read, with one.")
     found.ranking = ranks
-    return []
 
 
-def _read_assignments(part: Element, found: Xmcda) -> list[str]:
-    left = []
+def _read_assignments(part: Element, found: Xmcda) -> None:
     for item in entries(part):
         if sorted(child.tag for child in entries(item)) != ["alternativeID", "categoryID"]:
-            left.append("assignments of sets, to several categories or by degree are not read")
+            found.unread.append(
+                "assignments of sets, to several categories or by degree are not read"
+            )
             continue
         name, category = text_at(item, "alternativeID"), text_at(item, "categoryID")
         active = name not in found.inactive.get("alternative", ())
         if active and found.grades.setdefault(name, category) != category:
             raise InputError(f"{quoted(name)} is assigned to two categories.")
-    return left
 
 
-def _read_criteria_values(part: Element, found: Xmcda) -> list[str]:
+def _read_criteria_values(part: Element, found: Xmcda) -> None:
     words = words_in(concept(part))
-    left: list[str] = []
     for item in entries(part):
-        if not (members := criteria_in(item, found, left)):
+        if not (members := criteria_in(item, found)):
             continue
         number, ends = _number_in(item), _interval_in(item)
         if ends and words <= ABOUT_WEIGHTS and len(members) == 1:
@@ -234,8 +234,7 @@ def _read_criteria_values(part: Element, found: Xmcda) -> list[str]:
             others = found.segments if isinstance(found.segments, dict) else {}
             found.segments = others | {members[0]: _count(item, concept(part))}
         else:
-            left.append(f"{title(part)} is not read")
-    return left
+            found.unread.append(f"{title(part)} is not read")
 
 
 def _interval_in(item: Element) -> tuple[float, float] | None:
@@ -251,8 +250,7 @@ def _interval_in(item: Element) -> tuple[float, float] | None:
     return None if any(1 < abs(end) < math.inf for end in ends) else ends
 
 
-def _read_parameters(part: Element, found: Xmcda) -> list[str]:
-    left = []
+def _read_parameters(part: Element, found: Xmcda) -> None:
     for parameter in entries(part):
         name = parameter.get("name") or parameter.get("id") or ""
         words = words_in(name)
@@ -261,13 +259,12 @@ def _read_parameters(part: Element, found: Xmcda) -> list[str]:
         elif words == {"segment"}:
             found.segments = found.segments or _count(parameter, name)
         elif parameter.tag == "parameters":  # version 2 may group them
-            left += _read_parameters(parameter, found)
+            _read_parameters(parameter, found)
         else:
             try:
                 found.parameters[name] = value_of(only_value(parameter))
             except InputError:
-                left.append(f"the parameter {quoted(name or parameter.tag)} is not read")
-    return left
+                found.unread.append(f"the parameter {quoted(name or parameter.tag)} is not read")
 
 
 def _count(item: Element, name: str) -> int:
@@ -283,7 +280,7 @@ _REMARKS = (
     *("projectReference", "methodMessages", "programExecutionResult", "description"),
     "criteriaSets",
 )
-#: Each adds one part to what is found, and returns remarks on what it left out.
+#: Each adds one part to what is found, with remarks on what it left out.
 _READERS = {
     **dict.fromkeys(_LISTS, _read_list),
     "criteriaScales": _read_scales,

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from marginlab.errors import InputError
-from marginlab.files.cells import Cells, as_text
 from marginlab.files.names import name_key, quoted
 from marginlab.files.numerals import MISSING, is_number, read_numeral
+from marginlab.files.tables.cells import Cells, as_text
 
 Row = list[Any]
 
@@ -41,13 +41,17 @@ _OTHERS = re.compile(_ABOUT.format(r"(\w+ )?thresholds?|veto|indifference|units?
 
 @dataclass
 class Stated:
+    source: str
     #: For each column that has one, by its place in the file: −1 if less is better, or +1.
     directions: dict[int, int] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
 
-    def add(self, found: dict[int, int], line: int, source: str) -> None:
+    def add(self, found: dict[int, int], line: int) -> None:
         if any(self.directions.setdefault(j, sign) != sign for j, sign in found.items()):
-            raise InputError(f"{source}, line {line}: this contradicts an earlier direction.")
+            raise self.error(line, "this contradicts an earlier direction.")
+
+    def error(self, line: int, text: str) -> InputError:
+        return InputError(f"{self.source}, line {line}: {text}")
 
 
 def names_weights(label: object) -> bool:
@@ -118,14 +122,14 @@ def _corner(rows: Iterable[Row]) -> int:
 
 def take_stated(cells: Cells, index: bool | str) -> Stated:
     """Read what stands around the scores, and remove it from among them."""
-    stated, header = Stated(), cells.header or []
+    stated, header = Stated(cells.source), cells.header or []
     columns = {name_key(as_text(title)): j for j, title in enumerate(header) if title != ""}
     count = len(cells.lines)
     gaps = np.flatnonzero(np.diff(cells.lines) > 1)
     if len(gaps) and count - gaps[-1] <= len(columns) + _EDGE_ROWS:
         below = {cells.lines[k]: cells.row(k) for k in range(gaps[-1] + 1, count)}
         narrow = all(len(_used(row)) < len(columns) for row in below.values())
-        if narrow and _read_block(below, columns, stated, cells.source):
+        if narrow and _read_block(below, columns, stated):
             cells.keep(slice(count := gaps[-1] + 1))
 
     edge = sorted({*range(count)[:_EDGE_ROWS], *range(count)[-_EDGE_ROWS:]})
@@ -133,27 +137,28 @@ def take_stated(cells: Cells, index: bool | str) -> Stated:
     corner = _corner([header, *body.values()])
     if isinstance(index, str):
         corner = columns.get(name_key(index), corner)
-    taken = _read_block(cells.above, columns, stated, cells.source)
-    rows = {line: row for line, row in cells.above.items() if line not in taken}
+    taken = _read_block(cells.above, columns, stated)
+    rows = _without(cells.above, taken)
     for line, row in body.items():  # without names, no row has a label
         if index or all(map(_sign, _used(row))):
             rows[line] = row
-    taken |= _read_rows(rows, body, corner, stated, cells.source)
-    _refuse_second_table(
-        {k: row for k, row in cells.above.items() if k not in taken}, columns, cells
-    )
-    _refuse_weights(
-        {k: row for k, row in body.items() if k not in taken}, corner, stated, cells.source
-    )
+    taken |= _read_directions(rows, body, corner, stated)
+    taken |= _unused_rows(_without(rows, taken), body, corner, stated)
+    _refuse_second_table(_without(cells.above, taken), columns, cells)
+    _refuse_weights(_without(body, taken), corner, stated)
     if taken & body.keys():
         cells.keep(~np.isin(cells.lines, list(taken)))
     return stated
 
 
-def _read_rows(
-    rows: dict[int, Row], body: dict[int, Row], corner: int, stated: Stated, source: str
+def _without(rows: dict[int, Row], lines: set[int]) -> dict[int, Row]:
+    return {line: row for line, row in rows.items() if line not in lines}
+
+
+def _read_directions(
+    rows: dict[int, Row], body: dict[int, Row], corner: int, stated: Stated
 ) -> set[int]:
-    """The lines of rows with a direction, a weight or a threshold for each criterion."""
+    """The lines of the rows that give each criterion a direction."""
     taken = set()
     for line, row in rows.items():
         found = _row_of_directions(row, corner)
@@ -164,17 +169,24 @@ def _read_rows(
         # Among levels, "+" and "max" are levels too.
         if found and (scored := set(numeric)) & found.keys():
             if line not in body and not row[corner] and scored - found.keys() - {corner}:
-                raise InputError(  # such as "Costs" across several columns
-                    f"{source}, line {line}: only some columns have a direction. Write min or max "
-                    'above each criterion, and "direction" in the first cell.'
+                raise stated.error(  # such as "Costs" across several columns
+                    line,
+                    "only some columns have a direction. Write min or max above each criterion, "
+                    'and "direction" in the first cell.',
                 )
-            stated.add(found, line, source)
+            stated.add(found, line)
             taken.add(line)
         elif _may_be_directions(row, others, corner):
-            raise InputError(
-                f"{source}, line {line}: this looks like a row of directions, not like an action. "
-                "Write min or max in each cell, or delete the row."
-            )
+            fix = "Write min or max in each cell, or delete the row."
+            raise stated.error(line, f"this looks like a row of directions, not an action. {fix}")
+    return taken
+
+
+def _unused_rows(
+    rows: dict[int, Row], body: dict[int, Row], corner: int, stated: Stated
+) -> set[int]:
+    """The lines of the rows that give each criterion a weight or a threshold."""
+    taken = set()
     for line, row in rows.items():
         label, values = name_key(row[corner]), _used([*row[:corner], *row[corner + 1 :]])
         if names_weights(label):
@@ -184,13 +196,13 @@ def _read_rows(
             left = left or bool(stated.directions) or line not in body
         else:
             left = bool(stated.directions and _OTHERS.fullmatch(label))
-        if left and values and line not in taken:
+        if left and values:
             stated.remarks.append(f"The row {quoted(row[corner])} is no action, and is not used.")
             taken.add(line)
     return taken
 
 
-def _refuse_weights(body: dict[int, Row], corner: int, stated: Stated, source: str) -> None:
+def _refuse_weights(body: dict[int, Row], corner: int, stated: Stated) -> None:
     """A first or last row of fractions that add up to 1, and so stands out among the scores."""
     for line in (min(body), max(body)) if len(body) > 2 else ():
         row = body[line]
@@ -203,10 +215,8 @@ def _refuse_weights(body: dict[int, Row], corner: int, stated: Stated, source: s
         # Among fractions, a sum of 1 may be chance, unless the table also states directions.
         is_alone = corner in shares and not (abs(others.sum(axis=1) - 1) < 0.011).any()
         if is_smaller or (is_alone and stated.directions):
-            raise InputError(
-                f"{source}, line {line}: this looks like a row of weights, not like an action. "
-                "Delete it or, if it is an action, move it among the others."
-            )
+            fix = "Delete it or, if it is an action, move it among the others."
+            raise stated.error(line, f"this looks like a row of weights, not like an action. {fix}")
 
 
 def _may_be_directions(row: Row, others: list[Row], corner: int) -> bool:
@@ -225,9 +235,7 @@ def _may_be_directions(row: Row, others: list[Row], corner: int) -> bool:
     return not (scores <= 0).any() and bool((scores >= 10).mean() > 0.5)
 
 
-def _read_block(
-    rows: dict[int, Row], columns: dict[str, int], stated: Stated, source: str
-) -> set[int]:
+def _read_block(rows: dict[int, Row], columns: dict[str, int], stated: Stated) -> set[int]:
     """The lines of a list such as "noise, min" and "space, max", or "minimize, noise, price"."""
     taken, entries, heading = set(), {}, None
     for line, row in rows.items():
@@ -236,7 +244,7 @@ def _read_block(
         if others and named[0] is not None:
             entries[line] = named[0]
         elif others and None not in named[1:] and (sign := _sign(first, numbers=False)):
-            stated.add(dict.fromkeys(named[1:], sign), line, source)  # type: ignore[arg-type]
+            stated.add(dict.fromkeys(named[1:], sign), line)  # type: ignore[arg-type]
             taken.add(line)
         elif not entries:
             heading = row
@@ -251,11 +259,9 @@ def _read_block(
             for line, row in rows.items():
                 if line not in entries.keys() | taken and _sign(row[place]):
                     name = quoted(as_text(_used(row)[0]))
-                    raise InputError(
-                        f"{source}, line {line}: {name} has a direction, but no column."
-                    )
+                    raise stated.error(line, f"{name} has a direction, but no column.")
             for line, sign in signs.items():
-                stated.add({entries[line]: sign}, line, source)
+                stated.add({entries[line]: sign}, line)
             return taken | entries.keys()
     return taken
 

@@ -6,9 +6,9 @@ from collections import Counter
 import numpy as np
 
 from marginlab.errors import InputError
-from marginlab.files.cells import Cells, filled
-from marginlab.files.directions import Stated, header_below, take_stated
 from marginlab.files.numerals import MISSING, is_number
+from marginlab.files.tables.cells import Cells, filled
+from marginlab.files.tables.directions import Stated, header_below, take_stated
 
 #: How many rows that are not empty decide the layout.
 HEAD_ROWS = 60
@@ -65,7 +65,7 @@ def trim(cells: Cells, header: bool, index: bool | str) -> Stated:
     if cells.header is None:
         cells.set_header(cells, start := find_start(cells, header))
         cells.keep(slice(start + header, None))
-    stated = take_stated(cells, index) if header else Stated()
+    stated = take_stated(cells, index) if header else Stated(cells.source)
     cells.keep(slice(_find_end(cells, header)))
     return stated
 

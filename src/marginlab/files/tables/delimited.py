@@ -15,12 +15,14 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError, LimitError
-from marginlab.files.cells import Cells, check_size, tidy_column
-from marginlab.files.columns import Column
-from marginlab.files.layout import HEAD_ROWS, find_start
+from marginlab.files.source import suffix_of
+from marginlab.files.tables.cells import Cells, check_size, tidy_column
+from marginlab.files.tables.columns import Column
+from marginlab.files.tables.layout import HEAD_ROWS, find_start
 
 MAX_LINE_BYTES = 10_000_000
 
+_OTHER_FORMAT = re.compile(rb'\s*(\{\s*"|\[\s*[\[{]|<(\?xml|!doctype|html|table)|%PDF)', re.I)
 _STATED = re.compile(rb'"?sep=([^\w\n"\x80-\xff])"?[,;\t ]*(?=\n)', re.IGNORECASE)
 _QUOTED_COMMA = re.compile(rb'"[^",\n]*[0-9],[0-9]')
 _LOOSE_COMMA = re.compile(rb"(?<![0-9]),|,(?![0-9])")
@@ -35,13 +37,14 @@ def read_delimited(
     header: bool,
     decimal: str | None,
     text: Callable[[list[str]], set[int]],
-    spaces: bool,
 ) -> Cells:
-    """Split UTF-8 lines into cells. With ``spaces``, these may be what separates the columns.
+    """Split the UTF-8 lines of the file ``source`` into cells.
 
     In a long file, pandas also converts the columns that begin with plain numbers, except those
     that ``text`` picks from the table's first row.
     """
+    if _OTHER_FORMAT.match(data[:200]):
+        raise InputError(f"{source} is not a table in CSV, TSV, xlsx, ods or XMCDA (*.xml).")
     data = data if data.endswith(b"\n") else data + b"\n"
     if len(data) > MAX_LINE_BYTES and max(map(len, io.BytesIO(data))) > MAX_LINE_BYTES:
         raise LimitError(
@@ -51,7 +54,7 @@ def read_delimited(
     if stated := _STATED.match(data):
         separator, data = stated[1].decode(), data[stated.end() :]
     else:
-        separator = _find_separator(data, spaces)
+        separator = _find_separator(data, spaces=suffix_of(source) not in (".csv", ".tsv"))
     lines, widths = _measure_rows(data, separator, source)
     width = int(widths.max()) or 1
     check_size(len(lines), width, source)
@@ -91,19 +94,26 @@ def read_delimited(
     if (body := start + header) > HEAD_ROWS // 2:  # too few rows to judge the columns by
         return split(slice(None))
 
-    kept = text(head.row(start))
-    samples = {j: Column.read(c[body:], str) for j, c in enumerate(head.columns) if j not in kept}
-    marks = set().union(*(c.marks for c in samples.values() if not c.holds_words()))
-    # With no sign of a mark, one that no file has leaves all but whole numbers as text.
-    mark = decimal or (min(marks) if len(marks) == 1 else "\1")
-    if mark == "\1" and separator == "," and not (b'"' in data and _QUOTED_COMMA.search(data)):
-        mark = "."
-    plain = re.compile(rf"[-+]?[0-9]*[{mark}]?[0-9]*([eE][-+]?[0-9]+)?")
-    numeric = {j for j, c in samples.items() if all(map(plain.fullmatch, c.distinct[~c.absent]))}
+    numeric, marks, mark = _plain_columns(head, body, text(head.row(start)), decimal, data)
     cells = split(slice(used[body], None), numeric, mark)
     cells.marks = marks
     cells.set_header(head, start)
     return cells
+
+
+def _plain_columns(
+    head: Cells, body: int, text: set[int], decimal: str | None, data: bytes
+) -> tuple[set[int], set[str], str]:
+    """The columns that pandas can convert, the decimal marks seen, and the one to tell pandas."""
+    samples = {j: Column.read(c[body:], str) for j, c in enumerate(head.columns) if j not in text}
+    marks = set().union(*(c.marks for c in samples.values() if not c.holds_words()))
+    # With no sign of a mark, one that no file has leaves all but whole numbers as text.
+    mark = decimal or (min(marks) if len(marks) == 1 else "\1")
+    if mark == "\1" and head.separator == "," and not (b'"' in data and _QUOTED_COMMA.search(data)):
+        mark = "."
+    plain = re.compile(rf"[-+]?[0-9]*[{mark}]?[0-9]*([eE][-+]?[0-9]+)?")
+    numeric = {j for j, c in samples.items() if all(map(plain.fullmatch, c.distinct[~c.absent]))}
+    return numeric, marks, mark
 
 
 def _measure_rows(data: bytes, separator: str, source: str | None) -> tuple[np.ndarray, np.ndarray]:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.files.cells import as_text
 from marginlab.files.names import quoted
 from marginlab.files.numerals import MISSING, Numeral, is_currency, read_numeral
+from marginlab.files.tables.cells import as_text
 
 #: Names the cell in a given row of a column, for a message.
 Where = Callable[[int], str]

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from marginlab.errors import InputError, LimitError, MarginlabError
-from marginlab.files.cells import MAX_SHEET_CELLS, Cells, check_size, tidy_column
 from marginlab.files.documents import reading
 from marginlab.files.names import match_names, quoted
+from marginlab.files.tables.cells import MAX_SHEET_CELLS, Cells, check_size, tidy_column
 
 MAX_UNPACKED_BYTES = 1_500_000_000
 
@@ -25,15 +25,18 @@ _ODS_TAG = re.compile(rb"<table:(table|table-row|(?:covered-)?table-cell)(?=[\s/
 _ODS_REPEATED = re.compile(rb'-repeated="([0-9]+)"')
 
 
-def read_sheet(data: bytes, path: str, sheet: str | int | None) -> Cells:
-    """The sheet with this name or number (from 1), or else the only one in use."""
+def read_sheet(data: bytes, path: str, sheet: str | int | None, least_columns: int) -> Cells:
+    """The sheet with this name or number (from 1), or else the only one that can be the table."""
     from python_calamine import CalamineWorkbook
 
     try:
         if data.startswith(SIGNATURES[0]):
             _check_archive(data, path)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
-            found = _only_sheet(book, path) if sheet is None else _chosen_sheet(book, path, sheet)
+            if sheet is None:
+                found = _only_sheet(book, path, least_columns)
+            else:
+                found = _chosen_sheet(book, path, sheet)
             source = f"{path}, sheet {quoted(found.name)}"
             last_row, last_column = found.end or (0, 0)
             check_size(last_row + 1, last_column + 1, source, MAX_SHEET_CELLS)
@@ -61,7 +64,7 @@ def _chosen_sheet(book: Any, path: str, sheet: str | int) -> Any:
     return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
-def _only_sheet(book: Any, path: str) -> Any:
+def _only_sheet(book: Any, path: str, least_columns: int) -> Any:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     used = [
@@ -72,6 +75,7 @@ def _only_sheet(book: Any, path: str) -> Any:
     ]
     if not used:
         raise InputError(f"{path} is empty.")
+    used = [found for found in used if found.width >= least_columns] or used  # others hold notes
     if len(used) > 1:
         names = ", ".join(quoted(found.name) for found in used[:12])
         raise InputError(f"{path} has several sheets: {names}. Choose one (--sheet or sheet=).")
