@@ -140,7 +140,7 @@ def test_a_search_that_is_cut_short_is_no_worse_than_having_no_outlier():
 
 
 def test_outer_approximation_keeps_its_best_choice_when_the_time_is_up(monkeypatch):
-    from marginlab.reduction import outer_approximation
+    from marginlab.reduction.engine import outer_approximation
 
     master, calls = outer_approximation._Search.master, itertools.count()
 

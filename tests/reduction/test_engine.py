@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 import marginlab as ml
 import marginlab_models as mm
 from instances import checked_as_it_stands, simulated_differences, solved, values
-from marginlab.reduction import Features, OrderedRows, PairRows, newton
-from marginlab.reduction.loss import Curve
+from marginlab.reduction import Features, OrderedRows, PairRows
+from marginlab.reduction.losses.loss import Curve
+from marginlab.reduction.newton import smoothed
 from marginlab.solving import least_norm
 
 seeds = st.integers(0, 10_000)
@@ -116,8 +117,8 @@ def test_every_solver_serves(solver):
 
 
 def test_a_useless_guess_costs_time_but_not_exactness(monkeypatch):
-    guess = newton.Guess(np.array([9.0, 0, 0, 1]), 0.01)
-    monkeypatch.setattr(newton, "newton_guess", lambda *_: guess)
+    guess = smoothed.Guess(np.array([9.0, 0, 0, 1]), 0.01)
+    monkeypatch.setattr(smoothed, "newton_guess", lambda *_: guess)
     assert_agrees(mm.soft_margin, simulated_differences(0, 1500, noise=0.3), C=1)
 
 

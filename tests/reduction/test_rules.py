@@ -11,7 +11,7 @@ import pytest
 import marginlab as ml
 import marginlab_models as mm
 from instances import checked_as_it_stands, simulated_differences, simulated_pairs, solved, values
-from marginlab.reduction import newton
+from marginlab.reduction.newton import smoothed
 from random_rules import KINDS, POSITIVE, random_rule
 
 CASES = int(os.environ.get("MARGINLAB_CASES", 40))
@@ -118,8 +118,8 @@ def test_the_rows_values_and_duals_certify_the_whole_model(kind):
 
 
 def test_a_flat_taylor_model_proves_nothing(monkeypatch):
-    guess = newton.Guess(np.array([1e3, 1e3, 1e3, 1e3]), 1e-5)  # where no row has a cost
-    monkeypatch.setattr(newton, "newton_guess", lambda *_: guess)
+    guess = smoothed.Guess(np.array([1e3, 1e3, 1e3, 1e3]), 1e-5)  # where no row has a cost
+    monkeypatch.setattr(smoothed, "newton_guess", lambda *_: guess)
     D = np.abs(simulated_differences(0, 600)) + 0.1
     reduced = ml.solve_reduced(mm.soft_margin, D, C=1e4, p=1.5)
     assert reduced.solution.objective == pytest.approx(

@@ -11,16 +11,16 @@ from marginlab.solving import SMO
 
 from .builders import Builder, builder_name, check_parameters, keywords, parameter_grid, takes
 from .driver import Members, Result, restore_model, solve_model
+from .engine.selection import tightest_rows, united, violated_rows, worth_reducing
 from .generation import generate_rows
-from .ordered import OrderedRows
-from .parametric import NotReducible
-from .path import Build, ReadModel, solve_path
-from .pricing import RestrictedModel
+from .losses.parametric import NotReducible
+from .programs.answer import Route, SolvedRows, SolveOptions
 from .reduced import Reduced, solve_reduced
-from .result import Route, SolvedRows, SolveOptions
-from .rows import Features, MatrixRows, PairRows, Rows, View, evenly_spaced
-from .selection import tightest_rows, united, violated_rows, worth_reducing
-from .table import Array, RowTable
+from .rows.ordered import OrderedRows
+from .rows.source import Features, MatrixRows, PairRows, Rows, View, evenly_spaced
+from .rows.table import Array, RowTable
+from .tuning.path import Build, ReadModel, solve_path
+from .tuning.pricing import RestrictedModel
 from .written_rows import row_duals, row_shortfalls
 
 __all__ = [

@@ -42,18 +42,18 @@ from marginlab_models import (
     enforced,
 )
 
-from .engine import solve_rows
-from .family import RowProgram
-from .kernel import solve_kernel
-from .kernel_reading import KernelReading
+from .dual.kernel import solve_kernel
+from .dual.representer import solve_in_span
+from .engine.outer_approximation import solve_with_integers
+from .engine.rounds import solve_rows
+from .engine.selection import worth_reducing
+from .engine.uniqueness import centred, is_strictly_convex
+from .losses.parametric import NotReducible
 from .memory import free_dropped, note_dropped
-from .outer_approximation import solve_with_integers
-from .parametric import NotReducible
-from .reading import Reading, large_parts, resting_value
-from .representer import solve_in_span
-from .result import Answer, Route, SolvedRows, SolveOptions
-from .selection import worth_reducing
-from .uniqueness import centred, is_strictly_convex
+from .programs.answer import Answer, Route, SolvedRows, SolveOptions
+from .programs.row_program import RowProgram
+from .reading.kernel_model import KernelReading
+from .reading.row_model import Reading, large_parts, resting_value
 
 #: An indexed variable, and the names of those of its members that are meant.
 Members = tuple[Any, Sequence[Hashable]]

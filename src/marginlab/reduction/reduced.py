@@ -22,7 +22,7 @@ from marginlab.solving import (
 from marginlab_models import Part, QuadraticForm, RowSet, unbuilt_part
 
 from .driver import Members, Result, solve_model
-from .result import Route, SolveOptions
+from .programs.answer import Route, SolveOptions
 from .written_rows import row_duals, row_shortfalls
 
 

@@ -18,7 +18,7 @@ from marginlab.solving import (
     unchecked_point,
 )
 
-from .family import RowProgram
+from ..programs.row_program import RowProgram
 
 #: A share of the diagonal that is added to it, so that a singular Hessian still factorises.
 _REGULARISATION = 1e-12

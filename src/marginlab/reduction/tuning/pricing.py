@@ -10,7 +10,7 @@ import numpy as np
 
 from marginlab.solving import Vector
 
-from .batched_newton import WholeSpace, minimise
+from ..newton.weightings import WholeSpace, minimise
 from .path import ReadModel
 
 #: Objectives are compared, so the steps go further than for a fold's scores.

@@ -12,12 +12,12 @@ import numpy as np
 from marginlab.solving import Vector, paused_collector
 from marginlab_models import Part, RowSet, deferring
 
-from .batched_newton import RowSpan, WholeSpace, minimise
-from .dual import has_one_kink
-from .parametric import NotReducible
-from .reading import Reading, large_parts
-from .stacked_rows import StackedRows
-from .table import Array
+from ..dual.lagrangian import has_one_kink
+from ..losses.parametric import NotReducible
+from ..newton.stacked_rows import StackedRows
+from ..newton.weightings import RowSpan, WholeSpace, minimise
+from ..reading.row_model import Reading, large_parts
+from ..rows.table import Array
 
 #: Calls a builder. It is given the list that collects the model's parts.
 Build = Callable[[list[Part]], Any]

@@ -10,8 +10,8 @@ import numpy as np
 
 from marginlab.solving import Indices, Vector
 
-from .family import Family
-from .rows import View, WeightedRowSum, stacked
+from ..rows.source import View, WeightedRowSum, stacked
+from .row_program import Family
 
 #: A mean of less weight than this share of the total, or of one row, is rounding.
 _OF_TOTAL, _OF_A_ROW = 1e-13, 1e-9

@@ -22,8 +22,8 @@ from marginlab.solving import (
     solve_program,
 )
 
+from ..rows.source import View
 from .batch import Batch
-from .rows import View
 
 
 @dataclass(frozen=True)

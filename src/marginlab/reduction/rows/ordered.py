@@ -17,8 +17,8 @@ from marginlab.errors import LimitError
 from marginlab.solving import Indices, Vector, totals
 from marginlab_models import check_time
 
-from .loss import Curve
-from .rows import Differences, Features, PairRows, View, WeightedRowSum, evenly_spaced, union
+from ..losses.loss import Curve
+from .source import Differences, Features, PairRows, View, WeightedRowSum, evenly_spaced, union
 
 #: The most pairs on which a loss is evaluated one by one, where it is neither linear nor quadratic.
 #: A fit then takes a few minutes.

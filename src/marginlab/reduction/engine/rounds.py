@@ -23,16 +23,18 @@ from marginlab.solving import (
 )
 from marginlab_models import check_model_size, check_time
 
-from . import dual, newton, selection
-from .assembly import Assembly
-from .batch import Batch
-from .family import RowProgram
-from .generation import generate_rows
-from .linearised_cones import guess_by_tangents
-from .parametric import NotReducible
-from .result import Answer, SolvedRows, SolveOptions
-from .rows import View
-from .taylor import Taylor, curved_cost
+from ..dual import lagrangian as dual
+from ..generation import generate_rows
+from ..losses.parametric import NotReducible
+from ..newton import smoothed as newton
+from ..newton.linearised_cones import guess_by_tangents
+from ..programs.answer import Answer, SolvedRows, SolveOptions
+from ..programs.assembly import Assembly
+from ..programs.batch import Batch
+from ..programs.row_program import RowProgram
+from ..programs.taylor import Taylor, curved_cost
+from ..rows.source import View
+from . import selection
 
 log = logging.getLogger("marginlab")
 

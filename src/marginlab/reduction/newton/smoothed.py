@@ -12,10 +12,10 @@ import numpy as np
 
 from marginlab.solving import Vector
 
-from .family import Family, RowProgram
-from .newton_step import StepSolver
-from .rows import MatrixRows, View
-from .selection import band_size
+from ..engine.selection import band_size
+from ..programs.row_program import Family, RowProgram
+from ..rows.source import MatrixRows, View
+from .step import StepSolver
 
 #: Beyond this many variables a Newton step costs more than the rows that it saves.
 WIDEST = 1200

@@ -34,9 +34,9 @@ from marginlab.solving import (
 )
 from marginlab_models import check_quadratic_size, check_time
 
-from .generation import generate_rows
-from .result import SolveOptions
-from .rows import union
+from ..generation import generate_rows
+from ..programs.answer import SolveOptions
+from ..rows.source import union
 
 #: The gap that Newton steps aim for, and the most of those steps.
 _EXACT, _POLISH_STEPS = 1e-11, 6

@@ -18,9 +18,9 @@ from scipy.linalg import get_blas_funcs
 from marginlab.solving import Vector, totals
 from marginlab_models import Matrix, check_time, gram_matrix
 
-from .newton_step import StepSolver
-from .parametric import NotReducible
+from ..losses.parametric import NotReducible
 from .stacked_rows import StackedRows
+from .step import StepSolver
 
 #: The most Newton steps, conjugate gradients within one, and trials of its length.
 _MOST_STEPS, _MOST_GRADIENTS, _MOST_TRIALS = 40, 200, 20

@@ -11,8 +11,8 @@ from scipy.sparse import csgraph
 
 from marginlab.solving import Vector, totals
 
-from .family import RowProgram
-from .rows import View
+from ..rows.source import View
+from .row_program import RowProgram
 
 #: A direction whose curvature is below this share of its columns' own is flat.
 _FLAT = 1e-13

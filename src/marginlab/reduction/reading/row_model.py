@@ -32,13 +32,13 @@ from marginlab_models import (
     unbuilt_part,
 )
 
-from .assembly import Assembly
-from .family import Family, RowProgram
-from .parametric import NotReducible
-from .result import SolvedRows
-from .rows import ListedRows, MatrixRows, Rows
-from .rule import CompiledRule, compile_rule
-from .table import Array, RowTable
+from ..losses.parametric import NotReducible
+from ..losses.rule import CompiledRule, compile_rule
+from ..programs.answer import SolvedRows
+from ..programs.assembly import Assembly
+from ..programs.row_program import Family, RowProgram
+from ..rows.source import ListedRows, MatrixRows, Rows
+from ..rows.table import Array, RowTable
 
 
 def large_parts(model: Any, parts: Sequence[Part]) -> list[Part]:

@@ -10,9 +10,9 @@ from marginlab.errors import InputError
 from marginlab.solving import Vector
 from marginlab_models import Multipliers, Part, QuadraticForm, as_gram, unbuilt_part
 
-from .kernel import KernelProgram
-from .parametric import NotReducible
-from .reading import Base, load_values
+from ..dual.kernel import KernelProgram
+from ..losses.parametric import NotReducible
+from .row_model import Base, load_values
 
 
 class KernelReading:

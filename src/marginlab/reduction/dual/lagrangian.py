@@ -15,13 +15,13 @@ from marginlab.errors import LimitError
 from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE, Check, Program, Status, Vector, totals
 from marginlab_models import MAX_GRAM_RECORDS, MAX_QUADRATIC_VARIABLES, Matrix, gram_matrix
 
-from .batch import Batch
-from .family import RowProgram
+from ..losses.loss import Loss
+from ..newton.smoothed import WIDEST
+from ..programs.answer import Answer, SolvedRows, SolveOptions
+from ..programs.batch import Batch
+from ..programs.row_program import RowProgram
+from ..rows.source import stacked
 from .kernel import KernelProgram, solve_kernel, with_point
-from .loss import Loss
-from .newton import WIDEST
-from .result import Answer, SolvedRows, SolveOptions
-from .rows import stacked
 
 #: With more dense columns than this, a solver takes longer on the model than on its dual.
 _WIDE = 300

@@ -11,9 +11,9 @@ from scipy import sparse
 
 from marginlab.solving import Entries, Program, Vector, idle_cones
 
-from .family import Family, RowProgram
-from .newton import Guess, newton_guess
-from .rows import MatrixRows
+from ..programs.row_program import Family, RowProgram
+from ..rows.source import MatrixRows
+from .smoothed import Guess, newton_guess
 
 _MOST_PASSES = 6
 

@@ -15,7 +15,7 @@ from scipy import sparse
 from marginlab.solving import Indices, Vector, totals
 from marginlab_models import check_time
 
-from .loss import Curve, Loss
+from ..losses.loss import Curve, Loss
 
 #: Enough rows to tell how large each column's entries are.
 _SIZE_SAMPLE = 500

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from marginlab.solving import CONVEX, Indices, Program, Vector, classify, idle_cones, totals
 
-from .loss import Loss
-from .rows import Rows, View
+from ..losses.loss import Loss
+from ..rows.source import Rows, View
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,16 +23,16 @@ from marginlab.solving import (
 )
 from marginlab_models import TimeUp
 
+from ..generation import generate_rows
+from ..losses.loss import Loss
+from ..losses.parametric import NotReducible
+from ..programs.answer import Answer, SolveOptions
+from ..programs.assembly import Assembly
+from ..programs.batch import Batch
+from ..programs.row_program import RowProgram
+from ..rows.source import union
 from . import selection
-from .assembly import Assembly
-from .batch import Batch
-from .engine import Kept, solve_rows
-from .family import RowProgram
-from .generation import generate_rows
-from .loss import Loss
-from .parametric import NotReducible
-from .result import Answer, SolveOptions
-from .rows import union
+from .rounds import Kept, solve_rows
 
 log = logging.getLogger("marginlab")
 

@@ -11,10 +11,10 @@ from scipy import sparse
 
 from marginlab.solving import Vector
 
-from .family import RowProgram
-from .loss import Loss
-from .parametric import NotReducible
-from .rows import MatrixRows, share, stacked
+from ..losses.loss import Loss
+from ..losses.parametric import NotReducible
+from ..programs.row_program import RowProgram
+from ..rows.source import MatrixRows, share, stacked
 
 #: Each kink is rounded off over this share of the margin, to either side.
 _SMOOTHING = 0.25

@@ -8,7 +8,7 @@ import pandas as pd
 
 from marginlab_models import LazyMatrix, check_model_size
 
-from .rows import Rows, stacked
+from .source import Rows, stacked
 
 
 @dataclass(eq=False)

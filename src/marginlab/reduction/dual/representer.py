@@ -6,13 +6,13 @@ import numpy as np
 
 from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE, Check, Solution, Status, classify
 
-from .batch import Batch
-from .batched_newton import RowSpan, minimise
-from .family import RowProgram
-from .parametric import NotReducible
-from .result import Answer, SolvedRows
-from .selection import NO_ROWS
-from .stacked_rows import StackedRows
+from ..engine.selection import NO_ROWS
+from ..losses.parametric import NotReducible
+from ..newton.stacked_rows import StackedRows
+from ..newton.weightings import RowSpan, minimise
+from ..programs.answer import Answer, SolvedRows
+from ..programs.batch import Batch
+from ..programs.row_program import RowProgram
 
 #: With fewer weights than this, or more rows for each, whole Newton steps are as quick.
 _WIDE, _TALL = 100, 20

@@ -8,11 +8,11 @@ import numpy as np
 
 from marginlab.solving import Indices, Mask, Vector, unchecked_point
 
-from .assembly import Assembly
-from .batch import Batch
-from .family import Family, RowProgram
-from .generation import generate_rows
-from .rows import Rows, View, evenly_spaced, union
+from ..generation import generate_rows
+from ..programs.assembly import Assembly
+from ..programs.batch import Batch
+from ..programs.row_program import Family, RowProgram
+from ..rows.source import Rows, View, evenly_spaced, union
 
 NO_ROWS = np.zeros(0, np.intp)
 

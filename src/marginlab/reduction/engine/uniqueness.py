@@ -6,9 +6,9 @@ import numpy as np
 
 from marginlab.solving import Indices, Vector
 
+from ..programs.answer import Answer
+from ..programs.row_program import RowProgram
 from . import selection
-from .family import RowProgram
-from .result import Answer
 
 
 def is_strictly_convex(problem: RowProgram, columns: Indices) -> bool:

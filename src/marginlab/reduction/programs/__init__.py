@@ -1,0 +1,1 @@
+"""A model in arrays, the smaller programs that a solver gets of it, and their answers."""

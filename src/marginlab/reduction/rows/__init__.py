@@ -1,0 +1,1 @@
+"""Sources of rows: a matrix, listed pairs, or all the pairs that a ranking implies."""
