@@ -18,7 +18,6 @@ from .errors import InputError, LimitError, MarginlabError
 from .knapsack import knapsack
 from .losses import as_loss, hinge, huber, logistic, loss_name
 from .norms import GroupNorm, Lq, Norm, Polyhedral, PolyhedralHull, Weighted, add_norm, as_norm
-from .quadratic import Multipliers as Multipliers
 from .quadratic import add_multipliers, linear_form, quadratic_form
 from .rows import RowSet, Rule, add_rows
 from .separation.hard_svm import hard_svm
@@ -39,47 +38,30 @@ from .weights.sparse_margin import sparse_margin
 
 # isort: split
 # What only the driver needs is importable from here, but stays out of `__all__`.
-from .choquet.features import RESOLUTION as RESOLUTION
-from .choquet.features import ROUNDING as ROUNDING
-from .choquet.features import chains as chains
-from .choquet.features import check_feature_size as check_feature_size
-from .choquet.features import count_sets as count_sets
-from .choquet.features import merge_close as merge_close
-from .choquet.features import mobius_features as mobius_features
-from .choquet.features import mobius_sets as mobius_sets
-from .choquet.features import without_rounding as without_rounding
-from .choquet.kernels import MAX_GRAM_RECORDS as MAX_GRAM_RECORDS
-from .choquet.kernels import Gram as Gram
-from .choquet.kernels import as_gram as as_gram
-from .choquet.monotone import check_monotone_size as check_monotone_size
-from .choquet.sets import Flags as Flags
-from .choquet.sets import Positions as Positions
-from .choquet.sets import pack as pack
-from .choquet.sets import singletons as singletons
-from .cone import Weights as Weights
-from .data import Vector as Vector
-from .data import as_positive as as_positive
-from .data import paused_collector as paused_collector
-from .data import row_weight_array as row_weight_array
-from .data import same_columns as same_columns
-from .deadline import DEADLINE as DEADLINE
-from .deadline import GRACE as GRACE
-from .deadline import TIME_IS_UP as TIME_IS_UP
-from .deadline import TimeUp as TimeUp
-from .deadline import check_time as check_time
-from .deadline import enforced as enforced
-from .deadline import is_late as is_late
-from .deferred import Part as Part
-from .deferred import deferring as deferring
-from .deferred import unbuilt_part as unbuilt_part
-from .errors import suggestion as suggestion
-from .knapsack import knapsack_data as knapsack_data
-from .norms import one_weight as one_weight
-from .quadratic import MAX_QUADRATIC_VARIABLES as MAX_QUADRATIC_VARIABLES
-from .quadratic import QuadraticForm as QuadraticForm
-from .quadratic import check_quadratic_size as check_quadratic_size
-from .separation.constants import as_critical_value as as_critical_value
-from .separation.constants import as_nonnegative as as_nonnegative
+# ruff: noqa: F401
+from .choquet.features import (
+    RESOLUTION,
+    ROUNDING,
+    chains,
+    check_feature_size,
+    count_sets,
+    merge_close,
+    mobius_features,
+    mobius_sets,
+    without_rounding,
+)
+from .choquet.kernels import MAX_GRAM_RECORDS, Gram, as_gram
+from .choquet.monotone import check_monotone_size
+from .choquet.sets import Flags, Positions, pack, singletons
+from .cone import Weights
+from .data import Vector, as_positive, paused_collector, row_weight_array, same_columns
+from .deadline import DEADLINE, GRACE, TIME_IS_UP, TimeUp, check_time, enforced, is_late
+from .deferred import Part, deferring, unbuilt_part
+from .errors import suggestion
+from .knapsack import knapsack_data
+from .norms import one_weight
+from .quadratic import MAX_QUADRATIC_VARIABLES, Multipliers, QuadraticForm, check_quadratic_size
+from .separation.constants import as_critical_value, as_nonnegative
 
 __all__ = [
     "AttributeSet",

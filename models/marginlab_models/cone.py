@@ -96,14 +96,14 @@ class Cone:
         """Each weight's lower and upper bound, None where it has none."""
         bounds: dict[Hashable, tuple[Any, Any]]
         bounds = dict.fromkeys(names, (None if self.all_free else 0, None))
-        for name in (self.free_names | self.zero_names) - bounds.keys():
-            raise _unknown(name, names)
+        if unknown := (self.free_names | self.zero_names) - bounds.keys():
+            raise _unknown(next(iter(unknown)), names)
         bounds.update(dict.fromkeys(self.free_names, (None, None)))
         bounds.update(dict.fromkeys(self.zero_names, (0, 0)))
         return bounds
 
     def resolve(self, names: Sequence[Hashable]) -> list[dict[Hashable, float]]:
-        """Each row's coefficients by name, checked, with its share of the total spread out."""
+        """Each row's coefficients by name, checked, with its factor on Σω added to each."""
         known = {*names, *self.helpers}
         resolved = []
         for row in self.rows:
@@ -114,8 +114,8 @@ class Cone:
             else:
                 size = len(row.coefficients)
                 raise InputError(f"A cone row has {size} entries for {len(names)} weights.")
-            for name in q.keys() - known:
-                raise _unknown(name, names)
+            if unknown := q.keys() - known:
+                raise _unknown(unknown.pop(), names)
             if row.total:
                 q.update({j: q.get(j, 0.0) + row.total for j in names})
             if not q or not all(map(math.isfinite, q.values())):

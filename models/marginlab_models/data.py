@@ -212,7 +212,10 @@ def sign_array(y: ArrayLike, count: int) -> Vector:
 
 def row_weight_array(row_weights: ArrayLike | None, count: int) -> Vector:
     """How many times each row counts: once, unless ``row_weights`` says otherwise."""
-    weights = np.ones(count) if row_weights is None else np.array(row_weights, dtype=float)
+    try:
+        weights = np.ones(count) if row_weights is None else np.array(row_weights, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"row_weights must hold only numbers: {error}") from None
     if weights.shape != (count,):
         raise InputError(f"row_weights must hold {count} numbers, not {weights.shape}.")
     if (wrong := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:

@@ -7,9 +7,8 @@ keeps ℓ2 quadratic. Distances between actions or records are measured in the d
 from __future__ import annotations
 
 import math
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Hashable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from numbers import Real
@@ -21,12 +20,12 @@ import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from .cone import Weights
+from .criteria import Groups, as_groups, criteria_of, weights_of
 from .data import Vector, as_matrix, as_positive, dot
 from .deferred import unbuilt_part
 from .errors import InputError, suggestion
 
 Coordinates = Mapping[Hashable, Any]
-Groups = dict[Hashable, list[Hashable]]
 
 
 class Norm(ABC):
@@ -116,8 +115,11 @@ class Weighted(Norm):
         if isinstance(w, pd.Series):
             return self.norm(w * self._factors_for(list(w.index)))
         values = np.asarray(w, dtype=float)
-        _check_size(len(self.factors), len(values))
-        return self.norm(values * list(self.factors.values()))
+        # Unnamed weights are 0, 1, 2, … Other names can only go by the order of the factors.
+        by_position = self.factors.keys() <= set(range(len(values)))
+        names = range(len(values)) if by_position else list(self.factors)
+        _check_size(len(names), len(values))
+        return self.norm(values * self._factors_for(names))
 
     def penalty(self, block: pyo.Block, w: Coordinates) -> Any:
         scaled = {j: s * w[j] for j, s in zip(w, self._factors_for(list(w)), strict=True)}
@@ -131,7 +133,8 @@ class Weighted(Norm):
         if not self.by_name:
             _check_size(len(self.factors), len(names))
             return list(self.factors.values())
-        for name in self.factors.keys() - set(names):
+        if unknown := self.factors.keys() - set(names):
+            name = unknown.pop()
             raise InputError(f"The norm weighs an unknown {name!r}. {suggestion(name, names)}")
         return [self.factors.get(name, 1.0) for name in names]
 
@@ -152,8 +155,8 @@ class _Polytope(Norm):
         _check_size(self.matrix.shape[1], len(w))
         if not (isinstance(self.given, pd.DataFrame) and hasattr(w, "keys")):
             return self.matrix.toarray()
-        for name in set(w.keys()) - set(self.matrix.columns):
-            raise InputError(f"The polyhedral norm has no column for {name!r}.")
+        if unknown := set(w.keys()) - set(self.matrix.columns):
+            raise InputError(f"The polyhedral norm has no column for {unknown.pop()!r}.")
         return self.given[list(w.keys())].to_numpy(dtype=float)
 
 
@@ -186,7 +189,7 @@ class PolyhedralHull(_Polytope):
         rows = self._rows_for(w)
         V = dict(zip(w, np.r_[rows, -rows].T.tolist(), strict=True))
         block.share = pyo.Var(range(2 * len(rows)), within=pyo.NonNegativeReals)
-        block.hull = pyo.Constraint(list(w), rule=lambda b, j: dot(V[j], b.share.values()) == w[j])
+        block.hull = _for_each(w, lambda j: dot(V[j], block.share.values()) == w[j])
         return pyo.quicksum(block.share.values())
 
     def dual(self) -> Norm:
@@ -247,7 +250,7 @@ class GroupNorm(Norm):
         criteria = criteria_of(names, self.criteria)
         known = {**{name: [name] for name in names}, **criteria}
         groups = {
-            label: list(dict.fromkeys(j for name in group for j in _members(name, known)))
+            label: list(dict.fromkeys(j for name in group for j in weights_of(name, known)))
             for label, group in self.groups.items()
         }
         taken = {j for group in groups.values() for j in group}
@@ -326,39 +329,11 @@ def add_norm(model: pyo.Block, w: pyo.Var, norm: float | Norm) -> None:
     model.norm_value = pyo.Expression(expr=model.penalty ** (1 / gamma.degree))
 
 
-def reach(norm: Norm, penalty: float, directions: pd.DataFrame) -> Vector:
+def reach(norm: Norm, penalty: float, directions: Vector, names: Sequence[Hashable]) -> Vector:
     """For each row d, a bound on ω·d where R(ω) ≤ penalty: Hölder's γ(ω)·γ°(d)."""
-    dual, radius = norm.dual(), penalty ** (1 / norm.degree)
-    if isinstance(dual, Lq):
-        return radius * np.array([dual(d) for d in directions.to_numpy()])
-    return radius * np.array([dual(d) for _, d in directions.iterrows()])
-
-
-def as_groups(groups: Any) -> Groups:
-    labelled = dict(groups if isinstance(groups, Mapping) else enumerate(groups))
-    for group in labelled.values():
-        if isinstance(group, str) or not isinstance(group, Collection) or not len(group):
-            raise InputError(
-                f"A group is a list of names, as in [['a', 'b'], ['c']], not {group!r}."
-            )
-    return {label: list(group) for label, group in labelled.items()}
-
-
-def criteria_of(names: Sequence[Hashable], given: Groups | None = None) -> Groups:
-    """Each criterion's weights. Unless they are given, their names tell.
-
-    A set belongs to its members, and a level "colour=red" or a piece "price[2]" to its criterion.
-    """
-    criteria = dict(given or {})
-    taken = {j for group in criteria.values() for j in group}
-    if unknown := taken.difference(names):
-        name = next(iter(unknown))
-        raise InputError(f"A criterion has the unknown weight {name!r}. {suggestion(name, names)}")
-    for name in (name for name in names if name not in taken):
-        part = isinstance(name, str) and re.fullmatch(r"(.+?)(=.+|\[.+\])", name)
-        for criterion in name if isinstance(name, Set) else [part[1] if part else name]:
-            criteria[criterion] = [*criteria.get(criterion, ()), name]
-    return criteria
+    dual, index = norm.dual(), pd.Index(list(names), tupleize_cols=False)
+    rows = directions if isinstance(dual, Lq) else (pd.Series(d, index) for d in directions)
+    return penalty ** (1 / norm.degree) * np.array([dual(d) for d in rows])
 
 
 def one_weight(norm: Norm, weights: Weights) -> pyo.ConcreteModel:
@@ -367,14 +342,6 @@ def one_weight(norm: Norm, weights: Weights) -> pyo.ConcreteModel:
     model.w, model.norm = pyo.Var(within=weights.domain), pyo.Block()
     model.penalty = pyo.Expression(expr=norm.penalty(model.norm, {0: model.w}))
     return model
-
-
-def _members(name: Hashable, known: Groups) -> list[Hashable]:
-    """The weights that a name stands for. Text may differ in letter case, if that is clear."""
-    alike = [name] if name in known else [k for k in known if str(k).lower() == str(name).lower()]
-    if len(alike) != 1:
-        raise InputError(f"A group names the unknown {name!r}. {suggestion(name, list(known))}")
-    return known[alike[0]]
 
 
 def _by_name(w: Any) -> dict[Hashable, float]:
@@ -389,14 +356,20 @@ def _is_nonnegative(entry: Any) -> bool:
     return entry.is_variable_type() and entry.lb is not None and entry.lb >= 0
 
 
+def _for_each(names: Iterable[Hashable], row: Callable[[Any], Any]) -> pyo.Constraint:
+    """A constraint by name. Pyomo would hand a rule the parts of a name that is a tuple."""
+    rows = {name: row(name) for name in names}
+    return pyo.Constraint(list(rows), rule=rows)
+
+
 def _magnitudes(block: pyo.Block, w: Coordinates) -> list[Any]:
     """Variables uⱼ ≥ |wⱼ|. Solvers cannot differentiate abs() at 0, and many cannot read it."""
     signed = [j for j in w if not _is_nonnegative(w[j])]
     if not signed:
         return list(w.values())
     block.magnitude = pyo.Var(signed, within=pyo.NonNegativeReals)
-    block.above = pyo.Constraint(signed, rule=lambda b, j: w[j] - b.magnitude[j] <= 0)
-    block.below = pyo.Constraint(signed, rule=lambda b, j: w[j] + b.magnitude[j] >= 0)
+    block.above = _for_each(signed, lambda j: w[j] - block.magnitude[j] <= 0)
+    block.below = _for_each(signed, lambda j: w[j] + block.magnitude[j] >= 0)
     return [block.magnitude[j] if j in block.magnitude else w[j] for j in w]
 
 
@@ -404,8 +377,8 @@ def _largest_magnitude(block: pyo.Block, w: Coordinates) -> Any:
     """A variable u ≥ |wⱼ| for every j."""
     signed = [j for j in w if not _is_nonnegative(w[j])]
     block.largest = pyo.Var(within=pyo.NonNegativeReals)
-    block.above = pyo.Constraint(list(w), rule=lambda b, j: w[j] - b.largest <= 0)
-    block.below = pyo.Constraint(signed, rule=lambda b, j: w[j] + b.largest >= 0)
+    block.above = _for_each(w, lambda j: w[j] - block.largest <= 0)
+    block.below = _for_each(signed, lambda j: w[j] + block.largest >= 0)
     return block.largest
 
 

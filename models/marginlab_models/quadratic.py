@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from operator import mul
 from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
+from scipy import sparse
 
-from .data import Vector, dot, paused_collector
-from .deadline import check_time
+from .data import Matrix, Vector, dot
 from .deferred import Part, unbuilt_part
 from .errors import InputError, LimitError
 
@@ -46,6 +47,8 @@ def quadratic_form(
 
 
 class Multipliers(Part):
+    """The variable that ``add_multipliers`` adds, and the linear forms in it."""
+
     def __init__(self, block: Any, upper: Vector) -> None:
         super().__init__(block)
         self.upper = upper
@@ -54,10 +57,14 @@ class Multipliers(Part):
 
 
 class QuadraticForm(Part):
+    """What one call of ``quadratic_form`` was given."""
+
     def __init__(self, block: Any, K: Any, variable: Any, factors: Any) -> None:
         super().__init__(block)
         size = _size(variable)
-        self.K = K if self.built or is_read_only(K) else np.array(K, dtype=float)
+        # The builder may go on to change its array.
+        is_read_only = isinstance(K, np.ndarray) and not K.flags.writeable
+        self.K = K if self.built or is_read_only else np.array(K, dtype=float)
         self.factors: Vector = np.ones(size) if factors is None else np.array(factors, dtype=float)
         self.variable = variable
         if np.shape(K) != (size, size) or self.factors.shape != (size,):
@@ -67,15 +74,10 @@ class QuadraticForm(Part):
         check_quadratic_size(len(self.factors))
 
     def written_out(self) -> Any:
-        x, f, K, terms = list(self.variable.values()), self.factors, np.asarray(self.K), []
-        with paused_collector():
-            for i in range(len(x)):
-                check_time()
-                # Each pair i < j is written once, and the diagonal as it is.
-                row = (K[i, i:] + K[i:, i]) * f[i:] * f[i]
-                row[0] /= 2
-                terms.append(x[i] * dot(row.tolist(), x[i:]))
-            return pyo.quicksum(terms)
+        x, K, f = list(self.variable.values()), np.asarray(self.K), self.factors
+        # Each pair i < j is written once, and the diagonal as it is.
+        upper = sparse.csr_array((np.triu(K) + np.triu(K.T, 1)) * f * f[:, None])
+        return pyo.quicksum(map(mul, x, Matrix(upper, range(len(x))).times(x)))
 
 
 def _size(variable: Any) -> int:
@@ -83,10 +85,6 @@ def _size(variable: Any) -> int:
         raise InputError(f"A form needs an indexed Pyomo variable, not {type(variable).__name__}.")
     part = unbuilt_part(variable)
     return len(part.upper if isinstance(part, Multipliers) else variable)
-
-
-def is_read_only(K: Any) -> bool:
-    return isinstance(K, np.ndarray) and not K.flags.writeable
 
 
 def check_quadratic_size(variables: int) -> None:

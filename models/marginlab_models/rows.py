@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from operator import add
 from typing import Any
 
@@ -26,14 +26,16 @@ from .data import (
     sign_array,
 )
 from .deadline import check_time
-from .deferred import Part, components_in, is_active, loose_variable
-from .errors import InputError
+from .deferred import Part, components_in, is_active, loose_variable, unbuilt_part
+from .errors import InputError, suggestion
 
 #: Writes one row's variables and constraints on a block, and returns the row's cost, if any.
 Rule = Callable[[Any, Any], Any]
 
 _REPEATED = (pyo.Var, pyo.Expression, pyo.Constraint)
 _SHARED = (pyo.Block, pyo.Param, pyo.Set, pyo.RangeSet)
+#: Rows that are built between two looks at the clock.
+_ROWS_A_STEP = 1024
 
 
 def add_rows(
@@ -65,6 +67,9 @@ def add_rows(
     if not callable(rule):
         raise InputError(f"A row's rule must be a function (row, lead), not {rule!r}.")
     matrix = as_matrix(data, "data")
+    # Weights that were made for these very columns can stay unbuilt.
+    if getattr(unbuilt_part(variables), "names", None) is not matrix.columns:
+        _check_columns(matrix, variables)
     rows = RowSet(
         model,
         matrix,
@@ -118,12 +123,11 @@ class RowSet(Part):
         if self.block.component(index) is None:
             self.block.add_component(index, rows)
         if self.is_plain:
-            for kind in _REPEATED:
-                for component in (c for c in written if c.ctype is kind):
-                    self._repeat(component, rows)
+            for component in [c for kind in _REPEATED for c in written if c.ctype is kind]:
+                self._repeat(component, rows)
         else:
             self._call_for_each_row(rule, rows, f"{index}_row")
-        totals = [self.expression(lambda c=cost: self._total(c)) for cost in self.costs]  # type: ignore[misc]
+        totals = [self.expression(partial(self._total, cost)) for cost in self.costs]
         if self.built:
             self._finish()
         else:
@@ -143,6 +147,11 @@ class RowSet(Part):
     def has_offset(self) -> bool:
         return not isinstance(self.offset, int | float) or self.offset != 0
 
+    def counted_weights(self) -> Vector:
+        """How many times each row's cost counts: its weight, times how often it is drawn."""
+        weights = np.ones(len(self.data)) if self.weights is None else self.weights
+        return weights if self.counts is None else weights * self.counts()
+
     def check_size(self) -> None:
         check_model_size(len(self.data), self.data.terms_a_row)
 
@@ -160,7 +169,7 @@ class RowSet(Part):
             return written[key if len(key) > 1 else key[0]] if key else written
 
         def in_row(_: Any, k: int, *key: Any) -> Any:
-            if not k & 1023:
+            if k % _ROWS_A_STEP == 0:
                 check_time()
             if key not in copies:
                 expression = member(*key).expr
@@ -225,12 +234,10 @@ class RowSet(Part):
         return list(map(node.create_node_with_local_data, arguments))
 
     def _total(self, cost: Any) -> Any:
-        count = len(self.data)
-        weights = np.ones(count) if self.weights is None else self.weights
-        weights = weights if self.counts is None else weights * self.counts()
+        weights = self.counted_weights()
         if (costs := self._substituted(cost)) is None:
             return float(weights.sum()) * cost
-        if count and getattr(costs[0], "is_variable_type", bool)():
+        if costs and getattr(costs[0], "is_variable_type", bool)():
             return dot(weights.tolist(), costs)
         return pyo.quicksum(c * term for c, term in zip(weights.tolist(), costs, strict=True))
 
@@ -249,15 +256,25 @@ class RowSet(Part):
             if unused and (copies := self.members(entry)):
                 for k in unused:
                     copies[k].deactivate()
-        for k in [] if self.is_plain else off:
-            self.components[0][k].deactivate()
+        if not self.is_plain:  # its only component is a block for each row
+            for k in off:
+                self.components[0][k].deactivate()
         self._copies.clear()
 
 
+def _check_columns(data: Matrix, variables: Any) -> None:
+    for name in data.columns:
+        try:
+            variables[name]
+        except KeyError:
+            hint = suggestion(name, variables)
+            raise InputError(f"No variable is named like data's column {name!r}. {hint}") from None
+
+
 def _as_costs(returned: Any) -> list[Any]:
-    costs = (
-        [] if returned is None else list(returned) if isinstance(returned, tuple) else [returned]
-    )
+    if returned is None:
+        return []
+    costs = list(returned) if isinstance(returned, tuple) else [returned]
     for cost in costs:
         is_row = getattr(cost, "ctype", None) is pyo.Constraint
         if is_row or cost is None or isinstance(cost, RelationalExpression | bool):

@@ -70,3 +70,15 @@ def test_what_is_no_norm_is_refused():
         mm.Weighted([1, 0])
     with pytest.raises(ml.InputError, match="2 weights, but there are 6"):
         mm.hard_margin(DIFFERENCES, norm=mm.Weighted([1, 2]))
+
+
+def test_factors_for_unnamed_weights_go_by_their_number():
+    assert mm.Weighted({1: 5, 0: 1}, 1)([1, 0]) == 1
+    assert mm.Weighted({1: 5}, 1)([1, 1]) == 6
+
+
+@pytest.mark.parametrize("norm", [1, math.inf, mm.PolyhedralHull(np.eye(2))])
+def test_columns_may_have_several_levels(norm):
+    D = pd.DataFrame([[1.0, -2.0], [2.0, 1.0]], columns=pd.MultiIndex.from_product([["a"], [1, 2]]))
+    named, plain = (mm.hard_margin(d, norm=norm, cone=mm.Cone().free()) for d in (D, D.to_numpy()))
+    assert solved(named).objective == pytest.approx(solved(plain).objective)

@@ -200,3 +200,16 @@ def test_stock_solvers_take_every_model(name, norm, stock):
 def test_bad_input_is_named(build, message):
     with pytest.raises(ml.InputError, match=message):
         build()
+
+
+def test_a_group_keeps_its_respondents_and_columns_names():
+    columns = pd.MultiIndex.from_product([["a"], [1, 2]])
+    D = pd.DataFrame([[1.0, -2.0], [2.0, 1.0], [-1.0, 3.0]], columns=columns)
+    named = ml.solve_reduced(mm.group_margin, D, [1, "1", 1], C=1)
+    assert named.x == pytest.approx(ml.solve_reduced(mm.group_margin, D.values, [0, 1, 0], C=1).x)
+    assert named.model.w["1", ("a", 2)].value == pytest.approx(named.x[-1])
+
+
+def test_row_weights_that_are_not_numbers_are_refused():
+    with pytest.raises(ml.InputError, match="row_weights must hold only numbers"):
+        mm.soft_margin(np.eye(2), C=1, row_weights=["a", "b"])

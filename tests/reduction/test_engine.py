@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pandas as pd
+import pyomo.environ as pyo
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -126,6 +127,54 @@ def test_a_million_pairs_on_the_hinge_leave_the_optimum_exact():
     score = np.random.default_rng(0).integers(0, 3, 2500)
     problem = ml.DecisionProblem(pd.DataFrame({"a": score}), ranking=pd.Series(-score))
     assert ml.learn_weights(problem, C=100).objective == pytest.approx(4, rel=1e-9)
+
+
+def b_in_a_ball(model):
+    length = pyo.sqrt(sum(mu**2 for mu in model.mu.values()) + model.b**2)
+    model.ball = pyo.Constraint(expr=length <= 5)
+
+
+def b_in_a_norm(model):
+    model.objective.expr += pyo.sqrt(1 + model.b**2)
+
+
+def b_or_a_weight(model):
+    model.b.bounds = (-5, 5)
+    model.spare = pyo.Var(bounds=(0, 1))
+    model.objective.expr -= model.spare
+    model.either = pyo.SOSConstraint(rule=lambda m: ([m.b, m.spare], [1, 2]), sos=1)
+
+
+@pytest.mark.parametrize("edit", [b_in_a_ball, b_in_a_norm, b_or_a_weight])
+@pytest.mark.parametrize("count", [20, 400])
+def test_an_intercept_that_a_cone_or_an_ordered_set_holds_stays_optimal(edit, count):
+    models = []
+
+    def remembered(model):
+        edit(model)
+        models.append(model)
+
+    classifier = ml.ChoquetClassifier(order=1, norm=1, edit=remembered).fit(*records(0, count))
+    b, objective = models[-1].b.value, pyo.value(models[-1].objective)
+    assert objective == pytest.approx(classifier.objective_, rel=1e-6)
+    assert objective == pytest.approx(solved(models[-1]).objective, rel=1e-6)
+    assert edit is not b_or_a_weight or b * models[-1].spare.value == pytest.approx(0, abs=1e-7)
+
+
+def test_a_model_that_is_solved_whole_has_the_duals_and_slacks_of_its_first_rows():
+    def read(*data, **parameters):
+        model = mm.ordered_margin(*data, **parameters)
+        len(model.cut[0].margin)
+        return model
+
+    X, _ = records(0, 40)
+    y = np.digitize(X[:, 0] + X[:, 1] ** 2, [0, 1])
+    whole, in_arrays = (ml.solve_reduced(b, X, y, C=1) for b in (read, mm.ordered_margin))
+    assert "reads" in whole.route.reason
+    assert whole.duals == pytest.approx(in_arrays.duals, abs=1e-5)
+    assert whole.slacks == pytest.approx(in_arrays.slacks, abs=1e-5)
+    # A model without such rows has none, and its variables do not pass for duals.
+    assert not len(ml.solve_reduced(mm.knapsack, [[1, 2]], [1, 1], 1, importance=[1]).duals)
 
 
 def test_outcomes_other_than_an_optimum():

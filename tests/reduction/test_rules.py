@@ -5,6 +5,7 @@ from itertools import combinations
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import pyomo.environ as pyo
 import pytest
 
@@ -281,6 +282,44 @@ def test_a_rule_may_hold_any_pyomo_component():
 def test_a_mistaken_rule_is_refused(rule, message):
     with pytest.raises(ml.InputError, match=message):
         mm.soft_margin(np.eye(2), C=1, loss=rule)
+
+
+def test_a_column_without_a_variable_is_refused():
+    def builder(D):
+        model = pyo.ConcreteModel()
+        mm.add_weights(model, ["price", "time"], None)
+        model.objective = pyo.Objective(expr=mm.add_rows(model, D, model.w, mm.hinge))
+        return model
+
+    for call in (builder, lambda D: ml.solve_reduced(builder, D)):
+        with pytest.raises(ml.InputError, match=r"column 'prise'\. Did you mean 'price'"):
+            call(pd.DataFrame({"prise": [1.0], "time": [2.0]}))
+
+
+def test_many_weights_follow_their_names_in_another_order_of_columns():
+    def builder(D):
+        model = pyo.ConcreteModel()
+        mm.add_weights(model, list(D)[::-1], None)
+        mm.add_norm(model, model.w, 2)
+        total = mm.add_rows(model, D, model.w, mm.hinge)
+        model.objective = pyo.Objective(expr=model.penalty + total)
+        return model
+
+    D = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 120)))
+    assert ml.solve_reduced(builder, D).x == pytest.approx(
+        ml.solve_reduced(mm.soft_margin, D, C=1).x, abs=1e-6
+    )
+
+
+def test_the_logistic_loss_is_reduced_when_it_is_written_as_a_likelihood():
+    def likelihood(_, lead):
+        return -pyo.log(pyo.exp(lead) / (1 + pyo.exp(lead)))
+
+    D = simulated_differences(0, 600, noise=0.3)
+    ours, named = (
+        ml.solve_reduced(mm.soft_margin, D, C=1, loss=s) for s in (likelihood, "logistic")
+    )
+    assert ours.route.kind == "reduced" and ours.x == pytest.approx(named.x, abs=1e-6)
 
 
 @pytest.mark.parametrize("builder", [mm.mmd, mm.mclp, mm.mcqp])

@@ -59,8 +59,8 @@ def without_rounding(F: Vector) -> Vector:
         return F
     some = np.sort(F[:: 1 + len(F) // _SAMPLED], axis=0)
     quarter = (len(some) + 1) // 4
-    spread = np.maximum(some[-1 - quarter] - some[quarter], 0.0)
-    return merge_close(F, RESOLUTION * spread, ROUNDING)
+    interquartile = np.maximum(some[-1 - quarter] - some[quarter], 0.0)
+    return merge_close(F, RESOLUTION * interquartile, ROUNDING)
 
 
 def merge_close(F: Vector, absolute: Vector, relative: Vector | float) -> Vector:

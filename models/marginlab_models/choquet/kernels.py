@@ -50,14 +50,7 @@ def gram_matrix(
         )
     if callable(kernel):
         return _call(kernel, left, right)
-    if kernel not in KERNELS:
-        raise InputError(f"Unknown kernel {kernel!r}. {suggestion(kernel, KERNELS)}")
-
-    if kernel == "poly":
-        if not isinstance(degree, Integral) or degree < 1:
-            raise InputError(f"degree must be a whole number of at least 1, not {degree!r}.")
-        if not isinstance(coef0, Real) or not math.isfinite(coef0):
-            raise InputError(f"coef0 must be a finite number, not {coef0!r}.")
+    _check_kernel(kernel, degree, coef0)
     gamma = 1.0 if kernel == "linear" else as_positive(gamma, "gamma")
     if kernel == "rbf":
         halves = _squared_lengths(left.values) / 2
@@ -75,12 +68,7 @@ def gram_matrix(
         if rare is not None:
             _add_rows_of(rare, start, block)
         if kernel == "poly":
-            with np.errstate(over="ignore"):
-                block = (gamma * block + coef0) ** degree
-            if not np.isfinite(block).all():
-                raise InputError(
-                    "The polynomial kernel overflows. Lower gamma or degree, or scale."
-                )
+            block = _polynomial(block, gamma, coef0, degree)
         elif kernel == "rbf":
             block -= halves[rows, None]
             block -= others[columns]
@@ -127,14 +115,32 @@ def as_gram(gram: Any, *, overwrite: bool = False) -> Vector:
     factor, diagonal = np.array(K, order="C", copy=None if overwrite else True), K.diagonal().copy()
     np.fill_diagonal(factor, diagonal + 1e-11 * len(K) * size)  # room for rounding
     failed = lapack.dpotrf(factor.T, overwrite_a=True, clean=False)[1]
-    for k in range(len(K) if factor is K else 0):  # the factor took the lower triangle
-        K[k, :k], K[k, k] = K[:k, k], diagonal[k]
+    if factor is K:  # it took the lower triangle
+        for k in range(len(K)):
+            K[k, :k], K[k, k] = K[:k, k], diagonal[k]
     if failed:
         raise InputError(
             "The kernel is not positive semidefinite on these records, so M3 is not concave and "
             "no solver's optimum could be trusted. A polynomial kernel needs coef0 ≥ 0."
         )
     return Gram.of(K)
+
+
+def _check_kernel(kernel: str, degree: Any, coef0: Any) -> None:
+    if kernel not in KERNELS:
+        raise InputError(f"Unknown kernel {kernel!r}. {suggestion(kernel, KERNELS)}")
+    if kernel == "poly" and (not isinstance(degree, Integral) or degree < 1):
+        raise InputError(f"degree must be a whole number of at least 1, not {degree!r}.")
+    if kernel == "poly" and not (isinstance(coef0, Real) and math.isfinite(coef0)):
+        raise InputError(f"coef0 must be a finite number, not {coef0!r}.")
+
+
+def _polynomial(products: Vector, gamma: float, coef0: float, degree: int) -> Vector:
+    with np.errstate(over="ignore"):
+        values = (gamma * products + coef0) ** degree
+    if not np.isfinite(values).all():
+        raise InputError("The polynomial kernel overflows. Lower gamma or degree, or scale.")
+    return values
 
 
 def _features(Z: Any) -> Matrix:

@@ -1,7 +1,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
@@ -35,10 +34,8 @@ def ramp_m2(
     """
     features, C, gamma = as_matrix(Z, "Z"), as_positive(C, "C"), as_norm(norm)
     check_model_size(len(features), features.shape[1])
-    signs, c = (
-        sign_array(y, len(features)).tolist(),
-        row_weight_array(row_weights, len(features)).tolist(),
-    )
+    signs = sign_array(y, len(features)).tolist()
+    c = row_weight_array(row_weights, len(features)).tolist()
 
     model = pyo.ConcreteModel("ramp_m2")
     add_weights(model, features.columns, cone or Cone().free(), symbol="mu")
@@ -46,8 +43,8 @@ def ramp_m2(
     model.b = pyo.Var()
 
     lighter = min(np.dot(c, np.equal(signs, side)) for side in (1, -1))
-    table = pd.DataFrame(features.toarray(), columns=list(features.columns))
-    r = reach(gamma, 4 * C * lighter, table - table.mean())
+    z = features.toarray()
+    r = reach(gamma, 4 * C * lighter, z - z.mean(axis=0), features.columns)
     scores, M = features.times(model.mu), (2 + r + r.max()).tolist()
 
     model.J = pyo.RangeSet(0, len(features) - 1)

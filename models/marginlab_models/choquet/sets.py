@@ -118,7 +118,7 @@ class SetFamily(Sequence[AttributeSet]):
         return iter(self._labels)
 
     def __repr__(self) -> str:
-        return f"[{', '.join(map(str, self[:20]))}{', …' * (len(self) > 20)}]"
+        return f"[{', '.join(map(str, self[:20]))}{', …' if len(self) > 20 else ''}]"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SetFamily, (self.names, self.bits)

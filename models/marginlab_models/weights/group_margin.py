@@ -46,9 +46,8 @@ def group_margin(
     """
     D = as_matrix(differences, "differences")
     C, rule, L = as_positive(C, "C"), as_loss(loss) or logistic, _factor(S, len(D.columns))
-    who, people = pd.factorize(
-        pd.Index([*np.ravel(respondents), *np.ravel(indifferent_respondents)])
-    )
+    stated_by = np.asarray(respondents, object).ravel()
+    who, people = pd.factorize(np.append(stated_by, np.asarray(indifferent_respondents, object)))
     R, J = people.tolist(), list(D.columns)
     names = list(product(R, J))
 
@@ -58,33 +57,24 @@ def group_margin(
     w = add_weights(model, names, _for_each(cone or Cone(), R, J))
     model.v = pyo.Var(R, range(L.shape[1]))
 
-    terms = {
-        j: [(m, c) for m, c in enumerate(row) if c] for j, row in zip(J, L.tolist(), strict=True)
-    }
-    v = {i: [model.v[i, m] for m in range(L.shape[1])] for i in R}
+    model.deviation = pyo.Constraint(R, J)
+    terms = [[(m, c) for m, c in enumerate(row) if c] for row in L.tolist()]
+    for i in R:
+        v = [model.v[i, m] for m in range(L.shape[1])]
+        for j, in_L in zip(J, terms, strict=True):
+            factors, own = [c for _, c in in_L], [v[m] for m, _ in in_L]
+            model.deviation[i, j] = dot([-1.0, 1.0, *factors], [w[i, j], w0[j], *own]) == 0
 
-    def deviation(_: Any, i: Hashable, j: Hashable) -> Any:
-        factors, own = [c for _, c in terms[j]], [v[i][m] for m, _ in terms[j]]
-        return dot([-1.0, 1.0, *factors], [w[i, j], w0[j], *own]) == 0
-
-    model.deviation = pyo.Constraint(R, J, rule=deviation)
-
-    total = add_rows(
-        model,
-        _by_respondent(D, who[: len(np.ravel(respondents))], names),
-        w,
-        rule,
-        weights=row_weights,
-    )
+    by_respondent = _by_respondent(D, who[: len(stated_by)], names)
+    total = add_rows(model, by_respondent, w, rule, weights=row_weights)
     if indifferent is not None:
         E = _by_respondent(same_columns(indifferent, D, "indifferent"), who[len(D) :], names)
         total = total + add_rows(
             model, E, w, both_ways(rule), weights=indifferent_weights, index="I"
         )
 
-    model.penalty = pyo.Expression(
-        expr=pyo.quicksum(x**2 for x in [*w0.values(), *model.v.values()])
-    )
+    squares = (x**2 for x in [*w0.values(), *model.v.values()])
+    model.penalty = pyo.Expression(expr=pyo.quicksum(squares))
     model.loss = pyo.Expression(expr=total)
     model.objective = pyo.Objective(expr=model.penalty + C * model.loss, sense=pyo.minimize)
 

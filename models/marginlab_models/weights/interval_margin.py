@@ -42,7 +42,8 @@ def worst_differences(lower: Any, upper: Any, pairs: Any) -> Matrix:
     least, most = low.toarray(), same_columns(upper, low, "upper").toarray()
     if least.shape != most.shape:
         raise InputError(f"lower has shape {least.shape}, but upper has {most.shape}.")
-    for i, j in np.argwhere(least > most):
+    if (least > most).any():
+        i, j = np.argwhere(least > most)[0]
         raise InputError(
             f"The interval of action {actions[i]} on {low.columns[j]!r} is reversed: "
             f"{least[i, j]:g} is above {most[i, j]:g}."

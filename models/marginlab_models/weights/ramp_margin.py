@@ -1,7 +1,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
@@ -46,9 +45,9 @@ def ramp_margin(
 
     def against(rows: Matrix, sign: int) -> list[float]:
         """ρ γ°(d⁻) for each row d of sign · rows."""
-        harm, is_free = -sign * rows.toarray(), [w.lb is None for w in model.w.values()]
-        table = pd.DataFrame(np.where(is_free, harm, np.maximum(harm, 0)), columns=list(D.columns))
-        return reach(gamma, C * sum(c), table).tolist()
+        negated, is_free = -sign * rows.toarray(), [w.lb is None for w in model.w.values()]
+        lowering = np.where(is_free, negated, np.maximum(negated, 0))
+        return reach(gamma, C * sum(c), lowering, D.columns).tolist()
 
     leads, M = D.times(model.w), [1 + most for most in against(D, 1)]
     model.P = pyo.RangeSet(0, len(D) - 1)

@@ -2,15 +2,15 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyomo.environ as pyo
 from numpy.typing import ArrayLike
 
 from ..cone import Cone
+from ..criteria import as_groups, criteria_of
 from ..data import as_matrix, row_weight_array
 from ..errors import InputError
 from ..losses import LOSSES, as_loss
-from ..norms import Norm, as_groups, as_norm, criteria_of, reach
+from ..norms import Norm, as_norm, reach
 from .soft_margin import soft_margin
 
 
@@ -67,12 +67,12 @@ def sparse_margin(
     model.name = "sparse_margin"
     model.needs_row_weights = True  # M rests on them, so the driver may not set them afterwards
 
-    count = row_weight_array(row_weights, len(D)).sum() if row_weights is not None else len(D)
+    count = len(D) if row_weights is None else row_weight_array(row_weights, len(D)).sum()
     if indifferent is not None:
         count += len(indifferent) if indifferent_weights is None else np.sum(indifferent_weights)
     names = list(D.columns)
-    axes = pd.DataFrame(np.eye(len(names)), columns=pd.Index(names, tupleize_cols=False))
-    M = dict(zip(names, reach(as_norm(norm), C * count, axes).tolist(), strict=True))
+    bounds = reach(as_norm(norm), C * count, np.eye(len(names)), names)
+    M = dict(zip(names, bounds.tolist(), strict=True))
 
     members = criteria_of(names, None if criteria is None else as_groups(criteria))
     model.used = pyo.Var(list(members), within=pyo.Binary)

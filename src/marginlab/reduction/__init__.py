@@ -1,64 +1,37 @@
 """Row reduction: the exact optimum of a model with very many rows, from a program with few.
 
-``driver`` calls a builder, and ``reading`` turns its model into a base and families of rows, whose
-rule ``rule`` and ``parametric`` compile. ``engine`` solves that, and checks it on all rows.
+Start at ``driver.solve_model``. It calls a builder, whose ``add_rows`` only records its rule.
 
-The engine's ``Answer`` is a solver's ``Solution``, with each family's ``SolvedRows``. The driver's
-``Result`` ties that to the Pyomo model, and ``Reduced`` is what a user of ``solve_reduced`` sees.
+1. ``reading`` turns the model into a ``RowProgram``: a base, and families of rows. Each family has
+   its data as one of the sources in ``rows``, and its rule as a cost of the lead, from ``losses``.
+2. ``engine`` solves that on few rows, checks the answer on all, and adds rows until it holds.
+   ``newton`` guesses which rows matter, and ``programs`` puts together what the solver gets. A
+   model with more weights than rows goes to ``dual`` instead.
+3. The ``Answer`` is loaded into the Pyomo model, and ``Result`` holds both. ``Reduced`` is what a
+   user of ``solve_reduced`` sees of that.
+
+Any step may raise ``NotReducible``, and the model is then built and solved whole. Apart from all
+this, ``tuning`` gives the classifiers rough optima by which to choose a model.
 """
 
+# ruff: noqa: F401
 from marginlab.solving import SMO
 
 from .builders import Builder, builder_name, check_parameters, keywords, parameter_grid, takes
-from .driver import Members, Result, restore_model, solve_model
-from .engine.selection import tightest_rows, united, violated_rows, worth_reducing
+from .driver import Members, solve_model
+from .engine.selection import tightest_rows, violated_rows, worth_reducing
 from .generation import generate_rows
-from .losses.parametric import NotReducible
-from .programs.answer import Route, SolvedRows, SolveOptions
+from .programs.answer import SolvedRows, SolveOptions
+from .reading.base import Build
 from .reduced import Reduced, solve_reduced
+from .result import Result, restore_model
+from .route import NotReducible, Route
+from .rows.ids import evenly_spaced, united
+from .rows.listed import MatrixRows
 from .rows.ordered import OrderedRows
-from .rows.source import Features, MatrixRows, PairRows, Rows, View, evenly_spaced
+from .rows.pairs import Features, PairRows
+from .rows.source import Rows, View
 from .rows.table import Array, RowTable
-from .tuning.path import Build, ReadModel, solve_path
+from .tuning.path import ReadModel, solve_path
 from .tuning.pricing import RestrictedModel
 from .written_rows import row_duals, row_shortfalls
-
-__all__ = [
-    "SMO",
-    "Array",
-    "Build",
-    "Builder",
-    "Features",
-    "MatrixRows",
-    "Members",
-    "NotReducible",
-    "OrderedRows",
-    "PairRows",
-    "ReadModel",
-    "Reduced",
-    "RestrictedModel",
-    "Result",
-    "Route",
-    "RowTable",
-    "Rows",
-    "SolveOptions",
-    "SolvedRows",
-    "View",
-    "builder_name",
-    "check_parameters",
-    "evenly_spaced",
-    "generate_rows",
-    "keywords",
-    "parameter_grid",
-    "restore_model",
-    "row_duals",
-    "row_shortfalls",
-    "solve_model",
-    "solve_path",
-    "solve_reduced",
-    "takes",
-    "tightest_rows",
-    "united",
-    "violated_rows",
-    "worth_reducing",
-]

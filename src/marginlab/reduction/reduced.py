@@ -14,15 +14,16 @@ from marginlab.solving import (
     Program,
     Solution,
     SolverChoice,
-    Status,
     Vector,
     as_gap,
     deadline_after,
 )
 from marginlab_models import Part, QuadraticForm, RowSet, unbuilt_part
 
-from .driver import Members, Result, solve_model
-from .programs.answer import Route, SolveOptions
+from .driver import Members, solve_model
+from .programs.answer import SolveOptions
+from .result import Result
+from .route import Route
 from .written_rows import row_duals, row_shortfalls
 
 
@@ -67,7 +68,7 @@ class Reduced:
         0 if there is none, and NaN if there are several or the rows are not from ``add_rows``.
         """
         result, solution = self._result, self.solution
-        if solution.status is not Status.OPTIMAL:
+        if not len(self.x) or np.isnan(self.x).any():
             return np.nan
         if not result.row_sets:
             return -next(iter(solution.duals.values())) if len(solution.duals) == 1 else np.nan
@@ -83,24 +84,38 @@ class Reduced:
     def duals(self) -> Vector:
         """By row, the objective's change if the row asks for one more unit of lead. M3's are λ."""
         compiled = self.solution.require_optimal().compiled
-        sense, rows = compiled.sense if compiled else 1, self.model.component("margin")
+        sense = compiled.sense if compiled else 1
         if solved := self._solved_rows():
-            return sense * np.concatenate([f.duals(f.batch.family.rows.all_ids()) for f in solved])
-        return self.x if rows is None else sense * row_duals(self.solution, rows)
+            return sense * np.concatenate([rows.duals() for rows in solved])
+        if (margin := self._margin()) is not None:
+            return sense * row_duals(self.solution, margin)
+        parts = self._result.parts
+        return self.x if any(isinstance(p, QuadraticForm) for p in parts) else self._unknown()
 
     @cached_property
     def slacks(self) -> Vector:
         """How far each lead falls short of the margin; negative where it has room to spare."""
         self.solution.require_optimal()
         if solved := self._solved_rows():
-            families = [(f.batch.family, f.view) for f in solved]
-            return np.concatenate(
-                [f.loss.target - at.leads(f.rows.all_ids()) for f, at in families]
-            )
-        if (rows := self.model.component("margin")) is not None:
-            return row_shortfalls(self.solution, rows, _weights(self.model, self._result.parts)[0])
+            return np.concatenate([rows.batch.family.loss.target - rows.leads() for rows in solved])
+        if (margin := self._margin()) is not None:
+            weights = _weights(self.model, self._result.parts)[0]
+            return row_shortfalls(self.solution, margin, weights)
         costs = self._result.reduced_costs
-        return np.full(self.route.rows or 0, np.nan) if costs is None else -costs
+        return self._unknown() if costs is None else -costs
+
+    def _margin(self) -> Any:
+        """The constraint with a member for each row: ``margin``, or the only one of its rule."""
+        if not self._result.row_sets:
+            return self.model.component("margin")
+        rows = self._result.row_sets[0]
+        written = [c for c in rows.components if c.ctype is pyo.Constraint]
+        named = [c for c in written if c.local_name == "margin"] or written
+        return named[0] if len(named) == 1 and len(named[0]) == len(rows.data) else None
+
+    def _unknown(self) -> Vector:
+        row_sets = self._result.row_sets
+        return np.full(len(row_sets[0].data) if row_sets else 0, np.nan)
 
     def _solved_rows(self) -> Any:
         return self._result.row_sets and self._result.solved_rows(self._result.row_sets[0])

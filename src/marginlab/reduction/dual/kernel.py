@@ -35,8 +35,8 @@ from marginlab.solving import (
 from marginlab_models import check_quadratic_size, check_time
 
 from ..generation import generate_rows
-from ..programs.answer import SolveOptions
-from ..rows.source import union
+from ..programs.answer import SolveOptions, with_point
+from ..rows.ids import union
 
 #: The gap that Newton steps aim for, and the most of those steps.
 _EXACT, _POLISH_STEPS = 1e-11, 6
@@ -83,6 +83,10 @@ class KernelProgram:
         H *= self.factors[ids, None]
         return H
 
+    def gains(self, x: Vector, reduced: Vector) -> Vector:
+        """Each variable's part of the duality gap: its reduced cost times its way to a bound."""
+        return np.abs(reduced) * np.where(reduced > 0, x - self.lower, self.upper - x)
+
     def check(self, x: Vector, y: Vector | None = None) -> tuple[Check, Vector]:
         """x with its duality gap, and the reduced costs."""
         x = np.clip(x, self.lower, self.upper)
@@ -91,8 +95,7 @@ class KernelProgram:
         y = np.zeros(len(self.E)) if y is None else y
         objective, reduced = (gradient + self.cost) @ x / 2 + self.constant, gradient - y @ self.E
         missed = self.E @ x - self.rhs
-        distance = np.abs(reduced) @ np.where(reduced > 0, x - self.lower, self.upper - x)
-        distance += abs(y @ missed)
+        distance = self.gains(x, reduced).sum() + abs(y @ missed)
         terms = np.abs(self.E) @ np.abs(x)
         violation = (np.abs(missed) / np.where(terms > 0, terms, 1.0)).max(initial=0.0)
         gap = distance / (abs(objective) or SMALL_OBJECTIVE)
@@ -157,9 +160,9 @@ def solve_kernel(
             return first, size
         assert first.point is not None
         # An unfinished run says little about any variable whose reduced cost is near 0.
-        doubt = abs(problem.cost[0]) * (2 * _ROUGH if finished else 1.0)
+        near = abs(problem.cost[0]) * (2 * _ROUGH if finished else 1.0)
         x, seconds = first.point.x, first.solver_seconds
-        ids = union(problem.free(x), np.flatnonzero(np.abs(reduced) < doubt), np.arange(1))
+        ids = union(problem.free(x), np.flatnonzero(np.abs(reduced) < near), np.arange(1))
 
     def solve(ids: Indices) -> tuple[Solution, Vector]:
         nonlocal x, seconds
@@ -180,7 +183,7 @@ def solve_kernel(
             return None
         if point is None:
             return np.arange(size)
-        gains = np.abs(reduced) * np.where(reduced > 0, x - problem.lower, problem.upper - x)
+        gains = problem.gains(x, reduced)
         gains[ids] = 0.0
         wrong = np.flatnonzero(gains > _EXACT * abs(point.objective))
         if point.error <= _EXACT or (point.proved and not len(wrong)):
@@ -193,11 +196,6 @@ def solve_kernel(
     if not accepted and (solution.gap or 1.0) > TOLERANCE:
         solution = replace(solution, status=Status.LIMIT, message=f"{TIME_IS_UP}.")
     return replace(solution, solver_seconds=seconds), len(ids)
-
-
-def with_point(solution: Solution, point: Check) -> Solution:
-    figures = {n: getattr(point, n) for n in ("objective", "bound", "violation", "gap")}
-    return replace(solution, point=point, **figures)
 
 
 def _by_smo(problem: KernelProgram, how: SolveOptions) -> tuple[Solution, Vector, bool]:
@@ -245,8 +243,8 @@ def _polished(
         x, free = point.x, problem.free(point.x)
         if best[0].error <= _EXACT or (best[0].proved and (len(free) > _CHEAP or not exactly)):
             break
-        pushed = np.abs(reduced) * np.where(reduced > 0, x - problem.lower, problem.upper - x)
-        free = union(free, np.flatnonzero(pushed > max(pushed[free].max(initial=0.0), 1e-300)))
+        gains = problem.gains(x, reduced)
+        free = union(free, np.flatnonzero(gains > max(gains[free].max(initial=0.0), 1e-300)))
         if not len(free) or len(free) > 2 * len(problem.free(x)) + 20 or point.y is None:
             break
         check_time()

@@ -12,44 +12,36 @@ import numpy as np
 from scipy import sparse
 
 from marginlab.errors import LimitError
-from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE, Check, Program, Status, Vector, totals
+from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE, Check, Status, Vector
 from marginlab_models import MAX_GRAM_RECORDS, MAX_QUADRATIC_VARIABLES, Matrix, gram_matrix
 
 from ..losses.loss import Loss
 from ..newton.smoothed import WIDEST
-from ..programs.answer import Answer, SolvedRows, SolveOptions
+from ..programs.answer import Answer, SolvedRows, SolveOptions, with_point
 from ..programs.batch import Batch
 from ..programs.row_program import RowProgram
 from ..rows.source import stacked
-from .kernel import KernelProgram, solve_kernel, with_point
+from .kernel import KernelProgram, solve_kernel
 
 #: With more dense columns than this, a solver takes longer on the model than on its dual.
 _WIDE = 300
-#: Beyond this price × rows × variance, a mean's multiplier is so large that rounding wins.
+#: Beyond this price × rows × variance, a mean's multiplier is so large that rounding spoils it.
 _STIFFEST = 1e8
-
-
-def curvatures(base: Program) -> Vector | None:
-    """The diagonal of the base's Hessian, if it has no more than that and a linear cost."""
-    _, first, second, value = base.products
-    bounded = np.isfinite(base.lower).any() or np.isfinite(base.upper).any()
-    if base.rows or bounded or base.integer.any() or base.symbolic or base.ordered_sets:
-        return None
-    if len(base.powers.row) or (first != second).any() or (value < 0).any():
-        return None
-    return totals(first, 2 * value, base.columns)
 
 
 def has_one_kink(loss: Loss) -> bool:
     return len(loss.kinks) == 1 and not (loss.curves or loss.limits)
 
 
-def applies(problem: RowProgram) -> bool:
+def has_dual(problem: RowProgram) -> bool:
     """Each variable without curvature gives the dual an equation. One is what libsvm can take."""
-    if not all(has_one_kink(f.loss) for f in problem.families):
+    base = problem.base
+    if base.rows or not all(has_one_kink(f.loss) for f in problem.families):
         return False
-    diagonal = curvatures(problem.base)
-    return diagonal is not None and (diagonal == 0).sum() <= min(1, len(diagonal) - 1)
+    is_free = not (np.isfinite(base.lower).any() or np.isfinite(base.upper).any())
+    if not (is_free and problem.is_separable and problem.is_convex):
+        return False
+    return (problem.curvatures == 0).sum() <= min(1, base.columns - 1)
 
 
 def _is_dense(problem: RowProgram) -> bool:
@@ -66,22 +58,21 @@ def suits_all_rows(problem: RowProgram) -> bool:
     m, n = problem.count, problem.width
     if not _is_dense(problem):
         return 5 * m < n and m <= MAX_QUADRATIC_VARIABLES
-    diagonal = curvatures(problem.base)
-    if diagonal is None or diagonal.all():  # libsvm needs an intercept
+    if problem.curvatures.all():  # libsvm needs an intercept
         return m < n
     few = m < (8 if n > 100 else 2) * (n - 1)
     return m <= MAX_GRAM_RECORDS and not _is_tall(problem) and (few or n > _WIDE)
 
 
 def suits_few_rows(problem: RowProgram) -> bool:
-    diagonal = curvatures(problem.base)
-    if diagonal is None or not (_is_dense(problem) and _is_tall(problem)):
+    """Whether the rounds' reduced models are best solved through their duals."""
+    if not (_is_dense(problem) and _is_tall(problem)):
         return False
     stiffness = sum(
         f.loss.jumps[0]
         * f.rows.total.weight
         * f.rows.take(f.rows.sample(300))[:, f.moving].var(axis=0)
-        @ _inverse(diagonal)[f.columns]
+        @ _inverse(problem.curvatures)[f.columns]
         for f in problem.families
     )
     return bool(stiffness < _STIFFEST)
@@ -91,10 +82,9 @@ def _inverse(diagonal: Vector) -> Vector:
     return np.divide(1.0, diagonal, np.zeros(len(diagonal)), where=diagonal > 0)
 
 
-def solve(problem: RowProgram, batches: Sequence[Batch], how: SolveOptions) -> Answer | None:
+def solve_dual(problem: RowProgram, batches: Sequence[Batch], how: SolveOptions) -> Answer | None:
     """The optimum on these batches, or None unless the model's own objective confirms it."""
-    base, diagonal = problem.base, curvatures(problem.base)
-    assert diagonal is not None
+    base, diagonal = problem.base, problem.curvatures
     inverse, free = _inverse(diagonal), np.flatnonzero(diagonal == 0)
     A = stacked([b.family.rows_in_base(b.matrix, base.columns) for b in batches])
     wanted = np.concatenate([b.family.loss.kinks[0] - b.matrix @ b.family.fixed for b in batches])
@@ -115,7 +105,7 @@ def solve(problem: RowProgram, batches: Sequence[Batch], how: SolveOptions) -> A
         K = _gram(A, signs, np.sqrt(inverse))
         program = KernelProgram(K, signs, 1.0, cost, constant, lower, upper, E, base.cost[free])
         solution, _ = solve_kernel(program, how, guess=all(batch.is_whole for batch in batches))
-    except LimitError:  # too many rows are in doubt for a dual, but perhaps not for the model
+    except LimitError:  # too many rows are undecided for a dual, but perhaps not for the model
         return None
     if solution.status is Status.LIMIT:
         return Answer(solution, batches, through_dual=True).without_figures()

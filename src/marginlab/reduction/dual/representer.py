@@ -6,13 +6,13 @@ import numpy as np
 
 from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE, Check, Solution, Status, classify
 
-from ..engine.selection import NO_ROWS
-from ..losses.parametric import NotReducible
 from ..newton.stacked_rows import StackedRows
 from ..newton.weightings import RowSpan, minimise
-from ..programs.answer import Answer, SolvedRows
+from ..programs.answer import Answer, SolvedRows, with_point
 from ..programs.batch import Batch
 from ..programs.row_program import RowProgram
+from ..route import NotReducible
+from ..rows.ids import NO_ROWS
 
 #: With fewer weights than this, or more rows for each, whole Newton steps are as quick.
 _WIDE, _TALL = 100, 20
@@ -36,30 +36,19 @@ def solve_in_span(problem: RowProgram, deadline: float) -> Answer | None:
     except NotReducible:
         return None
 
-    gradient, objective = np.zeros(len(z)), problem.objective(z)
-    for family in problem.families:
-        gradient += family.in_base(family.at(z).gradient(family.loss), len(z))
+    gradient, objective = problem.loss_gradient(problem.views(z)), problem.objective(z)
     # The duality gap at the rows' slopes, and what an intercept's gradient could still gain.
     excess = (gradient[rows.columns] + curvatures * z[rows.columns]) ** 2 @ (0.5 / curvatures)
     excess += np.abs(gradient[rows.beside]) @ (1 + np.abs(z[rows.beside]))
     gap = float(excess / max(abs(objective), SMALL_OBJECTIVE))
     if not (gap <= TOLERANCE / 10 and space.is_feasible(z)):
         return None
-    bound = float(objective - excess)
-    solution = Solution(
-        Status.OPTIMAL,
-        "newton",
-        classify(problem.base),
-        objective=objective,
-        bound=bound,
-        violation=0.0,
-        gap=gap,
-        solver_seconds=time.monotonic() - start,
-        point=Check(z, np.zeros(problem.base.rows), objective, 0.0, bound, gap),
-    )
+    seconds = time.monotonic() - start
+    solution = Solution(Status.OPTIMAL, "newton", classify(problem.base), solver_seconds=seconds)
+    point = Check(z, np.zeros(problem.base.rows), objective, 0.0, float(objective - excess), gap)
     # The curves give their own duals, so only a linear part of the loss needs a copy of its rows.
     batches = [
         Batch.plain(f, f.rows.all_ids() if f.loss.slope else NO_ROWS) for f in problem.families
     ]
     solved = [SolvedRows(b, b.family.x(z), -b.family.loss.slope * b.weights, True) for b in batches]
-    return Answer(solution, batches, z, solved, through_dual=True)
+    return Answer(with_point(solution, point), batches, z, solved, through_dual=True)

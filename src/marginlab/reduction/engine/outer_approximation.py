@@ -18,6 +18,7 @@ from marginlab.solving import (
     TOLERANCE,
     Entries,
     Indices,
+    Program,
     Status,
     Vector,
 )
@@ -25,14 +26,13 @@ from marginlab_models import TimeUp
 
 from ..generation import generate_rows
 from ..losses.loss import Loss
-from ..losses.parametric import NotReducible
 from ..programs.answer import Answer, SolveOptions
 from ..programs.assembly import Assembly
 from ..programs.batch import Batch
 from ..programs.row_program import RowProgram
-from ..rows.source import union
-from . import selection
-from .rounds import Kept, solve_rows
+from ..route import NotReducible
+from ..rows.ids import NO_ROWS, Kept, union
+from .rounds import solve_rows
 
 log = logging.getLogger("marginlab")
 
@@ -42,14 +42,13 @@ _CLOSED = TOLERANCE / 10
 
 def solve_with_integers(problem: RowProgram, how: SolveOptions, shortest: Indices | None) -> Answer:
     search = _Search(problem, how)
-    relaxed = replace(problem.base, integer=np.zeros(problem.base.columns, bool))
-    first = search.convex(replace(problem, base=relaxed))
+    first = search.convex(replace(problem.base, integer=np.zeros(problem.base.columns, bool)))
     if first.solution.status in (Status.INFEASIBLE, Status.LIMIT):
         return first
     if not first.is_optimal:
         raise NotReducible("its continuous relaxation has no optimum")
     search.bound = _value(first)
-    kept = search.learn(first, [selection.NO_ROWS] * len(problem.families))
+    kept = search.add_cut(first, [NO_ROWS] * len(problem.families))
     try:
         last, _, accepted = generate_rows(kept, search.master, search.separate, how.deadline)
     except TimeUp:
@@ -61,8 +60,8 @@ def solve_with_integers(problem: RowProgram, how: SolveOptions, shortest: Indice
 
     is_proved = search.is_closed(TOLERANCE)
     if shortest is not None and is_proved and not is_late:
-        fixed = replace(problem, base=problem.base.with_integers_fixed(best.z))
-        again = search.convex(fixed, shortest, [batch.ids for batch in best.batches])
+        rows = [batch.ids for batch in best.batches]
+        again = search.convex(problem.base.with_integers_fixed(best.z), rows, shortest)
         best = again if again.is_optimal else best
     if not is_proved:
         limit = master.message if master.status is Status.LIMIT else f"{TIME_IS_UP}."
@@ -92,14 +91,16 @@ class _Search:
         self.nodes = 0
 
     def convex(
-        self, problem: RowProgram, shortest: Indices | None = None, start: Kept | None = None
+        self, base: Program, known: Kept | None = None, shortest: Indices | None = None
     ) -> Answer:
+        """The optimum over all rows, for a base whose integers are relaxed or fixed."""
         # The named solver need only suit the master, and may give no duals.
-        answer = solve_rows(problem, SolveOptions(self.how.deadline), shortest, start)
+        how = SolveOptions(self.how.deadline)
+        answer = solve_rows(replace(self.problem, base=base), how, shortest, known)
         self.seconds += answer.solution.solver_seconds
         return answer
 
-    def learn(self, answer: Answer, kept: Kept) -> Kept:
+    def add_cut(self, answer: Answer, kept: Kept) -> Kept:
         """Add the plane at a convex optimum. Returns ``kept`` with the limits that it needed."""
         problem, z, needed = self.problem, answer.z, [batch.ids for batch in answer.batches]
         if answer.is_optimal:
@@ -114,6 +115,7 @@ class _Search:
         return [union(old, new) if family.loss.limits else old for family, old, new in lists]
 
     def master(self, kept: Kept) -> Answer:
+        """The base with its integers, the limits of these rows, and the planes so far."""
         assembly, families, batches = Assembly(self.problem.base), self.problem.families, []
         for family, ids in zip(families, kept, strict=True):
             limits = Loss(family.loss.lower, family.loss.upper)
@@ -138,6 +140,7 @@ class _Search:
         return Answer(solution, batches, np.zeros(0) if point is None else point.x[:size])
 
     def separate(self, master: Answer, kept: Kept) -> Kept | None:
+        """Try the master's integers on all rows, and add the cut, unless the search is over."""
         problem, solution = self.problem, master.solution
         at_gap = solution.message == GAP_REACHED  # set among the solver's own options
         self.is_late = solution.status is Status.LIMIT and not at_gap
@@ -159,15 +162,14 @@ class _Search:
             raise NotReducible("rounding stalled its outer approximation")
         self.seen.add(choice)
 
-        fixed = replace(problem, base=problem.base.with_integers_fixed(master.z))
-        answer = self.convex(fixed, start=kept)
+        answer = self.convex(problem.base.with_integers_fixed(master.z), kept)
         self.is_late = answer.solution.status is Status.LIMIT
         if answer.is_optimal and (self.best is None or _value(answer) < _value(self.best)):
             self.best = answer
         elif not (answer.is_optimal or self.is_late or answer.solution.status is Status.INFEASIBLE):
             raise NotReducible("a convex subproblem could not be solved")
         log.info("Tried %d choices of the integers; the bound is %.6g", len(self.seen), self.bound)
-        return None if self.is_late or self.is_closed(enough) else self.learn(answer, kept)
+        return None if self.is_late or self.is_closed(enough) else self.add_cut(answer, kept)
 
     def is_closed(self, gap: float) -> bool:
         if self.best is None:

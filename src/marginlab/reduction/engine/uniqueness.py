@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from marginlab.solving import Indices, Vector
+from marginlab.solving import Indices, Program, Vector
 
 from ..programs.answer import Answer
 from ..programs.row_program import RowProgram
@@ -14,11 +14,10 @@ from . import selection
 def is_strictly_convex(problem: RowProgram, columns: Indices) -> bool:
     """Whether the base's objective alone makes these columns the same at every optimum."""
     base = problem.base
-    row, first, second, value = base.products
-    mine, curved = row == base.rows, base.lower == base.upper
-    if (first != second)[mine].any() or not problem.is_convex:
+    row, first, second, _ = base.products
+    if (first != second)[row == base.rows].any() or not problem.is_convex:
         return False
-    curved[first[mine & (value > 0)]] = True
+    curved = (base.lower == base.upper) | (problem.curvatures > 0)
     curved[base.powers.column[base.powers.row == base.rows]] = True
     return bool(curved[columns].all())
 
@@ -28,10 +27,7 @@ def centred(problem: RowProgram, answer: Answer, column: int) -> Answer:
     base, z = problem.base, answer.z
     mine = base.linear.column == column
     held, rates = base.linear.row[mine], base.linear.value[mine]
-    terms = (base.products.first, base.products.second, base.powers.column)
-    if (held == base.rows).any() or not rates.all():
-        return answer
-    if base.symbolic or base.integer[column] or any(column in columns for columns in terms):
+    if not (_is_only_in_linear_rows(base, column, held) and rates.all()):
         return answer
     up, down = (_flat_distance(answer, column, way) for way in (1, -1))
     up, down = min(up, base.upper[column] - z[column]), min(down, z[column] - base.lower[column])
@@ -44,6 +40,16 @@ def centred(problem: RowProgram, answer: Answer, column: int) -> Answer:
     z = z + (np.arange(len(z)) == column) * (up - down) / 2
     families = [replace(rows, x=rows.batch.family.x(z)) for rows in answer.families]
     return replace(answer, z=z, families=families)
+
+
+def _is_only_in_linear_rows(base: Program, column: int, held: Indices) -> bool:
+    """Whether nothing but the limits of the rows ``held`` restricts or prices the column."""
+    others = [base.products.first, base.products.second, base.powers.column]
+    others += [np.array(columns) for _, columns in base.ordered_sets]
+    if base.symbolic or base.integer[column] or any(column in columns for columns in others):
+        return False
+    # The limits of a cone's rows are only its offsets.
+    return not any(row == base.rows or row in base.cones.row for row in held)
 
 
 def _flat_distance(answer: Answer, column: int, way: int) -> float:

@@ -1,1 +1,1 @@
-"""A row's cost as a function of its lead: ``rule`` compiles a rule, and ``parametric`` solves it."""
+"""A row's cost as a function of its lead, which is worked out from the rule that writes it."""

@@ -24,6 +24,7 @@ from marginlab.solving import (
     totals,
 )
 
+from ..route import NotReducible
 from .loss import Curve, Loss
 from .smooth import Affine, Power, Sum
 
@@ -31,10 +32,6 @@ from .smooth import Affine, Power, Sum
 MAX_ACTIVE_SETS = 50_000
 #: A number this small beside those that it was computed from is rounding.
 _ROUNDING = 1e-10
-
-
-class NotReducible(Exception):
-    """The model has to be solved as it is written. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +47,13 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Solved:
+class ParametricSolution:
     """A program whose column 0 is the lead, and its optimum as a function of that."""
 
     program: Program
     pieces: list[Piece]
     loss: Loss
-    #: The rows' duals for a unit of pressure on the lower limit of the lead, and on the upper.
+    #: The rows' duals for a multiplier of 1 on the lead's lower limit, and on its upper one.
     rays: tuple[Vector, Vector]
 
     def points(self, leads: Vector, side: int = 1) -> tuple[Vector, Indices]:
@@ -68,8 +65,8 @@ class Solved:
         points = start[which] + leads[:, None] * rate[which]
         return np.clip(points, self.program.lower, self.program.upper), which
 
-    def duals(self, leads: Vector, weights: Vector, prices: Vector) -> Vector:
-        """Each row's duals, if lowering its lead would cost ``prices`` a unit."""
+    def duals(self, leads: Vector, weights: Vector, on_lead: Vector) -> Vector:
+        """Each row's duals, if lowering its lead would cost ``on_lead`` a unit."""
         program, sides = self.program, []
         in_rows = program.matrix.dense(program.rows, program.columns)[:, 0]
         for side in (-1, 1):
@@ -78,27 +75,31 @@ class Solved:
             maps = np.array([piece.dual_map for piece in self.pieces])[which]
             duals = np.einsum("kij,kj->ki", maps, gradients)
             sides.append((duals, duals @ in_rows - gradients[:, 0]))
-        # At a kink the price lies between those of the two pieces, and at a limit beyond them.
+        # At a kink that cost lies between those of the two pieces, and at a limit beyond them.
         (left, most), (right, least) = sides
         apart = most - least > _ROUNDING * np.abs(most)
-        share = np.divide(prices - least, most - least, np.zeros(len(leads)), where=apart)
+        share = np.divide(on_lead - least, most - least, np.zeros(len(leads)), where=apart)
         share = np.clip(share, 0, 1)
-        rest = (prices - least - share * (most - least))[:, None]
+        rest = (on_lead - least - share * (most - least))[:, None]
         beyond = np.maximum(rest, 0) * self.rays[0] + np.maximum(-rest, 0) * self.rays[1]
         return right + share[:, None] * (left - right) + beyond
 
 
+def hessian_of(program: Program) -> Vector:
+    """That of the objective's products, as a dense matrix."""
+    return program.curvature(program.rows).dense(program.columns, program.columns)
+
+
 def _gradients(program: Program, points: Vector) -> Vector:
-    P = program.curvature(program.rows).dense(program.columns, program.columns)
-    gradients = program.cost + points @ P
+    gradients = program.cost + points @ hessian_of(program)
     for _, j, q, value in zip(*program.powers, strict=True):
         gradients[:, j] += value * q * points[:, j] ** (q - 1)
     return gradients
 
 
-def solve_for_every_lead(program: Program) -> Solved:
+def solve_for_every_lead(program: Program) -> ParametricSolution:
     """For a convex program with linear rows, whose column 0 is the lead."""
-    groups = [_covering(list(_pieces(program, *group))) for group in _groups(program)]
+    groups = [_covering(list(_Group(program, *group).pieces())) for group in _groups(program)]
     (lower, below), (upper, above) = (
         _limit(program, sign, [pieces[-(sign < 0)] for pieces in groups]) for sign in (1, -1)
     )
@@ -111,53 +112,62 @@ def solve_for_every_lead(program: Program) -> Solved:
         rate = sum((p.rate for p in chosen), np.eye(program.columns)[0])
         dual_map = sum((p.dual_map for p in chosen), np.zeros((program.rows, program.columns)))
         joint.append(Piece(low, high, start, rate, dual_map))
-    return Solved(program, joint, _loss(program, joint), (below, above))
+    return ParametricSolution(program, joint, _loss(program, joint), (below, above))
 
 
 def _groups(program: Program) -> Iterator[tuple[Indices, Indices]]:
     """The variables other than the lead that are tied to each other, and their rows."""
     n = program.columns
     uses = program.matrix.dense(program.rows, n)[:, 1:] != 0
-    tied = (uses.T @ uses) | (program.curvature(program.rows).dense(n, n)[1:, 1:] != 0)
+    tied = (uses.T @ uses) | (hessian_of(program)[1:, 1:] != 0)
     count, group = connected_components(tied) if n > 2 else (n - 1, np.zeros(n - 1))
     for k in range(count):
         yield np.flatnonzero(group == k) + 1, np.flatnonzero(uses[:, group == k].any(axis=1))
 
 
-def _pieces(program: Program, own: Indices, rows: Indices) -> Iterator[Piece]:
-    """Each active set's solution, over the leads at which it is optimal."""
-    n, columns = len(own), np.append(0, own)
-    A = program.matrix.dense(program.rows, program.columns)[np.ix_(rows, columns)]
-    P = program.curvature(program.rows).dense(*[program.columns] * 2)[np.ix_(own, columns)]
-    # Every row and bound becomes G·(lead, v) ≥ h, with a largest entry of 1 for v.
-    normals = np.vstack([A, np.eye(n + 1)[1:]])
-    lower = np.append(program.row_lower[rows], program.lower[own])
-    upper = np.append(program.row_upper[rows], program.upper[own])
-    low, high = np.isfinite(lower), np.isfinite(upper) & (lower != upper)
-    origin = np.concatenate([np.flatnonzero(low), np.flatnonzero(high)])
-    factor = np.repeat([1.0, -1.0], [low.sum(), high.sum()]) / np.abs(normals[origin, 1:]).max(1)
-    G, h = normals[origin] * factor[:, None], np.append(lower[low], upper[high]) * factor
-    equal = (lower == upper)[origin]
+class _Group:
+    """One group's program, with every row and bound as G·(lead, v) ≥ h, or = h."""
 
-    unit = np.abs(P).max() or 1.0
-    powers = np.isin(own, program.powers.column)
-    fixed, choices = np.flatnonzero(equal).tolist(), np.flatnonzero(~equal).tolist()
-    # An LP has an optimum at a vertex, where as many constraints are active as there are variables.
-    sizes = range(max(n - len(fixed) - np.linalg.matrix_rank(P[:, 1:]), 0), n - len(fixed) + 1)
-    if sum(comb(len(choices), size) for size in sizes) > MAX_ACTIVE_SETS:
-        raise NotReducible("the rule has too many variables and constraints to be analysed")
-    for size in sizes:
-        sets = np.array([[*fixed, *s] for s in combinations(choices, size)], dtype=np.intp)
-        if not len(sets):
-            continue
-        active, k = G[sets], sets.shape[1]
+    def __init__(self, program: Program, own: Indices, rows: Indices) -> None:
+        self.program, self.own, self.rows = program, own, rows
+        columns = np.append(0, own)
+        self.P = hessian_of(program)[np.ix_(own, columns)]
+        A = program.matrix.dense(program.rows, program.columns)[np.ix_(rows, columns)]
+        normals = np.vstack([A, np.eye(len(columns))[1:]])
+        lower = np.append(program.row_lower[rows], program.lower[own])
+        upper = np.append(program.row_upper[rows], program.upper[own])
+        low, high = np.isfinite(lower), np.isfinite(upper) & (lower != upper)
+        #: For each row of G: its row or bound, and the factor that gives v a largest entry of 1.
+        self.origin = np.concatenate([np.flatnonzero(low), np.flatnonzero(high)])
+        signs = np.repeat([1.0, -1.0], [low.sum(), high.sum()])
+        self.factor = signs / np.abs(normals[self.origin, 1:]).max(1)
+        self.G = normals[self.origin] * self.factor[:, None]
+        self.h = np.append(lower[low], upper[high]) * self.factor
+        self.equal = (lower == upper)[self.origin]
+
+    def pieces(self) -> Iterator[Piece]:
+        """Each active set's solution, over the leads at which it is optimal."""
+        fixed, choices = np.flatnonzero(self.equal).tolist(), np.flatnonzero(~self.equal).tolist()
+        # An LP has an optimum at a vertex, with as many active constraints as variables.
+        most = len(self.own) - len(fixed)
+        sizes = range(max(most - np.linalg.matrix_rank(self.P[:, 1:]), 0), most + 1)
+        if sum(comb(len(choices), size) for size in sizes) > MAX_ACTIVE_SETS:
+            raise NotReducible("the rule has too many variables and constraints to be analysed")
+        for size in sizes:
+            if sets := [[*fixed, *chosen] for chosen in combinations(choices, size)]:
+                yield from self._solve(np.array(sets, dtype=np.intp))
+
+    def _solve(self, sets: Indices) -> Iterator[Piece]:
+        """Solve the KKT equations of active sets of one size, all at once."""
+        P, G, h, equal = self.P, self.G, self.h, self.equal
+        active, n, k, unit = G[sets], len(self.own), sets.shape[1], np.abs(P).max() or 1.0
         K = np.zeros((len(sets), n + k, n + k))
         K[:, :n, :n], K[:, n:, :n] = P[:, 1:] / unit, active[:, :, 1:]
         K[:, :n, n:] = -active[:, :, 1:].transpose(0, 2, 1)
         regular = np.linalg.cond(K) < 1 / _ROUNDING
         sets, active, inverse = sets[regular], active[regular], np.linalg.inv(K[regular])
         right = np.empty((len(sets), n + k, 2))  # the constant part, and that for a unit of lead
-        right[:, :n] = -np.c_[program.cost[own], P[:, 0]] / unit
+        right[:, :n] = -np.c_[self.program.cost[self.own], P[:, 0]] / unit
         right[:, n:, 0], right[:, n:, 1] = h[sets], -active[:, :, 0]
         inverse[np.abs(inverse) < 1e-14 * np.abs(inverse).max((1, 2), keepdims=True)] = 0.0
         solution = _without_rounding(inverse @ right, np.abs(inverse) @ np.abs(right))
@@ -167,19 +177,23 @@ def _pieces(program: Program, own: Indices, rows: Indices) -> Iterator[Piece]:
         slack = _without_rounding(slack, np.abs(G[:, 1:]) @ np.abs(v) + np.abs(constant))
         first, last = _interval(np.concatenate([slack, y], axis=1))
 
-        # A power's gradient is at least 0. It may only press harder on constraints that are active.
+        # The equations leave out the powers' gradients, which are at least 0. A piece holds all the
+        # same if those are 0 on it, or if they only raise the duals of active constraints.
+        powers = np.isin(self.own, self.program.powers.column)
         response = -inverse[:, :, :n][:, :, powers]
         harmless = ~response[:, :n].any(1) & ((response[:, n:] >= 0) | equal[sets, None]).all(1)
         proved = (harmless | ~v[:, powers].any(2)).all(1)
         for i in np.flatnonzero(proved & (first <= last + _ROUNDING * np.abs(last))).tolist():
-            start, rate = np.zeros((2, program.columns))
-            start[own], rate[own] = v[i].T
-            dual_map = np.zeros((len(rows) + n, program.columns))
-            solved = np.linalg.pinv(active[i, :, 1:].T) * factor[sets[i], None]
-            dual_map[np.ix_(origin[sets[i]], own)] = solved
-            by_row = np.zeros((program.rows, program.columns))
-            by_row[rows] = dual_map[: len(rows)]
-            yield Piece(first[i], last[i], start, rate, by_row)
+            start, rate = np.zeros((2, self.program.columns))
+            start[self.own], rate[self.own] = v[i].T
+            yield Piece(first[i], last[i], start, rate, self._dual_map(sets[i]))
+
+    def _dual_map(self, active: Indices) -> Vector:
+        duals = np.linalg.pinv(self.G[active, 1:].T) * self.factor[active, None]
+        is_row = self.origin[active] < len(self.rows)
+        dual_map = np.zeros((self.program.rows, self.program.columns))
+        dual_map[np.ix_(self.rows[self.origin[active][is_row]], self.own)] = duals[is_row]
+        return dual_map
 
 
 def _without_rounding(values: Vector, sizes: Vector) -> Vector:
@@ -252,8 +266,7 @@ def _inside(low: float, high: float) -> float:
 
 def _loss(program: Program, pieces: list[Piece]) -> Loss:
     """The optimal cost. Its curved terms become curves, and what they leave is piecewise linear."""
-    P = program.curvature(program.rows).dense(program.columns, program.columns)
-    curves = []
+    P, curves = hessian_of(program), []
     for piece in (piece for piece in pieces if piece.low < piece.high):
         curvature = piece.rate @ P @ piece.rate
         if curvature > _ROUNDING * (np.abs(piece.rate) @ np.abs(P) @ np.abs(piece.rate)):
@@ -266,9 +279,9 @@ def _loss(program: Program, pieces: list[Piece]) -> Loss:
     leads = np.array([_inside(piece.low, piece.high) for piece in pieces])
     rates = np.array([piece.rate for piece in pieces])
     points = np.array([piece.start for piece in pieces]) + leads[:, None] * rates
-    terms, bent = _gradients(program, points) * rates, Loss(curves=tuple(curves))
+    terms, curved = _gradients(program, points) * rates, Loss(curves=tuple(curves))
     size = np.abs(terms).sum(axis=1).max()
-    slopes = _without_rounding(terms.sum(axis=1) - bent.curve_slopes(leads), size)
+    slopes = _without_rounding(terms.sum(axis=1) - curved.curve_slopes(leads), size)
     if pieces[0].low == pieces[-1].high:
         slopes[:] = 0.0
     jumps = _without_rounding(np.diff(slopes), size)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -11,20 +11,22 @@ import numpy as np
 
 from marginlab.solving import (
     CONVEX,
+    Compiled,
     Entries,
+    Indices,
     Products,
     Program,
     Vector,
     classify,
     compile_model,
-    joined,
     reformulate,
     where,
 )
 from marginlab_models import RowSet
 
+from ..route import NotReducible
 from .loss import Curve, Loss
-from .parametric import NotReducible, Solved, solve_for_every_lead
+from .parametric import ParametricSolution, hessian_of, solve_for_every_lead
 from .smooth import Function, read_function
 
 
@@ -32,7 +34,7 @@ from .smooth import Function, read_function
 class CompiledRule:
     """A rule as a program in the lead, which is column 0, and the row's own variables."""
 
-    solved: Solved
+    solved: ParametricSolution
     #: The row's own variables and its constraints, in the program's order.
     variables: list[Any]
     constraints: list[Any]
@@ -61,48 +63,20 @@ class CompiledRule:
         if not (program.cost[0] or 0 in program.products.first or 0 in program.products.second):
             return program
 
-        def moved(columns: Any) -> Any:
-            return np.where(columns == 0, n, columns)
-
-        row, column, value = program.linear
+        # A new variable takes the lead's place, and a new row makes the two equal.
+        free, zero, place = np.full(1, np.inf), np.zeros(1), np.append(n, np.arange(1, n))
+        program = program.with_columns(-free, free).with_terms(lambda terms: _moved(terms, place))
         link = Entries(np.array([m, m]), np.array([0, n]), np.array([1.0, -1.0]))
-        products = program.products
-        return Program(
-            np.append(program.lower, -np.inf),
-            np.append(program.upper, np.inf),
-            np.zeros(n + 1, bool),
-            np.append(program.row_lower, 0.0),
-            np.append(program.row_upper, 0.0),
-            joined([Entries(row + (row == m), moved(column), value), link]),
-            Products(
-                products.row + 1, moved(products.first), moved(products.second), products.value
-            ),
-            program.powers._replace(row=program.powers.row + 1),
-            constant=program.constant,
-        )
+        return program.with_rows(zero, zero, link)
 
 
-def compile_rule(
-    rows: RowSet, prices: Sequence[float], is_shared: Callable[[Any], bool]
-) -> CompiledRule:
+def compile_rule(rows: RowSet, prices: Sequence[float], model: Any) -> CompiledRule:
     """``prices`` are the objective's coefficients on the sums that ``add_rows`` returned."""
     price = max(map(abs, prices), default=0.0) or 1.0
     cost = sum(c / price * cost for c, cost in zip(prices, rows.costs, strict=True) if c)
-    compiled = compile_model(rows.row, cost)
-    # Smooth terms in the lead stay apart. Any others, such as abs and max, get helper variables.
-    smooth, others = [], []
-    for term in compiled.program.symbolic:
-        function = read_function(term.expression, rows.lead)
-        if function and function.convex and term.row == compiled.program.rows:
-            smooth.append(function)
-        else:
-            others.append(term)
-    if smooth:
-        compiled = replace(compiled, program=replace(compiled.program, symbolic=others))
-    if others and (found := reformulate(compiled.program, disjunctions=False, cones=False)):
-        compiled = compiled.reformulated(found)
+    compiled, smooth = _without_smooth_terms(compile_model(rows.row, cost), rows.lead)
     program, variables = compiled.program, compiled.variables
-    shared = [j for j, v in enumerate(variables) if is_shared(v)]
+    shared = [j for j, v in enumerate(variables) if v.model() is model]
     if not set(program.integer.nonzero()[0].tolist()) <= set(shared):
         raise NotReducible("the rule has integer variables, so its cost is not convex")
     if min(program.curved_rows.tolist(), default=program.rows) < program.rows:
@@ -113,23 +87,36 @@ def compile_rule(
     lead = int(compiled.columns_of([rows.lead])[0])
     shifts = _shifts(program, -1 if smooth else lead, shared) if shared else np.zeros(0)
     return CompiledRule(
-        _solved(_Contents(program, (lead, *own))),
+        _solved(_Key.of(program, (lead, *own))),
         [variables[j] for j in own],
         compiled.constraints,
         price,
-        tuple(smooth),
+        smooth,
         [variables[j] for j in shared],
         shifts,
         price * (program.cost[shared] - shifts * program.cost[lead]) if shared else np.zeros(0),
     )
 
 
+def _without_smooth_terms(compiled: Compiled, lead: Any) -> tuple[Compiled, tuple[Function, ...]]:
+    """Set apart the cost's smooth terms in the lead. Others, such as abs, get helper variables."""
+    smooth, others = [], []
+    for term in compiled.program.symbolic:
+        function = read_function(term.tree, lead)
+        if function and function.convex and term.row == compiled.program.rows:
+            smooth.append(function)
+        else:
+            others.append(term)
+    if smooth:
+        compiled = replace(compiled, program=replace(compiled.program, symbolic=others))
+    if others and (found := reformulate(compiled.program, disjunctions=False, cones=False)):
+        compiled = compiled.reformulated(found)
+    return compiled, tuple(smooth)
+
+
 def _shifts(program: Program, lead: int, shared: list[int]) -> Vector:
     """The factors with which shared variables come beside the lead, as t does in lead − t ≥ 0."""
-    n = program.columns
-    terms = np.vstack(
-        [program.matrix.dense(program.rows, n), program.curvature(program.rows).dense(n, n)]
-    )
+    terms = np.vstack([program.matrix.dense(program.rows, program.columns), hessian_of(program)])
     if lead >= 0 and not np.isin(program.powers.column, shared).any():
         along = terms[:, lead]
         shifts = along @ terms[:, shared] / (along @ along or 1.0)
@@ -138,45 +125,40 @@ def _shifts(program: Program, lead: int, shared: list[int]) -> Vector:
     raise NotReducible("the rule uses a variable of the model other than as a shift of the lead")
 
 
-@dataclass(eq=False)
-class _Contents:
+@dataclass(frozen=True)
+class _Key:
     """A program in some of its columns, which compares by value. Column −1 appears nowhere."""
 
-    program: Program
     columns: tuple[int, ...]
+    contents: tuple[Any, ...]
+    program: Program = field(compare=False)
 
-    def __post_init__(self) -> None:
-        p = self.program
+    @classmethod
+    def of(cls, p: Program, columns: tuple[int, ...]) -> _Key:
         arrays = (p.lower, p.upper, p.row_lower, p.row_upper, *p.linear, *p.products, *p.powers)
-        self.key = (self.columns, p.constant, *(array.tobytes() for array in arrays))
-
-    def __hash__(self) -> int:
-        return hash(self.key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Contents) and self.key == other.key
+        return cls(columns, (p.constant, *(array.tobytes() for array in arrays)), p)
 
 
 @lru_cache(maxsize=256)
-def _solved(contents: _Contents) -> Solved:
+def _solved(key: _Key) -> ParametricSolution:
     """Folds, resamples and paths solve the same rule again and again."""
-    whole, columns = contents.program, list(contents.columns)
+    whole, columns = key.program, list(key.columns)
     place = np.full(whole.columns + 1, -1)
     place[columns] = np.arange(len(columns))
-    linear = whole.linear._replace(column=place[whole.linear.column])
-    row, first, second, value = whole.products
-    products = Products(row, place[first], place[second], value)
-    program = Program(
-        np.append(whole.lower, -np.inf)[columns],
-        np.append(whole.upper, np.inf)[columns],
-        np.zeros(len(columns), bool),
-        whole.row_lower,
-        whole.row_upper,
-        linear.where(linear.column >= 0),
-        where(products, (products.first >= 0) & (products.second >= 0)),
-        whole.powers._replace(column=place[whole.powers.column]),
-        constant=float(whole.constant),
+    program = whole.with_terms(
+        lambda terms: _moved(terms, place),
+        lower=np.append(whole.lower, -np.inf)[columns],
+        upper=np.append(whole.upper, np.inf)[columns],
+        integer=np.zeros(len(columns), bool),
+        start=None,
     )
     if classify(program) not in CONVEX:
         raise NotReducible("the rule's cost is not convex")
     return solve_for_every_lead(program)
+
+
+def _moved(terms: Any, place: Indices) -> Any:
+    """The terms with each column at its new place, and without those whose place is −1."""
+    fields = ("first", "second") if isinstance(terms, Products) else ("column",)
+    columns = {name: place[getattr(terms, name)] for name in fields}
+    return where(terms._replace(**columns), np.min(list(columns.values()), axis=0) >= 0)

@@ -1,4 +1,4 @@
-"""Smooth functions of the lead, read from Pyomo expressions, with a proof of their convexity.
+"""Smooth functions of the lead, read from a compiled rule's terms, with a proof of their convexity.
 
 The proof is by the composition rules of disciplined convex programming (Grant, Boyd and Ye, 2006).
 Derivatives are by forward-mode differentiation, on arrays of leads.
@@ -9,9 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyomo.environ as pyo
-from pyomo.core import expr
-from pyomo.core.expr.numvalue import is_fixed
 
 from marginlab.solving import Vector
 
@@ -166,43 +163,29 @@ def _is_squared_length(function: Function) -> bool:
     return {kind(f) if c > 0 else "other" for c, f in terms} == {"square", "constant"}
 
 
-def read_function(node: Any, lead: Any) -> Function | None:
-    """The expression as a function of ``lead``. None if it holds anything else."""
-    if node is lead:
-        return Affine(1.0, 0.0)
-    if is_fixed(node):
-        return Affine(0.0, float(pyo.value(node)))
-    if not node.is_expression_type():
+def read_function(tree: Any, lead: Any) -> Function | None:
+    """A symbolic term's tree as a function of the variable ``lead``. None if it has any other."""
+    if tree.linear.keys() - {id(lead)}:
         return None
-    parts: list[Any] = [read_function(argument, lead) for argument in node.args]
-    if any(part is None for part in parts):
-        return None
-    numbers = [f.intercept if isinstance(f, Affine) and not f.slope else None for f in parts]
-    if node.is_named_expression_type() or isinstance(node, expr.SumExpression):
-        return _combined([(1.0, part) for part in parts])
-    if isinstance(node, expr.NegationExpression):
-        return _combined([(-1.0, parts[0])])
-    if isinstance(node, expr.ProductExpression) and numbers != [None, None]:
-        k = int(numbers[0] is None)
-        return _combined([(parts[k].intercept, parts[1 - k])])
-    if isinstance(node, expr.DivisionExpression) and numbers[1]:
-        return _combined([(1 / numbers[1], parts[0])])
-    if isinstance(node, expr.PowExpression) and numbers[1] is not None:
-        return Power(parts[0], numbers[1])
-    if isinstance(node, expr.PowExpression) and (numbers[0] or 0) > 0:
-        return Exp(_combined([(np.log(parts[0].intercept), parts[1])]))
-    return _unary(node.getname(), parts[0]) if len(parts) == 1 else None
+    terms: list[tuple[float, Function]] = []
+    for factor, call in tree.calls:
+        inner = read_function(call.args[0], lead)
+        if inner is None or (function := _called(call, inner)) is None:
+            return None
+        terms.append((factor, function))
+    return _combined([*terms, (1.0, Affine(tree.linear.get(id(lead), 0.0), tree.constant))])
 
 
-def _unary(name: str, inner: Function) -> Function | None:
+def _called(call: Any, inner: Function) -> Function | None:
     known = {
         "exp": Exp(inner),
         "log": Log(inner),
         "log10": Sum(((1 / np.log(10), Log(inner)),)),
+        "power": Power(inner, call.args[-1].constant),
         "sqrt": Power(inner, 0.5),
         "cosh": Sum(((0.5, Exp(inner)), (0.5, Exp(_combined([(-1.0, inner)]))))),
     }
-    return known.get(name)
+    return known.get(call.name)
 
 
 def _combined(terms: list[tuple[float, Function]]) -> Function:
@@ -213,6 +196,6 @@ def _combined(terms: list[tuple[float, Function]]) -> Function:
     lines = [(c, f) for c, f in flat if isinstance(f, Affine)]
     line = Affine(sum(c * f.slope for c, f in lines), sum(c * f.intercept for c, f in lines))
     curved = [(c, f) for c, f in flat if c and not isinstance(f, Affine)]
-    if not curved:
-        return line
-    return Sum((*curved, (1.0, line)) if line.slope or line.intercept else tuple(curved))
+    if not curved or line.slope or line.intercept:
+        curved.append((1.0, line))
+    return curved[0][1] if len(curved) == 1 and curved[0][0] == 1 else Sum(tuple(curved))

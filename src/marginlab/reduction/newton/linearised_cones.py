@@ -12,7 +12,7 @@ from scipy import sparse
 from marginlab.solving import Entries, Program, Vector, idle_cones
 
 from ..programs.row_program import Family, RowProgram
-from ..rows.source import MatrixRows
+from ..rows.listed import MatrixRows
 from .smoothed import Guess, newton_guess
 
 _MOST_PASSES = 6

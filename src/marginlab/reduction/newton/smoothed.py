@@ -12,17 +12,13 @@ import numpy as np
 
 from marginlab.solving import Vector
 
-from ..engine.selection import band_size
 from ..programs.row_program import Family, RowProgram
-from ..rows.source import MatrixRows, View
+from ..rows.listed import MatrixRows
+from ..rows.source import View
 from .step import StepSolver
 
 #: Beyond this many variables a Newton step costs more than the rows that it saves.
 WIDEST = 1200
-#: The same for a loss without kinks, whose every round needs such a step anyway.
-WIDEST_SMOOTH = 5000
-#: Up to this many variables, or this many for each term of a row, a dense Hessian wastes little.
-_NARROW, _SPARSE = 100, 20
 #: The first steps are on a sample, if there are this many times as many rows, and at most so many.
 _SAMPLE_RATIO, _SAMPLE_STEPS = 8, 30
 #: Without kinks, how far leads may still move when the steps stop, as a share of their scale:
@@ -74,10 +70,11 @@ class _Curvature:
     in_band: int
 
 
-def is_too_sparse(problem: RowProgram) -> bool:
-    """Whether each step would hand a solver a dense Hessian that is nearly all zeros."""
-    terms = max(family.rows.terms_a_row for family in problem.families)
-    return bool(problem.base.rows) and problem.width > max(_NARROW, _SPARSE * terms)
+def band_size(count: int, width: int) -> int:
+    """How many rows the guess may leave undecided. At most ``width`` distinct ones bind."""
+    few = min(width + 10, max(count // 12, 30))
+    # With very many rows, another pass over them costs more than a larger model does.
+    return max(few, min(count // (400 * width), 10_000 // width))
 
 
 def newton_guess(problem: RowProgram, deadline: float) -> Guess:
@@ -111,13 +108,13 @@ def _with_soft_limits(family: Family, problem: RowProgram) -> Family:
     loss = family.loss
     if not loss.limits:
         return family
-    pressure = 0.0
+    jump = 0.0
     for other in problem.families:
         curved = abs(other.loss.curve_slopes(np.array([-other.lead_scale]))[0])
-        pressure += (np.abs(other.loss.segment_slopes).max() + curved) * other.rows.total.weight
+        jump += (np.abs(other.loss.segment_slopes).max() + curved) * other.rows.total.weight
     ends = np.array([loss.lower, *loss.kinks, loss.upper])
-    jumps = np.array([pressure, *loss.jumps, pressure])[np.isfinite(ends)]
-    slope = loss.slope + (pressure if loss.upper < np.inf else 0.0)
+    jumps = np.array([jump, *loss.jumps, jump])[np.isfinite(ends)]
+    slope = loss.slope + (jump if loss.upper < np.inf else 0.0)
     kinks = ends[np.isfinite(ends)]
     soft = replace(loss, lower=-np.inf, upper=np.inf, slope=slope, kinks=kinks, jumps=jumps)
     return replace(family, loss=soft)
@@ -137,21 +134,12 @@ class _Newton:
 
     def descend(self, z: Vector | None, smoothing: float, enough: int, budget: int) -> Guess:
         """Narrow the band until ``enough`` rows are left in it, or the budget of steps is spent."""
-        base, feasible, widest = self.problem.base, z is not None, smoothing
-        state = self._state(np.clip(0.0, base.lower, base.upper) if z is None else z, smoothing)
+        feasible, widest = z is not None, smoothing
+        state = self._state(self.problem.origin if z is None else z, smoothing)
         settled, damping, before = Guess(state.z, smoothing, False), _DAMPING[1], np.inf
         while budget > 0 and time.monotonic() < self.steps.deadline:
             found = self._curvature(state)
-            reach = smoothing if found.in_band else max(smoothing, self.problem.lead_scale)
-            step = self.steps.solve(
-                state.z,
-                state.gradient,
-                state.loss_gradient,
-                found.hessian,
-                damping * self.one_row,
-                reach / np.sqrt(found.hessian.trace() / found.weight) if found.weight else 1.0,
-            )
-            if step is None:
+            if (step := self._step(state, found, damping)) is None:
                 break
             length, state = self._search(state, step, feasible)
             feasible = True
@@ -174,6 +162,12 @@ class _Newton:
                 state = self._state(state.z, smoothing, state.views)
         return settled
 
+    def _step(self, state: _State, found: _Curvature, damping: float) -> Vector | None:
+        reach = state.smoothing if found.in_band else max(state.smoothing, self.problem.lead_scale)
+        unit = reach / np.sqrt(found.hessian.trace() / found.weight) if found.weight else 1.0
+        gradients = state.gradient, state.loss_gradient
+        return self.steps.solve(state.z, *gradients, found.hessian, damping * self.one_row, unit)
+
     def _movement(self, state: _State, step: Vector, found: _Curvature) -> float:
         """How far a full step moves the leads of the rows that have curvature."""
         if not found.weight:
@@ -182,9 +176,8 @@ class _Newton:
         return float(np.sqrt(np.abs(dx @ found.hessian @ dx) / found.weight))
 
     def _state(self, z: Vector, smoothing: float, views: list[View] | None = None) -> _State:
-        views, gradient = views or self.problem.views(z), np.zeros(len(z))
-        for family, view in zip(self.problem.families, views, strict=True):
-            gradient += family.in_base(view.gradient(family.loss, smoothing), len(z))
+        views = views or self.problem.views(z)
+        gradient = self.problem.loss_gradient(views, smoothing)
         return _State(z, views, smoothing, gradient, gradient + self.steps.base_gradient(z))
 
     def _curvature(self, state: _State) -> _Curvature:

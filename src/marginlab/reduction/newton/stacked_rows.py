@@ -12,9 +12,10 @@ from scipy import sparse
 from marginlab.solving import Vector
 
 from ..losses.loss import Loss
-from ..losses.parametric import NotReducible
 from ..programs.row_program import RowProgram
-from ..rows.source import MatrixRows, share, stacked
+from ..route import NotReducible
+from ..rows.listed import MatrixRows
+from ..rows.source import share, stacked
 
 #: Each kink is rounded off over this share of the margin, to either side.
 _SMOOTHING = 0.25
@@ -43,6 +44,7 @@ class StackedRows:
         #: The distinct tables, as the builder gave them to ``add_rows``.
         self.tables = list({id(f.rows.matrix): f.rows.matrix for f in families}.values())
         self._moving = moving
+        self.has_fixed_weights = any(f.fixed[: f.rows.own].any() for f in families)
         self.table = self.joined(self.tables)
         self.onto_leads = self._onto_leads(pairs)
         self.from_leads = self.onto_leads.T
@@ -50,8 +52,8 @@ class StackedRows:
             [f.rows.times(f.fixed) if f.fixed.any() else np.zeros(f.rows.count) for f in families]
         )[:, None]
         self.weights = np.concatenate([f.rows.weights(f.rows.all_ids()) for f in families])[:, None]
-        self.smoothing = _SMOOTHING * max(np.abs(f.loss.kinks).max(initial=0.0) for f in families)
-        self.smoothing = self.smoothing or _SMOOTHING
+        margin = max(np.abs(f.loss.kinks).max(initial=0.0) for f in families)
+        self.smoothing = _SMOOTHING * (margin or 1.0)
         #: Runs of rows with one loss.
         self.runs: list[tuple[slice, Loss]] = []
         for family in families:
@@ -119,8 +121,5 @@ class StackedRows:
 
 
 def _alike(first: Loss, second: Loss) -> bool:
-    return all(
-        np.array_equal(value, getattr(second, name))
-        for name in ("intercept", "slope", "kinks", "jumps", "curves")
-        for value in [getattr(first, name)]
-    )
+    fields = ("intercept", "slope", "kinks", "jumps", "curves")
+    return all(np.array_equal(getattr(first, name), getattr(second, name)) for name in fields)

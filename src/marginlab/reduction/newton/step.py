@@ -31,10 +31,9 @@ _ACTIVE_SET_ROUNDS = 12
 class StepSolver:
     def __init__(self, problem: RowProgram, deadline: float) -> None:
         self.base, self.columns, self.deadline = problem.base, problem.columns, deadline
-        base, P = self.base, self.base.curvature(self.base.rows)
-        self.curvature = totals(P.row, P.value * (P.row == P.column), base.columns)
-        separable = not (base.rows or len(base.powers.row) or (P.row != P.column).any())
-        self.needs_no_solver = separable and problem.width == base.columns
+        self.curvature, base = problem.curvatures, problem.base
+        only_bounds = problem.is_separable and not base.rows
+        self.needs_no_solver = only_bounds and problem.width == base.columns
 
     def base_gradient(self, z: Vector) -> Vector:
         if self.needs_no_solver:

@@ -15,10 +15,10 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import get_blas_funcs
 
-from marginlab.solving import Vector, totals
+from marginlab.solving import Vector
 from marginlab_models import Matrix, check_time, gram_matrix
 
-from ..losses.parametric import NotReducible
+from ..route import NotReducible
 from .stacked_rows import StackedRows
 from .step import StepSolver
 
@@ -31,7 +31,9 @@ _WEIGHTS_ERROR = 0.05
 #: A step is shortened while the slope at its end is above this share of the fall at its start.
 _OVERSHOOT = 0.3
 #: An intercept's least curvature, as a share of the rows' slopes.
-_LEAST_BEND = 1e-3
+_LEAST_CURVATURE = 1e-3
+#: Rows with less than this share of the largest curvature are left out of a Hessian.
+_NEGLIGIBLE = 1e-4
 #: Levenberg–Marquardt damping, as a share of the Hessian's mean diagonal entry.
 _DAMPING = 1e-4
 #: Factors on that damping, for one try after another.
@@ -48,13 +50,11 @@ class RowSpan:
     @staticmethod
     def curvatures(rows: StackedRows) -> Vector | None:
         """The dⱼ, or None if the model has another form."""
-        base = rows.problem.base
-        row, first, second, value = base.products
-        d = totals(first, 2 * value, base.columns)
+        problem, base, d = rows.problem, rows.problem.base, rows.problem.curvatures
         is_plain = (
-            rows.problem.width == base.columns
-            and not (base.cost.any() or len(base.powers.row) or d[rows.beside].any())
-            and ((row == base.rows) & (first == second)).all()
+            problem.is_separable
+            and problem.width == base.columns
+            and not (base.cost.any() or d[rows.beside].any())
             and not np.isfinite([base.lower[rows.columns], base.upper[rows.columns]]).any()
             and np.isin(base.matrix.column, rows.beside).all()
         )
@@ -96,30 +96,33 @@ class RowSpan:
         return _dots(state[: self.count], step[self.count : 2 * self.count])
 
     def step(self, state: Vector, slopes: Vector, curvatures: Vector) -> Vector:
+        """By conjugate gradients, preconditioned with the Gram matrix."""
         m, rows = self.count, self.rows
-        # Where few rows bend, an intercept gets the curvature that limits its step.
+        # Where few rows have curvature, an intercept gets enough to limit its step.
         own = self.beside_squares @ curvatures
-        added = np.maximum(_LEAST_BEND * np.abs(slopes).sum(axis=0) + 1e-100 - own, 0)
+        added = np.maximum(_LEAST_CURVATURE * np.abs(slopes).sum(axis=0) + 1e-100 - own, 0)
         scale = 1 / (own + added)
         residual = -(rows.from_leads @ slopes)
         residual[:m] -= state[:m]
         step, direction = np.zeros(state.shape), np.zeros(state.shape)
         before = np.full(state.shape[1], np.inf)
         for k in range(_MOST_GRADIENTS):
-            image = np.concatenate([residual[:m], self._scores(residual[:m]), scale * residual[m:]])
-            size = _dots(residual, image[m:])
+            scores = self._scores(residual[:m])
+            preconditioned = np.concatenate([residual[:m], scores, scale * residual[m:]])
+            size = _dots(residual, preconditioned[m:])
             if not k:
                 error = _WEIGHTS_ERROR**2 * _dots(state[:m], state[m : 2 * m])
                 enough = np.fmin(_FORCING**2 * np.abs(size), np.where(error > 0, error, np.inf))
             if not (going := size > enough).any():
                 break
-            direction, before = image + going * size / before * direction, np.where(going, size, 1)
-            bend = rows.from_leads @ (curvatures * self.leads(direction))
-            bend[:m] += direction[:m]
-            bend[m:] += added * direction[2 * m :]
-            length = going * size / np.where(going, _dots(bend, direction[m:]), 1)
+            direction = preconditioned + going * size / before * direction
+            before = np.where(going, size, 1)
+            product = rows.from_leads @ (curvatures * self.leads(direction))
+            product[:m] += direction[:m]
+            product[m:] += added * direction[2 * m :]
+            length = going * size / np.where(going, _dots(product, direction[m:]), 1)
             step += length * direction
-            residual -= length * bend
+            residual -= length * product
         return step
 
     def _scores(self, combination: Vector) -> Vector:
@@ -157,8 +160,7 @@ class WholeSpace:
         self.matrices = [rows.leads(units, table) for table in tables]
 
     def start(self, weightings: int) -> Vector:
-        base = self.rows.problem.base
-        return np.tile(np.clip(0.0, base.lower, base.upper)[:, None], weightings)
+        return np.tile(self.rows.problem.origin[:, None], weightings)
 
     def leads(self, state: Vector) -> Vector:
         return _products(self.matrices, state[self.columns])
@@ -168,10 +170,9 @@ class WholeSpace:
 
     def hessian(self, curvatures: Vector, weighting: int = 0) -> Vector:
         """The loss's, in ``columns``."""
-        felt = np.flatnonzero(curvatures > 1e-4 * curvatures.max())
-        rooted = (
-            self.matrices[weighting % len(self.matrices)][felt] * np.sqrt(curvatures[felt])[:, None]
-        )
+        used = np.flatnonzero(curvatures > _NEGLIGIBLE * curvatures.max())
+        matrix = self.matrices[weighting % len(self.matrices)]
+        rooted = matrix[used] * np.sqrt(curvatures[used])[:, None]
         return rooted.T @ rooted
 
     def step(self, state: Vector, slopes: Vector, curvatures: Vector) -> Vector:

@@ -1,17 +1,18 @@
-"""What the engine gives back."""
+"""What a solve of a RowProgram is told, and what it gives back."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from marginlab.solving import (
     GAP_REACHED,
     TIME_IS_UP,
+    Check,
     Indices,
     Program,
     Settings,
@@ -57,27 +58,6 @@ class SolveOptions:
 
 
 @dataclass(frozen=True)
-class Route:
-    """How a model was solved, and why."""
-
-    #: "whole": the solver got every row. "reduced": it got few, and the answer was checked on all.
-    #: "dual": it got the model's dual, and the answer was checked on the model.
-    kind: Literal["whole", "reduced", "dual"]
-    reason: str
-    #: The rows, or multipliers, that the model has and that the solver last got. None if unknown.
-    rows: int | None = None
-    rows_used: int | None = None
-
-    def __str__(self) -> str:
-        how = {"whole": "whole", "reduced": "reduced", "dual": "through its dual"}[self.kind]
-        part = self.kind != "whole" and self.rows_used is not None and self.rows_used != self.rows
-        used = f", on {self.rows_used:,} of {self.rows:,} rows" if part else ""
-        if part and not self.rows_used:
-            used = f", on the total cost of its {self.rows:,} rows"
-        return f"solved {how}{used}, because {self.reason}"
-
-
-@dataclass(frozen=True)
 class SolvedRows:
     """One family's rows at the optimum."""
 
@@ -92,8 +72,15 @@ class SolvedRows:
     def view(self) -> View:
         return self.batch.family.rows.at(self.x)
 
-    def duals(self, ids: Indices) -> Vector:
-        family, duals = self.batch.family, self.batch.duals_of(ids, self.batch_duals)
+    def leads(self) -> Vector:
+        """Those of all of its rows."""
+        return self.view.leads(self.batch.family.rows.all_ids())
+
+    def duals(self, ids: Indices | None = None) -> Vector:
+        """Those of these rows, or of all."""
+        family = self.batch.family
+        ids = family.rows.all_ids() if ids is None else ids
+        duals = self.batch.duals_of(ids, self.batch_duals)
         if self.without_curves and family.loss.curves:
             duals -= family.rows.weights(ids) * family.loss.curve_slopes(self.view.leads(ids))
         return duals + 0.0
@@ -143,3 +130,9 @@ class Answer:
 
     def too_late(self) -> Answer:
         return self.without_figures(status=Status.LIMIT, message=f"{TIME_IS_UP}.")
+
+
+def with_point(solution: Solution, point: Check) -> Solution:
+    """The solution with a point that was checked here, and with that point's figures."""
+    figures = {name: getattr(point, name) for name in ("objective", "bound", "violation", "gap")}
+    return replace(solution, point=point, **figures)

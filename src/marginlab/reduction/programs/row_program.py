@@ -11,6 +11,7 @@ from scipy import sparse
 from marginlab.solving import CONVEX, Indices, Program, Vector, classify, idle_cones, totals
 
 from ..losses.loss import Loss
+from ..rows.ids import Kept
 from ..rows.source import Rows, View
 
 
@@ -68,9 +69,21 @@ class RowProgram:
     base: Program
     families: Sequence[Family]
 
-    @property
+    @cached_property
     def count(self) -> int:
         return sum(family.rows.count for family in self.families)
+
+    @property
+    def terms_a_row(self) -> float:
+        return max(family.rows.terms_a_row for family in self.families)
+
+    @property
+    def can_be_written(self) -> bool:
+        """Whether a program can hold every rule as it was written, unlike a logistic one."""
+        return all(family.written for family in self.families)
+
+    def all_ids(self) -> Kept:
+        return [family.rows.all_ids() for family in self.families]
 
     @cached_property
     def columns(self) -> Indices:
@@ -83,6 +96,24 @@ class RowProgram:
     @cached_property
     def is_convex(self) -> bool:
         return classify(self.base) in CONVEX
+
+    @cached_property
+    def curvatures(self) -> Vector:
+        """The diagonal of the Hessian of the products in the base's objective."""
+        row, first, second, value = self.base.products
+        squares = (row == self.base.rows) & (first == second)
+        return totals(first, 2 * value * squares, self.base.columns)
+
+    @property
+    def is_separable(self) -> bool:
+        """Whether those squares are the base's only terms that are not linear."""
+        base, (row, first, second, _) = self.base, self.base.products
+        return not (base.symbolic or base.curves or ((row < base.rows) | (first != second)).any())
+
+    @property
+    def origin(self) -> Vector:
+        """The point within the base's bounds that is nearest to 0."""
+        return np.minimum(np.maximum(0.0, self.base.lower), self.base.upper)
 
     @property
     def width(self) -> int:
@@ -97,6 +128,7 @@ class RowProgram:
 
     @property
     def is_mostly_lengths(self) -> bool:
+        """Whether most variables stand for lengths, as with an ellipsoid for each action."""
         return self.width > 2 * self.freedom
 
     @property
@@ -117,6 +149,13 @@ class RowProgram:
 
     def views(self, z: Vector) -> list[View]:
         return [family.at(z) for family in self.families]
+
+    def loss_gradient(self, views: list[View], smoothing: float = 0.0) -> Vector:
+        """That of all rows' costs, with each kink rounded off over ± ``smoothing``."""
+        gradient = np.zeros(self.base.columns)
+        for family, view in zip(self.families, views, strict=True):
+            gradient += family.in_base(view.gradient(family.loss, smoothing), len(gradient))
+        return gradient
 
     def objective(self, z: Vector) -> float:
         total = self.base.evaluate(z)[-1]

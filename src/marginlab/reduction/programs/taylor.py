@@ -40,20 +40,20 @@ class Taylor:
     def error(self, z: Vector, value: float, gradient: Vector) -> float:
         """How far from optimal z, the model's optimum, is for the true cost and its gradient there.
 
-        z is optimal for the true cost tilted by the gradients' difference, so by convexity no
-        point gains more than that difference times its distance. That is taken to be the size of
-        z or of the centre.
+        z is optimal for the true cost less a linear term, the error in the gradient. So by
+        convexity no point gains more than that error times its distance, which is taken to be the
+        size of z or of the centre.
         """
         R, step = self.factor, z - self.centre
-        bent = np.atleast_1d(R @ step)
-        tilt = gradient - self.gradient - R.T @ bent
+        image = np.atleast_1d(R @ step)
+        error = gradient - self.gradient - R.T @ image
         size = np.maximum(np.abs(z), np.abs(self.centre))
         norms = np.sqrt(totals(R.col, R.data**2, len(z)))
         # A variable at 0 could move as far as makes it count like the others.
         natural = np.divide(size @ norms / len(z), norms, np.full(len(z), np.inf), where=norms > 0)
         distance = np.maximum(size, np.minimum(natural, size.max()))
-        missed = value - (self.value + self.gradient @ step + bent @ bent / 2)
-        return float(max(np.abs(tilt) @ distance, abs(missed)))
+        missed = value - (self.value + self.gradient @ step + image @ image / 2)
+        return float(max(np.abs(error) @ distance, abs(missed)))
 
 
 def curved_cost(problem: RowProgram, z: Vector, views: list[View]) -> tuple[float, Vector]:
@@ -85,11 +85,11 @@ def _block_factor(R: sparse.coo_array) -> sparse.coo_array:
         i, j = np.broadcast_arrays(columns[:, :, None], columns[:, None, :])
         blocks = H[i.ravel(), j.ravel()].reshape(i.shape) / (units[i] * units[j])
         values, vectors = np.linalg.eigh(blocks)
-        bent = values > _FLAT
-        factor = vectors.transpose(0, 2, 1)[bent] * np.sqrt(values[bent, None]) * units[j[bent]]
+        kept = values > _FLAT
+        factor = vectors.transpose(0, 2, 1)[kept] * np.sqrt(values[kept, None]) * units[j[kept]]
         # Entries that are only rounding would mislead the scaling of the program.
         k, place = np.nonzero(np.abs(factor) > _FLAT * units.max())
-        entries = factor[k, place], (k, j[bent][k, place])
+        entries = factor[k, place], (k, j[kept][k, place])
         parts.append(sparse.coo_array(entries, (len(factor), n)))
     return sparse.vstack(parts, format="coo")
 
@@ -103,9 +103,9 @@ def _hessian_factor(problem: RowProgram, z: Vector, views: list[View]) -> sparse
         for family, view in curved:
             ids = family.rows.all_ids()
             leads = view.leads(ids)
-            bend = family.rows.weights(ids) * sum(c.curvatures(leads) for c in family.loss.curves)
-            rows = family.rows_in_base(family.rows.take(ids[bend > 0]), len(z))
-            parts.append(sparse.coo_array(rows * np.sqrt(bend[bend > 0])[:, None]))
+            second = family.rows.weights(ids) * sum(c.curvatures(leads) for c in family.loss.curves)
+            rows = family.rows_in_base(family.rows.take(ids[second > 0]), len(z))
+            parts.append(sparse.coo_array(rows * np.sqrt(second[second > 0])[:, None]))
         R = sparse.vstack(parts, format="coo")
         return _block_factor(R) if R.shape[0] > 2 * n else R
 

@@ -1,6 +1,5 @@
 """Read a Pyomo model with an unbuilt dense quadratic as a KernelProgram."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,8 @@ from marginlab.solving import Vector
 from marginlab_models import Multipliers, Part, QuadraticForm, as_gram, unbuilt_part
 
 from ..dual.kernel import KernelProgram
-from ..losses.parametric import NotReducible
-from .row_model import Base, load_values
+from ..route import NotReducible
+from .base import compile_base, load_values, load_when_built
 
 
 class KernelReading:
@@ -25,9 +24,8 @@ class KernelReading:
                 part.build()
         self.box = box if isinstance(box, Multipliers) and not box.built else None
         size = len(form.factors)
-        base = Base(model, [form], kept=[self.box] if self.box else [])
-        self.compiled, price = base.compiled, base.prices[id(form)][0]
-        program = self.compiled.program
+        self.compiled, prices = compile_base(model, [form], kept=[self.box] if self.box else [])
+        program, price = self.compiled.program, prices[form][0]
         # The program's columns are the variables themselves, or stand for linear forms in them.
         if self.box:
             columns = self.compiled.columns_of(self.box.placeholders)
@@ -58,6 +56,6 @@ class KernelReading:
 
     def load(self, x: Vector) -> None:
         if self.box:
-            self.box.when_built.append(partial(load_values, self.variable, x))
+            load_when_built(self.box, x)
         else:
-            load_values(self.variable, x)
+            load_values(self.variable.values(), x)

@@ -18,7 +18,9 @@ from marginlab.solving import Indices, Vector, totals
 from marginlab_models import check_time
 
 from ..losses.loss import Curve
-from .source import Differences, Features, PairRows, View, WeightedRowSum, evenly_spaced, union
+from .ids import evenly_spaced, union
+from .pairs import Differences, Features, PairRows
+from .source import View, WeightedRowSum
 
 #: The most pairs on which a loss is evaluated one by one, where it is neither linear nor quadratic.
 #: A fit then takes a few minutes.

@@ -9,18 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from marginlab.solving import Vector, paused_collector
-from marginlab_models import Part, RowSet, deferring
+from marginlab.solving import Vector
+from marginlab_models import Part, RowSet
 
 from ..dual.lagrangian import has_one_kink
-from ..losses.parametric import NotReducible
 from ..newton.stacked_rows import StackedRows
 from ..newton.weightings import RowSpan, WholeSpace, minimise
-from ..reading.row_model import Reading, large_parts
-from ..rows.table import Array
+from ..reading.base import Build, large_parts, unbuilt_model
+from ..reading.row_model import Reading
+from ..reading.row_sets import matrix_of
+from ..route import NotReducible
 
-#: Calls a builder. It is given the list that collects the model's parts.
-Build = Callable[[list[Part]], Any]
 #: A last step that moves the leads by this share leaves a smaller error still.
 _ROUGH = 0.05
 
@@ -34,12 +33,10 @@ class ReadModel:
 
     @classmethod
     def of(cls, build: Build) -> "ReadModel":
-        with paused_collector(), deferring() as collected:
-            model, parts = _built(build, collected)
-            reading = Reading(model, parts)
-            if any(read.rule.shared_costs.any() for read in reading.rows):
-                raise NotReducible("its rule has a cost on a variable of the model")
-            return cls(reading, StackedRows(reading.problem))
+        reading = Reading(*_with_rows(build))
+        if any(rule.shared_costs.any() for rule in reading.rules.values()):
+            raise NotReducible("its rule has a cost on a variable of the model")
+        return cls(reading, StackedRows(reading.problem))
 
     @property
     def may_be_wide(self) -> bool:
@@ -69,29 +66,12 @@ class ReadModel:
             base = rows.problem.base
             z = np.random.default_rng(0).random((base.columns, 1))
             leads = rows.leads(z) + rows.constants
-            spread = np.linspace(-4, 4, len(leads))[:, None]
-            slopes = rows.derivatives(spread, times * rows.weights)[0]
+            trials = np.linspace(-4, 4, len(leads))[:, None]
+            slopes = rows.derivatives(trials, times * rows.weights)[0]
             limits = base.lower, base.upper, base.row_lower, base.row_upper
             figures.append(np.concatenate([base.evaluate(z[:, 0]), *limits, leads, slopes], None))
         ours, theirs = figures
         return ours.shape == theirs.shape and np.allclose(ours, theirs, atol=0)
-
-
-def _rows_of(build: Build) -> tuple[list[Any], Vector]:
-    """A model's distinct tables, and how many times each of its rows counts."""
-    with paused_collector(), deferring() as collected:
-        row_sets: Any = [part for part in _built(build, collected)[1] if isinstance(part, RowSet)]
-    weights = [
-        (np.ones(len(part.data)) if part.weights is None else part.weights)
-        * (part.counts() if part.counts else 1.0)
-        for part in row_sets
-    ]
-    sources = (getattr(part.data, "source", None) for part in row_sets)
-    tables = [
-        (s if isinstance(s, Array) else p.data).values
-        for s, p in zip(sources, row_sets, strict=True)
-    ]
-    return list({id(table): table for table in tables}.values()), np.concatenate(weights)
 
 
 def solve_path(
@@ -105,21 +85,10 @@ def solve_path(
     model = ReadModel.of(build(Cs[0]))
     if len(Cs) > 1 and not ReadModel.of(build(Cs[-1])).is_multiple(model, Cs[-1] / Cs[0]):
         raise NotReducible("C is more than the price of its loss")
-    rows, (tables, weights) = model.rows, zip(*map(_rows_of, folds), strict=True)
-    is_shared = len({tuple(map(id, own)) for own in tables}) == 1
-    if any(len(fold) != len(rows.weights) for fold in weights):
+    tables, weights = zip(*map(_rows_of, folds), strict=True)
+    if any(len(fold) != len(model.rows.weights) for fold in weights):
         raise NotReducible("its rows depend on their weights")
-    if not is_shared and any(read.data_values.any() for read in model.reading.rows):
-        raise NotReducible("its fixed weights add other constants in each fold")
-    joined = [rows.table] if is_shared else list(map(rows.joined, tables))
-    if (curvatures := RowSpan.curvatures(rows)) is None:
-        space: RowSpan | WholeSpace = WholeSpace(rows, joined, deadline)
-    else:
-        space = RowSpan(rows, joined, curvatures, np.float32)
-    # An LP has many optima, of which smoothing finds another, and a solver is as quick.
-    is_flat = isinstance(space, WholeSpace) and not space.steps.curvature.any()
-    if is_flat and rows.problem.is_kinked:
-        raise NotReducible("it has kinks, and no square in its norm")
+    space = _space(model.rows, tables, deadline)
     states, logs = [space.start(len(folds))], np.log(Cs)
     for k, C in enumerate(Cs):
         start = states[-1]
@@ -130,9 +99,31 @@ def solve_path(
     return model, np.array(list(map(space.points, states[1:])))
 
 
-def _built(build: Build, collected: list[Part]) -> tuple[Any, list[Part]]:
-    model = build(collected)
-    parts = [part for part in collected if part.block.model() is model]
+def _space(rows: StackedRows, tables: Sequence[list[Any]], deadline: float) -> RowSpan | WholeSpace:
+    """Where Newton's method takes its steps, given each fold's tables."""
+    if len({tuple(map(id, own)) for own in tables}) == 1:
+        joined = [rows.table]
+    elif rows.has_fixed_weights:
+        raise NotReducible("its fixed weights add other constants in each fold")
+    else:
+        joined = list(map(rows.joined, tables))
+    if (curvatures := RowSpan.curvatures(rows)) is not None:
+        return RowSpan(rows, joined, curvatures, np.float32)
+    # An LP has many optima, of which smoothing finds another, and a solver is as quick.
+    if rows.problem.is_kinked and not rows.problem.curvatures.any():
+        raise NotReducible("it has kinks, and no square in its norm")
+    return WholeSpace(rows, joined, deadline)
+
+
+def _rows_of(build: Build) -> tuple[list[Any], Vector]:
+    """A model's distinct tables, and how many times each of its rows counts."""
+    row_sets = [part for part in _with_rows(build)[1] if isinstance(part, RowSet)]
+    tables = {id(table): table for table in map(matrix_of, row_sets)}
+    return list(tables.values()), np.concatenate([part.counted_weights() for part in row_sets])
+
+
+def _with_rows(build: Build) -> tuple[Any, list[Part]]:
+    model, parts = unbuilt_model(build)
     if not all(isinstance(part, RowSet) for part in large_parts(model, parts)):
         raise NotReducible("it has a dense quadratic")
     return model, parts

@@ -23,22 +23,19 @@ class RestrictedModel:
     """The rough optimum ``z`` of a model with few columns, found from ``start``."""
 
     def __init__(self, model: ReadModel, start: Vector, deadline: float) -> None:
-        self.model, self.space = model, WholeSpace(model.rows, [model.rows.table], deadline)
         rows = model.rows
+        self.model, self.space = model, WholeSpace(rows, [rows.table], deadline)
         self.z = minimise(self.space, start, rows.weights, _TOLERANCE)
-        leads = rows.leads(self.z) + rows.constants
-        self.objective = rows.problem.base.evaluate(self.z[:, 0])[-1] + rows.cost(
-            leads, rows.weights
-        )
+        leads, base = rows.leads(self.z) + rows.constants, rows.problem.base
+        self.objective = base.evaluate(self.z[:, 0])[-1] + rows.cost(leads, rows.weights)
         self.slopes, self.curvatures = rows.derivatives(leads, rows.weights)
 
     @cached_property
     def _root(self) -> Vector:
         """R, with RᵀR the inverse of the Hessian."""
-        H = self.space.hessian(self.curvatures[:, 0])
-        ridge = _RIDGE * (H.diagonal().mean() or 1.0)
-        own = self.space.steps.curvature[self.model.rows.problem.columns]
-        return np.linalg.inv(np.linalg.cholesky(H + np.diag(own + ridge)))
+        H, problem = self.space.hessian(self.curvatures[:, 0]), self.model.rows.problem
+        diagonal = problem.curvatures[problem.columns] + _RIDGE * (H.diagonal().mean() or 1.0)
+        return np.linalg.inv(np.linalg.cholesky(H + np.diag(diagonal)))
 
     @cached_property
     def _by_record(self) -> tuple[Vector, Vector]:
@@ -56,10 +53,9 @@ class RestrictedModel:
         linear, curvatures = self._by_record
         products, whole = columns @ linear, squares @ curvatures
         left = np.maximum(whole - np.einsum("ij,ij->i", products[:, 1:], products[:, 1:]), 0)
-        norm = self.space.steps.curvature[self.model.rows.columns].min()
-        return (
-            -products[:, 0] * np.abs(products[:, 0]) / (2 * (left + norm + _RIDGE * whole) + 1e-30)
-        )
+        norm = self.model.rows.problem.curvatures[self.model.rows.columns].min()
+        slopes = products[:, 0]
+        return -slopes * np.abs(slopes) / (2 * (left + norm + _RIDGE * whole) + 1e-30)
 
     def losses(self) -> Vector:
         """For each of the base's variables, the rise of the objective if it were 0."""
