@@ -131,3 +131,11 @@ def test_a_setting_called_time_is_not_taken_for_the_seconds(results):
 
 def test_a_count_that_was_stored_as_a_float_opens(results):
     assert results({"nodes": 3.0}).table.nodes.tolist() == [3]
+
+
+def test_a_convex_model_beside_integer_ones_has_no_final_gap(results):
+    found = results(
+        {"relaxation": 1, "status": "timeout"},
+        {"instance": "q", "problem_class": "LP", "status": "timeout"},
+    )
+    assert found.summary().final_gap.dropna().to_dict() == {("MILP", "A"): 1}

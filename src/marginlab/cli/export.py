@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     files.check_output(path := arguments.output)
-    model, instance, problem = load_model(arguments.source, arguments)
+    model, instance, problem = load_model(arguments)
     labels = {} if problem is None else _pairs_by_row(model, instance.make(), problem.actions)
     ml.export(model, path, labels=labels, inputs=instance.files)
     beside = ", with its names in .col and .row beside it" if path.suffix.lower() == ".nl" else ""

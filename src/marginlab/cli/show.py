@@ -82,7 +82,7 @@ def _show_formulations(chosen: list[Any], arguments: argparse.Namespace) -> None
 def _show_instance(arguments: argparse.Namespace) -> None:
     from marginlab import solving
 
-    model = load_model(arguments.source, arguments)[0]
+    model = load_model(arguments)[0]
     program = solving.compile_model(model).program
     problem_class = solving.solved_class(program)
     preferred = solving.preferred_solvers(problem_class, program)

@@ -106,17 +106,15 @@ def chosen_builder(arguments: argparse.Namespace, own: dict[str, Any]) -> Any:
     """That of --formulation, or else the first --builder; None if there is neither."""
     if not arguments.formulation and len(own) > len(arguments.builder):
         raise ml.InputError(f"Choose a builder with --formulation. You have {', '.join(own)}.")
-    name = arguments.formulation or next((n for n in own if n != _generator(arguments)), None)
+    generator = arguments.source.partition(":")[0]
+    name = arguments.formulation or next((n for n in own if n != generator), None)
     return catalog.find_builder(name, own) if name else None
 
 
-def _generator(arguments: argparse.Namespace) -> str:
-    return arguments.source.partition(":")[0]
-
-
-def load_model(source: str, arguments: argparse.Namespace) -> tuple[Any, Any, Any]:
+def load_model(arguments: argparse.Namespace) -> tuple[Any, Any, Any]:
     """The whole model, its instance, and the decision problem if the instance is one."""
-    given, own, path = given_options(arguments), load_builders(arguments.builder), Path(source)
+    source, path = arguments.source, Path(arguments.source)
+    given, own = given_options(arguments), load_builders(arguments.builder)
     builder = chosen_builder(arguments, own)
     settings: dict[str, Any] = {key: _value(given[key]) for key in _SETTINGS if key in given}
     settings |= _assignments(arguments.set)
@@ -132,14 +130,7 @@ def load_model(source: str, arguments: argparse.Namespace) -> tuple[Any, Any, An
     problem = None
     if kind == "preferences":
         loaded = load_problem(path, arguments)
-        if chosen := sorted({"max_criteria", "uncertainty"} & loaded.settings.keys()):
-            raise ml.InputError(
-                f"With {chosen[0]} in [fit], export learn_weights(…).model instead."
-            )
-        settings = {k: v for k, v in loaded.settings.items() if k in _SETTINGS} | settings
-        problem = loaded.problem
-        if settings.get("C") == "auto":
-            settings["C"] = ml.learn_weights(problem, **loaded.settings).C
+        problem, settings = loaded.problem, _builder_settings(loaded, settings)
         instance = study.Instance.of(source, study.problem_data(problem), loaded.inputs)
     elif is_generated:
         stated = _assignments(filter(None, details.split(",")))
@@ -147,6 +138,16 @@ def load_model(source: str, arguments: argparse.Namespace) -> tuple[Any, Any, An
     else:
         instance = study.read_instance({"file": path} | {k: given[k] for k in taken if k in given})
     return ml.build_instance(instance, builder, **settings), instance, problem
+
+
+def _builder_settings(loaded: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """Those of the problem file's [fit], under those given; and a number for C = "auto"."""
+    if chosen := sorted({"max_criteria", "uncertainty"} & loaded.settings.keys()):
+        raise ml.InputError(f"With {chosen[0]} in [fit], export learn_weights(…).model instead.")
+    settings = {key: value for key, value in loaded.settings.items() if key in _SETTINGS} | given
+    if settings.get("C") == "auto":
+        settings["C"] = ml.learn_weights(loaded.problem, **loaded.settings).C
+    return settings
 
 
 def _assignments(texts: Any) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from marginlab import files
 from marginlab.errors import InputError
+from marginlab.solving import CONVEX
 from marginlab_models import as_positive
 
 from .competitors import check_axes, competitors, problem_names, problem_numbers
@@ -122,7 +123,8 @@ class Runs:
         failure = _most_work(runs, problem) if column in WORK else runs["time_limit"]
         runs["log"] = np.log(runs["time"].mask(np.isinf(runs["time"]), failure) + shift)
         runs["row"] = runs.groupby(levels, dropna=False).ngroup()
-        runs["final_gap"] = runs["gap"].clip(upper=1).fillna(1.0 - runs["solved"])
+        final_gap = runs["gap"].clip(upper=1).fillna(1.0 - runs["solved"])
+        runs["final_gap"] = final_gap.mask(runs["problem_class"].isin(CONVEX))
         mean = f"mean_{column if column in WORK else 'seconds'}"
         gaps = ["relaxation_gap", "final_gap"] if runs["relaxation"].count() else []
         rows = runs.dropna(subset="time").groupby(levels, dropna=False)

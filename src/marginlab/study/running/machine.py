@@ -24,16 +24,13 @@ DATA_SOURCES = ("instances/generators.py", "instances/inputs.py")
 
 def environment(solver: str) -> dict[str, str | None]:
     """The columns that say what a run of this solver is made with on this machine."""
+    ours = f"marginlab {__version__} ({_code_digest()})"
     libraries = (f"{name} {metadata.version(name)}" for name in ("pyomo", "numpy", "scipy"))
     return {
         "solver_version": _version(solver),
-        "versions": ", ".join([our_version(), f"Python {platform.python_version()}", *libraries]),
+        "versions": ", ".join([ours, f"Python {platform.python_version()}", *libraries]),
         "hardware": _hardware(),
     }
-
-
-def our_version() -> str:
-    return f"marginlab {__version__} ({_code_digest()})"
 
 
 def source_digest(packages: Iterable[Any], *beside: str) -> str:
