@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -32,18 +33,18 @@ def conflicts(problem: DecisionProblem, *, time_limit: float | None = None) -> C
     irreducible = any_conflict(problem, deadline)
     if time_limit is None:
         return Conflicts(problem, irreducible, REPAIR_SECONDS)
-    return Conflicts(problem, irreducible, time_limit, spent=time.monotonic() - start)
+    return Conflicts(problem, irreducible, time_limit, time.monotonic() - start)
 
 
+@dataclass(eq=False, repr=False)
 class Conflicts(display.Shown):
     """What ``conflicts`` found. ``irreducible`` can hold without any one of its statements."""
 
-    def __init__(
-        self, problem: DecisionProblem, irreducible: list[Any], time_limit: float, spent: float = 0
-    ) -> None:
-        self.problem, self.time_limit, self._spent = problem, time_limit, spent
-        #: Statements that cannot all hold, though they can once any one of them is left out.
-        self.irreducible = irreducible
+    problem: DecisionProblem
+    #: Statements that cannot all hold, though they can once any one of them is left out.
+    irreducible: list[Any]
+    time_limit: float
+    _spent: float = 0.0
 
     @property
     def consistent(self) -> bool:

@@ -37,7 +37,6 @@ from .problems.statements import MAX_LISTED_PAIRS as MAX_LISTED_PAIRS
 from .problems.statements import Indifference as Indifference
 from .problems.statements import Preference as Preference
 from .problems.statements import as_statements as as_statements
-from .surveys.choices import ChoiceProblem as ChoiceProblem
 from .surveys.choices import choice_problem as choice_problem
 from .time_limit import current_deadline as current_deadline
 from .time_limit import is_time_limit as is_time_limit

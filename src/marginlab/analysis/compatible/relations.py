@@ -56,24 +56,6 @@ def necessary_between(polytope: Polytope, features: Vector) -> Mask:
     return holds
 
 
-class _ScoreTable:
-    """Every action's score under each of a growing list of weights."""
-
-    def __init__(self, features: Vector) -> None:
-        self.features, self.count = features, 0
-        self._store = np.empty((len(features), _CHUNK))
-
-    def add(self, w: Vector) -> None:
-        if self.count == self._store.shape[1]:
-            self._store = np.hstack([self._store, np.empty_like(self._store)])
-        self._store[:, self.count] = self.features @ w
-        self.count += 1
-
-    def leads(self, a: int, others: Indices | int, most: int | None = None) -> Vector:
-        used = slice(min(self.count, most or self.count))
-        return self._store[a, used] - self._store[others, used]
-
-
 class Relations:
     """Row a, column b: a is at least as good as b. Intervals count at their midpoints."""
 
@@ -83,10 +65,10 @@ class Relations:
         self.polytope = Polytope.of(self.problem, balanced=True)
         self.vertices = _random_vertices(self.polytope)
         self.tie = _TieTolerance(self.features, self.vertices)
-        self.at_vertices, self.at_ties = _ScoreTable(self.features), _ScoreTable(self.features)
-        for vertex in self.vertices:
-            self.at_vertices.add(vertex.w)
-        centre = np.mean([vertex.w for vertex in self.vertices], axis=0)
+        #: A row for each vertex's weights, and for each that was found to tie or reverse a pair.
+        self.at_vertices = np.array([vertex.w for vertex in self.vertices])
+        self.at_ties = self.at_vertices[:0]
+        centre = self.at_vertices.mean(axis=0)
         self.order = np.argsort(-self.features @ centre, kind="stable")
         #: Where a is known to be better than b under all compatible weights, with no tie.
         self.strict = self._stated()
@@ -101,7 +83,7 @@ class Relations:
                 known[a] |= known[b]
 
         def unrefuted(a: int, others: Indices, most: int | None) -> Mask:
-            least = self.at_vertices.leads(a, others, most).min(axis=1)
+            least = self._least_under(self.at_vertices[:most], a, others)
             return least >= -max(_TIE, self.tie.rounding)
 
         self._sweep(known, np.ones_like(known), known.copy(), unrefuted, decide)
@@ -117,12 +99,12 @@ class Relations:
             if not strict[a, b]:
                 behind = self.features[b] - self.features[a]
                 if (w := self.oracle.check(extra=behind[None]).w) is not None:
-                    self.at_ties.add(w / (w @ self.polytope.total))
+                    self.at_ties = np.vstack([self.at_ties, w / (w @ self.polytope.total)])
                     return
             strict[a] |= necessary[b]
 
         def unrefuted(a: int, others: Indices, most: int | None) -> Mask:
-            return self.at_ties.leads(a, others, most).min(axis=1, initial=1.0) > self.tie.rounding
+            return self._least_under(self.at_ties[:most], a, others) > self.tie.rounding
 
         self._sweep(strict, necessary & ~necessary.T, necessary, unrefuted, decide)
         return ~strict.T
@@ -154,14 +136,18 @@ class Relations:
                         decide(a, b)
                 others = others[_CHUNK:][~known[a, others[_CHUNK:]]]
 
+    def _least_under(self, weights: Vector, a: int, others: Indices) -> Vector:
+        """a's least lead over each of the others, under these rows of weights."""
+        return (weights @ (self.features[a] - self.features[others]).T).min(axis=0, initial=1.0)
+
     def _least_lead(self, a: int, b: int) -> float:
         """a's least lead over b, in a unit in which ``_TIE`` is a tie.
 
         It notes in ``strict`` if the proof rules out a tie.
         """
-        cost, leads = self.features[a] - self.features[b], self.at_vertices.leads(a, b)
-        unit = self.tie(cost) / _TIE
-        cost, leads = cost / unit, leads / unit
+        difference = self.features[a] - self.features[b]
+        cost = difference * (_TIE / self.tie(difference))
+        leads = self.at_vertices @ cost
         if leads.min() < -_TIE:
             return float(leads.min())
         # A degenerate vertex comes with several bases, and the later ones are the likelier to fit.
@@ -172,7 +158,7 @@ class Relations:
                 return float(leads[k])
         vertex = self.polytope.minimize(cost)
         self.vertices.append(vertex)
-        self.at_vertices.add(vertex.w)
+        self.at_vertices = np.vstack([self.at_vertices, vertex.w])
         if vertex.value >= -_TIE:
             self.strict[a, b] |= vertex.value > _TIE or vertex.proves(cost)[1]
         return vertex.value

@@ -119,9 +119,8 @@ def _cone_rows(polytope: Polytope, units: Vector) -> tuple[Vector, ConcaveRows |
     if not np.array_equal(hinges[:, width:], np.eye(len(cone.helpers))):
         raise InputError("To sample, each helper of the cone needs one row q·ω + helper ≥ 0.")
 
-    return inequalities, ConcaveRows(
-        hinges[:, :width] * units, linear[:, :width] * units, linear[:, width:]
-    )
+    concave = ConcaveRows(hinges[:, :width] * units, linear[:, :width] * units, linear[:, width:])
+    return inequalities, concave
 
 
 def _rows_that_cut(polytope: Polytope, box: Vector) -> Vector:

@@ -7,19 +7,9 @@ import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError
-from marginlab.reduction import (
-    Result,
-    RowTable,
-    SolveOptions,
-    solve_model,
-)
+from marginlab.reduction import Result, RowTable, SolveOptions, solve_model
 from marginlab.solving import Indices, Vector, apply_edit
-from marginlab_models import (
-    RowSet,
-    add_rows,
-    deferring,
-    indifference,
-)
+from marginlab_models import RowSet, add_rows, deferring, indifference
 
 from ..problems.problem import DecisionProblem
 from .model_rows import STRICT, TIED, matching_rows
