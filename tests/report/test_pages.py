@@ -255,3 +255,12 @@ def test_the_page_of_a_sorting_names_its_free_criteria(tmp_path):
     problem = ml.DecisionProblem(CORNERS, grades={"a": 2, "b": 1}, free="y")
     write_report(ml.learn_sorting(problem), path := tmp_path / "page.html")
     assert "<dt>Free in sign</dt><dd><bdi>y</bdi></dd>" in path.read_text("utf-8")
+
+
+def test_a_limit_on_one_range_does_not_cost_the_page(said, monkeypatch):
+    def too_long(_):
+        raise ml.LimitError("It takes too long.")
+
+    monkeypatch.setattr(robust_result.Robustness, "importance_ranges", property(too_long))
+    text = said(fitted(CORNERS, [("a", "b")]))
+    assert "Left out: the range of the heaviest weight. It takes too long." in text

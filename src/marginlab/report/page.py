@@ -48,15 +48,12 @@ def _table(frame: Any, index: bool = True, most: int | None = None) -> Markup:
     levels = [level or "" for level in shown.index.names] if index else []
     columns = [shown.index.get_level_values(k).tolist() for k in range(len(levels))]
     columns += [column.to_numpy(object, na_value=None) for _, column in shown.items()]
-    html = (
-        _environment("marginlab.report")
-        .get_template("table.html")
-        .render(
-            header=map(str, [*levels, *shown.columns]),
-            numeric=[any(map(_is_number, column)) for column in columns],
-            rows=zip(*columns, strict=True),
-            rest=len(frame) - len(shown),
-        )
+    template = _environment("marginlab.report").get_template("table.html")
+    html = template.render(
+        header=map(str, [*levels, *shown.columns]),
+        numeric=[any(map(_is_number, column)) for column in columns],
+        rows=zip(*columns, strict=True),
+        rest=len(frame) - len(shown),
     )
     return Markup(html)
 

@@ -56,8 +56,9 @@ def _heaviest(fit: WeightsFit, sure: Certainty) -> dict[str, Any]:
     largest = fit.importance.max()
     names = fit.importance.index[fit.importance > largest - 1e-6]
     span = None
-    if sure.ranged and len(names) == 1:
-        span = sure.ranged.importance_ranges.to_numpy()[fit.importance.argmax()].tolist()
+    if (ranged := sure.ranged) and len(names) == 1:
+        ends = sure.attempt("the range of the heaviest weight", lambda: ranged.importance_ranges)
+        span = None if ends is None else ends.iloc[fit.importance.argmax()].tolist()
     return {"heaviest": names, "largest": largest, "span": span}
 
 
