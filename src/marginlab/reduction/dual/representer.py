@@ -3,6 +3,7 @@
 import time
 
 import numpy as np
+from scipy import sparse
 
 from marginlab.solving import SMALL_OBJECTIVE, TOLERANCE, Check, Solution, Status, classify
 
@@ -14,8 +15,11 @@ from ..programs.row_program import RowProgram
 from ..route import NotReducible
 from ..rows.ids import NO_ROWS
 
-#: With fewer weights than this, or more rows for each, whole Newton steps are as quick.
-_WIDE, _TALL = 100, 20
+#: With fewer weights than this, whole Newton steps are as quick.
+_WIDE = 100
+#: So they are with more rows a weight than the second of these. A dense table's limit rises from
+#: the first to that with its width, as conjugate gradients pass over it hundreds of times.
+_TALL = 4, 20
 #: The last step moves the leads by less than this share.
 _LAST_STEP = 1e-9
 
@@ -29,7 +33,8 @@ def solve_in_span(problem: RowProgram, deadline: float) -> Answer | None:
     try:
         rows = StackedRows(problem)
         curvatures = RowSpan.curvatures(rows)
-        if curvatures is None or rows.table.shape[0] > _TALL * problem.width:
+        tall = _TALL[1] if sparse.issparse(rows.table) else np.clip(problem.width / _WIDE, *_TALL)
+        if curvatures is None or rows.table.shape[0] > tall * problem.width:
             return None
         space = RowSpan(rows, [rows.table], curvatures)
         z = space.points(minimise(space, space.start(1), rows.weights, _LAST_STEP))[:, 0]
