@@ -28,6 +28,8 @@ def with_variant(
     """The problem and the model that the arguments ask for."""
     if isinstance(spec.norm, GroupNorm):
         spec = replace(spec, norm=spec.norm.by_criteria(_weights_by_criterion(problem.encoding)))
+    if spec.loss is None and max_criteria is None and uncertainty == "box":
+        return problem, spec
     shape = match_names([uncertainty], ("box", "ellipsoid"), "uncertainty")[0]
     wishes = {
         "formulation": spec.formulation is not None,
