@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -55,8 +56,8 @@ class Job:
     raw: bool = False
     #: Whether to find out why there is no optimum, which takes further solves.
     explain: bool = True
-    #: The program of which this one is a reformulation.
-    original: Program | None = None
+    #: For a reformulation: from its point, the objective as the model wrote it.
+    own_objective: Callable[[Vector], float] | None = None
 
     def __post_init__(self) -> None:
         self.units, self.reference_seconds = natural_units(self.program), 0.0
@@ -247,9 +248,9 @@ class Job:
 
     def _with_own_objective(self, point: Check) -> Check:
         """A helper may differ from the term that it stands for, and the term is what counts."""
-        if self.original is None or not point.feasible:
+        if self.own_objective is None or not point.feasible:
             return point
-        objective = float(self.original.evaluate(point.x[: self.original.columns])[-1])
+        objective = self.own_objective(point.x)
         if not np.isfinite(objective):
             return point
         hidden = max(objective - point.objective, 0.0) / objective_size(objective, self.units)
@@ -378,7 +379,7 @@ class Job:
 
 def _hasty(solver: Solver, settings: Settings, program: Program) -> Settings:
     """Iterative refinement takes a quarter of Clarabel's time, and a few cones rarely need it."""
-    is_nearly_flat = 0 < len(program.cones.row) <= _FEW_CONE_ROWS and not program.curves
+    is_nearly_flat = len(program.cones.row) and not program.curves
     if solver.name != "clarabel" or program.nonzeros < _MANY_TERMS or not is_nearly_flat:
         return settings
     return replace(settings, options={"iterative_refinement_enable": False, **settings.options})

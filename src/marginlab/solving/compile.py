@@ -44,7 +44,8 @@ class Compiled:
     def duals(self, x: Vector, y: Vector) -> dict[Any, float]:
         """By constraint of the model, in the model's own sense."""
         own = self.reformulation.duals(self.program, x, y) if self.reformulation else y
-        return dict(zip(self.constraints, (self.sense * own + 0.0).tolist(), strict=False))
+        pairs = zip(self.constraints, (self.sense * own + 0.0).tolist(), strict=False)
+        return {row: dual for row, dual in pairs if row is not None}
 
     def columns_of(self, variables: Any) -> np.ndarray:
         """Each variable's column; −1 for one that is fixed or appears nowhere."""
@@ -56,11 +57,14 @@ class Compiled:
             variable.set_value(value, skip_validation=True)
 
 
-def compile_model(model: Any, cost: Any = 0.0, *, expand_squares: bool = True) -> Compiled:
+def compile_model(
+    model: Any, cost: Any = 0.0, *, expand_squares: bool = True, cones: bool = False
+) -> Compiled:
     """Read the active objective and constraints. Fixed variables and parameters become numbers.
 
     A model without an objective minimises ``cost``. Without ``expand_squares``, the square of an
-    expression stays a symbolic term.
+    expression stays a symbolic term. With ``cones``, a norm that the model pushes down becomes a
+    further column and a cone at once, as ``reformulate`` would make it of a symbolic term.
     """
     if not isinstance(model, pyo.Block) or not model.is_constructed():
         raise InputError(f"Expected a concrete Pyomo model, not {type(model).__name__}.")
@@ -72,21 +76,32 @@ def compile_model(model: Any, cost: Any = 0.0, *, expand_squares: bool = True) -
     sense = int(objectives[0].sense) if objectives else 1
 
     with paused_collector():
-        reader = TermReader(expand_squares=expand_squares)
-        limits = [reader.read_constraint(constraint) for constraint in constraints]
-        constant = reader.read_row(objectives[0].expr if objectives else cost, sense)
-        program, variables = reader.program(limits, constant, found[pyo.SOSConstraint])
-    compiled = Compiled(model, program, variables, constraints, sense)
-    _check_finite(compiled)
-    return compiled
-
-
-def _check_finite(compiled: Compiled) -> None:
-    program = compiled.program
-    bad = np.isnan(np.minimum(program.row_lower, program.row_upper)).nonzero()[0].tolist()
-    for terms in (program.linear, program.products, program.powers):
-        bad += terms.row[~np.isfinite(terms.value)].tolist() if len(terms.row) else []
-    if bad or not math.isfinite(program.constant):
-        row = min(bad, default=program.rows)
-        place = compiled.constraints[row].name if row < program.rows else "The objective"
+        reader = TermReader(len(constraints), expand_squares=expand_squares, cones=cones)
+        for constraint in constraints:
+            reader.read_constraint(constraint)
+        constant = reader.read_objective(objectives[0].expr if objectives else cost, sense)
+        program, variables = reader.program(constant, found[pyo.SOSConstraint])
+        del reader  # or the collector would walk its lists
+    bad = _first_bad_row(program)
+    if len(program.cones.row) and (bad is not None or _has_constant_norm(program)):
+        return compile_model(model, cost, expand_squares=expand_squares)
+    if bad is not None:
+        place = constraints[bad].name if bad < program.rows else "The objective"
         raise InputError(f"{place} has a missing or infinite coefficient.")
+    helpers = [None] * (program.rows - len(constraints))
+    return Compiled(model, program, variables, constraints + helpers, sense)
+
+
+def _first_bad_row(program: Program) -> int | None:
+    bad = np.isnan(np.minimum(program.row_lower, program.row_upper))
+    bad[program.cones.row] = ~np.isfinite(program.row_lower[program.cones.row])
+    rows = bad.nonzero()[0].tolist() + ([] if math.isfinite(program.constant) else [program.rows])
+    for terms in (program.linear, program.products, program.powers):
+        rows += terms.row[~np.isfinite(terms.value)].tolist() if len(terms.row) else []
+    return min(rows, default=None)
+
+
+def _has_constant_norm(program: Program) -> bool:
+    """A norm of fixed variables is a number, and must not make a linear model look conic."""
+    cones, counts = program.cones, np.bincount(program.linear.row, minlength=program.rows)
+    return bool((np.bincount(cones.head, counts[cones.row]) == 1).any())

@@ -5,55 +5,63 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from .program import Cones, Entries, Mask, Program, Vector, joined, totals, where
+from .forms import distinct
+from .program import Entries, Program, Vector, joined, totals, where
 
-#: The most entries of the cones' curvature, which is dense in each cone's variables.
-_MOST_ENTRIES = 16e6
 #: A length this far below the point's is rounding.
 _ROUNDING = 1e-12
 #: A dual that is nearer than this share of its size to its cone's boundary lies on it.
 _ON_BOUNDARY = 1e-6
+#: A matrix with up to this many places, or this many places an entry, is multiplied as dense.
+_SMALL, _DENSE = 20_000, 4
 
 
-def tangent_program(program: Program, x: Vector, y: Vector) -> tuple[Program, Mask] | None:
-    """A program without cones that has the same Newton step from x and y; None if it is too large.
+class Tangents:
+    """What the cones are to a Newton step, from the rows' values and duals. All is by row.
 
-    A cone at its apex becomes equations, and one with room goes. Any other touches: its first row
-    becomes its tangent plane, and the objective gets its curvature. The mask holds its other rows.
+    A cone at its apex is a set of equations, and one with room is nothing. Any other touches: its
+    first row becomes its tangent plane, and its other rows, the *tails*, give curvature.
     """
-    cones, m, n = program.cones, program.rows, program.columns
-    s = program.evaluate(x)[cones.row] - program.row_lower[cones.row]
-    (s0, s1), (z0, z1) = cones.parts(s), cones.parts(y[cones.row])
-    has_room = s0 - s1 > z0 + z1
-    at_apex = ~has_room & ((z0 - z1 > s0 + s1) | (s1 == 0))
-    touches = ~has_room & ~at_apex
-    tail = touches & ~cones.is_head
-    direction = np.where(tail, s / np.where(tail, s1, 1.0), 0.0)
-    A, bend = program.A, np.sqrt(np.where(tail, np.maximum(z0, 0) / np.where(tail, s1, 1.0), 0.0))
-    across = Entries(cones.row, cones.row, bend).where(tail).csr(m, m) @ A
-    along = Entries(cones.head, cones.row, bend * direction).where(tail).csr(m, m) @ A
-    if (np.diff(along.indptr).astype(float) ** 2).sum() > _MOST_ENTRIES:
-        return None
-    H = (across.T @ across - along.T @ along).tocoo()
-    mixed = _mixed(program, Entries(cones.head, cones.row, -direction).where(tail))
-    freed = np.zeros(m, bool)
-    freed[cones.row[tail | has_room]] = True
-    flat = replace(
-        mixed,
-        row_lower=np.where(freed, -np.inf, mixed.row_lower),
-        row_upper=np.where(freed, np.inf, mixed.row_upper),
-        cones=Cones(),
-    )
-    curvature = Entries(H.row.astype(np.intp), H.col.astype(np.intp), H.data)
-    return flat.plus_objective(-(H @ x).reshape(n), curvature), totals(cones.row, 1.0 * tail, m) > 0
+
+    def __init__(self, program: Program, values: Vector, y: Vector) -> None:
+        self.program, cones, size = program, program.cones, program.rows + 1
+        s = values[cones.row] - program.row_lower[cones.row]
+        (s0, s1), (z0, z1) = cones.parts(s), cones.parts(y[cones.row])
+        has_room = s0 - s1 > z0 + z1
+        at_apex = ~has_room & ((z0 - z1 > s0 + s1) | (s1 == 0))
+        is_tail = ~has_room & ~at_apex & ~cones.is_head
+        self.tails, self.heads = cones.row[is_tail], cones.head[is_tail]
+        self.at_apex, self.inactive = cones.row[at_apex], cones.row[is_tail | has_room]
+        #: A tail counts in its head's row, with this factor. Any other row is its own, with 1.
+        self.row, self.factor, self.bend = np.arange(size), np.ones(size), np.zeros(size)
+        self.row[self.tails], self.factor[self.tails] = self.heads, -s[is_tail] / s1[is_tail]
+        # With a single tail, a cone is flat where it touches.
+        is_curved = np.bincount(self.heads)[self.heads] > 1
+        self.bend[self.tails] = np.sqrt(is_curved * np.maximum(z0[is_tail], 0) / s1[is_tail])
+
+    def planes(self, terms: Entries) -> Entries:
+        """Linear terms with each tail's moved into its tangent plane."""
+        return Entries(self.row[terms.row], terms.column, self.factor[terms.row] * terms.value)
+
+    def room(self, values: Vector) -> Vector:
+        """The rows' values, with each touching cone's head less the length of its tails."""
+        s = values[self.tails] - self.program.row_lower[self.tails]
+        return values + totals(self.heads, self.factor[self.tails] * s, len(values))
+
+    def curvature(self, terms: Entries, columns: int) -> Vector:
+        """The Hessian of Σ dual · length of the tails, given the tails' terms."""
+        across = terms._replace(value=terms.value * self.bend[terms.row])
+        return _gram(across, columns) - _gram(self.planes(across), columns)
 
 
-def normal_duals(program: Program, x: Vector, y: Vector, tails: Mask) -> Vector:
-    """y, with the ``tails`` of touching cones set so that each dual is normal to its cone at x."""
-    cones, y = program.cones, y.copy()
-    s = program.evaluate(x)[cones.row] - program.row_lower[cones.row]
-    y[tails] = (-y[cones.head] * s / cones.parts(s)[1])[tails[cones.row]]
-    return y
+def _gram(terms: Entries, columns: int) -> Vector:
+    rows, place = distinct(terms.row)
+    terms = terms._replace(row=place)
+    if len(rows) * columns <= max(_SMALL, _DENSE * len(place)):
+        A = terms.dense(len(rows), columns)
+        return A.T @ A
+    B = terms.csr(len(rows), columns)
+    return (B.T @ B).toarray()
 
 
 def on_faces(program: Program, x: Vector, y: Vector, noise: float) -> Program:

@@ -6,16 +6,27 @@ See Lobo, Vandenberghe, Boyd and Lebret, Applications of Second-Order Cone Progr
 import math
 from collections import defaultdict
 from dataclasses import replace
-from itertools import chain, pairwise
 
 import numpy as np
 
 from marginlab_models import check_time
 
 from .expressions import Sum
-from .extension import Extension
+from .forms import Forms, add_cones, distinct, stacked
+from .intervals import implied_bounds
 from .problem_class import convex_side
-from .program import Cones, Entries, Indices, Mask, Products, Program, Vector, joined, where
+from .program import (
+    Cones,
+    Entries,
+    Indices,
+    Mask,
+    Products,
+    Program,
+    Vector,
+    joined,
+    totals,
+    where,
+)
 
 #: The coefficient of each product of two variables, by their keys in order.
 Quadratic = dict[tuple[int, int], float]
@@ -24,8 +35,6 @@ Quadratic = dict[tuple[int, int], float]
 _ROUNDING = 1e-12
 #: The most variables in cross terms whose matrix is factorised, which takes about a second.
 _LARGEST = 2000
-#: A cone gets fewer rows if it has so many for each variable, and one entry in so many is not 0.
-_TALL, _DENSE = 4, 20
 
 
 def with_cones(program: Program) -> tuple[Program, Indices, Indices]:
@@ -33,116 +42,127 @@ def with_cones(program: Program) -> tuple[Program, Indices, Indices]:
 
     Returns the program, the rows that it has emptied, and the first row of each one's cone.
     """
-    side = convex_side(program)
-    products, none = _indefinite(program, side), np.zeros(0, np.intp)
-    if not len(products.row):
-        return program, none, none
-    whole, plain, heads = _with_plain_cones(program, products)
-    if len((products := where(products, ~np.isin(products.row, plain))).row):
-        whole, others, more = _with_other_cones(whole, products, side)
-        plain, heads = np.append(plain, others), np.append(heads, more)
-    return whole if len(plain) else program, plain, heads
-
-
-def _with_plain_cones(program: Program, products: Products) -> tuple[Program, Indices, Indices]:
-    """Σ a·x² ≤ c·t² with t bounded by 0, in arrays: a model may have very many of those."""
-    m, (row, i, j, value) = program.rows, products
-    fits = np.bincount(row[value < 0], minlength=m) == 1
-    fits &= (program.row_lower == 0) | (program.row_upper == 0)
-    fits[row[(i != j) | ((value < 0) & (program.lower[i] < 0))]] = fits[program.matrix.row] = False
-    row, column, _, value = where(products, fits[row])
-    order = np.lexsort((value > 0, row))
-    row, column, value, count = row[order], column[order], value[order], len(order)
-    new, is_head = m + np.arange(count), value < 0
-    cones = Cones(new, new[is_head][np.cumsum(is_head) - 1])
-    terms, zeros = Entries(new, column, np.sqrt(np.abs(value))), np.zeros(count)
-    whole = _emptied(program, row).with_rows(zeros, zeros, terms)
-    return replace(whole, cones=joined([program.cones, cones])), row[is_head], new[is_head]
-
-
-def _with_other_cones(
-    program: Program, products: Products, side: Indices
-) -> tuple[Program, Indices, Indices]:
-    rows, heads = [], []
-    extension, A = Extension(program), program.A
-    starts, keys, values = A.indptr.tolist(), (~A.indices).tolist(), A.data.tolist()
-    pairs = list(zip((~products.second).tolist(), (~products.first).tolist(), strict=True))
-    found, first = np.unique(products.row, return_index=True)
-    for row, (start, end) in zip(found.tolist(), pairwise([*first, len(pairs)]), strict=True):
-        check_time()
-        sign, own = int(side[row]), slice(starts[row], starts[row + 1])
-        limit = float(program.row_upper[row] if sign > 0 else program.row_lower[row])
-        rest = sign * Sum(-limit, dict(zip(keys[own], values[own], strict=True)))
-        quadratic = dict(zip(pairs[start:end], products.value[start:end].tolist(), strict=True))
-        if cone := _as_cone(quadratic, rest, extension):
-            rows.append(row)
-            heads.append(extension.rows)
-            extension.add_cone(*cone)
-    emptied = np.array(rows, np.intp)
-    return extension.program(_emptied(program, emptied)), emptied, np.array(heads, np.intp)
-
-
-def _emptied(program: Program, rows: Indices) -> Program:
-    stays = np.ones(program.rows + 1, bool)
-    stays[rows] = False
-    return program.with_terms(
-        lambda terms: where(terms, stays[terms.row]),
-        row_lower=np.where(stays[:-1], program.row_lower, -np.inf),
-        row_upper=np.where(stays[:-1], program.row_upper, np.inf),
-    )
-
-
-def _indefinite(program: Program, side: Indices) -> Products:
-    """The merged products, times ``side``, of quadratic rows that are plainly not convex."""
-    n, eligible = program.columns, np.append(side[:-1] != 0, False)
+    side, none = convex_side(program), np.zeros(0, np.intp)
+    eligible = np.append(side[:-1] != 0, False)
     eligible[[term.row for term in program.symbolic]] = False
     for terms in program.curves:
         eligible[terms.row] = False
-    row, i, j, value = where(program.products, eligible[program.products.row])
-    if not len(row):
-        return Products()
-    places, slot = np.unique(row * n + np.minimum(i, j), return_inverse=True)
-    merged = Entries(slot, np.maximum(i, j), side[row] * value).csr(len(places), n).tocoo()
-    (row, i), j, value = np.divmod(places[merged.row], n), merged.col.astype(np.intp), merged.data
-    has_square = np.isin(row * n + i, (row * n + i)[(i == j) & (value > 0)])
-    return where(
-        Products(row, i, j, value), np.isin(row, row[~has_square & (value != 0)]) & (value != 0)
+    products = where(program.products, eligible[program.products.row])
+    row, first, second, value = products
+    if not ((first != second) | (side[row] * value < 0)).any():
+        return program, none, none
+    rows = _QuadraticRows(program, products, side)
+    if not rows.fits.any():
+        return program, none, none
+    forms = stacked([*rows.heads(), *rows.tails()])
+    if not len(emptied := np.flatnonzero(rows.fits)):
+        return program, none, none
+    without = program.with_terms(
+        lambda terms: where(terms, ~rows.fits[terms.row]),
+        row_lower=np.where(rows.fits[:-1], -np.inf, program.row_lower),
+        row_upper=np.where(rows.fits[:-1], np.inf, program.row_upper),
     )
+    whole = add_cones(without, forms.where(rows.fits[forms.owner]))
+    return whole, emptied, whole.cones.row[whole.cones.is_head][-len(emptied) :]
 
 
-def _as_cone(quadratic: Quadratic, rest: Sum, extension: Extension) -> list[Sum] | None:
-    """quadratic + rest ≤ 0 as a cone, head first. One product must hold all that is concave."""
-    concave = [
-        (i, j)
-        for (i, j), value in quadratic.items()
-        if (value < 0 if i == j else (i, i) not in quadratic)
-    ]
-    if len(concave) != 1:
-        return None
-    ((y, z),) = concave
-    c = -quadratic.pop((y, z))
-    if any(key in (y, z) for pair in quadratic for key in pair):
-        return None
-    # With its linear terms, that product is −c (y − y₀)(z − z₀), less a constant.
-    share = 2 if y == z else 1
-    y0, z0 = (rest.linear.get(key, 0.0) / (share * c) for key in (z, y))
-    rest.linear = {key: value for key, value in rest.linear.items() if key not in (y, z)}
-    scale = abs(rest.constant) + abs(c * y0 * z0)
-    rest.constant += c * y0 * z0
-    signs = [_sign(extension.bounds(key), centre) for key, centre in ((y, y0), (z, z0))]
-    if c * signs[0] * signs[1] <= 0 or (tail := as_squares(quadratic, rest, scale)) is None:
-        return None
-    p, q = (
-        sign * math.sqrt(abs(c)) * Sum(-centre, {key: 1.0})
-        for sign, key, centre in zip(signs, (y, z), (y0, z0), strict=True)
-    )
-    return [p, *tail] if y == z else rotated(p, q, tail)
+class _QuadraticRows:
+    """Rows as products + linear terms + constant ≤ 0, from which squares are taken out.
 
+    A cone's row has one concave product, in variables that are in no other. ``fits`` holds the
+    rows that may still be cones. A *slot* is one variable in one row.
+    """
 
-def _sign(bounds: tuple[float, float], centre: float) -> int:
-    """That of x − centre, or 0 if the bounds on x leave it open."""
-    slack = _ROUNDING * abs(centre)
-    return 1 if bounds[0] >= centre - slack else -1 if bounds[1] <= centre + slack else 0
+    def __init__(self, program: Program, products: Products, side: Indices) -> None:
+        self.program, n, size = program, program.columns, program.rows + 1
+        row, first, second, value = products
+        A = program.linear.where((np.bincount(row, minlength=size) > 0)[program.linear.row])
+        places = [row * n + first, row * n + second, A.row * n + A.column]
+        keys, slot = distinct(np.concatenate(places))
+        i, j, k = np.split(slot, [len(row), 2 * len(row)])
+        #: By slot: its row and column, and the coefficients of its linear term and of its square.
+        self.row, self.column = np.divmod(keys, n)
+        self.linear = totals(k, side[A.row] * A.value, len(keys))
+        self.square = totals(i[i == j], (side[row] * value)[i == j], len(keys))
+        pairs, pair = distinct((np.minimum(i, j) * len(keys) + np.maximum(i, j))[i != j])
+        merged = totals(pair, (side[row] * value)[i != j], len(pairs))
+        crossed = Entries(*np.divmod(pairs, len(keys)), merged).where(merged != 0)
+        limit = np.append(np.where(side[:-1] > 0, program.row_upper, program.row_lower), 0.0)
+        self.constant = -side * np.nan_to_num(limit, posinf=0, neginf=0)
+        #: The size of the terms that cancel in each constant.
+        self.scale = np.abs(self.constant)
+
+        negative = np.flatnonzero(self.square < 0)
+        is_bare = (self.square[crossed.row] == 0) | (self.square[crossed.column] == 0)
+        concave = joined(
+            [Entries(negative, negative, self.square[negative]), crossed.where(is_bare)]
+        )
+        self.fits = np.bincount(self.row[concave.row], minlength=size) == 1
+        self.concave, self.crossed = concave, crossed.where(~is_bare)
+        self.in_head, self.is_crossed = np.zeros((2, len(keys)), bool)
+        self.in_head[concave.row] = self.in_head[concave.column] = True
+        self.is_crossed[self.crossed.row] = self.is_crossed[self.crossed.column] = True
+        self.fits[self.row[self.in_head & (self.is_crossed | (self.square > 0))]] = False
+
+    def heads(self) -> list[Forms]:
+        """With its linear terms the concave product is −p·q, less a constant, for p, q ≥ 0."""
+        y, z, value = self.concave.where(self.fits[self.row[self.concave.row]])
+        row, c, slots = self.row[y], -value, np.array([y, z])
+        centres = self.linear[slots[::-1]] / (c * (1 + (y == z)))
+        self.constant[row] += c * centres.prod(axis=0)
+        self.scale[row] += np.abs(c * centres.prod(axis=0))
+        columns, slack = self.column[slots], _ROUNDING * np.abs(centres)
+        lower, upper = implied_bounds(self.program)
+        signs = np.where(
+            lower[columns] >= centres - slack, 1, -1 * (upper[columns] <= centres + slack)
+        )
+        self.fits[row[c * signs.prod(axis=0) <= 0]] = False
+
+        # The head is (p + q) / 2, and (p − q) / 2 joins the tail.
+        halves, numbers = signs * np.sqrt(np.abs(c)) / 2, np.tile(np.arange(len(row)), 2)
+        head, tail = (
+            Forms(
+                row, -(part * centres).sum(axis=0), Entries(numbers, columns.ravel(), part.ravel())
+            )
+            for part in (halves, halves * [[1], [-1]])
+        )
+        alone = Forms.in_one_variable(row, head.constant, columns[0], 2 * halves[0])
+        return [alone.where(y == z), head.where(y != z), tail.where(y != z)]
+
+    def tails(self) -> list[Forms]:
+        """Forms whose squares add up to the rest of each row."""
+        rest = self.fits[self.row] & ~self.in_head & ~self.is_crossed
+        self.fits[self.row[rest & (self.square == 0) & (self.linear != 0)]] = False
+        alone = rest & (self.square > 0)
+        root = np.sqrt(self.square[alone])
+        shift = self.linear[alone] / (2 * root)
+        parts = [Forms.in_one_variable(self.row[alone], shift, self.column[alone], root)]
+        squares = stacked(parts + self._factored_tails())
+        left = self.constant - totals(squares.owner, squares.constant**2, len(self.constant))
+        rounding = _ROUNDING * (self.scale + np.abs(self.constant))
+        self.fits &= left >= -rounding
+        row = np.flatnonzero(self.fits & (left > rounding / 100))
+        return [squares, Forms(row, np.sqrt(left[row]), Entries())]
+
+    def _factored_tails(self) -> list[Forms]:
+        crossed, slots, parts = self.crossed, np.flatnonzero(self.is_crossed), []
+        owners, places = self.row[crossed.row], self.row[slots]
+        for row in np.unique(owners[self.fits[owners]]).tolist():
+            check_time()
+            own = slots[slice(*places.searchsorted([row, row + 1]))]
+            i, j, value = (part[slice(*owners.searchsorted([row, row + 1]))] for part in crossed)
+            factored = None
+            if len(own) <= _LARGEST:
+                P = np.diag(self.square[own])
+                P[own.searchsorted(i), own.searchsorted(j)] = value
+                factored = _factored((P + P.T) / 2, self.linear[own])
+            if factored is None:
+                self.fits[row] = False
+                continue
+            i, j = factored[:, :-1].nonzero()
+            terms = Entries(i, self.column[own[j]], factored[i, j])
+            parts.append(Forms(np.full(len(factored), row), factored[:, -1], terms))
+        return parts
 
 
 def rotated(p: Sum, q: Sum, tail: list[Sum]) -> list[Sum]:
@@ -150,28 +170,8 @@ def rotated(p: Sum, q: Sum, tail: list[Sum]) -> list[Sum]:
     return [0.5 * (p + q), 0.5 * (p - q), *tail]
 
 
-def fewest_rows(tail: list[Sum]) -> list[Sum]:
-    """Affine sums with the same sum of squares: ‖Ax + b‖ is ‖R(x, 1)‖ if [A b] = QR."""
-    keys = list(chain.from_iterable(total.linear for total in tail))
-    place = {key: k for k, key in enumerate(dict.fromkeys(keys))}
-    m, n = len(tail), len(place) + 1
-    if m < _TALL * n or m * n > _DENSE * len(keys):
-        return tail
-    table, rows = np.zeros((m, n)), np.arange(m).repeat([len(total.linear) for total in tail])
-    values = np.fromiter(chain.from_iterable(total.linear.values() for total in tail), float)
-    table[rows, np.fromiter(map(place.__getitem__, keys), np.intp)] = values
-    table[:, -1] = [total.constant for total in tail]
-    R = np.linalg.qr(table, mode="r")
-    # What rounding leaves of a dependent column would mislead the choice of units.
-    R[np.abs(R) < _ROUNDING / 100 * np.abs(R).max(axis=0)] = 0.0
-    return [Sum(b, {k: v for k, v in zip(place, a, strict=True) if v}) for *a, b in R.tolist()]
-
-
-def as_squares(quadratic: Quadratic, rest: Sum, scale: float = 0.0) -> list[Sum] | None:
-    """Affine sums whose squares add up to quadratic + rest; None if that can be negative.
-
-    ``scale`` is the size of the terms that have cancelled in the constant.
-    """
+def as_squares(quadratic: Quadratic, rest: Sum) -> list[Sum] | None:
+    """Affine sums whose squares add up to quadratic + rest; None if that can be negative."""
     linear = defaultdict(float, {key: value for key, value in rest.linear.items() if value})
     crossed = list({key: None for pair in quadratic if pair[0] != pair[1] for key in pair})
     place, squares = {key: k for k, key in enumerate(crossed)}, []
@@ -192,14 +192,10 @@ def as_squares(quadratic: Quadratic, rest: Sum, scale: float = 0.0) -> list[Sum]
             return None
         squares += [Sum(f, dict(zip(crossed, F, strict=True))) for *F, f in factored.tolist()]
     constant = rest.constant - sum(square.constant**2 for square in squares)
-    rounding = _ROUNDING * (scale + abs(rest.constant))
+    rounding = _ROUNDING * abs(rest.constant)
     if linear or constant < -rounding:
         return None
-    return (
-        squares + [Sum(math.sqrt(constant))] * (constant > rounding / 100)
-        if constant > 0
-        else squares
-    )
+    return [*squares, Sum(math.sqrt(constant))] if constant > rounding / 100 else squares
 
 
 def _factored(P: Vector, q: Vector) -> Vector | None:
@@ -237,10 +233,8 @@ def idle_cones(program: Program) -> tuple[Mask, Entries]:
     Returns which of the cones' rows those have, and the terms of these variables.
     """
     cones, A = program.cones, program.linear
-    elsewhere = [*program.products[1:3], *(terms.column for terms in program.curves)]
-    is_own = np.bincount(np.concatenate([A.column, *elsewhere]), minlength=program.columns) == 1
+    is_own = (np.bincount(A.column, minlength=program.columns) == 1) & ~program.curved_columns
     is_own &= (program.upper == np.inf) & ~program.integer
-    is_own &= not (program.symbolic or program.ordered_sets)
     is_head, is_idle = np.zeros((2, program.rows + 1), bool)
     is_head[cones.head] = True
     rising = A.where(is_own[A.column] & (A.value > 0) & is_head[A.row])

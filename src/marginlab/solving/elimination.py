@@ -21,9 +21,7 @@ def without_slacks(program: Program, x: Vector, keep: Indices) -> tuple[Program,
     just widens that row's limits. No column in ``keep`` counts as one, and slacks stay near ``x``.
     """
     m, A = program.rows, program.matrix
-    curved = np.zeros(program.columns, bool)
-    for columns in (*program.products[1:3], *(terms.column for terms in program.curves)):
-        curved[columns] = True
+    curved = program.curved_columns
     is_linear = np.ones(m + 1, bool)
     is_linear[program.curved_rows] = False
     stays = (program.lower < program.upper) | curved

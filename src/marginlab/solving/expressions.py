@@ -16,7 +16,7 @@ import pyomo.environ as pyo
 from pyomo.core.expr import numeric_expr as expr
 from pyomo.core.expr.relational_expr import InequalityExpression
 
-_NUMBERS: frozenset[Any] = frozenset({int, float, np.float64})
+NUMBERS: frozenset[Any] = frozenset({int, float, np.float64})
 #: A scalar product of so many terms is read at once, rather than term by term.
 _LONG = 6
 #: A longer product is regrouped in halves, since each level of a tree is a pass over arrays.
@@ -164,7 +164,7 @@ class Parser:
         return self.read(node, factor), self.variables
 
     def read(self, node: Any, factor: float = 1.0) -> Sum:
-        if node.__class__ in _NUMBERS:
+        if node.__class__ in NUMBERS:
             return Sum(factor * _value(node), {}, [])
         self._add(total := Sum(0.0, {}, []), (node,), factor)
         return total
@@ -179,7 +179,7 @@ class Parser:
             elif node.__class__ in _COMMON:
                 self._add_expression(total, node, factor)
                 continue
-            elif node.__class__ in _NUMBERS or not may_vary(node):
+            elif node.__class__ in NUMBERS or not may_vary(node):
                 total.constant += factor * _value(node)
                 continue
             elif node.is_expression_type():
@@ -197,7 +197,7 @@ class Parser:
             self._add(total, self._add_monomials(total, node.args, factor), factor)
         elif isinstance(node, expr.SumExpression) or node.is_named_expression_type():
             self._add(total, node.args, factor)
-        elif node.__class__ is expr.ProductExpression and node.args[0].__class__ in _NUMBERS:
+        elif node.__class__ is expr.ProductExpression and node.args[0].__class__ in NUMBERS:
             self._add(total, node.args[1:], factor * _value(node.args[0]))
         elif isinstance(node, expr.NegationExpression):
             self._add(total, node.args, -factor)
@@ -214,7 +214,7 @@ class Parser:
         if not pairs or total.linear:
             return terms
         values, order = zip(*pairs, strict=True)
-        if not (_NUMBERS.issuperset(map(type, values)) and math.isfinite(sum(values))):
+        if not (NUMBERS.issuperset(map(type, values)) and math.isfinite(sum(values))):
             return terms
         # The rows of a table of data all have the same variables.
         if len(order) != len(self._order) or not all(map(operator.is_, order, self._order)):
@@ -353,7 +353,7 @@ def may_vary(node: Any) -> bool:
 
 
 def _value(node: Any) -> float:
-    value = node if node.__class__ in _NUMBERS else pyo.value(node)
+    value = node if node.__class__ in NUMBERS else pyo.value(node)
     if isinstance(value, complex) or not math.isfinite(value):
         raise ValueError("a number in it is missing, infinite or not real")
     return float(value)

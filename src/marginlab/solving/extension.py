@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .expressions import Call, Sum, quadratic_factors
+from .intervals import implied_bounds
 from .program import TERMS, Cones, Program, Vector, joined
 from .symbolic import SymbolicTerm, columns_by_key
 
@@ -147,13 +148,5 @@ class Extension:
 
     @cached_property
     def _bounds(self) -> list[tuple[float, float]]:
-        """The base's bounds, with those that are written as rows, such as t >= 0."""
-        base, A = self.base, self.base.matrix
-        alone = np.bincount(A.row, minlength=base.rows + 1) == 1
-        alone[base.curved_rows] = False
-        row, column, value = A.where(alone[A.row] & (A.value != 0))
-        ends = np.array([base.row_lower[row], base.row_upper[row]]) / value
-        lower, upper = base.lower.copy(), base.upper.copy()
-        np.maximum.at(lower, column, ends.min(axis=0))
-        np.minimum.at(upper, column, ends.max(axis=0))
+        lower, upper = implied_bounds(self.base)
         return list(zip(lower.tolist(), upper.tolist(), strict=True))

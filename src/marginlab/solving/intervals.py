@@ -7,6 +7,7 @@ import numpy as np
 
 from .expressions import Call, Sum
 from .functions import SMOOTH, STEPS
+from .program import Program, Vector
 
 Interval = tuple[float, float]
 
@@ -19,6 +20,19 @@ _INCREASING: dict[str, Interval] = {
     "acosh": (1.0, math.inf),
 }
 _RANGES = {"sin": (-1.0, 1.0), "cos": (-1.0, 1.0), "acos": (0.0, math.pi), "cosh": (1.0, math.inf)}
+
+
+def implied_bounds(program: Program) -> tuple[Vector, Vector]:
+    """The variables' bounds, with those that are written as rows, such as t >= 0."""
+    A = program.linear
+    alone = np.bincount(A.row, minlength=program.rows + 1) == 1
+    alone[program.curved_rows] = alone[-1] = False
+    row, column, value = A.where(alone[A.row] & (A.value != 0))
+    ends = np.array([program.row_lower[row], program.row_upper[row]]) / value
+    lower, upper = program.lower.copy(), program.upper.copy()
+    np.maximum.at(lower, column, ends.min(axis=0))
+    np.minimum.at(upper, column, ends.max(axis=0))
+    return lower, upper
 
 
 def value_range(total: Sum, bounds: Callable[[int], Interval]) -> Interval:

@@ -12,10 +12,10 @@ from scipy.linalg import lapack
 
 from marginlab_models import is_late
 
-from .cone_faces import normal_duals, tangent_program
+from .cone_faces import Tangents
 from .program import Entries, Mask, Program, Vector, totals
 from .scaling import Units
-from .verify import Check, check, reduced_costs
+from .verify import Check, check
 
 #: An error this small is rounding alone.
 EXACT = 1e-14
@@ -56,13 +56,12 @@ def _flat_near_zero(program: Program, x: Vector) -> Mask:
 def _refined(program: Program, scaled: Program, units: Units, found: Check) -> Check | None:
     x = found.x / units.column
     y = _estimated_duals(scaled, x) if found.y is None else found.y / units.dual
-    best = None
+    best, largest = None, _CHEAP if found.proved else _WORTHWHILE
     for _ in range(8 if program.curves or len(program.cones.row) else 4):
         if is_late():
             break
         with np.errstate(all="ignore"):
-            newton = _conic_step if len(program.cones.row) else _newton_step
-            step = y is not None and newton(scaled, x, y, _CHEAP if found.proved else _WORTHWHILE)
+            step = y is not None and _newton_step(scaled, x, y, largest)
             if not step:
                 break
             x, y = step
@@ -80,70 +79,85 @@ def active_limits(value: Vector, lower: Vector, upper: Vector, multiplier: Vecto
     return np.where((multiplier > value - lower) | (lower == upper), lower, at_upper)
 
 
-def _conic_step(
-    program: Program, x: Vector, y: Vector, largest: int
-) -> tuple[Vector, Vector] | None:
-    if (tangent := tangent_program(program, x, y)) is None:
-        return None
-    flat, tails = tangent
-    is_free = np.isinf(flat.row_lower) & np.isinf(flat.row_upper)
-    step = _newton_step(flat, x, np.where(is_free, 0.0, y), largest)
-    if step is None:
-        return None
-    # A cone at its apex holds its variables at 0, and not at a rounding error from it.
-    A, at_apex = program.matrix, np.zeros(program.rows, bool)
-    at_apex[program.cones.row] = True
-    at_apex &= (flat.row_upper == 0) & (np.bincount(A.row, minlength=program.rows) == 1)
-    at_apex[program.cones.head[tails[program.cones.row]]] = False
-    step[0][A.column[at_apex[A.row]]] = 0.0
-    return step[0], normal_duals(program, *step, tails)
-
-
 def _newton_step(
     program: Program, x: Vector, y: Vector, largest: int
 ) -> tuple[Vector, Vector] | None:
     n, m = program.columns, program.rows
     target = active_limits(program.evaluate(x)[:-1], program.row_lower, program.row_upper, y)
-    held = active_limits(x, program.lower, program.upper, reduced_costs(program, x, y)[0])
-    free, active = np.isnan(held), ~np.isnan(target)
-    x, y = np.where(free, x, held), np.where(active, y, 0.0)
-    jacobian = program.jacobian(x)
-    J = jacobian.where(np.append(active, False)[jacobian.row] & free[jacobian.column])
+    held = active_limits(x, program.lower, program.upper, _gradient(program.jacobian(x), y, n))
+    free = np.isnan(held)
+    x = np.where(free, x, held)
+    values, slopes = program.evaluate(x)[:-1], program.jacobian(x)
+    planes, tails, cones = slopes, Entries(), None
+    if len(program.cones.row):
+        cones = Tangents(program, values, y)
+        target[cones.inactive], values = np.nan, cones.room(values)
+        planes = cones.planes(slopes)
+        tails = slopes.where((cones.bend > 0)[slopes.row] & free[slopes.column])
+    active = ~np.isnan(target)
+    y = np.where(active, y, 0.0)
     H = program.hessian(x, np.append(-y, 1.0))
     H = H.where(free[H.row] & free[H.column])
 
     # A slack that is off its bound settles its row's dual and absorbs its row's error. Taking
     # such pairs out first leaves a small dense system, however many rows are violated.
-    lonely = (np.bincount(J.column, minlength=n) == 1) & (np.bincount(H.row, minlength=n) == 0)
-    slacks = J.where(lonely[J.column] & (J.value != 0))
+    counts = np.append(active, False)[planes.row] & free[planes.column]
+    lonely = np.bincount(planes.column, counts, n) == 1
+    lonely[H.row] = lonely[tails.column] = False
+    slacks = planes.where(counts & lonely[planes.column] & (planes.value != 0))
     slacks = slacks.where(np.bincount(slacks.row, minlength=m)[slacks.row] == 1)
     if len(slacks.row):
-        y[slacks.row] += reduced_costs(program, x, y)[0][slacks.column] / slacks.value
+        y[slacks.row] += _gradient(planes, y, n)[slacks.column] / slacks.value
         free[slacks.column], active[slacks.row] = False, False
-    if free.sum() + active.sum() > largest:
+    if (k := int(free.sum())) + active.sum() > largest:
         return None
 
-    shortfall = np.where(np.isnan(target), 0.0, target - program.evaluate(x)[:-1])
-    right = np.concatenate([-reduced_costs(program, x, y)[0][free], shortfall[active]])
-    solution = _solve_kkt(H, J, free, active, right)
+    place = free.cumsum() - 1
+    K = Entries(place[H.row], place[H.column], H.value).dense(k, k)
+    if cones:
+        K += cones.curvature(tails._replace(column=place[tails.column]), k)
+    J = planes.where(np.append(active, False)[planes.row] & free[planes.column])
+    J = Entries((active.cumsum() - 1)[J.row], place[J.column], J.value)
+    shortfall = np.where(np.isnan(target), 0.0, target - values)
+    right = np.concatenate([-_gradient(planes, y, n)[free], shortfall[active]])
+    solution = _solve_kkt(K, J, right)
+    if not np.isfinite(solution).all():
+        return None
     step = np.zeros(n)
-    step[free] = solution[: free.sum()]
-    y[active] -= solution[free.sum() :]
-    shortfall -= totals(J.row, J.value * step[J.column], m)
-    step[slacks.column] = shortfall[slacks.row] / slacks.value
-    return (x + step, y) if np.isfinite(solution).all() else None
+    step[free] = solution[:k]
+    y[active] -= solution[k:]
+    if len(slacks.row):
+        shortfall -= totals(planes.row, planes.value * step[planes.column], m + 1)[:-1]
+        step[slacks.column] = shortfall[slacks.row] / slacks.value
+    return (x + step, y) if cones is None else _on_cones(cones, x + step, y)
 
 
-def _solve_kkt(H: Entries, J: Entries, free: Mask, active: Mask, right: Vector) -> Vector:
+def _gradient(jacobian: Entries, y: Vector, columns: int) -> Vector:
+    """That of the Lagrangian."""
+    return totals(jacobian.column, jacobian.value * np.append(-y, 1.0)[jacobian.row], columns)
+
+
+def _on_cones(cones: Tangents, x: Vector, y: Vector) -> tuple[Vector, Vector]:
+    """The point after a step, with its duals normal to the cones where it now is."""
+    program, A = cones.program, cones.program.linear
+    if len(cones.at_apex):
+        # A cone at its apex holds its variables at 0, and not at a rounding error from it.
+        alone = np.zeros(program.rows + 1, bool)
+        alone[cones.at_apex] = program.row_upper[cones.at_apex] == 0
+        x[A.column[(alone & (np.bincount(A.row, minlength=len(alone)) == 1))[A.row]]] = 0.0
+    s = (program.evaluate(x)[:-1] - program.row_lower)[cones.tails]
+    y[cones.tails] = -y[cones.heads] * s / np.sqrt(np.bincount(cones.heads, s**2))[cones.heads]
+    return x, y
+
+
+def _solve_kkt(H: Vector, J: Entries, right: Vector) -> Vector:
     """Solve [H Jᵀ; J 0], taking the shortest step in the directions that it leaves open."""
-    k, size = int(free.sum()), len(right)
+    k, size = len(H), len(right)
     if not size:
         return right
-    column, row = free.cumsum() - 1, active.cumsum() + (k - 1)
-    J = J.where(active[J.row] & free[J.column])
-    K = Entries(row[J.row], column[J.column], J.value).dense(size, size)
+    K = J._replace(row=J.row + k).dense(size, size)
     K += K.T
-    K[:k, :k] = Entries(column[H.row], column[H.column], H.value).dense(k, k)
+    K[:k, :k] = H
     damped = K.copy()
     damped.flat[:: size + 1] += np.array([1e-10, -1e-10]).repeat([k, size - k])
     factors, pivots, _ = lapack.dgetrf(damped.T, overwrite_a=True)

@@ -110,7 +110,7 @@ class Entropies(NamedTuple):
 
 
 class Cones(NamedTuple):
-    """Rows that lie in second-order cones. Only ``reformulate`` makes them.
+    """Rows that lie in second-order cones.
 
     Such a row is linear and has two equal limits, but need not meet them. With s for the rows'
     values less those limits, the s of a cone's first row is at least the length of its others.
@@ -237,6 +237,16 @@ class Program:
             curved[[term.row for term in self.symbolic]] = True
         return curved.nonzero()[0]
 
+    @property
+    def curved_columns(self) -> Mask:
+        """The variables that are in any term but a linear one, or in an ordered set."""
+        curved = np.zeros(self.columns, bool)
+        groups = [*self.products[1:3], *(terms.column for terms in self.curves)]
+        groups += [term.columns for term in self.symbolic]
+        for columns in (*groups, *(members for _, members in self.ordered_sets)):
+            curved[columns] = True
+        return curved
+
     def curvature(self, row: int) -> Entries:
         """The symmetric P with which the row's products are ½ xᵀPx."""
         mine = self.products.row == row
@@ -257,6 +267,12 @@ class Program:
             result += self._tape.values(x)
         result[-1] += self.constant
         return result
+
+    def objective(self, x: Vector) -> float:
+        """f(x), without the work that the constraints' symbolic terms would need."""
+        own = [term for term in self.symbolic if term.row == self.rows]
+        program = self if len(own) == len(self.symbolic) else replace(self, symbolic=own)
+        return float(program.evaluate(x)[-1])
 
     def excess(self, values: Vector) -> Vector:
         """How far g(x) is outside each row's limits. A cone's excess is in its first row."""
@@ -339,7 +355,7 @@ class Program:
             integer=np.zeros(self.columns, bool),
         )
 
-    def without(self, rows: Sequence[int], columns: Indices) -> tuple[Program, Indices]:
+    def without(self, rows: Sequence[int] | Indices, columns: Indices) -> tuple[Program, Indices]:
         """Without these linear rows or cones, and linear variables; and each column's place."""
         kept, stays = np.ones(self.columns, bool), np.ones(self.rows + 1, bool)
         kept[columns], stays[rows] = False, False

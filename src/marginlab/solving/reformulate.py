@@ -14,7 +14,7 @@ import numpy as np
 
 from marginlab_models import check_time, paused_collector
 
-from .cones import Quadratic, as_squares, fewest_rows, rotated, with_cones
+from .cones import Quadratic, as_squares, rotated, with_cones
 from .expressions import Call, Sum, call, is_square, quadratic_factors
 from .extension import Extension
 from .intervals import value_range
@@ -273,7 +273,7 @@ class _Rewriter:
             if any(base.calls and self._range(base)[0] < 0 for _, base in bases):
                 return None
             affine = [(root, self._argument(b) if b.calls else b) for root, b in bases]
-            tail = fewest_rows([b if root == 1 else root * b for root, b in affine])
+            tail = [b if root == 1 else root * b for root, b in affine]
             return [*tail, Sum(math.sqrt(total.constant))] if total.constant else tail
         quadratic: Quadratic = defaultdict(float)
         rest = Sum(total.constant, dict(total.linear))

@@ -17,6 +17,7 @@ from .adapters.base import Settings
 from .attempt import FINAL, Job
 from .compile import Compiled, compile_model
 from .newton import solve_by_newton
+from .presolve import Presolved, with_shorter_cones
 from .problem_class import CONVEX, ProblemClass, classify, continuous_class
 from .program import Program, Vector
 from .reformulate import Reformulation, is_smooth_and_convex, reformulate
@@ -70,7 +71,7 @@ def solve(
     settings = Settings(0.0, dict(options or {}), verbose, gap=as_gap(gap))
     try:
         with enforced(deadline):
-            compiled = compile_model(model)
+            compiled = compile_model(model, cones=True)
     except TimeUp:
         solution = _not_begun(solver)
     else:
@@ -184,15 +185,30 @@ def solve_program(
             elif solver is None and not raw and (solved := solve_by_newton(program, deadline)):
                 return with_figures(replace(solved, compiled=compiled))
             found = _reformulation(program, solver)
-            handed, original = (found.program, program) if found else (program, None)
-            job = Job(handed, classify(handed), deadline, raw, explain, original)
-            is_general = job.problem_class in (ProblemClass.NLP, ProblemClass.MINLP)
-            if may_read_again and is_general and compiled and (other := _with_cones(compiled)):
-                return solve_program(other.program, deadline, solver, settings, raw, other)
+            handed = found.program if found else program
+            problem_class = classify(handed)
+            if (
+                may_read_again
+                and compiled
+                and (other := _read_again(compiled, handed, problem_class))
+            ):
+                again = len(program.cones.row) > 0
+                return solve_program(
+                    other.program, deadline, solver, settings, raw, other, may_read_again=again
+                )
+            smaller = Presolved(handed) if raw else with_shorter_cones(handed)
+            job = Job(smaller.program, problem_class, deadline, raw, explain)
+            if found or (may_read_again and len(program.cones.row)):
+                job.own_objective = lambda x: _own_objective(
+                    program, smaller.point(x), may_read_again
+                )
             solution = _solve_job(job, solver, settings)
     except TimeUp:
         return _not_begun(solver)
     point = None if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED) else solution.point
+    if point is not None and smaller.program is not handed:
+        y = None if point.y is None else smaller.duals(point.y)
+        point = replace(point, x=smaller.point(point.x), y=y)
     if found and compiled:
         compiled = compiled.reformulated(found, helpers=False)
     elif found and point is not None:
@@ -202,8 +218,23 @@ def solve_program(
     return with_figures(replace(solution, compiled=compiled, point=point, solver_seconds=seconds))
 
 
-def _with_cones(compiled: Compiled) -> Compiled | None:
-    """The model without multiplying out, if that shows a cone such as Σx² ≤ (t + u)²."""
+def _own_objective(program: Program, x: Vector, has_norms: bool) -> float:
+    x, cones = x[: program.columns].copy(), program.cones
+    if has_norms and len(cones.row):
+        s = (replace(program, symbolic=()).evaluate(x)[:-1] - program.row_lower)[cones.row]
+        lengths = cones.parts(s)[1][cones.is_head]
+        x[-len(lengths) :] = lengths
+    return program.objective(x)
+
+
+def _read_again(compiled: Compiled, handed: Program, kind: ProblemClass) -> Compiled | None:
+    """Another reading of a model that is not convex, if that may suit it better."""
+    if len(compiled.program.cones.row):
+        is_convex = kind in CONVEX or continuous_class(handed) in CONVEX
+        return None if is_convex else compile_model(compiled.model)
+    if kind not in (ProblemClass.NLP, ProblemClass.MINLP):
+        return None
+    # Not multiplied out, it may show a cone such as Σx² ≤ (t + u)².
     row, first, second, _ = compiled.program.products
     if not ((first != second) & (row < compiled.program.rows)).any():
         return None

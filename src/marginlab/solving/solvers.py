@@ -7,15 +7,14 @@ from functools import cache
 from importlib import import_module, metadata
 from typing import Any
 
-import numpy as np
-
 from marginlab.errors import InputError, MarginlabError, SolverError, suggestion
 from marginlab_models import TimeUp
 
 from .adapters import external, isolated, own, smo
 from .adapters.base import Adapter, Claim, Settings
-from .cones import as_quadratic, idle_cones
+from .cones import as_quadratic
 from .effort import iteration_seconds
+from .presolve import without_idle_cones
 from .problem_class import CONVEX, ProblemClass
 from .program import Program
 from .solution import Status
@@ -82,22 +81,12 @@ class Solver:
         """The solver's word on a program, unchecked."""
         if not len(program.cones.row):
             return self._solve(program, settings)
-        # An interior-point method would let the variable of an idle cone grow without limit.
-        is_idle, rising = idle_cones(program)
-        idle = program.cones.row[is_idle]
-        smaller = program.without(idle.tolist(), rising.column)[0] if len(idle) else program
+        smaller, point, duals = without_idle_cones(program)
         takes_cones = self.name in ("clarabel", "highs_oa") and self.is_embedded
         takes_cones = takes_cones or not len(smaller.cones.row)
         claim = self._solve(smaller if takes_cones else as_quadratic(smaller), settings)
-        if claim.x is None:
-            return claim
-        x, y = np.clip(0.0, program.lower, program.upper), np.zeros(program.rows)
-        x[np.delete(np.arange(len(x)), rising.column)] = claim.x[: smaller.columns]
-        missing = program.excess(program.evaluate(x)[:-1])[rising.row]
-        x[rising.column] += np.maximum(missing, 0) / rising.value
-        if claim.y is not None:
-            y[np.delete(np.arange(len(y)), idle)] = claim.y[: smaller.rows]
-        return replace(claim, x=x, y=None if claim.y is None else y)
+        x = None if claim.x is None else point(claim.x[: smaller.columns])
+        return replace(claim, x=x, y=None if claim.y is None else duals(claim.y[: smaller.rows]))
 
     def _solve(self, program: Program, settings: Settings) -> Claim:
         if self.adapter is not None:

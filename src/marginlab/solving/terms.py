@@ -1,11 +1,13 @@
 """Read Pyomo expressions as sums of terms.
 
-The few shapes that make up nearly all of a large model (scalar products, their multiples, a
-variable times one) are read directly. Any other goes through the tree of ``expressions``.
+The few shapes that make up nearly all of a large model (scalar products, their multiples, products
+and squares, and lengths) go straight into arrays. Any other goes through the tree of
+``expressions``.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from array import array
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,136 +18,155 @@ from pyomo.core.expr import numeric_expr as expr
 from marginlab.errors import InputError
 from marginlab_models import check_time
 
-from .expressions import Parser, Sum, may_vary, quadratic_factors
-from .program import Entries, Powers, Products, Program, Vector
+from .columns import Columns, slices
+from .expressions import NUMBERS, Parser, Sum, may_vary, quadratic_factors
+from .forms import Forms, add_cones, multiplied_out, stacked
+from .program import Entries, Powers, Products, Program, Vector, joined
 from .symbolic import SymbolicTerm
 
-_NUMBERS: frozenset[Any] = frozenset({int, float})
 _VARIABLES = frozenset({VarData, ScalarVar})
-#: So many terms or variables take a few hundredths of a second.
-_SLICE = 50_000
-#: A bound such as 0.1 * 30 is this near to the whole number that it means.
-_NEARLY_WHOLE = 1e-9
+_AFFINE = frozenset({expr.LinearExpression, expr.MonomialTermExpression, *_VARIABLES, *NUMBERS})
+#: The part that a form plays in its term.
+_SQUARED, _LEFT, _RIGHT, _IN_NORM = range(4)
 
 
 class TermReader:
-    """Collects terms row by row. Terms hold Pyomo variables until ``program`` numbers them."""
+    """Collects the terms of so many constraints, and then those of the objective.
 
-    def __init__(self, *, expand_squares: bool = True) -> None:
+    Terms hold Pyomo variables until ``program`` numbers them. An affine expression within a
+    product or a norm is a *form*, and is read like a further row after the objective.
+    """
+
+    def __init__(self, rows: int, *, expand_squares: bool, cones: bool) -> None:
         #: Whether (a·x + b)² and (a·x)(b·x) become products, rather than symbolic terms.
-        self.expands_squares = expand_squares
-        self.parser = Parser()
-        self.row = 0
-        self.constant = 0.0
-        # Runs of terms: (row, factor, length, the variable that multiplies them or None).
+        self.expands_squares, self.makes_cones = expand_squares, cones
+        self.parser, self.rows = Parser(), rows
+        self.limits: list[tuple[float, float]] = []
+        #: +1 if the row at hand must be convex, −1 if concave; 0 if its norms stay symbolic.
+        self.side = 0
+        #: Runs of terms: row, factor, length, and the variable that multiplies them or None.
         self.runs: list[tuple[int, float, int, Any]] = []
         self.coefficients: list[Any] = []
         self.variables: list[Any] = []
         self.powers: list[tuple[int, Any, float, float]] = []
         self.symbolic: list[tuple[int, Any, Sum, dict[int, Any]]] = []
-        #: By their variables' keys: those variables, and this row's squares after the first.
-        self.squares: dict[tuple[int, ...], tuple[dict[int, Any], list[list[float]]]] = {}
+        #: For each form: its part, the row or norm that it is in, its weight, and its constant.
+        self.forms: list[tuple[int, int, float, float]] = []
+        #: For each norm: its row and its factor.
+        self.norms: list[tuple[int, float]] = []
 
-    def read_constraint(self, constraint: Any) -> tuple[float, float]:
+    def read_constraint(self, constraint: Any) -> None:
+        check_time()
         try:
             lower, body, upper = constraint.to_bounded_expression()
         except AttributeError:  # the rows of a MatrixConstraint hold no expression
             lower, body, upper = constraint.lower, constraint.body, constraint.upper
-        constant = self.read_row(body, 1.0)
-        return (
-            -math.inf if lower is None else _number(lower) - constant,
-            math.inf if upper is None else _number(upper) - constant,
-        )
+        lower = -math.inf if lower is None else _number(lower)
+        upper = math.inf if upper is None else _number(upper)
+        self.side = self.makes_cones and (upper < math.inf) - (lower > -math.inf)
+        constant = self._read(body, 1.0, len(self.limits))
+        self.limits.append((lower - constant, upper - constant))
 
-    def read_row(self, body: Any, factor: float) -> float:
-        check_time()
-        self.constant = 0.0
-        self._read(body, factor)
-        while self.squares:
-            self._add_squares(*self.squares.popitem())
-        self.row += 1
-        return self.constant
+    def read_objective(self, body: Any, sense: int) -> float:
+        self.side = int(self.makes_cones)
+        return self._read(body, sense, self.rows)
 
-    def _read(self, node: Any, factor: float) -> None:
+    def _read(self, node: Any, factor: float, row: int) -> float:
+        """Add a multiple of the node's terms to a row. Returns its constant, as the others do."""
         kind = node.__class__
         if kind is expr.LinearExpression:
-            self._read_linear(node.args, factor, None)
-        elif kind in _VARIABLES:
-            self._add(factor, node)
-        elif kind is expr.MonomialTermExpression:
-            self._read_linear([node], factor, None)
-        elif kind in _NUMBERS or not hasattr(node, "is_potentially_variable"):
-            self.constant += factor * node
-        elif kind is expr.SumExpression:
-            self._read_sum(node.args, factor)
-        elif kind is expr.NegationExpression:
-            self._read(node.args[0], -factor)
-        elif kind is expr.ProductExpression and node.args[0].__class__ in _NUMBERS:
-            self._read(node.args[1], factor * node.args[0])
+            return self._read_linear(node.args, factor, row)
+        if kind in _VARIABLES:
+            return self._add(factor, row, node)
+        if kind is expr.MonomialTermExpression:
+            return self._read_linear([node], factor, row)
+        if kind is expr.SumExpression:
+            constant = 0.0
+            for part in slices(node.args):
+                for term in part:
+                    constant += self._read(term, factor, row)
+            return constant
+        if kind is expr.NegationExpression:
+            return self._read(node.args[0], -factor, row)
+        if kind is expr.PowExpression:
+            constant = self._read_power(*node.args, factor, row)
+        elif kind is expr.ProductExpression:
+            constant = self._read_product(*node.args, factor, row)
+        elif kind is expr.UnaryFunctionExpression and node.getname() == "sqrt":
+            constant = self._read_power(node.args[0], 0.5, factor, row)
+        elif not hasattr(node, "is_potentially_variable"):
+            return factor * node
         elif node.is_named_expression_type():
-            self._read(node.expr, factor)
-        elif not self._read_curved(node, factor):
-            self._read_any(node, factor)
+            return self._read(node.expr, factor, row)
+        else:
+            constant = None
+        return self._read_any(node, factor, row) if constant is None else constant
 
-    def _read_sum(self, terms: list[Any], factor: float) -> None:
-        for term in terms:
-            check_time()
-            if term.__class__ is expr.PowExpression:
-                x, power = term.args
-                if x.__class__ in _VARIABLES and power.__class__ in _NUMBERS and power == 2:
-                    self._add(factor, x, x)
-                    continue
-            self._read(term, factor)
-
-    def _add(self, coefficient: float, variable: Any, times: Any = None) -> None:
+    def _add(self, coefficient: float, row: int, variable: Any, times: Any = None) -> float:
         self.coefficients.append(1.0)
         self.variables.append(variable)
-        self.runs.append((self.row, coefficient, 1, times))
+        self.runs.append((row, coefficient, 1, times))
+        return 0.0
 
-    def _read_linear(self, terms: list[Any], factor: float, times: Any) -> None:
-        coefficients, variables = self.coefficients, self.variables
-        before = len(variables)
-        monomial = expr.MonomialTermExpression
+    def _read_linear(self, terms: list[Any], factor: float, row: int, times: Any = None) -> float:
+        coefficients, variables, constant = self.coefficients, self.variables, 0.0
+        before, monomial = len(variables), expr.MonomialTermExpression
         for term in terms:
             if term.__class__ is monomial:
                 coefficient, variable = term.args
-            elif not hasattr(term, "is_potentially_variable") or not term.is_potentially_variable():
-                if times is None:
-                    self.constant += factor * _number(term)
-                    continue
-                coefficient, variable = term, None
-            else:
+            elif term.__class__ in _VARIABLES or (term.__class__ is not float and may_vary(term)):
                 coefficient, variable = 1.0, term
+            elif times is None:
+                constant += _number(term)
+                continue
+            else:
+                coefficient, variable = term, None
             coefficients.append(coefficient)
             variables.append(variable)
-        self.runs.append((self.row, factor, len(variables) - before, times))
+        self.runs.append((row, factor, len(variables) - before, times))
+        return factor * constant
 
-    def _read_curved(self, node: Any, factor: float) -> bool:
-        """Read x · (scalar product), x² or a convex power of x ≥ 0. False for others."""
-        if node.__class__ not in (expr.ProductExpression, expr.PowExpression):
-            return False
-        left, right = node.args
-        if left.__class__ not in _VARIABLES or left.fixed:
-            return False
-        if node.__class__ is expr.ProductExpression:
-            if right.__class__ is not expr.LinearExpression or not self.expands_squares:
-                return False
-            self._read_linear(right.args, factor, left)
-        elif right.__class__ not in _NUMBERS:
-            return False
-        elif right == 2:
-            self._add(factor, left, left)
-        elif right > 1 and left.lb is not None and left.lb >= 0:
-            self.powers.append((self.row, left, right, factor))
+    def _read_product(self, left: Any, right: Any, factor: float, row: int) -> float | None:
+        """Read a multiple, or a variable times a variable or a scalar product. None for others."""
+        if left.__class__ in NUMBERS:
+            return self._read(right, factor * left, row)
+        if left.__class__ in _VARIABLES and self.expands_squares:
+            if right.__class__ in _VARIABLES:
+                return self._add(factor, row, right, left)
+            if right.__class__ is expr.LinearExpression:
+                return self._read_linear(right.args, factor, row, left)
+        return None
+
+    def _read_power(self, base: Any, exponent: Any, factor: float, row: int) -> float | None:
+        """Read an affine square, a norm, or a convex power of x ≥ 0. None for others."""
+        if exponent.__class__ not in NUMBERS:
+            return None
+        if base.__class__ in _VARIABLES:
+            if exponent == 2:
+                return self._add(factor, row, base, base)
+            if exponent <= 1 or base.fixed or base.lb is None or base.lb < 0:
+                return None
+            self.powers.append((row, base, exponent, factor))
+        elif exponent == 2 and self.expands_squares and _is_affine(base):
+            self._read_form(base, _SQUARED, row, factor)
+        elif exponent == 0.5 and self.side * factor > 0 and (squares := _squares(base, 1.0)):
+            for part in slices(squares):
+                for weight, form in part:
+                    self._read_form(form, _IN_NORM, len(self.norms), weight)
+            self.norms.append((row, factor))
         else:
-            return False
-        return True
+            return None
+        return 0.0
 
-    def _read_any(self, node: Any, factor: float) -> None:
+    def _read_form(self, form: Any, part: int, owner: int, weight: float) -> None:
+        row = self.rows + 1 + len(self.forms)
+        self.forms.append((part, owner, weight, self._read(form, 1.0, row)))
+
+    def _read_any(self, node: Any, factor: float, row: int) -> float:
+        check_time()
         try:
             if multiple := _as_multiple(node):
-                self._read(multiple[1], factor * multiple[0])
-                return
+                return self._read(multiple[1], factor * multiple[0], row)
             tree, variables = self.parser.read_term(node, factor)
         except (ArithmeticError, ValueError) as error:
             raise InputError(f"Cannot evaluate {node}: {error}") from None
@@ -157,142 +178,135 @@ class TermReader:
             # Multiplied out, it would no longer look convex.
             if self.symbolic and variables.keys() == (last := self.symbolic[-1][-1]).keys():
                 variables = last  # so that they are numbered once
-            self.symbolic.append((self.row, factor * node, tree, variables))
-            return
-        self.constant += tree.constant
-        if len(pairs) == 1 and (a := pairs[0][0]) is pairs[0][1] and not tree.linear:
-            if (keys := tuple(a.linear)) in self.squares and len(keys) == len(variables):
-                self.squares[keys][1].append([tree.calls[0][0], a.constant, *a.linear.values()])
-                return
-            if len(keys) > 2:
-                self.squares.setdefault(keys, (variables, []))
+            self.symbolic.append((row, factor * node, tree, variables))
+            return 0.0
         # A variable that has cancelled out still needs a value.
-        self._add_run(1.0, dict.fromkeys(variables, 0.0) | tree.linear, variables)
+        self._add_run(row, dict.fromkeys(variables, 0.0) | tree.linear, variables)
         for (value, _), (a, b) in zip(tree.calls, pairs, strict=True):
-            self._read_product(value, a, b, variables)
+            for part, weight, form in ((_LEFT, value, a), (_RIGHT, 1.0, b)):
+                self._add_run(self.rows + 1 + len(self.forms), form.linear, variables)
+                self.forms.append((part, row, weight, form.constant))
+        return tree.constant
 
-    def _read_product(self, factor: float, a: Sum, b: Sum, variables: dict[int, Any]) -> None:
-        self.constant += factor * a.constant * b.constant
-        for one, other in ((a, b), (b, a)):
-            if one.constant:
-                self._add_run(factor * one.constant, other.linear, variables)
-        # In a square, each variable multiplies those before it twice.
-        coefficients, members = list(b.linear.values()), [variables[key] for key in b.linear]
-        for k, (key, value) in enumerate(a.linear.items()):
-            length, times = k if a is b else len(members), 2 if a is b else 1
-            self.coefficients += coefficients[:length]
-            self.variables += members[:length]
-            self.runs.append((self.row, times * factor * value, length, variables[key]))
-            if a is b:
-                self._add(factor * value**2, members[k], members[k])
-
-    def _add_squares(self, keys: tuple[int, ...], found: tuple[Any, list[list[float]]]) -> None:
-        """Many squares in the same variables, as in least squares, through their Gram matrix."""
-        variables, squares = found
-        if not squares:
-            return
-        table, members = np.array(squares), [variables[key] for key in keys]
-        first, *others = ((table[:, 0] * table[:, 1:].T) @ table[:, 1:]).tolist()
-        self.constant += first[0]
-        self._add_run(2.0, dict(zip(keys, first[1:], strict=True)), variables)
-        for k, (_, *products) in enumerate(others):
-            self.coefficients += [*products[:k], products[k] / 2]
-            self.variables += members[: k + 1]
-            self.runs.append((self.row, 2.0, k + 1, members[k]))
-
-    def _add_run(self, factor: float, linear: dict[int, float], variables: Any) -> None:
+    def _add_run(self, row: int, linear: dict[int, float], variables: dict[int, Any]) -> None:
         self.coefficients += linear.values()
         self.variables += map(variables.__getitem__, linear)
-        self.runs.append((self.row, factor, len(linear), None))
+        self.runs.append((row, 1.0, len(linear), None))
 
-    def program(
-        self, limits: list[tuple[float, float]], constant: float, ordered_sets: list[Any]
-    ) -> tuple[Program, list[Any]]:
+    def program(self, constant: float, ordered_sets: list[Any]) -> tuple[Program, list[Any]]:
+        """The program, and its variables. The column of each norm comes after theirs."""
         rows, factors, lengths, times = zip(*self.runs, strict=True) if self.runs else [()] * 4
         members = [[v for v, _ in sorted(s.get_items(), key=lambda m: m[1])] for s in ordered_sets]
         groups = {id(term[-1]): term[-1] for term in self.symbolic}
         nonlinear = {key: v for used in groups.values() for key, v in used.items()}
         others = [*times, *(term[1] for term in self.powers), *nonlinear.values()]
-        columns = _Columns([*self.variables, *others], [v for group in members for v in group])
+        columns = Columns(self.variables + others, [v for group in members for v in group])
 
-        counts = np.array(lengths, dtype=np.intp)
+        counts, m, size = np.array(lengths, dtype=np.intp), self.rows, len(self.variables)
         row = np.array(rows, dtype=np.intp).repeat(counts)
         value = _numbers(self.coefficients) * np.array(factors).repeat(counts)
-        size = len(self.variables)
         first, second = columns.found[:size], columns.found[size : size + len(times)].repeat(counts)
+        shift = np.zeros(m + 1 + len(self.forms))
         if columns.fixed_values.size > 1 or (first < 0).any():
             # A fixed variable is a number; column −1 stands for the number 1.
             for column in (first, second):
                 value[column < 0] *= columns.fixed_values[column[column < 0]]
             first, second = np.maximum(first, second), np.minimum(first, second)
-        shift = np.bincount(row[first < 0], value[first < 0], len(limits) + 1)
+            shift += np.bincount(row[first < 0], value[first < 0], len(shift))
         used = value != 0
         curved = used & (second >= 0)
+        linear = Entries(row, first, value).where(used & (first >= 0) & (second < 0))
 
-        bounds = np.array(limits, dtype=float).reshape(-1, 2) - shift[:-1, None]
-        powers = [(r, columns.number[id(x)], q, c) for r, x, q, c in self.powers if c]
+        bounds = np.array(self.limits, dtype=float).reshape(-1, 2) - shift[:m, None]
+        powers = [(r, columns.of([id(x)])[0], q, c) for r, x, q, c in self.powers if c]
         places = {key: (list(group), columns.of(group)) for key, group in groups.items()}
         program = Program(
             *columns.domains(),
             row_lower=bounds[:, 0].copy(),
             row_upper=bounds[:, 1].copy(),
-            linear=Entries(row, first, value).where(used & (first >= 0) & (second < 0)),
+            linear=linear,
             products=Products(row[curved], first[curved], second[curved], value[curved]),
             powers=Powers(*map(np.array, zip(*powers, strict=True))),
             symbolic=[
                 SymbolicTerm(r, written, tree, *places[id(used)])
                 for r, written, tree, used in self.symbolic
             ],
-            constant=constant + shift[-1],
+            constant=constant + shift[m],
             ordered_sets=[
                 (s.level, columns.of(map(id, group)).tolist())
                 for s, group in zip(ordered_sets, members, strict=True)
             ],
             start=np.array([v.value for v in columns.variables], dtype=float),
         )
+        if self.forms:
+            program = self._with_forms(program, shift[m + 1 :])
         return program, columns.variables
 
+    def _with_forms(self, program: Program, shift: Vector) -> Program:
+        """Take the forms out of the linear terms, and put in their products and norms."""
+        part, owner, weight, constant = map(np.array, zip(*self.forms, strict=True))
+        m, inside = self.rows, program.linear.row > self.rows
+        terms = program.linear.where(inside)
+        forms = Forms(owner, constant + shift, terms._replace(row=terms.row - (m + 1)))
+        program = replace(program, linear=program.linear.where(~inside))
+        if not (in_norm := part == _IN_NORM).all():
+            left = forms.times(weight).where(~in_norm & (part != _RIGHT))
+            right = forms.where(~in_norm & (part != _LEFT))
+            products, linear, constants = multiplied_out(left, right, m + 1)
+            program = replace(
+                program,
+                row_lower=program.row_lower - constants[:m],
+                row_upper=program.row_upper - constants[:m],
+                linear=joined([program.linear, linear]),
+                products=joined([program.products, products]),
+                constant=program.constant + constants[m],
+            )
+        if self.norms:
+            row, factor = map(np.array, zip(*self.norms, strict=True))
+            norm, zeros = np.arange(len(row)), np.zeros(len(row))
+            column = program.columns + norm
+            program = replace(
+                program.with_columns(zeros - np.inf, zeros + np.inf),
+                linear=joined([program.linear, Entries(row, column, factor.astype(float))]),
+            )
+            heads = Forms.in_one_variable(norm, zeros, column, zeros + 1)
+            tails = forms.where(in_norm).times(np.sqrt(weight[in_norm]))
+            program = add_cones(program, stacked([heads, tails]))
+        return program
 
-class _Columns:
-    """Numbers the free variables in order of appearance, and the fixed ones from −2 downwards."""
 
-    def __init__(self, occurrences: list[Any], always: list[Any]) -> None:
-        distinct: dict[int, Any] = {}
-        keys = []
-        for part in _slices(occurrences):
-            keys.append(list(map(id, part)))
-            distinct.update(zip(keys[-1], part, strict=True))
-        distinct.pop(id(None), None)
-        kept = {id(v): v for v in always}
-        fixed = [v for key, v in distinct.items() if v.fixed and key not in kept]
-        self.variables = list(({k: v for k, v in distinct.items() if not v.fixed} | kept).values())
-        self.number = {id(v): j for j, v in enumerate(self.variables)}
-        self.number.update({id(v): -2 - k for k, v in enumerate(fixed)})
-        self.number[id(None)] = -1
-        found = []
-        for part in keys:
-            check_time()
-            found.append(np.fromiter(map(self.number.__getitem__, part), np.intp, len(part)))
-        self.found = np.concatenate(found)
-        self.fixed_values = np.array([*(v.value for v in reversed(fixed)), 1.0], dtype=float)
+def _is_affine(node: Any) -> bool:
+    if (kind := node.__class__) in _AFFINE or not may_vary(node):
+        return True
+    if kind in (expr.SumExpression, expr.NegationExpression):
+        return all(map(_is_affine, node.args))
+    if kind in (expr.ProductExpression, expr.DivisionExpression):
+        left, right = node.args
+        if not may_vary(right):
+            return _is_affine(left)
+        return kind is expr.ProductExpression and not may_vary(left) and _is_affine(right)
+    return node.is_named_expression_type() and _is_affine(node.expr)
 
-    def of(self, keys: Iterable[int]) -> np.ndarray:
-        return np.fromiter(map(self.number.__getitem__, keys), np.intp)
 
-    def domains(self) -> tuple[Vector, Vector, np.ndarray]:
-        variables = self.variables
-        pairs = [
-            (v.value, v.value) if v.fixed else v.bounds for part in _slices(variables) for v in part
-        ]
-        lower, upper = np.array(pairs, dtype=float).reshape(-1, 2).T
-        whole = {key: _is_integer(v) for key, v in {id(v.domain): v for v in variables}.items()}
-        integer = np.array([whole[id(v.domain)] for v in variables], dtype=bool)
-        if any(whole.values()):
-            # An integer's bounds are whole, or a point that is moved onto one would be fractional.
-            inward = integer & np.array([not v.fixed for v in variables], dtype=bool)
-            lower[inward] = np.ceil(lower[inward] - _NEARLY_WHOLE) + 0.0
-            upper[inward] = np.floor(upper[inward] + _NEARLY_WHOLE)
-        return np.fmax(lower, -np.inf), np.fmin(upper, np.inf), integer
+def _squares(node: Any, weight: float) -> list[tuple[float, Any]] | None:
+    """The weights c ≥ 0 and the affine a with which the node is Σ c·a², if it has that shape."""
+    found = []
+    for term in node.args if node.__class__ is expr.SumExpression else [node]:
+        if term.__class__ is expr.PowExpression:
+            base, exponent = term.args
+            if exponent.__class__ not in NUMBERS or exponent != 2 or not _is_affine(base):
+                return None
+            found.append((weight, base))
+        elif term.__class__ in NUMBERS and term >= 0:
+            found.append((weight * term, 1.0))
+        elif term.__class__ is expr.ProductExpression and term.args[0].__class__ in NUMBERS:
+            factor, rest = term.args
+            if not (factor >= 0 and (more := _squares(rest, weight * factor))):
+                return None
+            found += more
+        else:
+            return None
+    return found
 
 
 def _as_multiple(node: Any) -> tuple[float, Any] | None:
@@ -309,26 +323,15 @@ def _is_number(node: Any) -> bool:
     return not may_vary(node) or (node.__class__ in _VARIABLES and node.fixed)
 
 
-def _is_integer(variable: Any) -> bool:
-    if not (variable.is_integer() or variable.is_continuous()):
-        raise InputError(f"The domain of {variable.name} is neither an interval nor integers.")
-    return variable.is_integer()
-
-
 def _number(value: Any) -> float:
-    return value if value.__class__ in _NUMBERS else float(pyo.value(value))
+    return value if value.__class__ in (int, float) else float(pyo.value(value))
 
 
 def _numbers(values: list[Any]) -> Vector:
     parts = []
-    for part in _slices(values):
-        plain = set(map(type, part)) <= _NUMBERS
-        parts.append(np.array(part if plain else list(map(_number, part)), dtype=float))
+    for part in slices(values):
+        try:
+            parts.append(array("d", part))
+        except TypeError:  # mutable parameters
+            parts.append(array("d", map(_number, part)))
     return np.concatenate(parts)
-
-
-def _slices(items: list[Any]) -> Iterator[list[Any]]:
-    """A list in one or more parts, with a look at the clock before each."""
-    for start in range(0, len(items) or 1, _SLICE):
-        check_time()
-        yield items[start : start + _SLICE]
