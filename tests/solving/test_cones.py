@@ -223,3 +223,28 @@ def test_units_scale_the_answer_and_nothing_else(unit):
     m.objective = pyo.Objective(expr=pyo.sqrt(squares(r - b for r, b in zip(rows, B, strict=True))))
     solved(m)
     assert unit * values(m.w) == pytest.approx(np.linalg.lstsq(A, B)[0], rel=1e-8)
+
+
+def test_a_norm_of_fixed_variables_is_a_number():
+    m = model_of(lambda x, y: pyo.sqrt((y - 1) ** 2 + 9) + x, bounds=(0, None))
+    m.y.fix(5)
+    solution = solved(m, "highs")
+    assert (solution.problem_class, solution.objective) == ("LP", pytest.approx(5))
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf])
+@pytest.mark.parametrize("power", [1, 0.5])
+def test_a_missing_number_in_a_square_names_its_place(bad, power):
+    m = model_of(lambda x, y: x + y, lambda x, y: (x - y) ** 2 <= 4)
+    m.disc = pyo.Constraint(expr=((m.x - bad) ** 2 + m.y**2) ** power <= 1)
+    with pytest.raises(
+        ml.InputError, match=r"^disc has a missing|^Cannot evaluate ..x"
+    ):
+        ml.solve(m)
+
+
+def test_a_norm_beside_a_concave_term_is_left_as_written():
+    m = model_of(lambda x, y: pyo.sqrt((x - 1) ** 2 + y**2 + 1) - x * y, bounds=(0, 2))
+    solution = solved(m, "scip")
+    assert (solution.compiled.program.columns, solution.problem_class) == (2, "general NLP")
+    assert solution.objective == pytest.approx(6**0.5 - 4)

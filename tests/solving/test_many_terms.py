@@ -9,6 +9,7 @@ import pytest
 
 import marginlab as ml
 from marginlab.solving import compile_model, deadline_after
+from marginlab.solving.effort import iteration_seconds
 from marginlab.solving.newton import solve_by_newton
 
 rng = np.random.default_rng(0)
@@ -103,3 +104,64 @@ def test_a_cone_may_end_in_sums_whose_sign_is_known(is_rotated, lower):
     cone = cp.quad_over_lin(r, u + t) <= t if is_rotated else cp.norm(r) <= t + u
     solution = ml.solve(m, "clarabel").require_optimal()
     assert solution.objective == pytest.approx(least(2 * t + u / 2 + w[0], cone, u <= 1), rel=1e-6)
+
+
+@pytest.mark.parametrize("rows", [5, 240])
+@pytest.mark.parametrize("held", ["free", "bounded", "used twice"])
+def test_residuals_with_variables_of_their_own_have_values_and_duals(held, rows):
+    (m, leads), w, r = model_and_leads(A[:rows]), cp.Variable(7), cp.Variable(rows)
+    m.r, m.t = pyo.Var(range(rows)), pyo.Var(bounds=(0, None))
+    m.fit = pyo.Constraint(range(rows), rule=lambda m, k: 2 * m.r[k] - leads[k] == -B[k])
+    m.cone = pyo.Constraint(expr=sum(3 * (x - 1) ** 2 for x in m.r.values()) + 1 <= m.t**2)
+    m.r[0].setub(-2 if held == "bounded" else None)
+    extra = 0.2 * (held == "used twice")
+    m.objective = pyo.Objective(expr=m.t + sum(x**2 for x in m.w.values()) + extra * m.r[1])
+    solution, fit = ml.solve(m).require_optimal(), 2 * r - A[:rows] @ w == -B[:rows]
+    length = cp.norm(cp.hstack([3**0.5 * (r - 1), 1]))
+    bounds = [r[0] <= -2] if held == "bounded" else []
+    best = least(length + cp.sum_squares(w) + extra * r[1], fit, *bounds)
+    assert [solution.objective, m.objective()] == pytest.approx([best] * 2, rel=1e-6)
+    assert [x.value for x in m.r.values()] == pytest.approx(r.value, abs=1e-3)
+    assert solution.duals_of(m.fit) == pytest.approx(-fit.dual_value, abs=1e-3)
+
+
+@pytest.mark.parametrize("price", [1, 12, 100])
+def test_a_likelihood_with_a_group_norm_drops_whole_groups(price):
+    table = A * np.sign(A[:, 0] + B)[:, None]
+    (m, leads), w, groups = model_and_leads(table), cp.Variable(7), [[0, 1], [2, 3, 4], [5, 6]]
+    lengths = sum(pyo.sqrt(sum(m.w[j] ** 2 for j in group)) for group in groups)
+    m.objective = pyo.Objective(expr=sum(map(LOGISTIC["softplus"], leads)) + price * lengths)
+    best = least(cp.sum(cp.logistic(-table @ w)) + price * sum(cp.norm(w[g]) for g in groups))
+    assert ml.solve(m).require_optimal().objective == pytest.approx(best, rel=1e-7)
+    assert [x.value == 0 for x in m.w.values()] == list(np.abs(w.value) < 1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
+def test_the_smallest_circle_around_many_points_is_exact(unit):
+    angles = 2 * np.pi * np.arange(3) / 3
+    corners = np.c_[np.cos(angles), np.sin(angles)]
+    points = unit * (np.r_[corners, rng.uniform(-0.7, 0.7, (500, 2))] + [2, 3])
+    m = pyo.ConcreteModel()
+    m.x, m.y, m.r = pyo.Var(), pyo.Var(), pyo.Var(bounds=(0, None))
+    m.inside = pyo.ConstraintList()
+    for a, b in points:
+        m.inside.add((m.x - a) ** 2 + (m.y - b) ** 2 <= m.r**2)
+    m.objective = pyo.Objective(expr=m.r)
+    ml.solve(m).require_optimal()
+    assert np.divide([m.x.value, m.y.value, m.r.value], unit) == pytest.approx([2, 3, 1], rel=1e-9)
+
+
+def test_a_chain_under_a_long_row_is_known_to_be_cheap():
+    """Or its solve would wait for a process of its own, which only a large fill needs."""
+
+    def estimate(partners):
+        m = pyo.ConcreteModel()
+        m.x = pyo.Var(range(len(partners)))
+        m.near = pyo.Constraint(
+            range(len(partners)), rule=lambda m, k: m.x[k] <= 1 + sum(m.x[j] for j in partners[k])
+        )
+        m.total = pyo.Constraint(expr=sum(m.x.values()) == 1)
+        return iteration_seconds(compile_model(m).program)
+
+    chain = (np.arange(5000)[:, None] + [1, 2, 3]) % 5000
+    assert 100 * estimate(chain.tolist()) < estimate(rng.integers(0, 5000, (5000, 3)).tolist())

@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pyomo.environ as pyo
+import pytest
 from pyomo.core.expr.numeric_expr import MaxExpression, MinExpression
 
 import marginlab as ml
@@ -87,3 +88,47 @@ def test_what_is_called_convex_has_the_least_value_on_a_grid():
             assert abs(found - solution.objective) <= 1e-6 * max(1, abs(found)), case
             assert found <= grid.min() + 1e-6 * max(1, abs(found)), (case, str(m.objective.expr))
     assert convex > CASES / 10
+
+
+def test_squares_products_and_norms_keep_the_values_that_pyomo_gives_them():
+    rng = np.random.default_rng(0)
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]()
+
+    def number():
+        return pick(lambda: int(rng.integers(3)), rng.normal, lambda: m.p, lambda: np.float64(0.5))
+
+    def affine(depth=2):
+        if not depth:
+            return pick(
+                lambda: m.x[int(rng.integers(4))], lambda: m.named, lambda: number() * m.x[0]
+            )
+        a, b = affine(depth - 1), affine(int(rng.integers(depth)))
+        return pick(lambda: a + b, lambda: number() - a, lambda: a * number(), lambda: a / 3 - b)
+
+    def norm():
+        return pyo.sqrt(sum(rng.random() * affine() ** 2 for _ in range(3)) + rng.random())
+
+    def body():
+        kinds = affine, norm, lambda: affine() ** 2, lambda: affine(1) * affine(0)
+        return sum(number() * pick(*kinds) for _ in range(3)) + m.x[0]
+
+    norms = 0
+    for _ in range(CASES):
+        m = pyo.ConcreteModel()
+        m.x = pyo.Var(range(4), initialize=lambda *_: rng.normal())
+        m.p, m.named = pyo.Param(initialize=1.5, mutable=True), pyo.Expression(expr=m.x[1] - 2)
+        m.x[3].fixed = rng.random() < 0.5
+        m.row, m.other = pyo.Constraint(expr=body() <= 1), pyo.Constraint(expr=body() >= 2)
+        m.objective = pyo.Objective(expr=body(), sense=pick(lambda: 1, lambda: -1))
+        compiled = compile_model(m, cones=True)
+        program, norms = compiled.program, norms + compiled.norms
+        x = np.nan_to_num(program.start)
+        x[len(compiled.variables) :] = program.excess(program.evaluate(x)[:-1])[
+            np.unique(program.cones.head)
+        ]
+        values = program.evaluate(x)
+        found = [*program.excess(values[:-1])[:2], compiled.sense * values[-1]]
+        assert found == pytest.approx([-m.row.uslack(), -m.other.lslack(), m.objective()])
+    assert norms > CASES / 2

@@ -14,7 +14,7 @@ from marginlab_models import GRACE, TIME_IS_UP, TimeUp, check_time
 from .adapters.base import Claim, Settings
 from .big_m import LARGEST_RATIO, LEAKING_RATIO, huge_terms, with_ordered_sets
 from .diagnose import Diagnosis
-from .polish import polish
+from .polish import is_cheap_to_polish, polish
 from .problem_class import CONVEX, ProblemClass, classify
 from .program import Program, Vector
 from .scaling import Units, natural_units
@@ -35,8 +35,11 @@ _SECOND_OPINION = 0.5
 _RESERVE_SHARE, _MOST_RESERVE = 0.05, 5.0
 #: A convex solve of so many terms takes hundredths of a second.
 _MANY_TERMS = 10_000
-#: Clarabel stays accurate without iterative refinement if no more rows than these are in cones.
-_FEW_CONE_ROWS = 100
+#: From so many rows, a first try at second-order cones saves a third of Clarabel's time by these
+#: options. It then often stalls at its usual tolerance, so it stops sooner if a polish can follow.
+_MANY_ROWS = 1000
+_UNREFINED = {"iterative_refinement_enable": False}
+_ROUGH = {"equilibrate_max_iter": 1, "tol_gap_rel": 1e-7, "tol_feas": 1e-7}
 _BIG_M = (
     f"a big-M is over {LARGEST_RATIO:.0e} times the rest of its row, which hides optima from it; "
     "lower M or C, rescale the data, or use a solver that takes SOS constraints, such as SCIP"
@@ -378,11 +381,12 @@ class Job:
 
 
 def _hasty(solver: Solver, settings: Settings, program: Program) -> Settings:
-    """Iterative refinement takes a quarter of Clarabel's time, and a few cones rarely need it."""
-    is_nearly_flat = len(program.cones.row) and not program.curves
-    if solver.name != "clarabel" or program.nonzeros < _MANY_TERMS or not is_nearly_flat:
+    """The settings for a first try. Later ones have the solver's usual care."""
+    is_conic = len(program.cones.row) and not program.curves
+    if solver.name != "clarabel" or program.rows < _MANY_ROWS or not is_conic:
         return settings
-    return replace(settings, options={"iterative_refinement_enable": False, **settings.options})
+    options = _UNREFINED | _ROUGH if is_cheap_to_polish(program) else _UNREFINED
+    return replace(settings, options={**options, **settings.options})
 
 
 def _is_at_gap(claim: Claim, point: Check | None, settings: Settings) -> bool:

@@ -1,19 +1,24 @@
 """Numbers the Pyomo variables that a model's terms hold, and reads their domains."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import count
+from functools import cached_property
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab_models import check_time
 
 from .program import Indices, Mask, Vector
 
+#: A table of this many variables fits in the processor's cache. It grows if there are more.
+_USUAL_COUNT = 4000
 #: So many terms or variables take a few hundredths of a second.
 _SLICE = 50_000
+#: So many expressions are read in no time, unless one is so long that it looks at the clock itself.
+_FEW = 100
 #: A bound such as 0.1 * 30 is this near to the whole number that it means.
 _NEARLY_WHOLE = 1e-9
 
@@ -24,30 +29,33 @@ class Columns:
     None stands for the number 1, and is −1. A variable in ``always`` gets a column even if fixed.
     """
 
-    def __init__(self, occurrences: list[Any], always: list[Any]) -> None:
-        occurrences = [None, *occurrences, *always]
-        self._rank: dict[int, int] = defaultdict(count().__next__)
-        ranks = np.concatenate([self._ranks(map(id, part)) for part in slices(occurrences)])
-        first = np.maximum.accumulate(ranks).searchsorted(np.arange(1, len(self._rank)))
-        distinct, kept = [occurrences[k] for k in first.tolist()], set(map(id, always))
-        self.variables = [v for v in distinct if not v.fixed or id(v) in kept]
-        self._number = np.arange(-1, len(distinct))
+    def __init__(self, terms: list[Any], always: list[Any]) -> None:
+        occurrences = np.fromiter(
+            chain([None], terms, always), object, 1 + len(terms) + len(always)
+        )
+        check_time()
+        # An array of objects holds their addresses, which tell millions of them apart at once.
+        addresses = np.frombuffer(occurrences.tobytes(), np.intp)
+        ranks = pd.factorize(addresses, size_hint=min(len(addresses), _USUAL_COUNT))[0]
+        highest = np.maximum.accumulate(ranks)
+        self._distinct = occurrences[highest.searchsorted(np.arange(1, highest[-1] + 1))].tolist()
+        kept = set(map(id, always))
+        is_fixed = np.array([v.fixed and id(v) not in kept for v in self._distinct], bool)
+        fixed = [self._distinct[k].value for k in is_fixed.nonzero()[0]]
+        self.variables = list(compress(self._distinct, (~is_fixed).tolist()))
         #: The value of each negative number, which indexes it from the end.
-        self.fixed_values = np.ones(1)
-        if len(self.variables) < len(distinct):
-            fixed = [v for v in distinct if v.fixed and id(v) not in kept]
-            self._number[self._ranks(map(id, self.variables))] = np.arange(len(self.variables))
-            self._number[self._ranks(map(id, fixed))] = -2 - np.arange(len(fixed))
-            self.fixed_values = np.array([*(v.value for v in reversed(fixed)), 1.0], dtype=float)
+        self.fixed_values = np.array([*reversed(fixed), 1.0], dtype=float)
+        self._numbers = np.where(is_fixed, -is_fixed.cumsum(), (~is_fixed).cumsum()) - 1
         #: The number of each occurrence.
-        self.found = self._number[ranks[1:]]
+        self.found = np.append(-1, self._numbers)[ranks[1:]]
 
-    def _ranks(self, keys: Iterable[int]) -> Indices:
-        return np.fromiter(map(self._rank.__getitem__, keys), np.intp)
+    @cached_property
+    def _by_key(self) -> dict[int, int]:
+        return dict(zip(map(id, self._distinct), self._numbers.tolist(), strict=True))
 
     def of(self, keys: Iterable[int]) -> Indices:
         """The numbers of the variables with these ids."""
-        return self._number[self._ranks(keys)]
+        return np.fromiter(map(self._by_key.__getitem__, keys), np.intp)
 
     def domains(self) -> tuple[Vector, Vector, Mask]:
         """The lower and the upper bounds, and which variables are integer."""
@@ -73,8 +81,13 @@ def _is_integer(variable: Any) -> bool:
     return variable.is_integer()
 
 
-def slices(items: list[Any]) -> Iterator[list[Any]]:
+def slices(items: list[Any], size: int = _SLICE) -> Iterator[list[Any]]:
     """A list in one or more parts, with a look at the clock before each."""
-    for start in range(0, len(items) or 1, _SLICE):
+    for start in range(0, len(items) or 1, size):
         check_time()
-        yield items if len(items) <= _SLICE else items[start : start + _SLICE]
+        yield items if len(items) <= size else items[start : start + size]
+
+
+def timed(items: list[Any]) -> Iterable[Any]:
+    """The items, with a look at the clock now and then if they are many."""
+    return items if len(items) < _FEW else chain.from_iterable(slices(items, _FEW))

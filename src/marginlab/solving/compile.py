@@ -12,6 +12,7 @@ import pyomo.environ as pyo
 from marginlab.errors import InputError
 from marginlab_models import paused_collector
 
+from .arrays import as_program
 from .components import active_components
 from .program import Program, Vector
 from .reformulate import Reformulation
@@ -30,6 +31,8 @@ class Compiled:
     sense: int
     #: The source of the last columns and rows, if they are no part of the model.
     reformulation: Reformulation | None = None
+    #: So many norms were read as cones, each with a column after those of the variables.
+    norms: int = 0
 
     def reformulated(self, found: Reformulation, helpers: bool = True) -> Compiled:
         """With None for each further row and, if ``helpers``, a loose variable for each column."""
@@ -79,17 +82,18 @@ def compile_model(
         reader = TermReader(len(constraints), expand_squares=expand_squares, cones=cones)
         for constraint in constraints:
             reader.read_constraint(constraint)
-        constant = reader.read_objective(objectives[0].expr if objectives else cost, sense)
-        program, variables = reader.program(constant, found[pyo.SOSConstraint])
+        reader.read_objective(objectives[0].expr if objectives else cost, sense)
+        program, variables = as_program(reader, found[pyo.SOSConstraint])
         del reader  # or the collector would walk its lists
     bad = _first_bad_row(program)
-    if len(program.cones.row) and (bad is not None or _has_constant_norm(program)):
+    norms = program.columns - len(variables)
+    if norms and (bad is not None or _has_constant_norm(program)):
         return compile_model(model, cost, expand_squares=expand_squares)
     if bad is not None:
         place = constraints[bad].name if bad < program.rows else "The objective"
         raise InputError(f"{place} has a missing or infinite coefficient.")
     helpers = [None] * (program.rows - len(constraints))
-    return Compiled(model, program, variables, constraints + helpers, sense)
+    return Compiled(model, program, variables, constraints + helpers, sense, norms=norms)
 
 
 def _first_bad_row(program: Program) -> int | None:

@@ -75,7 +75,7 @@ def multiplied_out(left: Forms, right: Forms, rows: int) -> tuple[Products, Entr
     count, shape = len(left.terms.row), (len(left.owner), len(keys))
     L, R = left.terms._replace(column=slot[:count]), right.terms._replace(column=slot[count:])
     lengths = [np.bincount(terms.row, minlength=shape[0]) for terms in (L, R)]
-    check_time(lengths[0] @ lengths[1] / _PRODUCTS_A_SECOND)
+    check_time(float(lengths[0] @ lengths[1]) / _PRODUCTS_A_SECOND)
     if shape[0] * shape[1] <= _DENSE * count and (owner == owner[:1]).all():
         G = L.dense(*shape).T @ R.dense(*shape)
         i, j = np.tril(G + G.T).nonzero()

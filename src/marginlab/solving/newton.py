@@ -1,4 +1,4 @@
-"""Many smooth convex terms in few variables, under linear rows, by Newton's method.
+"""Many smooth convex terms in few variables, under linear rows and cones, by Newton's method.
 
 Each step solves the Taylor quadratic under the rows, and backtracks (Boyd and Vandenberghe, Convex
 Optimization, 9.5). As cones, a likelihood would need several variables for each of its terms.
@@ -13,7 +13,7 @@ from .adapters.base import Settings
 from .attempt import Job
 from .polish import polish
 from .problem_class import ProblemClass
-from .program import Entries, Program, Vector, totals
+from .program import Cones, Entries, Mask, Program, Vector, totals
 from .reformulate import is_smooth_and_convex
 from .solution import Solution, Status
 from .solvers import find_solver
@@ -31,23 +31,29 @@ _DEFINITE = 1e-8
 
 
 def solve_by_newton(program: Program, deadline: float) -> Solution | None:
-    """The checked and only optimum; None if the method does not suit, or does not get there."""
+    """The checked optimum; None if the method does not suit, or does not get there."""
     if not _suits(program):
         return None
     job = Job(program, ProblemClass.POWER, deadline)
-    rest, solver = replace(program, symbolic=()), find_solver("piqp")
+    rest, has_cones = replace(program, symbolic=()), len(program.cones.row) > 0
+    solver = find_solver("clarabel" if has_cones else "piqp")
+    # Only these need curvature: the length of a cone follows from them.
+    own = program.curved_columns | (not has_cones)
     start = np.zeros(program.columns) if program.start is None else np.nan_to_num(program.start)
     x, seconds = start.clip(program.lower, program.upper), 0.0
     with np.errstate(all="ignore"):
         for count in range(1, _MOST_STEPS + 1):
-            if (taylor := _taylor(program, rest, x)) is None:
+            if (taylor := _taylor(program, rest, x, own)) is None:
                 return None
             claim = solver.solve(taylor, Settings(job.seconds_left))
             if claim.status is not Status.OPTIMAL or claim.x is None:
                 return None
-            step, seconds = claim.x - x, seconds + claim.seconds
-            if np.abs(step).max() <= _SHORT_STEP * np.abs(x).max():
-                exact = polish(taylor, job.units, check(taylor, job.units, claim.x, claim.y))
+            # Clarabel leaves a cone's apex rough, so only a polished step can be short there.
+            exact, seconds = check(taylor, job.units, claim.x, claim.y), seconds + claim.seconds
+            exact = polish(taylor, job.units, exact) if has_cones else exact
+            step = exact.x - x
+            if np.abs(step[own]).max() <= _SHORT_STEP * np.abs(x[own]).max():
+                exact = polish(taylor, job.units, exact)
                 point = check(program, job.units, exact.x, exact.y)
                 if not point.proved or point.error > TOLERANCE / 100:
                     return None
@@ -66,21 +72,24 @@ def _suits(program: Program) -> bool:
     n = program.columns
     if len(program.symbolic) < max(_MANY_TERMS, _TERMS_A_COLUMN * n) or n > _MOST_COLUMNS:
         return False
-    if program.curved_rows[0] < program.rows or program.curves:
+    if program.curves or len(np.setdiff1d(program.curved_rows[:-1], program.cones.row)):
         return False
+    if program.curved_rows[-1] < program.rows:
+        return False
+    program = replace(program, cones=Cones())
     # One term shows a sum of kinks or norms for what it is.
     sample = replace(program, symbolic=program.symbolic[:1])
     return is_smooth_and_convex(sample) and is_smooth_and_convex(program)
 
 
-def _taylor(program: Program, rest: Program, x: Vector) -> Program | None:
-    """``rest`` with the objective's Taylor quadratic at x, if that is strictly convex."""
+def _taylor(program: Program, rest: Program, x: Vector, own: Mask) -> Program | None:
+    """``rest`` with the objective's Taylor quadratic at x, if strictly convex in ``own``."""
     m, n = program.rows, program.columns
     slopes = program.jacobian(x)
     slopes = slopes.where(slopes.row == m)
     gradient = totals(slopes.column, slopes.value, n)
     H = program.hessian(x, np.append(np.zeros(m), 1.0)).dense(n, n)
-    balanced = H / np.sqrt(np.outer(H.diagonal(), H.diagonal()))
+    balanced = (H / np.sqrt(np.outer(H.diagonal(), H.diagonal())))[np.ix_(own, own)]
     if not (np.isfinite(balanced).all() and np.isfinite(gradient).all()):
         return None
     if np.linalg.eigvalsh(balanced)[0] < _DEFINITE:

@@ -43,6 +43,11 @@ def polish(program: Program, units: Units, found: Check) -> Check:
     return found
 
 
+def is_cheap_to_polish(program: Program) -> bool:
+    """Whether all but a few variables are in one row only, as slacks are."""
+    return 2 * int((np.bincount(program.matrix.column) > 1).sum()) <= _CHEAP
+
+
 def _flat_near_zero(program: Program, x: Vector) -> Mask:
     """Variables under a power above 2 whose term has vanished. Newton's method crawls on those."""
     flat = np.zeros(program.columns, bool)
@@ -68,7 +73,8 @@ def _refined(program: Program, scaled: Program, units: Units, found: Check) -> C
             trial = check(program, units, x * units.column, y * units.dual)
         if trial.y is not None and (best is None or trial.roughness < best.roughness):
             best = trial
-        if trial.roughness <= 100 * EXACT:
+        # Rounding grows with the number of terms that are added up.
+        if trial.roughness <= max(100 * EXACT, program.nonzeros * np.finfo(float).eps):
             break
     return best
 
@@ -102,9 +108,10 @@ def _newton_step(
     # A slack that is off its bound settles its row's dual and absorbs its row's error. Taking
     # such pairs out first leaves a small dense system, however many rows are violated.
     counts = np.append(active, False)[planes.row] & free[planes.column]
-    lonely = np.bincount(planes.column, counts, n) == 1
-    lonely[H.row] = lonely[tails.column] = False
-    slacks = planes.where(counts & lonely[planes.column] & (planes.value != 0))
+    uses = np.bincount(planes.column, counts, n)
+    uses[H.row] = uses[tails.column] = np.inf
+    free &= uses > 0
+    slacks = planes.where(counts & (uses == 1)[planes.column] & (planes.value != 0))
     slacks = slacks.where(np.bincount(slacks.row, minlength=m)[slacks.row] == 1)
     if len(slacks.row):
         y[slacks.row] += _gradient(planes, y, n)[slacks.column] / slacks.value

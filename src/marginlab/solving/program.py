@@ -242,8 +242,9 @@ class Program:
         """The variables that are in any term but a linear one, or in an ordered set."""
         curved = np.zeros(self.columns, bool)
         groups = [*self.products[1:3], *(terms.column for terms in self.curves)]
-        groups += [term.columns for term in self.symbolic]
-        for columns in (*groups, *(members for _, members in self.ordered_sets)):
+        groups += {id(term.columns): term.columns for term in self.symbolic}.values()
+        groups += [np.array(members, np.intp) for _, members in self.ordered_sets]
+        for columns in groups:
             curved[columns] = True
         return curved
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from marginlab_models import check_time, paused_collector
+from marginlab_models import check_time
 
 from .cones import Quadratic, as_squares, rotated, with_cones
 from .expressions import Call, Sum, call, is_square, quadratic_factors
@@ -61,18 +61,17 @@ def reformulate(
     """The program with its terms rewritten as far as possible; None if none can be."""
     if not (program.symbolic or (cones and (program.products.row < program.rows).any())):
         return None
-    with paused_collector():
-        extension, side = Extension(program), convex_side(program).tolist()
-        rewriter = _Rewriter(extension, disjunctions, cones)
-        has_kink = any(inner.has_kink for term in program.symbolic for _, inner in term.tree.calls)
-        for term in program.symbolic:
-            check_time()
-            extension.add_to(term.row, rewriter.rewrite(term.tree, side[term.row]))
-            if rewriter.is_general and not has_kink:  # no helper can then make it any easier
-                return None
-        whole = program if extension.is_empty else extension.program(replace(program, symbolic=()))
-        none = np.zeros(0, np.intp)
-        whole, emptied, heads = with_cones(whole) if cones else (whole, none, none)
+    extension, side = Extension(program), convex_side(program).tolist()
+    rewriter = _Rewriter(extension, disjunctions, cones)
+    has_kink = any(inner.has_kink for term in program.symbolic for _, inner in term.tree.calls)
+    for term in program.symbolic:
+        check_time()
+        extension.add_to(term.row, rewriter.rewrite(term.tree, side[term.row]))
+        if rewriter.is_general and not has_kink:  # no helper can then make it any easier
+            return None
+    whole = program if extension.is_empty else extension.program(replace(program, symbolic=()))
+    none = np.zeros(0, np.intp)
+    whole, emptied, heads = with_cones(whole) if cones else (whole, none, none)
     own = emptied < program.rows
     found = Reformulation(whole, program, rewriter.piecewise, emptied[own], heads[own])
     return None if whole is program else found

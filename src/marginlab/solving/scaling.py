@@ -95,13 +95,13 @@ def natural_units(program: Program) -> Units:
         reach[~boxed | ~np.isfinite(reach)] = np.nan
         # A variable is as large as it must be to matter in the rows whose size is known. Rows
         # without a right-hand side learn their size from it, and pass it on to other variables.
-        for last in (False, False, True):
+        for rounds_left in (2, 1, 0):
             wanted = (log_row[row] - log_size) / degree
             known = ~np.isnan(wanted)
             count = np.bincount(column[known], minlength=program.columns)
             mean = totals(column[known], wanted[known], program.columns) / count
             log_column = np.where(np.isnan(log_column), np.fmin(mean, reach), log_column)
-            if last:
+            if last := not rounds_left or not np.isnan(log_column[column]).any():
                 log_column = np.nan_to_num(log_column)
                 # A penalised variable stays small, even if its coefficients would need it large.
                 priced = row == program.rows
@@ -117,6 +117,8 @@ def natural_units(program: Program) -> Units:
             costs = term[row == program.rows]
             costs = costs[costs > costs.max(initial=-np.inf) + np.log2(_ROUNDING)]
             log_row[-1] = (costs.min() + costs.max()) / 2 if last and len(costs) else np.nan
+            if last:
+                break
 
     log_row = np.round(np.nan_to_num(log_row))[head]
     if np.abs(np.concatenate([log_row, log_column])).max() < np.log2(_HARMLESS):

@@ -20,6 +20,7 @@ from .newton import solve_by_newton
 from .presolve import Presolved, with_shorter_cones
 from .problem_class import CONVEX, ProblemClass, classify, continuous_class
 from .program import Program, Vector
+from .readings import better_reading, lost_in_squares
 from .reformulate import Reformulation, is_smooth_and_convex, reformulate
 from .solution import GAP_REACHED, Solution, Status
 from .solvers import (
@@ -30,7 +31,7 @@ from .solvers import (
     suitable_solvers,
     what_would_work,
 )
-from .verify import SMALL_OBJECTIVE, TOLERANCE, reduced_costs
+from .verify import reduced_costs
 
 #: Seconds after which a solve stops, unless it is given a limit of its own.
 DEFAULT_TIME_LIMIT = 3600.0
@@ -38,8 +39,6 @@ DEFAULT_TIME_LIMIT = 3600.0
 _LONGEST = 1e6
 #: Clarabel's options for a guess with cones, which save a third of its time.
 _ROUGH_CONES = {"iterative_refinement_enable": False, "tol_gap_rel": 1e-6, "tol_feas": 1e-7}
-#: An objective this many times smaller than its constant has lost half of its digits.
-_CANCELLATION = 1e8
 
 
 def solve(
@@ -78,7 +77,7 @@ def solve(
         solution = solve_program(
             compiled.program, deadline, solver, settings, raw, compiled, may_read_again=True
         )
-        if not raw and _lost_in_squares(solution):
+        if not raw and lost_in_squares(solution):
             solution = _without_expanding(solution, deadline, solver, settings)
         load(solution)
     return replace(solution, seconds=time.monotonic() - start)
@@ -107,22 +106,6 @@ def unchecked_point(program: Program, seconds: float, only_optimal: bool = False
     if claim.x is None or (only_optimal and claim.status is not Status.OPTIMAL):
         return None
     return claim.x if np.isfinite(claim.x).all() else None
-
-
-def _lost_in_squares(solution: Solution) -> bool:
-    """Whether multiplying squares out may have cost the digits that the answer needs."""
-    if solution.compiled is None or solution.problem_class not in CONVEX:
-        return False
-    program = solution.compiled.program
-    crossed = program.products.row[program.products.first != program.products.second]
-    if solution.status not in FINAL:
-        return bool(len(crossed))
-    # A violation is measured against a row's terms, and multiplied out these are too large.
-    if (solution.violation or 0.0) > TOLERANCE / 100 and (crossed < program.rows).any():
-        return True
-    size = max(abs(solution.objective or 0.0), SMALL_OBJECTIVE)
-    cancels = solution.status is Status.OPTIMAL and abs(program.constant) > _CANCELLATION * size
-    return cancels and bool(len(program.products.row))
 
 
 def _without_expanding(
@@ -187,21 +170,14 @@ def solve_program(
             found = _reformulation(program, solver)
             handed = found.program if found else program
             problem_class = classify(handed)
-            if (
-                may_read_again
-                and compiled
-                and (other := _read_again(compiled, handed, problem_class))
-            ):
-                again = len(program.cones.row) > 0
-                return solve_program(
-                    other.program, deadline, solver, settings, raw, other, may_read_again=again
-                )
+            other = may_read_again and compiled and better_reading(compiled, handed, problem_class)
+            if compiled and other:
+                how = deadline, solver, settings, raw
+                return solve_program(other.program, *how, other, may_read_again=compiled.norms > 0)
             smaller = Presolved(handed) if raw else with_shorter_cones(handed)
             job = Job(smaller.program, problem_class, deadline, raw, explain)
-            if found or (may_read_again and len(program.cones.row)):
-                job.own_objective = lambda x: _own_objective(
-                    program, smaller.point(x), may_read_again
-                )
+            if (norms := compiled.norms if compiled else 0) or found:
+                job.own_objective = lambda z: _own_objective(program, smaller.point(z), norms)
             solution = _solve_job(job, solver, settings)
     except TimeUp:
         return _not_begun(solver)
@@ -218,30 +194,13 @@ def solve_program(
     return with_figures(replace(solution, compiled=compiled, point=point, solver_seconds=seconds))
 
 
-def _own_objective(program: Program, x: Vector, has_norms: bool) -> float:
+def _own_objective(program: Program, x: Vector, norms: int) -> float:
+    """The objective without helpers. The program's last columns stand for so many norms."""
     x, cones = x[: program.columns].copy(), program.cones
-    if has_norms and len(cones.row):
-        s = (replace(program, symbolic=()).evaluate(x)[:-1] - program.row_lower)[cones.row]
-        lengths = cones.parts(s)[1][cones.is_head]
-        x[-len(lengths) :] = lengths
+    if norms:
+        s = replace(program, symbolic=()).evaluate(x)[cones.row] - program.row_lower[cones.row]
+        x[-norms:] = cones.parts(s)[1][cones.is_head]
     return program.objective(x)
-
-
-def _read_again(compiled: Compiled, handed: Program, kind: ProblemClass) -> Compiled | None:
-    """Another reading of a model that is not convex, if that may suit it better."""
-    if len(compiled.program.cones.row):
-        is_convex = kind in CONVEX or continuous_class(handed) in CONVEX
-        return None if is_convex else compile_model(compiled.model)
-    if kind not in (ProblemClass.NLP, ProblemClass.MINLP):
-        return None
-    # Not multiplied out, it may show a cone such as Σx² ≤ (t + u)².
-    row, first, second, _ = compiled.program.products
-    if not ((first != second) & (row < compiled.program.rows)).any():
-        return None
-    other = compile_model(compiled.model, expand_squares=False)
-    found = reformulate(other.program) if other.program.symbolic else None
-    has_cones = found is not None and len(found.program.cones.row)
-    return other if found and has_cones and continuous_class(found.program) in CONVEX else None
 
 
 def solved_class(program: Program) -> ProblemClass:

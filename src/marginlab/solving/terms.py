@@ -6,11 +6,8 @@ and squares, and lengths) go straight into arrays. Any other goes through the tr
 """
 
 import math
-from array import array
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pyomo.environ as pyo
 from pyomo.core.base.var import ScalarVar, VarData
 from pyomo.core.expr import numeric_expr as expr
@@ -18,22 +15,19 @@ from pyomo.core.expr import numeric_expr as expr
 from marginlab.errors import InputError
 from marginlab_models import check_time
 
-from .columns import Columns, slices
+from .columns import timed
 from .expressions import NUMBERS, Parser, Sum, may_vary, quadratic_factors
-from .forms import Forms, add_cones, multiplied_out, stacked
-from .program import Entries, Powers, Products, Program, Vector, joined
-from .symbolic import SymbolicTerm
 
 _VARIABLES = frozenset({VarData, ScalarVar})
 _AFFINE = frozenset({expr.LinearExpression, expr.MonomialTermExpression, *_VARIABLES, *NUMBERS})
 #: The part that a form plays in its term.
-_SQUARED, _LEFT, _RIGHT, _IN_NORM = range(4)
+SQUARED, LEFT, RIGHT, IN_NORM = range(4)
 
 
 class TermReader:
     """Collects the terms of so many constraints, and then those of the objective.
 
-    Terms hold Pyomo variables until ``program`` numbers them. An affine expression within a
+    Terms hold Pyomo variables until ``as_program`` numbers them. An affine expression within a
     product or a norm is a *form*, and is read like a further row after the objective.
     """
 
@@ -41,7 +35,9 @@ class TermReader:
         #: Whether (a·x + b)² and (a·x)(b·x) become products, rather than symbolic terms.
         self.expands_squares, self.makes_cones = expand_squares, cones
         self.parser, self.rows = Parser(), rows
+        #: The constraints' limits, less their constants; and the objective's constant.
         self.limits: list[tuple[float, float]] = []
+        self.constant = 0.0
         #: +1 if the row at hand must be convex, −1 if concave; 0 if its norms stay symbolic.
         self.side = 0
         #: Runs of terms: row, factor, length, and the variable that multiplies them or None.
@@ -61,15 +57,15 @@ class TermReader:
             lower, body, upper = constraint.to_bounded_expression()
         except AttributeError:  # the rows of a MatrixConstraint hold no expression
             lower, body, upper = constraint.lower, constraint.body, constraint.upper
-        lower = -math.inf if lower is None else _number(lower)
-        upper = math.inf if upper is None else _number(upper)
+        lower = -math.inf if lower is None else as_number(lower)
+        upper = math.inf if upper is None else as_number(upper)
         self.side = self.makes_cones and (upper < math.inf) - (lower > -math.inf)
         constant = self._read(body, 1.0, len(self.limits))
         self.limits.append((lower - constant, upper - constant))
 
-    def read_objective(self, body: Any, sense: int) -> float:
+    def read_objective(self, body: Any, sense: int) -> None:
         self.side = int(self.makes_cones)
-        return self._read(body, sense, self.rows)
+        self.constant = self._read(body, sense, self.rows)
 
     def _read(self, node: Any, factor: float, row: int) -> float:
         """Add a multiple of the node's terms to a row. Returns its constant, as the others do."""
@@ -81,19 +77,18 @@ class TermReader:
         if kind is expr.MonomialTermExpression:
             return self._read_linear([node], factor, row)
         if kind is expr.SumExpression:
-            constant = 0.0
-            for part in slices(node.args):
-                for term in part:
-                    constant += self._read(term, factor, row)
-            return constant
+            total = 0.0
+            for term in timed(node.args):
+                total += self._read(term, factor, row)
+            return total
         if kind is expr.NegationExpression:
             return self._read(node.args[0], -factor, row)
         if kind is expr.PowExpression:
-            constant = self._read_power(*node.args, factor, row)
+            constant = self._read_power(node.args, factor, row)
         elif kind is expr.ProductExpression:
-            constant = self._read_product(*node.args, factor, row)
+            constant = self._read_product(node.args, factor, row)
         elif kind is expr.UnaryFunctionExpression and node.getname() == "sqrt":
-            constant = self._read_power(node.args[0], 0.5, factor, row)
+            constant = self._read_power((node.args[0], 0.5), factor, row)
         elif not hasattr(node, "is_potentially_variable"):
             return factor * node
         elif node.is_named_expression_type():
@@ -114,10 +109,13 @@ class TermReader:
         for term in terms:
             if term.__class__ is monomial:
                 coefficient, variable = term.args
-            elif term.__class__ in _VARIABLES or (term.__class__ is not float and may_vary(term)):
+            elif term.__class__ in NUMBERS and times is None:
+                constant += term
+                continue
+            elif term.__class__ in _VARIABLES or may_vary(term):
                 coefficient, variable = 1.0, term
             elif times is None:
-                constant += _number(term)
+                constant += as_number(term)
                 continue
             else:
                 coefficient, variable = term, None
@@ -126,8 +124,9 @@ class TermReader:
         self.runs.append((row, factor, len(variables) - before, times))
         return factor * constant
 
-    def _read_product(self, left: Any, right: Any, factor: float, row: int) -> float | None:
+    def _read_product(self, args: Any, factor: float, row: int) -> float | None:
         """Read a multiple, or a variable times a variable or a scalar product. None for others."""
+        left, right = args
         if left.__class__ in NUMBERS:
             return self._read(right, factor * left, row)
         if left.__class__ in _VARIABLES and self.expands_squares:
@@ -137,8 +136,9 @@ class TermReader:
                 return self._read_linear(right.args, factor, row, left)
         return None
 
-    def _read_power(self, base: Any, exponent: Any, factor: float, row: int) -> float | None:
+    def _read_power(self, args: Any, factor: float, row: int) -> float | None:
         """Read an affine square, a norm, or a convex power of x ≥ 0. None for others."""
+        base, exponent = args
         if exponent.__class__ not in NUMBERS:
             return None
         if base.__class__ in _VARIABLES:
@@ -148,11 +148,10 @@ class TermReader:
                 return None
             self.powers.append((row, base, exponent, factor))
         elif exponent == 2 and self.expands_squares and _is_affine(base):
-            self._read_form(base, _SQUARED, row, factor)
+            self._read_form(base, SQUARED, row, factor)
         elif exponent == 0.5 and self.side * factor > 0 and (squares := _squares(base, 1.0)):
-            for part in slices(squares):
-                for weight, form in part:
-                    self._read_form(form, _IN_NORM, len(self.norms), weight)
+            for weight, form in timed(squares):
+                self._read_form(form, IN_NORM, len(self.norms), weight)
             self.norms.append((row, factor))
         else:
             return None
@@ -183,7 +182,7 @@ class TermReader:
         # A variable that has cancelled out still needs a value.
         self._add_run(row, dict.fromkeys(variables, 0.0) | tree.linear, variables)
         for (value, _), (a, b) in zip(tree.calls, pairs, strict=True):
-            for part, weight, form in ((_LEFT, value, a), (_RIGHT, 1.0, b)):
+            for part, weight, form in ((LEFT, value, a), (RIGHT, 1.0, b)):
                 self._add_run(self.rows + 1 + len(self.forms), form.linear, variables)
                 self.forms.append((part, row, weight, form.constant))
         return tree.constant
@@ -192,87 +191,6 @@ class TermReader:
         self.coefficients += linear.values()
         self.variables += map(variables.__getitem__, linear)
         self.runs.append((row, 1.0, len(linear), None))
-
-    def program(self, constant: float, ordered_sets: list[Any]) -> tuple[Program, list[Any]]:
-        """The program, and its variables. The column of each norm comes after theirs."""
-        rows, factors, lengths, times = zip(*self.runs, strict=True) if self.runs else [()] * 4
-        members = [[v for v, _ in sorted(s.get_items(), key=lambda m: m[1])] for s in ordered_sets]
-        groups = {id(term[-1]): term[-1] for term in self.symbolic}
-        nonlinear = {key: v for used in groups.values() for key, v in used.items()}
-        others = [*times, *(term[1] for term in self.powers), *nonlinear.values()]
-        columns = Columns(self.variables + others, [v for group in members for v in group])
-
-        counts, m, size = np.array(lengths, dtype=np.intp), self.rows, len(self.variables)
-        row = np.array(rows, dtype=np.intp).repeat(counts)
-        value = _numbers(self.coefficients) * np.array(factors).repeat(counts)
-        first, second = columns.found[:size], columns.found[size : size + len(times)].repeat(counts)
-        shift = np.zeros(m + 1 + len(self.forms))
-        if columns.fixed_values.size > 1 or (first < 0).any():
-            # A fixed variable is a number; column −1 stands for the number 1.
-            for column in (first, second):
-                value[column < 0] *= columns.fixed_values[column[column < 0]]
-            first, second = np.maximum(first, second), np.minimum(first, second)
-            shift += np.bincount(row[first < 0], value[first < 0], len(shift))
-        used = value != 0
-        curved = used & (second >= 0)
-        linear = Entries(row, first, value).where(used & (first >= 0) & (second < 0))
-
-        bounds = np.array(self.limits, dtype=float).reshape(-1, 2) - shift[:m, None]
-        powers = [(r, columns.of([id(x)])[0], q, c) for r, x, q, c in self.powers if c]
-        places = {key: (list(group), columns.of(group)) for key, group in groups.items()}
-        program = Program(
-            *columns.domains(),
-            row_lower=bounds[:, 0].copy(),
-            row_upper=bounds[:, 1].copy(),
-            linear=linear,
-            products=Products(row[curved], first[curved], second[curved], value[curved]),
-            powers=Powers(*map(np.array, zip(*powers, strict=True))),
-            symbolic=[
-                SymbolicTerm(r, written, tree, *places[id(used)])
-                for r, written, tree, used in self.symbolic
-            ],
-            constant=constant + shift[m],
-            ordered_sets=[
-                (s.level, columns.of(map(id, group)).tolist())
-                for s, group in zip(ordered_sets, members, strict=True)
-            ],
-            start=np.array([v.value for v in columns.variables], dtype=float),
-        )
-        if self.forms:
-            program = self._with_forms(program, shift[m + 1 :])
-        return program, columns.variables
-
-    def _with_forms(self, program: Program, shift: Vector) -> Program:
-        """Take the forms out of the linear terms, and put in their products and norms."""
-        part, owner, weight, constant = map(np.array, zip(*self.forms, strict=True))
-        m, inside = self.rows, program.linear.row > self.rows
-        terms = program.linear.where(inside)
-        forms = Forms(owner, constant + shift, terms._replace(row=terms.row - (m + 1)))
-        program = replace(program, linear=program.linear.where(~inside))
-        if not (in_norm := part == _IN_NORM).all():
-            left = forms.times(weight).where(~in_norm & (part != _RIGHT))
-            right = forms.where(~in_norm & (part != _LEFT))
-            products, linear, constants = multiplied_out(left, right, m + 1)
-            program = replace(
-                program,
-                row_lower=program.row_lower - constants[:m],
-                row_upper=program.row_upper - constants[:m],
-                linear=joined([program.linear, linear]),
-                products=joined([program.products, products]),
-                constant=program.constant + constants[m],
-            )
-        if self.norms:
-            row, factor = map(np.array, zip(*self.norms, strict=True))
-            norm, zeros = np.arange(len(row)), np.zeros(len(row))
-            column = program.columns + norm
-            program = replace(
-                program.with_columns(zeros - np.inf, zeros + np.inf),
-                linear=joined([program.linear, Entries(row, column, factor.astype(float))]),
-            )
-            heads = Forms.in_one_variable(norm, zeros, column, zeros + 1)
-            tails = forms.where(in_norm).times(np.sqrt(weight[in_norm]))
-            program = add_cones(program, stacked([heads, tails]))
-        return program
 
 
 def _is_affine(node: Any) -> bool:
@@ -313,9 +231,9 @@ def _as_multiple(node: Any) -> tuple[float, Any] | None:
     """The number and the expression, if ``node`` is such a product or quotient."""
     if isinstance(node, expr.ProductExpression) and any(map(_is_number, node.args)):
         number, other = node.args if _is_number(node.args[0]) else node.args[::-1]
-        return _number(number), other
+        return as_number(number), other
     if isinstance(node, expr.DivisionExpression) and _is_number(node.args[1]):
-        return 1 / _number(node.args[1]), node.args[0]
+        return 1 / as_number(node.args[1]), node.args[0]
     return None
 
 
@@ -323,15 +241,5 @@ def _is_number(node: Any) -> bool:
     return not may_vary(node) or (node.__class__ in _VARIABLES and node.fixed)
 
 
-def _number(value: Any) -> float:
-    return value if value.__class__ in (int, float) else float(pyo.value(value))
-
-
-def _numbers(values: list[Any]) -> Vector:
-    parts = []
-    for part in slices(values):
-        try:
-            parts.append(array("d", part))
-        except TypeError:  # mutable parameters
-            parts.append(array("d", map(_number, part)))
-    return np.concatenate(parts)
+def as_number(value: Any) -> float:
+    return float(value if value.__class__ in NUMBERS else pyo.value(value))

@@ -2,11 +2,13 @@
 
 import threading
 import time
+from functools import cache
 from typing import Any
 
 import clarabel
 import numpy as np
 
+from ..effort import iteration_seconds
 from ..problem_class import compressed, convex_side
 from ..program import Entries, Entropies, Exponentials, Powers, Program, Vector, joined, totals
 from ..runtime import interruptible
@@ -26,6 +28,8 @@ _DEFAULTS = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-10, "tol_feas": 1e-10, "max
 _CONIC = {"tol_gap_abs": 1e-9, "tol_gap_rel": 1e-8, "tol_feas": 1e-8}
 #: Shorter steps keep the iterates central, which power and exponential cones need.
 _CAUTIOUS = {"max_step_fraction": 0.8, "min_switch_step_length": 1e-2, "max_iter": 400}
+#: With iterations of fewer seconds, a solve is over before Ctrl-C would be missed.
+_SHORT_ITERATION = 0.01
 
 
 def solve(program: Program, settings: Settings) -> Claim:
@@ -40,6 +44,7 @@ def solve(program: Program, settings: Settings) -> Claim:
 
     start = time.perf_counter()
     stop = threading.Event()
+    is_long = program.nonzeros > 5000 and iteration_seconds(program) > _SHORT_ITERATION
 
     def run() -> Any:
         try:
@@ -48,10 +53,11 @@ def solve(program: Program, settings: Settings) -> Claim:
             for name, value in settings.options.items():
                 raise bad_option("clarabel", name, value) from None
             raise
-        solver.set_termination_callback(lambda _: stop.is_set())
+        if is_long:
+            solver.set_termination_callback(lambda _: stop.is_set())
         return solver.solve()
 
-    answer = interruptible(run, cancel=stop.set) if program.nonzeros > 5_000 else run()
+    answer = interruptible(run, cancel=stop.set) if is_long else run()
     seconds = time.perf_counter() - start
     with np.errstate(invalid="ignore"):  # a breakdown can leave infinite duals
         x, y = np.array(answer.x[: program.columns]), form.row_duals(np.array(answer.z))
@@ -136,7 +142,7 @@ class _ConicForm:
         equal, above, below, _ = (len(h) for _, h in blocks)
         sizes = np.unique(self.program.cones.head, return_counts=True)[1].tolist()
         cones = [clarabel.ZeroConeT(equal), clarabel.NonnegativeConeT(above + below)]
-        cones += [*map(clarabel.SecondOrderConeT, sizes), *self.cones]
+        cones += [*map(cache(clarabel.SecondOrderConeT), sizes), *self.cones]
 
         blocks += self.blocks
         starts = np.cumsum([0, *(len(h) for _, h in blocks)])
