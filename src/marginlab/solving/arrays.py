@@ -44,7 +44,7 @@ def as_program(read: TermReader, ordered_sets: list[Any]) -> tuple[Program, list
         *columns.domains(),
         row_lower=bounds[:, 0].copy(),
         row_upper=bounds[:, 1].copy(),
-        linear=terms.where(is_linear & (row <= m)),
+        linear=terms.where(is_linear & (row <= m) if read.forms else is_linear),
         products=Products(row[curved], first[curved], second[curved], value[curved]),
         powers=Powers(*map(np.array, zip(*powers, strict=True))),
         symbolic=[

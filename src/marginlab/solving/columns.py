@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,8 @@ from .program import Indices, Mask, Vector
 _USUAL_COUNT = 4000
 #: So many terms or variables take a few hundredths of a second.
 _SLICE = 50_000
-#: So many expressions are read in no time, unless one is so long that it looks at the clock itself.
-_FEW = 100
+#: So few items are not worth an array, or a look at the clock.
+_FEW = 300
 #: A bound such as 0.1 * 30 is this near to the whole number that it means.
 _NEARLY_WHOLE = 1e-9
 
@@ -30,28 +30,22 @@ class Columns:
     """
 
     def __init__(self, terms: list[Any], always: list[Any]) -> None:
-        occurrences = np.fromiter(
-            chain([None], terms, always), object, 1 + len(terms) + len(always)
-        )
-        check_time()
-        # An array of objects holds their addresses, which tell millions of them apart at once.
-        addresses = np.frombuffer(occurrences.tobytes(), np.intp)
-        ranks = pd.factorize(addresses, size_hint=min(len(addresses), _USUAL_COUNT))[0]
-        highest = np.maximum.accumulate(ranks)
-        self._distinct = occurrences[highest.searchsorted(np.arange(1, highest[-1] + 1))].tolist()
+        distinct, ranks = _ranked([None, *terms, *always])
         kept = set(map(id, always))
-        is_fixed = np.array([v.fixed and id(v) not in kept for v in self._distinct], bool)
-        fixed = [self._distinct[k].value for k in is_fixed.nonzero()[0]]
-        self.variables = list(compress(self._distinct, (~is_fixed).tolist()))
-        #: The value of each negative number, which indexes it from the end.
-        self.fixed_values = np.array([*reversed(fixed), 1.0], dtype=float)
-        self._numbers = np.where(is_fixed, -is_fixed.cumsum(), (~is_fixed).cumsum()) - 1
+        self._fixed = [v for v in distinct[1:] if v.fixed and id(v) not in kept]
+        self.variables = distinct[1:]
         #: The number of each occurrence.
-        self.found = np.append(-1, self._numbers)[ranks[1:]]
+        self.found = ranks[1:] - 1
+        if self._fixed:
+            self.variables = [v for v in self.variables if not v.fixed or id(v) in kept]
+            self.found = self.of(map(id, distinct))[ranks[1:]]
+        #: The value of each negative number, which indexes it from the end.
+        self.fixed_values = np.array([*(v.value for v in reversed(self._fixed)), 1.0], dtype=float)
 
     @cached_property
     def _by_key(self) -> dict[int, int]:
-        return dict(zip(map(id, self._distinct), self._numbers.tolist(), strict=True))
+        in_order = [*reversed(self._fixed), None, *self.variables]
+        return dict(zip(map(id, in_order), count(-1 - len(self._fixed))))
 
     def of(self, keys: Iterable[int]) -> Indices:
         """The numbers of the variables with these ids."""
@@ -73,6 +67,20 @@ class Columns:
             lower[inward] = np.ceil(lower[inward] - _NEARLY_WHOLE) + 0.0
             upper[inward] = np.floor(upper[inward] + _NEARLY_WHOLE)
         return np.fmax(lower, -np.inf), np.fmin(upper, np.inf), integer
+
+
+def _ranked(items: list[Any]) -> tuple[list[Any], Indices]:
+    """The distinct objects in order of appearance, and each item's place among them."""
+    if len(items) < _FEW:
+        distinct = dict(zip(keys := list(map(id, items)), items, strict=True))
+        place = dict(zip(distinct, count()))
+        return list(distinct.values()), np.array([place[key] for key in keys], np.intp)
+    # An array of objects holds their addresses, which tell millions of them apart at once.
+    objects = np.fromiter(items, object, len(items))
+    check_time()
+    ranks = pd.factorize(np.frombuffer(objects.tobytes(), np.intp), size_hint=_USUAL_COUNT)[0]
+    highest = np.maximum.accumulate(ranks)
+    return objects[highest.searchsorted(np.arange(highest[-1] + 1))].tolist(), ranks
 
 
 def _is_integer(variable: Any) -> bool:

@@ -98,7 +98,8 @@ def compile_model(
 
 def _first_bad_row(program: Program) -> int | None:
     bad = np.isnan(np.minimum(program.row_lower, program.row_upper))
-    bad[program.cones.row] = ~np.isfinite(program.row_lower[program.cones.row])
+    if len(in_cones := program.cones.row):
+        bad[in_cones] = ~np.isfinite(program.row_lower[in_cones])
     rows = bad.nonzero()[0].tolist() + ([] if math.isfinite(program.constant) else [program.rows])
     for terms in (program.linear, program.products, program.powers):
         rows += terms.row[~np.isfinite(terms.value)].tolist() if len(terms.row) else []
