@@ -16,6 +16,8 @@ TOPICS = (
     "weights",
     "rules",
     "cones",
+    "plain_cones",
+    "nonlinear",
     "classifiers",
     "accuracy",
     "elicitation",
