@@ -20,7 +20,7 @@ def as_program(read: TermReader, ordered_sets: list[Any]) -> tuple[Program, list
     groups = {id(term[-1]): term[-1] for term in read.symbolic}
     nonlinear = {key: v for used in groups.values() for key, v in used.items()}
     others = [*times, *(term[1] for term in read.powers), *nonlinear.values()]
-    columns = Columns(read.variables + others, [v for group in members for v in group])
+    columns = Columns(read.variables, others, [v for group in members for v in group])
 
     counts, m, size = np.array(lengths, dtype=np.intp), read.rows, len(read.variables)
     row = np.array(rows, dtype=np.intp).repeat(counts)

@@ -29,8 +29,8 @@ class Columns:
     None stands for the number 1, and is −1. A variable in ``always`` gets a column even if fixed.
     """
 
-    def __init__(self, terms: list[Any], always: list[Any]) -> None:
-        distinct, ranks = _ranked([None, *terms, *always])
+    def __init__(self, terms: list[Any], others: list[Any], always: list[Any]) -> None:
+        distinct, ranks = _ranked([None, *terms, *others, *always])
         kept = set(map(id, always))
         self._fixed = [v for v in distinct[1:] if v.fixed and id(v) not in kept]
         self.variables = distinct[1:]
