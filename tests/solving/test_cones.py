@@ -237,9 +237,7 @@ def test_a_norm_of_fixed_variables_is_a_number():
 def test_a_missing_number_in_a_square_names_its_place(bad, power):
     m = model_of(lambda x, y: x + y, lambda x, y: (x - y) ** 2 <= 4)
     m.disc = pyo.Constraint(expr=((m.x - bad) ** 2 + m.y**2) ** power <= 1)
-    with pytest.raises(
-        ml.InputError, match=r"^disc has a missing|^Cannot evaluate ..x"
-    ):
+    with pytest.raises(ml.InputError, match=r"^disc has a missing|^Cannot evaluate ..x"):
         ml.solve(m)
 
 

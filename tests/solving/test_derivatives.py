@@ -9,7 +9,8 @@ from pyomo.core.expr.numeric_expr import MaxExpression, MinExpression
 
 import marginlab_models as mm
 from instances import model_of, solved, values
-from marginlab.solving import compile_model, least_norm, symbolic
+from marginlab.solving import compile_model, least_norm
+from marginlab.solving.programs import symbolic
 
 UNARY = "exp log log10 sqrt sin cos tan sinh cosh tanh asin acos atan asinh atanh ceil floor"
 TERMS = {

@@ -9,8 +9,8 @@ import pytest
 
 import marginlab as ml
 from marginlab.solving import compile_model, deadline_after
-from marginlab.solving.effort import iteration_seconds
 from marginlab.solving.newton import solve_by_newton
+from marginlab.solving.programs.effort import iteration_seconds
 
 rng = np.random.default_rng(0)
 A, B = rng.normal(size=(240, 7)), rng.normal(size=240)

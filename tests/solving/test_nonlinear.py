@@ -13,7 +13,7 @@ import marginlab_models as mm
 from installed import COMMERCIAL
 from instances import model_of, solved, values
 from marginlab.solving import compile_model, deadline_after, solvers
-from marginlab.solving.reformulate import reformulate
+from marginlab.solving.rewriting.reformulate import reformulate
 from marginlab.solving.solve import solve_program
 
 

@@ -10,7 +10,7 @@ from pyomo.core.expr.numeric_expr import MaxExpression, MinExpression
 import marginlab as ml
 from instances import model_of
 from marginlab.solving import CONVEX, compile_model, reformulate, solved_class
-from marginlab.solving.intervals import value_range
+from marginlab.solving.rewriting.intervals import value_range
 
 CASES = int(os.environ.get("MARGINLAB_CASES", 300))
 

@@ -24,7 +24,6 @@ from marginlab.preferences import (
     ModelInstance,
     ModelSpec,
     as_statements,
-    is_time_limit,
 )
 from marginlab.reduction import MatrixRows, Rows, SolveOptions
 from marginlab.solving import (
@@ -32,6 +31,7 @@ from marginlab.solving import (
     NotOptimal,
     Status,
     Vector,
+    is_time_limit,
     paused_collector,
     seconds_until,
     solve,

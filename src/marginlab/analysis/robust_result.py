@@ -23,9 +23,8 @@ from marginlab.preferences import (
     as_seed,
     check_problem,
     display,
-    within_time_limit,
 )
-from marginlab.solving import Vector, deadline_after
+from marginlab.solving import Vector, deadline_after, within_time_limit
 
 from .compatible import share_ranges
 from .compatible.acceptability import SampledScores

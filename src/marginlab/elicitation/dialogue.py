@@ -16,10 +16,9 @@ from marginlab.preferences import (
     Piecewise,
     ValueModel,
     as_seed,
-    limited_to,
     parse_restrictions,
-    within_time_limit,
 )
+from marginlab.solving import limited_to, within_time_limit
 from marginlab_models import Norm, Rule, as_loss, as_norm, as_positive
 
 from .actions.sources import action_space

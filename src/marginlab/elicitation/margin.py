@@ -19,10 +19,9 @@ from marginlab.preferences import (
     ValueModel,
     WeightsFit,
     ZeroWeights,
-    current_deadline,
     learn_weights,
 )
-from marginlab.solving import seconds_until
+from marginlab.solving import current_deadline, seconds_until
 from marginlab_models import Norm, Rule, as_positive
 
 from .actions.space import Action

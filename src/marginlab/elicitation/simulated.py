@@ -8,7 +8,8 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.files import match_keys
-from marginlab.preferences import as_seed, limited_to
+from marginlab.preferences import as_seed
+from marginlab.solving import limited_to
 from marginlab_models import as_matrix
 
 from .actions.space import Action, Question

@@ -9,13 +9,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from marginlab.preferences import (
-    InconsistentPreferences,
-    WeightsFit,
-    is_time_limit,
-    within_time_limit,
-)
-from marginlab.solving import NotOptimal, Vector
+from marginlab.preferences import InconsistentPreferences, WeightsFit
+from marginlab.solving import NotOptimal, Vector, is_time_limit, within_time_limit
 
 from .actions.space import Action, Question
 from .margin import MarginModel

@@ -13,7 +13,6 @@ import pandas as pd
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError
-from marginlab.preferences import current_deadline
 from marginlab.solving import (
     Entries,
     NotOptimal,
@@ -26,6 +25,7 @@ from marginlab.solving import (
     Vector,
     check,
     compile_model,
+    current_deadline,
     find_solver,
     natural_units,
     seconds_until,

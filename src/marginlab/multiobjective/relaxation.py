@@ -10,8 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from marginlab.preferences import current_deadline
-from marginlab.solving import Program, Vector, solve_program
+from marginlab.solving import Program, Vector, current_deadline, solve_program
 
 #: Older duals belong to weights that the answers have ruled out since.
 _DUALS_KEPT = 6

@@ -38,11 +38,6 @@ from .problems.statements import Indifference as Indifference
 from .problems.statements import Preference as Preference
 from .problems.statements import as_statements as as_statements
 from .surveys.choices import choice_problem as choice_problem
-from .time_limit import current_deadline as current_deadline
-from .time_limit import is_time_limit as is_time_limit
-from .time_limit import limited_to as limited_to
-from .time_limit import require_time as require_time
-from .time_limit import within_time_limit as within_time_limit
 from .validation import C_unit as C_unit
 from .values.choquet import Choquet as Choquet
 from .values.criteria import Criteria as Criteria

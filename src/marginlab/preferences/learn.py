@@ -6,7 +6,7 @@ from typing import Any
 from marginlab.errors import InputError
 from marginlab.files import name_key
 from marginlab.reduction import SolveOptions
-from marginlab.solving import SolverChoice, as_gap, deadline_after
+from marginlab.solving import SolverChoice, as_gap, deadline_after, limited_to
 from marginlab_models import Norm, Rule, as_loss, as_norm, as_positive
 
 from .fits.checks import check_fit
@@ -15,7 +15,6 @@ from .margin_models.instance import ModelInstance
 from .margin_models.spec import ModelSpec
 from .margin_models.variants import is_ramp, with_variant
 from .problems.problem import DecisionProblem, check_problem
-from .time_limit import limited_to
 from .validation import cross_validate
 
 

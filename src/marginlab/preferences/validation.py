@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from marginlab.reduction import SolveOptions, parameter_grid
-from marginlab.solving import Indices, NotOptimal, Vector
+from marginlab.solving import Indices, NotOptimal, Vector, is_time_limit
 from marginlab_models import Norm
 
 from .fits.agreement import share_right
@@ -16,7 +16,6 @@ from .fits.fit import WeightsFit
 from .margin_models.instance import ModelInstance
 from .margin_models.spec import ModelSpec
 from .problems.problem import DecisionProblem
-from .time_limit import is_time_limit
 
 #: With fewer judgements than this, held-out ones say too little.
 _ENOUGH_TO_HOLD_OUT = 50

@@ -12,16 +12,16 @@ import numpy as np
 from marginlab_models import GRACE, TIME_IS_UP, TimeUp, check_time
 
 from .adapters.base import Claim, Settings
-from .big_m import LARGEST_RATIO, LEAKING_RATIO, huge_terms, with_ordered_sets
-from .diagnose import Diagnosis
-from .polish import is_cheap_to_polish, polish
-from .problem_class import CONVEX, ProblemClass, classify
-from .program import Program, Vector
-from .scaling import Units, natural_units
-from .second_order import is_no_minimum
+from .checking.diagnose import Diagnosis
+from .checking.polish import is_cheap_to_polish, polish
+from .checking.second_order import is_no_minimum
+from .checking.verify import TOLERANCE, Check, check, objective_size
+from .programs.problem_class import CONVEX, ProblemClass, classify
+from .programs.program import Program, Vector
+from .programs.scaling import Units, natural_units
+from .rewriting.big_m import LARGEST_RATIO, LEAKING_RATIO, huge_terms, with_ordered_sets
 from .solution import GAP_REACHED, Solution, Status
 from .solvers import Solver, preferred_solvers
-from .verify import TOLERANCE, Check, check, objective_size
 
 #: The statuses after which there is nothing left to try.
 FINAL = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)

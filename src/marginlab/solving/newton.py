@@ -11,13 +11,13 @@ import numpy as np
 
 from .adapters.base import Settings
 from .attempt import Job
-from .polish import polish
-from .problem_class import ProblemClass
-from .program import Cones, Entries, Mask, Program, Vector, totals
-from .reformulate import is_smooth_and_convex
+from .checking.polish import polish
+from .checking.verify import TOLERANCE, check
+from .programs.problem_class import ProblemClass
+from .programs.program import Cones, Entries, Mask, Program, Vector, totals
+from .rewriting.reformulate import is_smooth_and_convex
 from .solution import Solution, Status
 from .solvers import find_solver
-from .verify import TOLERANCE, check
 
 #: The fewest terms, in all and for each variable, and the most variables for a dense Hessian.
 _MANY_TERMS, _TERMS_A_COLUMN, _MOST_COLUMNS = 200, 4, 300

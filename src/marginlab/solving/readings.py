@@ -4,12 +4,12 @@
 """
 
 from .attempt import FINAL
-from .compile import Compiled, compile_model
-from .problem_class import CONVEX, ProblemClass, continuous_class
-from .program import Program
-from .reformulate import reformulate
+from .checking.verify import SMALL_OBJECTIVE, TOLERANCE
+from .programs.problem_class import CONVEX, ProblemClass, continuous_class
+from .programs.program import Program
+from .reading.compile import Compiled, compile_model
+from .rewriting.reformulate import reformulate
 from .solution import Solution, Status
-from .verify import SMALL_OBJECTIVE, TOLERANCE
 
 #: An objective this many times smaller than its constant has lost half of its digits.
 _CANCELLATION = 1e8

@@ -11,9 +11,9 @@ import numpy as np
 
 from marginlab.errors import SolverError
 
-from .compile import Compiled
-from .problem_class import ProblemClass
-from .verify import Check
+from .checking.verify import Check
+from .programs.problem_class import ProblemClass
+from .reading.compile import Compiled
 
 
 class Status(StrEnum):

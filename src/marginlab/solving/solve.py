@@ -11,17 +11,18 @@ import numpy as np
 import pyomo.environ as pyo
 
 from marginlab.errors import InputError, SolverError
-from marginlab_models import TIME_IS_UP, TimeUp, as_positive, enforced, paused_collector
+from marginlab_models import TIME_IS_UP, TimeUp, enforced, paused_collector
 
 from .adapters.base import Settings
 from .attempt import FINAL, Job
-from .compile import Compiled, compile_model
+from .checking.verify import reduced_costs
 from .newton import solve_by_newton
-from .presolve import Presolved, with_shorter_cones
-from .problem_class import CONVEX, ProblemClass, classify, continuous_class
-from .program import Program, Vector
+from .programs.problem_class import CONVEX, ProblemClass, classify, continuous_class
+from .programs.program import Program, Vector
+from .reading.compile import Compiled, compile_model
 from .readings import better_reading, lost_in_squares
-from .reformulate import Reformulation, is_smooth_and_convex, reformulate
+from .rewriting.presolve import Presolved, with_shorter_cones
+from .rewriting.reformulate import Reformulation, is_smooth_and_convex, reformulate
 from .solution import GAP_REACHED, Solution, Status
 from .solvers import (
     SolverChoice,
@@ -31,12 +32,8 @@ from .solvers import (
     suitable_solvers,
     what_would_work,
 )
-from .verify import reduced_costs
+from .time_limit import deadline_after
 
-#: Seconds after which a solve stops, unless it is given a limit of its own.
-DEFAULT_TIME_LIMIT = 3600.0
-#: Some solvers refuse a longer limit.
-_LONGEST = 1e6
 #: Clarabel's options for a guess with cones, which save a third of its time.
 _ROUGH_CONES = {"iterative_refinement_enable": False, "tol_gap_rel": 1e-6, "tol_feas": 1e-7}
 
@@ -125,18 +122,6 @@ def _without_expanding(
         return first
     seconds = first.solver_seconds + second.solver_seconds
     return replace(second, solver_seconds=seconds, attempts=first.attempts + second.attempts)
-
-
-def deadline_after(time_limit: float | None) -> float:
-    """The ``time.monotonic()`` at which a call with this limit has to stop."""
-    seconds = DEFAULT_TIME_LIMIT if time_limit is None else time_limit
-    seconds = _LONGEST if seconds == np.inf else as_positive(seconds, "time_limit")
-    return time.monotonic() + min(seconds, _LONGEST)
-
-
-def seconds_until(deadline: float) -> float:
-    """A ``time_limit`` for the next of several solves that share a deadline."""
-    return max(deadline - time.monotonic(), 1e-9)
 
 
 def solve_program(

@@ -12,11 +12,11 @@ from marginlab_models import TimeUp
 
 from .adapters import external, isolated, own, smo
 from .adapters.base import Adapter, Claim, Settings
-from .cones import as_quadratic
-from .effort import iteration_seconds
-from .presolve import without_idle_cones
-from .problem_class import CONVEX, ProblemClass
-from .program import Program
+from .programs.effort import iteration_seconds
+from .programs.problem_class import CONVEX, ProblemClass
+from .programs.program import Program
+from .rewriting.cones import as_quadratic
+from .rewriting.presolve import without_idle_cones
 from .solution import Status
 
 _LP, _QP, _SOS = ProblemClass.LP, ProblemClass.QP, ProblemClass.SOS

@@ -15,11 +15,10 @@ from marginlab.preferences import (
     InconsistentPreferences,
     ZeroWeights,
     check_problem,
-    is_time_limit,
     with_variant,
 )
 from marginlab.reduction import SolveOptions
-from marginlab.solving import NotOptimal, Status, deadline_after
+from marginlab.solving import NotOptimal, Status, deadline_after, is_time_limit
 from marginlab_models import GroupNorm, Norm, Rule, as_loss, as_norm, as_positive
 
 from .examples import Example, Examples

@@ -13,9 +13,8 @@ from functools import cached_property
 import numpy as np
 
 from marginlab.analysis import Polytope
-from marginlab.preferences import require_time
 from marginlab.reduction import Features, MatrixRows
-from marginlab.solving import Indices, Mask, Vector, one_blas_thread
+from marginlab.solving import Indices, Mask, Vector, one_blas_thread, require_time
 from marginlab_models import Cone, ConeRow
 
 from .examples import Examples

@@ -9,14 +9,12 @@ import pandas as pd
 from marginlab.preferences import (
     InconsistentPreferences,
     ValueFunction,
-    current_deadline,
     display,
     midpoints,
     summary,
-    within_time_limit,
 )
 from marginlab.reduction import Features, Result, restore_model
-from marginlab.solving import Indices, Vector
+from marginlab.solving import Indices, Vector, current_deadline, within_time_limit
 
 from .examples import Example
 from .instance import SortingInstance

@@ -9,8 +9,8 @@ from itertools import combinations
 import numpy as np
 from scipy.special import entr
 
-from marginlab.preferences import TIE, rank_actions, require_time
-from marginlab.solving import Indices, Vector
+from marginlab.preferences import TIE, rank_actions
+from marginlab.solving import Indices, Vector, require_time
 
 from .sampling import BLOCK, Sample
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from marginlab.preferences import require_time
-from marginlab.solving import Indices, Mask, Vector
+from marginlab.solving import Indices, Mask, Vector, require_time
 
 log = logging.getLogger("marginlab")
 

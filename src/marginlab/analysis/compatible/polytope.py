@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from marginlab.preferences import DecisionProblem, current_deadline, without_rounding
+from marginlab.preferences import DecisionProblem, without_rounding
 from marginlab.reduction import Rows, generate_rows, tightest_rows, united, violated_rows
 from marginlab.solving import (
     Check,
@@ -17,6 +17,7 @@ from marginlab.solving import (
     Program,
     Vector,
     compile_model,
+    current_deadline,
     reduced_costs,
     solve_program,
 )

@@ -11,8 +11,8 @@ from itertools import permutations
 
 import numpy as np
 
-from marginlab.preferences import DecisionProblem, FeasibilityOracle, criteria_values, require_time
-from marginlab.solving import Indices, Mask, Vector
+from marginlab.preferences import DecisionProblem, FeasibilityOracle, criteria_values
+from marginlab.solving import Indices, Mask, Vector, require_time
 
 from .polytope import Polytope, Vertex
 

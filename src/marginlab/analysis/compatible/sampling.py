@@ -7,8 +7,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from marginlab.errors import InputError, LimitError
-from marginlab.preferences import require_time
-from marginlab.solving import Indices, Vector, one_blas_thread
+from marginlab.solving import Indices, Vector, one_blas_thread, require_time
 
 from .hit_and_run import CHAINS, FLAT, ConcaveRows, HitAndRun, worst_row
 from .polytope import SMALL_SPAN, Polytope

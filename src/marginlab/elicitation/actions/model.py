@@ -12,8 +12,8 @@ from scipy.spatial.distance import cdist
 
 from marginlab.files import name_key
 from marginlab.multiobjective import FeasibleSet, Relaxation
-from marginlab.preferences import DecisionProblem, is_time_limit
-from marginlab.solving import NotOptimal, Vector
+from marginlab.preferences import DecisionProblem
+from marginlab.solving import NotOptimal, Vector, is_time_limit
 
 from .decisions import DecisionSpace
 from .space import NOISE, Action, chosen_ranges, require_global

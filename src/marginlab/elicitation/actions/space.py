@@ -15,8 +15,8 @@ import pandas as pd
 from marginlab.errors import InputError, SolverError
 from marginlab.files import match_keys
 from marginlab.multiobjective import Knapsack, apply_decision
-from marginlab.preferences import DecisionProblem, Linear, current_deadline
-from marginlab.solving import Vector
+from marginlab.preferences import DecisionProblem, Linear
+from marginlab.solving import Vector, current_deadline
 from marginlab_models import as_positive
 
 #: A regret or a lead below this share of the ranges is rounding, and counts as 0.

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from marginlab.errors import InputError
-from marginlab.preferences import DecisionProblem, Linear, positions, require_time
-from marginlab.solving import Vector
+from marginlab.preferences import DecisionProblem, Linear, positions
+from marginlab.solving import Vector, require_time
 
 from .space import Action, ActionSpace, chosen_ranges
 

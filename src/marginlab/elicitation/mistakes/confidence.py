@@ -6,8 +6,7 @@ to refute it, and each one that does brings a better action.
 
 import numpy as np
 
-from marginlab.preferences import require_time
-from marginlab.solving import Mask
+from marginlab.solving import Mask, require_time
 
 from ..actions.space import NOISE, Action, halfway
 from .posterior import Posterior

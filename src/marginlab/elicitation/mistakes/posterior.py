@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from marginlab.preferences import require_time
-from marginlab.solving import Mask, Vector
+from marginlab.solving import Mask, Vector, require_time
 
 from ..actions.space import NOISE
 from ..regret.region import Region

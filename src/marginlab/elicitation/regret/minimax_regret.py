@@ -13,8 +13,7 @@ from operator import is_
 import numpy as np
 
 from marginlab.errors import LimitError
-from marginlab.preferences import is_time_limit
-from marginlab.solving import NotOptimal, Vector, one_blas_thread
+from marginlab.solving import NotOptimal, Vector, is_time_limit, one_blas_thread
 
 from ..actions.space import NOISE, Action, ActionSpace, Question, halfway
 from ..actions.table import TableSpace

@@ -10,8 +10,7 @@ import time
 
 import numpy as np
 
-from marginlab.preferences import require_time
-from marginlab.solving import Vector
+from marginlab.solving import Vector, require_time
 
 from ..actions.space import NOISE, Action, ActionSpace, require_global
 from .double_description import Vertices

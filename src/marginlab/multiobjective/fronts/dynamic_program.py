@@ -17,8 +17,7 @@ from typing import Any, NamedTuple
 import moocore
 import numpy as np
 
-from marginlab.preferences import current_deadline
-from marginlab.solving import Indices, Mask, Program, Vector
+from marginlab.solving import Indices, Mask, Program, Vector, current_deadline
 
 from ..relaxation import Relaxation
 from .linear_subproblem import LinearSubproblem

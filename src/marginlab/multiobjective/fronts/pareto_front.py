@@ -12,14 +12,7 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.files import match_names
-from marginlab.preferences import (
-    DecisionProblem,
-    as_names,
-    current_deadline,
-    is_time_limit,
-    limited_to,
-    require_time,
-)
+from marginlab.preferences import DecisionProblem, as_names
 from marginlab.solving import (
     TIME_IS_UP,
     NotOptimal,
@@ -27,7 +20,11 @@ from marginlab.solving import (
     SolverChoice,
     Status,
     check_options,
+    current_deadline,
+    is_time_limit,
+    limited_to,
     one_blas_thread,
+    require_time,
     seconds_until,
 )
 from marginlab_models import as_positive

@@ -11,8 +11,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.spatial import KDTree
 
-from marginlab.preferences import current_deadline
-from marginlab.solving import Vector
+from marginlab.solving import Vector, current_deadline
 
 from .search_region import SearchRegion
 from .subproblem import Subproblem

@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from marginlab.reduction import Rows, generate_rows, violated_rows
-from marginlab.solving import Indices, Mask, Vector, compile_model, solve_program
+from marginlab.solving import Indices, Mask, Vector, compile_model, current_deadline, solve_program
 from marginlab_models import Cone, Matrix, conflict_certificate
 
 from ..problems.problem import DecisionProblem
 from ..problems.statements import as_statements
-from ..time_limit import current_deadline
 
 #: A statement: the number of its family of rows and its id there, or RESTRICTION and its position.
 Key = tuple[int, int]

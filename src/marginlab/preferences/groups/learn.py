@@ -10,13 +10,12 @@ import pandas as pd
 from marginlab.errors import InputError, LimitError
 from marginlab.files import match_names
 from marginlab.reduction import SolveOptions, solve_model
-from marginlab.solving import Vector, apply_edit, deadline_after
+from marginlab.solving import Vector, apply_edit, deadline_after, limited_to
 from marginlab_models import Cone, Matrix, Rule, as_loss, as_positive, group_margin
 
 from ..conflicts.irreducible import InconsistentPreferences, irreducible_conflict
 from ..fits.checks import ZeroWeights
 from ..problems.problem import DecisionProblem, check_problem
-from ..time_limit import limited_to
 from .fit import GroupFit
 from .heterogeneity import Heterogeneity, learn_heterogeneity
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from marginlab.preferences import is_time_limit, limited_to, summary
-from marginlab.solving import NotOptimal
+from marginlab.preferences import summary
+from marginlab.solving import NotOptimal, is_time_limit, limited_to
 from marginlab.sorting import Sorting
 
 from .. import plot

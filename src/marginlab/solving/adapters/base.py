@@ -6,7 +6,7 @@ from typing import Any
 
 from marginlab.errors import InputError, suggestion
 
-from ..program import Program, Vector
+from ..programs.program import Program, Vector
 from ..solution import Status
 
 

@@ -8,9 +8,18 @@ from typing import Any
 import clarabel
 import numpy as np
 
-from ..effort import iteration_seconds
-from ..problem_class import compressed, convex_side
-from ..program import Entries, Entropies, Exponentials, Powers, Program, Vector, joined, totals
+from ..programs.effort import iteration_seconds
+from ..programs.problem_class import compressed, convex_side
+from ..programs.program import (
+    Entries,
+    Entropies,
+    Exponentials,
+    Powers,
+    Program,
+    Vector,
+    joined,
+    totals,
+)
 from ..runtime import interruptible
 from ..solution import Status
 from .base import Claim, Settings, bad_option, set_attributes

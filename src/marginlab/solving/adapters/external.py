@@ -19,7 +19,7 @@ from pyomo.common.log import LoggingIntercept
 
 from marginlab_models import GRACE, TIME_IS_UP
 
-from ..program import Program, Vector
+from ..programs.program import Program, Vector
 from ..solution import Status
 from .base import Claim, Settings, bad_option, gap_to_bound
 from .rebuilt import rebuilt

@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..problem_class import convex_side
-from ..program import Cones, Entries, Products, Program, Vector, joined, totals, where
+from ..checking.verify import SMALL_OBJECTIVE, TOLERANCE
+from ..programs.problem_class import convex_side
+from ..programs.program import Cones, Entries, Products, Program, Vector, joined, totals, where
 from ..solution import Status
-from ..verify import SMALL_OBJECTIVE, TOLERANCE
 from . import clarabel, highs
 from .base import Claim, Settings
 

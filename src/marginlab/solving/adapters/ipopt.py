@@ -14,7 +14,7 @@ import cyipopt
 import numpy as np
 from pyomo.common.tee import capture_output
 
-from ..program import Entries, Program, Vector, totals
+from ..programs.program import Entries, Program, Vector, totals
 from ..solution import Status
 from .base import Claim, Settings, bad_option
 from .external import silenced

@@ -14,8 +14,8 @@ from typing import Any
 # The child runs this file by its path, so these imports cannot be relative.
 from marginlab.errors import MarginlabError
 from marginlab.solving.adapters.base import Claim, Settings
-from marginlab.solving.effort import iteration_seconds
-from marginlab.solving.program import Program
+from marginlab.solving.programs.effort import iteration_seconds
+from marginlab.solving.programs.program import Program
 from marginlab.solving.solution import Status
 from marginlab_models import GRACE, TIME_IS_UP
 

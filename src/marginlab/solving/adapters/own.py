@@ -9,7 +9,7 @@ import numpy as np
 
 from marginlab.errors import InputError, MarginlabError, suggestion
 
-from ..program import Program
+from ..programs.program import Program
 from ..solution import Status
 from .base import Adapter, Claim, Settings
 

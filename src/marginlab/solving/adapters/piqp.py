@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import piqp
 
-from ..effort import factorisation_seconds
-from ..program import Entries, Mask, Program
+from ..programs.effort import factorisation_seconds
+from ..programs.program import Entries, Mask, Program
 from ..solution import Status
 from . import piqp_call
 from .base import Claim, Settings, set_attributes

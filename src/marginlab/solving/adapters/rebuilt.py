@@ -9,9 +9,9 @@ from pyomo.core.expr.numeric_expr import MonomialTermExpression as Monomial
 
 from marginlab_models import check_time, dot
 
-from ..expressions import as_pyomo
-from ..program import Program
-from ..symbolic import columns_by_key
+from ..programs.expressions import as_pyomo
+from ..programs.program import Program
+from ..programs.symbolic import columns_by_key
 
 
 def rebuilt(program: Program) -> pyo.ConcreteModel:

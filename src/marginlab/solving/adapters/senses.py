@@ -7,7 +7,7 @@ from scipy import sparse
 
 from marginlab.errors import SolverError
 
-from ..program import Indices, Products, Program, Vector, totals
+from ..programs.program import Indices, Products, Program, Vector, totals
 
 
 class Rows(NamedTuple):

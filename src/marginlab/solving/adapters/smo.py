@@ -8,7 +8,7 @@ import numpy as np
 
 from marginlab.errors import InputError, SolverError, suggestion
 
-from ..program import Program, Vector
+from ..programs.program import Program, Vector
 from ..solution import Status
 from .base import Claim, Settings
 

@@ -12,7 +12,7 @@ import xpress as xp
 
 from marginlab_models import TIME_IS_UP
 
-from ..program import Program
+from ..programs.program import Program
 from ..runtime import interruptible
 from ..solution import Status
 from .base import Claim, Settings, bad_option, gap_to_bound

@@ -1,4 +1,4 @@
-"""Time limits of calls that make many solves.
+"""Time limits, of one solve and of calls that make many.
 
 Results and dialogues live long, and work things out when they are asked. So they keep seconds and
 never a deadline: each call starts its own, and all the work inside that call shares it.
@@ -11,14 +11,32 @@ from contextlib import contextmanager
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from marginlab.solving import NotOptimal, Status, deadline_after
-from marginlab_models import DEADLINE, TimeUp, enforced
+from marginlab_models import DEADLINE, TimeUp, as_positive, enforced
+
+from .solution import NotOptimal, Status
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+
+#: Seconds after which a solve stops, unless it is given a limit of its own.
+DEFAULT_TIME_LIMIT = 3600.0
+#: Some solvers refuse a longer limit.
+_LONGEST = 1e6
 
 
 class TimeLimitReached(NotOptimal):
     """The time ran out between solves."""
+
+
+def deadline_after(time_limit: float | None) -> float:
+    """The ``time.monotonic()`` at which a call with this limit has to stop."""
+    seconds = DEFAULT_TIME_LIMIT if time_limit is None else time_limit
+    seconds = _LONGEST if seconds == math.inf else as_positive(seconds, "time_limit")
+    return time.monotonic() + min(seconds, _LONGEST)
+
+
+def seconds_until(deadline: float) -> float:
+    """A ``time_limit`` for the next of several solves that share a deadline."""
+    return max(deadline - time.monotonic(), 1e-9)
 
 
 @contextmanager

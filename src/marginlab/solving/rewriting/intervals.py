@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .expressions import Call, Sum
-from .functions import SMOOTH, STEPS
-from .program import Program, Vector
+from ..programs.expressions import Call, Sum
+from ..programs.functions import SMOOTH, STEPS
+from ..programs.program import Program, Vector
 
 Interval = tuple[float, float]
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import linalg, sparse
 
-from .problem_class import is_semidefinite
-from .program import Entries, Program, joined, totals
-from .scaling import Units
+from ..programs.problem_class import is_semidefinite
+from ..programs.program import Entries, Program, joined, totals
+from ..programs.scaling import Units
 from .verify import TOLERANCE, Check, check
 
 #: The most columns and rows for which the dense test is made.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from .program import Entries, Indices, Mask, Program, Vector, totals
+from ..programs.program import Entries, Indices, Mask, Program, Vector, totals
 
 Restore = Callable[[Vector], Vector]
 

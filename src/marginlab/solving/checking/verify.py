@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .program import Program, Vector, totals
-from .scaling import Units
+from ..programs.program import Program, Vector, totals
+from ..programs.scaling import Units
 
 #: The most relative violation, and the most relative gap, that an optimal answer may have.
 TOLERANCE = 1e-6

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from ..programs.forms import Forms, add_cones, multiplied_out, stacked
+from ..programs.program import Entries, Powers, Products, Program, Vector, joined
+from ..programs.symbolic import SymbolicTerm
 from .columns import Columns, slices
-from .forms import Forms, add_cones, multiplied_out, stacked
-from .program import Entries, Powers, Products, Program, Vector, joined
-from .symbolic import SymbolicTerm
 from .terms import IN_NORM, LEFT, RIGHT, TermReader, as_number
 
 

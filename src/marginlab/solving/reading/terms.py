@@ -15,8 +15,8 @@ from pyomo.core.expr import numeric_expr as expr
 from marginlab.errors import InputError
 from marginlab_models import check_time
 
+from ..programs.expressions import NUMBERS, Parser, Sum, may_vary, quadratic_factors
 from .columns import timed
-from .expressions import NUMBERS, Parser, Sum, may_vary, quadratic_factors
 
 _VARIABLES = frozenset({VarData, ScalarVar})
 _AFFINE = frozenset({expr.LinearExpression, expr.MonomialTermExpression, *_VARIABLES, *NUMBERS})

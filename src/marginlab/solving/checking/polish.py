@@ -12,9 +12,9 @@ from scipy.linalg import lapack
 
 from marginlab_models import is_late
 
+from ..programs.program import Entries, Mask, Program, Vector, totals
+from ..programs.scaling import Units
 from .cone_faces import Tangents
-from .program import Entries, Mask, Program, Vector, totals
-from .scaling import Units
 from .verify import Check, check
 
 #: An error this small is rounding alone.

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .problem_class import CONVEX, classify, convex_side
-from .program import Entries, Program, Vector, joined, totals
-from .solution import Status
+from ..programs.problem_class import CONVEX, classify, convex_side
+from ..programs.program import Entries, Program, Vector, joined, totals
+from ..solution import Status
 from .verify import TOLERANCE, Check
 
 #: Rows that must be missed by more than this, in natural units, cannot all hold.

@@ -10,10 +10,10 @@ from scipy import linalg, sparse
 
 from marginlab_models import Matrix, check_time, gram_matrix
 
-from .polish import active_limits
-from .program import Program
-from .scaling import Units
-from .verify import Check, check
+from ..checking.polish import active_limits
+from ..checking.verify import Check, check
+from ..programs.program import Program
+from ..programs.scaling import Units
 
 #: With fewer rows an interior-point solver is quick enough. More would take over 0.5 GB.
 _FEWEST_ROWS, _MOST_ROWS = 500, 6000

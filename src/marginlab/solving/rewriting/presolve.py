@@ -9,9 +9,9 @@ from scipy import linalg
 
 from marginlab_models import check_time
 
+from ..programs.forms import distinct
+from ..programs.program import Entries, Indices, Program, Vector, joined, totals
 from .cones import idle_cones
-from .forms import distinct
-from .program import Entries, Indices, Program, Vector, joined, totals
 
 #: A cone gets fewer rows if it has so many, so many a variable, and one entry in so many is not 0.
 _MANY_ROWS, _TALL, _DENSE = 30, 4, 20

@@ -11,11 +11,10 @@ import numpy as np
 
 from marginlab_models import check_time
 
-from .expressions import Sum
-from .forms import Forms, add_cones, distinct, stacked
-from .intervals import implied_bounds
-from .problem_class import convex_side
-from .program import (
+from ..programs.expressions import Sum
+from ..programs.forms import Forms, add_cones, distinct, stacked
+from ..programs.problem_class import convex_side
+from ..programs.program import (
     Cones,
     Entries,
     Indices,
@@ -27,6 +26,7 @@ from .program import (
     totals,
     where,
 )
+from .intervals import implied_bounds
 
 #: The coefficient of each product of two variables, by their keys in order.
 Quadratic = dict[tuple[int, int], float]

@@ -14,12 +14,12 @@ import numpy as np
 
 from marginlab_models import check_time
 
+from ..programs.expressions import Call, Sum, call, is_square, quadratic_factors
+from ..programs.problem_class import ProblemClass, classify, convex_side
+from ..programs.program import Indices, Program, Vector
 from .cones import Quadratic, as_squares, rotated, with_cones
-from .expressions import Call, Sum, call, is_square, quadratic_factors
 from .extension import Extension
 from .intervals import value_range
-from .problem_class import ProblemClass, classify, convex_side
-from .program import Indices, Program, Vector
 
 #: What may stand for an expression: anything at least as large, at most as large, or only itself.
 _ABOVE, _BELOW, _EQUAL = 1, -1, 0

@@ -12,10 +12,10 @@ import pyomo.environ as pyo
 from marginlab.errors import InputError
 from marginlab_models import paused_collector
 
+from ..programs.program import Program, Vector
+from ..rewriting.reformulate import Reformulation
 from .arrays import as_program
 from .components import active_components
-from .program import Program, Vector
-from .reformulate import Reformulation
 from .terms import TermReader
 
 

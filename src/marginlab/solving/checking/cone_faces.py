@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from .forms import distinct
-from .program import Entries, Program, Vector, joined, totals, where
+from ..programs.forms import distinct
+from ..programs.program import Entries, Program, Vector, joined, totals, where
 
 #: A length this far below the point's is rounding.
 _ROUNDING = 1e-12

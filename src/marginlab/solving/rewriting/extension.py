@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from .expressions import Call, Sum, quadratic_factors
+from ..programs.expressions import Call, Sum, quadratic_factors
+from ..programs.program import TERMS, Cones, Program, Vector, joined
+from ..programs.symbolic import SymbolicTerm, columns_by_key
 from .intervals import implied_bounds
-from .program import TERMS, Cones, Program, Vector, joined
-from .symbolic import SymbolicTerm, columns_by_key
 
 #: Until the number of rows is known, the objective has this one.
 _OBJECTIVE = -1

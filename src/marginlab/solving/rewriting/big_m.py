@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .problem_class import convex_side
-from .program import Entries, Mask, Program
-from .scaling import Units
+from ..programs.problem_class import convex_side
+from ..programs.program import Entries, Mask, Program
+from ..programs.scaling import Units
 
 #: A binary variable's coefficient over its row's continuous terms. From the first, its tolerance
 #: lets the row go. From the second, a solver may drop those terms, so that its bound is void.

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .cone_faces import on_faces
-from .polish import active_limits
-from .problem_class import compressed
-from .program import Entries, Indices, Mask, Program, Vector, joined, totals, where
-from .scaling import Units
-from .verify import Check, reduced_costs
+from ..checking.cone_faces import on_faces
+from ..checking.polish import active_limits
+from ..checking.verify import Check, reduced_costs
+from ..programs.problem_class import compressed
+from ..programs.program import Entries, Indices, Mask, Program, Vector, joined, totals, where
+from ..programs.scaling import Units
 
 #: A singular value or an eigenvalue this far below the largest is rounding.
 _RANK_TOLERANCE = 1e-9

@@ -11,7 +11,7 @@ import pandas as pd
 from marginlab.errors import InputError
 from marginlab_models import check_time
 
-from .program import Indices, Mask, Vector
+from ..programs.program import Indices, Mask, Vector
 
 #: A table of this many variables fits in the processor's cache. It grows if there are more.
 _USUAL_COUNT = 4000

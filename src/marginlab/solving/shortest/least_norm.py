@@ -9,17 +9,18 @@ import numpy as np
 
 from marginlab_models import TimeUp, check_time, enforced
 
+from ..checking.verify import TOLERANCE, Check, check, objective_size
+from ..programs.problem_class import CONVEX, ProblemClass, classify
+from ..programs.program import Entries, Indices, Program, Vector
+from ..programs.scaling import natural_units
+from ..rewriting.reformulate import reformulate
+from ..solution import Solution, Status
+from ..solve import load, solve_program, with_figures
+from ..solvers import preferred_solvers
+from ..time_limit import deadline_after
 from .active_set import shortest_by_active_set
 from .elimination import without_equations, without_slacks
 from .optimal_face import equations_settle, optimal_face
-from .problem_class import CONVEX, ProblemClass, classify
-from .program import Entries, Indices, Program, Vector
-from .reformulate import reformulate
-from .scaling import natural_units
-from .solution import Solution, Status
-from .solve import deadline_after, load, solve_program, with_figures
-from .solvers import preferred_solvers
-from .verify import TOLERANCE, Check, check, objective_size
 
 #: The weights of the squared norm beside the objective, each relative to its size at the optimum.
 _PENALTIES = (1e-2, 1e-4, 1e-6, TOLERANCE / 10)

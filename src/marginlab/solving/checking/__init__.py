@@ -1,0 +1,1 @@
+"""Our own evidence on a solver's answer. Start at ``verify``."""

@@ -1,0 +1,1 @@
+"""Programs with the same optima that more solvers take, or solve sooner."""

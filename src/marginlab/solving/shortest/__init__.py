@@ -1,0 +1,1 @@
+"""The shortest of several optima. Start at ``least_norm``."""
