@@ -14,7 +14,7 @@ import marginlab_models as mm
 from instances import solved, values
 from marginlab.solving import least_norm, solvers
 
-stage = sys.modules["marginlab.solving.least_norm"]
+stage = sys.modules["marginlab.solving.shortest.least_norm"]
 
 
 @pytest.fixture(autouse=True)
