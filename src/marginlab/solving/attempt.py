@@ -29,6 +29,8 @@ FINAL = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
 _LEAST_SECONDS = 0.05
 #: A point this many times its natural size has diverged, and rounding hides what it violates.
 _DIVERGED = 1e7
+#: An objective this small is 0, and would overflow as a unit.
+_VANISHED = 1e-100
 #: Seconds to spend on a second opinion.
 _SECOND_OPINION = 0.5
 #: The share of a search's time, and the most seconds, kept for completing its point.
@@ -181,7 +183,8 @@ class Job:
         if point is None or point.bound is None or self.is_late or not curved:
             return 0.0
         size = abs(point.objective)
-        return size if point.objective - point.bound > TOLERANCE / 10 * size else 0.0
+        is_lost = size > _VANISHED and point.objective - point.bound > TOLERANCE / 10 * size
+        return size if is_lost else 0.0
 
     def _run(self, solver: Solver, settings: Settings, handed: Units, units: Units) -> Solution:
         spare = None

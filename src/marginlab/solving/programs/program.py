@@ -37,7 +37,8 @@ class Entries(NamedTuple):
     value: Vector = _NO_VALUES
 
     def where(self, keep: Mask) -> Entries:
-        return Entries(self.row[keep], self.column[keep], self.value[keep])
+        kept = keep.nonzero()[0]  # several times as quick as indexing by the mask
+        return Entries(self.row[kept], self.column[kept], self.value[kept])
 
     def dense(self, rows: int, columns: int) -> Vector:
         flat = totals(self.row * columns + self.column, self.value, rows * columns)
@@ -140,7 +141,8 @@ def joined(parts: Sequence[Any]) -> Any:
 
 def where(terms: Any, keep: Mask) -> Any:
     """Some of the terms, of any kind."""
-    return type(terms)(*(part[keep] for part in terms))
+    kept = keep.nonzero()[0]
+    return type(terms)(*(part[kept] for part in terms))
 
 
 def moved(terms: Any, rows: Indices, columns: Indices) -> Any:

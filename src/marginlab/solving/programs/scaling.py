@@ -97,7 +97,7 @@ def natural_units(program: Program) -> Units:
         # without a right-hand side learn their size from it, and pass it on to other variables.
         for rounds_left in (2, 1, 0):
             wanted = (log_row[row] - log_size) / degree
-            known = ~np.isnan(wanted)
+            known = np.flatnonzero(~np.isnan(wanted))
             count = np.bincount(column[known], minlength=program.columns)
             mean = totals(column[known], wanted[known], program.columns) / count
             log_column = np.where(np.isnan(log_column), np.fmin(mean, reach), log_column)

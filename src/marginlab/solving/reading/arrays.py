@@ -34,7 +34,7 @@ def as_program(read: TermReader, ordered_sets: list[Any]) -> tuple[Program, list
         first, second = np.maximum(first, second), np.minimum(first, second)
         shift += np.bincount(row[first < 0], value[first < 0], len(shift))
     used = value != 0
-    curved = used & (second >= 0)
+    curved = np.flatnonzero(used & (second >= 0))
     terms, is_linear = Entries(row, first, value), used & (first >= 0) & (second < 0)
 
     bounds = np.array(read.limits, dtype=float).reshape(-1, 2) - shift[:m, None]
