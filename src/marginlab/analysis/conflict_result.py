@@ -58,7 +58,10 @@ class Conflicts(display.Shown):
 
     @cached_property
     def smallest_repair(self) -> list[Any]:
-        """Statements without which all the others can hold. It is searched on first use."""
+        """Statements without which all the others can hold. It is searched on first use.
+
+        Listing them takes about a second for each million, beyond the time limit.
+        """
         return self._repair.statements(self.problem, self._repair.size)
 
     @property

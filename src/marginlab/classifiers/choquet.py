@@ -34,6 +34,11 @@ class ChoquetClassifier(MarginClassifier):
     Several classes get a model for each pair and a vote or, if monotone, a model for each cut
     between ranks. A parameter that the formulation lacks is an error.
 
+    Attributes are tied if they differ by 10⁻¹⁴ of the unscaled number, and at most 10⁻⁵ once
+    scaled. Under "range" and "zscore", a column with a large offset that is affine in others up to
+    rounding is made exactly so. Under the curved scales, a column and its negative can have knots
+    one record apart, which M1 fits with large masses, so leave one of them out.
+
     Args:
         formulation: "m1" (an LP), "m2" (a soft margin), "m3" (its dual), or your own builder. One
             whose first parameter is named ``gram`` is called like m3, and any other like m2. The

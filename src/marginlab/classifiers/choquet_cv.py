@@ -45,7 +45,18 @@ def _is_calibrated(estimator: Any) -> bool:
 class ChoquetClassifierCV(MarginClassifier):
     """A ``ChoquetClassifier`` that tunes itself, and gives probabilities.
 
-    Each candidate's held-out scores are calibrated, and the least Brier score wins.
+    Each candidate's held-out scores are calibrated, and the least Brier score wins. What you set
+    replaces its part of these candidates, which are given by scale and order:
+
+    - By default: "range" 1; "learned" 2 in both directions; "blend" 3 in both, with shift 1.5.
+    - If monotone: "learned" 1; "range" 2; "learned" 2 with shift 0.4.
+    - With ``max_terms``, at one C: "zscore" 5; "zscore" 3 in both directions, with shift 1.5. If
+      monotone too: "zscore" 2, with and without that shift.
+
+    A candidate with too many sets falls to order 2, then loses its shift, then its second
+    direction, and last falls to order 1. It may have 50,000 sets and 20 million sets × records,
+    but 3,000 sets at order 3 or on a learned scale. Where a solver needs a column for each set, as
+    in a monotone model, it may have 500, or 250 with shifted or negated attributes.
 
     Args:
         orders: The orders to try. By default up to 3, as far as they stay quick to fit.

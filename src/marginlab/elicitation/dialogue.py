@@ -223,7 +223,12 @@ class Elicitation:
 
     @property
     def confidence(self) -> float | None:
-        """The estimated chance that ``best`` is within the tolerance; None unless ``fits``."""
+        """The estimated chance that ``best`` is within the tolerance; None unless ``fits``.
+
+        The prior leans a little towards lopsided weights. Slips are independent, and their chance
+        rises to a half as the difference in value falls from the tolerance (at most 1%) to 0. A
+        loss no larger than a difference that was called equal, up to 2%, counts as none.
+        """
         return self.stage.confidence
 
     @property

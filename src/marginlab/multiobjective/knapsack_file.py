@@ -29,12 +29,21 @@ def read_knapsack(
 ) -> Knapsack:
     """Read a table of items, or an instance in a published format.
 
-    The formats are those of mobkp-instances, vOptLib, Zitzler and Thiele, and Kirlik and Sayın.
-
     In a table the first column names the items. A column with a capacity is a resource, and every
     other column is an objective. A row named "capacity" gives the capacities. So does ``capacity``:
     numbers by column, or one number for the only resource, or for the column named "weight".
     ``ignore`` names columns to leave out. The other arguments are those of ``read_table``.
+
+    These published formats are recognised, and ``#`` starts a comment in them:
+
+    - mobkp-instances: ``items objectives``, the capacity, and ``weight p1 … pm`` for each item.
+      The front that follows is not read.
+    - vOptLib: the counts of items, objectives and constraints, each objective's profits, and each
+      constraint's weights and capacity.
+    - Zitzler and Thiele: for each ``knapsack k:``, which is one objective and one constraint, its
+      ``capacity:`` and each item's ``weight:`` and ``profit:``.
+    - Kirlik and Sayın: the counts of objectives and items, the capacity, ``[[profits], …]`` and
+      ``[weights]``.
     """
     if read := instance_reader(text := _text(path, encoding)):
         with files.reading(path):

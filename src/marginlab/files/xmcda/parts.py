@@ -38,7 +38,24 @@ from marginlab.files.xmcda.elements import (
 
 
 def read_xmcda(source: FilePath | Iterable[FilePath]) -> Xmcda:
-    """Read a file of XMCDA 2, 3 or 4, a folder of them, or several. Show users ``unread``."""
+    """Read a file of XMCDA 2, 3 or 4, a folder of them, or several. Show users ``unread``.
+
+    In a decision problem, the parts are used as follows:
+
+    - The performance table, directions and labels give the scores, ``minimize``, ``ordinal`` and
+      ``nominal``. Values named as ranks, from 1, give a ranking. Assignments to one category each
+      give grades, once ``grade_levels`` orders the categories.
+    - Comparisons or a matrix of preference, indifference, ``geq`` or ``leq`` give the pairs that
+      are true or have the top value. ``geq`` both ways is an indifference.
+    - A k-additivity gives ``Choquet(k)``, with ``scale="none"`` unless a criterion is minimised or
+      ordinal. Constraints on interactions alone give ``Choquet(2)``, and segments ``Piecewise``.
+    - Preorders and intervals of Shapley values and interactions give restrictions, thresholds
+      included. Without a capacity, those on Shapley values restrict importance.
+
+    Not used: relations that hold by degrees or on one criterion, net flows, a stored capacity,
+    constraints on unknown criteria or on an additive model's interactions, and the preferences'
+    thresholds, which the widest margin replaces.
+    """
     found = Xmcda(files=list_files(source))
     parts = [(path, part) for path in found.files for part in read_root(path)]
     _write_out_sets([part for _, part in parts])

@@ -66,6 +66,12 @@ def pareto_front(
     approximation with a stated error. A time limit or Ctrl-C returns the points so far. Inside
     ``with ml.progress():`` it shows how far it is.
 
+    An integer model's objectives are counted in their largest common unit, such as 0.05 or 1/3.
+    That is exact up to 15 digits, though a decimal coefficient's 14th is taken for rounding, and
+    in a nonlinear model for coefficients up to 10⁶ units. Past that, the result states its
+    resolution. A solver's bound is trusted to seven digits, and beyond them only infeasibility is.
+    Rows with coefficients over 10⁷ units are split into digits, at four or more solves a point.
+
     Args:
         source: A Knapsack, a DataFrame with a row for each action, a DecisionProblem, or a Pyomo
             model, which is left as it is.
