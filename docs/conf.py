@@ -32,6 +32,7 @@ autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 autodoc_inherit_docstrings = False
+napoleon_numpy_docstring = False
 napoleon_custom_sections = [("Attributes", "params_style")]
 toc_object_entries_show_parents = "hide"
 
@@ -60,6 +61,8 @@ def typeset(app, what, name, member, options, lines):
         lines += [*formulation.notes.splitlines(), "", f"Source: {formulation.source}"]
     for k, line in enumerate(lines):
         lines[k] = re.sub(r"(``.*?``)|[*|]", lambda found: found[1] or "\\" + found[0], line)
+    if lines and what in ("attribute", "property"):
+        lines[0] = f": {lines[0]}"  # Napoleon takes the words before a first colon for a type
 
 
 def add_index(app, error):
