@@ -107,7 +107,6 @@ def extension_tables(results):
 
 def main_tables(results):
     raw, choices = results.select(solver=INSTALLED), default_choice(results)
-    worst = choices.nlargest(5, "factor").drop(columns=["problem_class", "solved"]).reset_index()
     solved = results.summary(by=None)
     gains = [
         (name, *solved.loc[name, ["problems", "solved"]], solved.loc[f"{name} helped", "solved"])
@@ -121,11 +120,6 @@ def main_tables(results):
             pd.DataFrame(gains, columns=["solver", "problems", "solved alone", "with our help"])
         ),
         "default": markdown(by_class(choices)),
-        "worst": markdown(
-            worst.round({"seconds": 3, "best": 3, "factor": 1}).rename(
-                columns={"answered_by": "answered by", "best": "its seconds"}
-            )
-        ),
     }
 
 
