@@ -90,3 +90,64 @@ def test_an_outliers_size_changes_no_repair(seed, sign):
         sizes.append(len(found.smallest_repair))
         assert found.proved
     assert sizes[0] == sizes[1] > 0
+
+
+def assert_exact(table, pairs):
+    problem, actions = ml.DecisionProblem(table, pairs), range(len(table))
+    X, robust = exact_scores(problem), ml.robustness(problem, samples=200)
+    strict = [X[a] - X[b] for a, b in pairs]
+    best, corners = [a for a in actions if compatible(strict, X[a] - X)], compatible(strict)
+    necessary = [  # a lead below 10⁻⁹ of its terms is a tie
+        [all((x - y) @ w >= -1e-9 * (abs(x - y) @ w) for w in corners) for y in X] for x in X
+    ]
+    assert robust.can_be_best == best
+    assert set(np.flatnonzero(robust.best_share)) <= set(best)
+    assert robust.necessary.to_numpy().tolist() == necessary
+    assert (robust.sampled_weights @ problem.differences().T > 0).all(axis=None)
+    assert robust.rank_acceptability.sum().to_numpy() == pytest.approx(1)
+
+
+def honoured(worth, pairs=((0, 3), (4, 5), (2, 6), (1, 7))):
+    return [sorted(pair, key=lambda a: -worth[a]) for pair in pairs]
+
+
+@pytest.mark.parametrize(
+    ("oddity", "size", "seed"),
+    [("outlier", -1e10, 6), ("outlier", -1e10, 21), ("near", 1e-12, 18), ("near", 1e-12, 27)],
+)
+def test_scores_close_to_what_arithmetic_can_tell_apart(oddity, size, seed):
+    table, worth = odd_table(seed, oddity, size)
+    assert_exact(table, honoured(worth))
+    assert_exact(table, list(pairwise(np.argsort(-worth))))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("rows", "score"), [(slice(3, 8), 0.5), (slice(3, 7), -1e9)])
+def test_an_outlier_shows_though_most_scores_are_equal(rows, score, seed):
+    table = odd_table(seed, "outlier", -1e9)[0]
+    table.iloc[rows, 0] = score
+    worth = table.to_numpy() @ [3, 2, 1]
+    assert_exact(table, honoured(worth))
+    assert_exact(table, list(pairwise(np.argsort(-worth))))
+
+
+@pytest.mark.parametrize("size", [1e13, -1e16, 9.99e99])
+@pytest.mark.parametrize("analysis", [ml.robustness, ml.conflicts])
+def test_an_outlier_that_hides_the_other_scores_is_refused(analysis, size):
+    table, worth = odd_table(0, "outlier", size)
+    with pytest.raises(ml.LimitError, match=r"scores .*e\+.* on 'x', where others differ"):
+        analysis(ml.DecisionProblem(table, honoured(worth)))
+
+
+def test_rounding_beside_a_few_real_scores_is_no_outlier():
+    table = odd_table(0, "outlier", 1.0)[0]
+    table.iloc[1:, 0] = 1e-17 * np.arange(7)
+    assert ml.robustness(ml.DecisionProblem(table, honoured(table @ [3, 2, 1]))).can_be_best
+
+
+@pytest.mark.parametrize("size", [1e12, -1e12])
+def test_weights_that_an_outlier_makes_tiny_still_rank(size):
+    table, worth = odd_table(0, "outlier", size)
+    order = np.argsort(-worth)
+    fit = ml.learn_weights(ml.DecisionProblem(table, list(pairwise(order))))
+    assert fit.ranking[order].tolist() == list(range(1, 9))

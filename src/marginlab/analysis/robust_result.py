@@ -82,6 +82,7 @@ def robustness(
         raise InputError(f"samples must be at least 100 to give a sampling error, not {samples}.")
     check_sample_size(samples)
     seed = as_seed(seed)
+    problem.check_outliers(slice(None))
     if conflict := any_conflict(problem, deadline_after(time_limit)):
         raise InconsistentPreferences(conflict)
     return Robustness(problem, int(samples), seed, time_limit)
@@ -252,7 +253,7 @@ class Robustness(display.Shown):
 
     @cached_property
     def _scores(self) -> SampledScores:
-        return SampledScores(self.problem.midpoints, self._sample, self.problem.feature_spans())
+        return SampledScores(self.problem.midpoints, self._sample, self.problem.usual_spans())
 
     @cached_property
     def _first_places(self) -> tuple[Vector, np.ndarray]:

@@ -26,6 +26,8 @@ RESTRICTION = -1
 TIE = 1e-10
 #: A row below this share of that range is scaled up, or a solver would take it for 0.
 _SHORT_ROW = 1e-6
+#: Scores that differ by less than this share of that range are equal.
+_EQUAL_SCORES = 1e-13
 
 _STRICT, _WEAK, _EQUAL = range(3)
 
@@ -39,8 +41,14 @@ class Feasibility(NamedTuple):
 
 
 def without_rounding(rows: Vector, spans: Vector) -> Vector:
-    """Differences such as 0.1 + 0.2 − 0.3 become 0, since large weights could make them count."""
-    return np.where(np.abs(rows) < 1e-13 * spans, 0.0, rows)
+    """Differences such as 0.1 + 0.2 − 0.3 become 0, since large weights could make them count.
+
+    In a row that is only just above rounding they stay, or it would point another way.
+    """
+    sizes = np.abs(rows) / spans
+    largest = sizes.max(axis=1, keepdims=True)
+    rounding = np.where(largest < _EQUAL_SCORES, np.inf, np.minimum(largest / 1000, _EQUAL_SCORES))
+    return np.where(sizes < rounding, 0.0, rows)
 
 
 class FeasibilityOracle:
@@ -169,6 +177,9 @@ class _CertificateLP:
         )
         if problem.criteria.free:  # weights that are not zero may then have any sum
             model.nonzero.deactivate()
+        elif (least := oracle.spans.min()) < _SHORT_ROW:
+            # Any positive sum will do. This one keeps usual leads above a solver's tolerance.
+            model.nonzero = least * sum(model.w.values()) + model.v >= 1
         compiled = compile_model(model)
         place = {id(row): i for i, row in enumerate(compiled.constraints)}
         #: For each row of a statement, then each extra row: its place in the program, and its

@@ -61,6 +61,8 @@ def irreducible_conflict(
     """
     if problem.restrictions and (conflict := _conflict(FeasibilityOracle(problem, [], deadline))):
         return conflict
+    if families:
+        problem.check_outliers(problem.compared)
     for search in (dominated_pair, short_cycle) if families else ():
         if (found := search(problem)) is not None:
             few = problem.with_statements(found).families(soft=False)

@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from marginlab.errors import InputError
-from marginlab.files import match_names
+from marginlab.errors import InputError, LimitError
+from marginlab.files import match_names, quoted
 from marginlab.reduction import Features, RowTable
 from marginlab.solving import Indices, Vector
 from marginlab_models import Cone
@@ -25,6 +25,8 @@ from .statements import Family, Statements
 _MANY_SETS = 20
 #: A score is an outlier if it lies this many usual deviations from the median.
 _OUTLYING = 1000
+#: The most that one may lie from it, in that unit, where an LP has to compare actions.
+MAX_OUTLIER = 1e11
 
 
 class DecisionProblem:
@@ -171,10 +173,23 @@ class DecisionProblem:
 
     def usual_spans(self) -> Vector:
         """The same without outliers, beside which the other scores would look like rounding."""
-        features, spans = self.midpoints[self.compared], self.feature_spans()
-        some = features[:: 1 + len(features) // 1000]
-        usual = np.quantile(np.abs(some - np.median(some, axis=0)), 0.6, axis=0, method="lower")
+        usual, spans = _usual_values(self.midpoints[self.compared])[1], self.feature_spans()
         return np.where(usual > 1e-13 * spans, np.minimum(spans, _OUTLYING * usual), spans)
+
+    def check_outliers(self, rows: Indices | slice) -> None:
+        """Refuse a score beside which the differences among these actions are lost in rounding."""
+        scores = self.criteria.scores(self.table)[rows]
+        median, usual = _usual_values(scores)
+        is_real = usual > 1e-9 * np.maximum(np.abs(median), 1.0)
+        distances = np.abs(scores - median)
+        if (lost := is_real & (distances.max(axis=0) > MAX_OUTLIER * usual)).any():
+            k = distances[:, j := lost.argmax()].argmax()
+            raise LimitError(
+                f"{quoted(self.actions[rows][k])} scores {scores[k, j]:g} on "
+                f"{quoted(self.criteria.names[j])}, where others differ by about {usual[j]:.2g}. "
+                f"Past {MAX_OUTLIER:g} times that, rounding hides those differences. Correct the "
+                "score, cap it, or leave the action out."
+            )
 
     def differences(self) -> pd.DataFrame:
         """Ψ(a) − Ψ(a′) for every strict preference, as the builders take it."""
@@ -265,3 +280,12 @@ def midpoints(ends: Features) -> Vector:
 def check_problem(problem: Any) -> None:
     if not isinstance(problem, DecisionProblem):
         raise InputError(f"Expected a DecisionProblem, not {type(problem).__name__}.")
+
+
+def _usual_values(table: Vector) -> tuple[Vector, Vector]:
+    """Each column's median and usual deviation from it, with equal values counted once."""
+    some = np.sort(table[:: 1 + len(table) // 1000], axis=0)
+    some[1:][some[1:] == some[:-1]] = np.inf
+    count, columns = np.isfinite(some).sum(axis=0), np.arange(some.shape[1])
+    median = np.sort(some, axis=0)[count // 2, columns]
+    return median, np.sort(np.abs(some - median), axis=0)[3 * (count - 1) // 5, columns]
