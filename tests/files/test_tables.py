@@ -124,7 +124,12 @@ def test_another_code_page_can_be_named(read):
         ("a,1.5,7\nb,2,3", "line 1: '1.5' is a number"),
         ('n,x\n"a,1\n"b,2\nc,3', "line 2: a quotation mark"),
         ('n,x\na,1\n"b,2\nc,3\n', "line 3: a quotation mark"),
-        ("n,x\na,1\nb,2\nTotal,3", "line 4: 'Total' adds up"),
+        ("n,x\na,1\nb,2\nTotal,3", "line 4: 'Total' holds the sum"),
+        ("n,x,y\na,1,5\nb,2,5\nc,7,6\nAverage,3.3,5.33", "line 5: 'Average' holds the mean"),
+        ("n;x\na;1\nb;2\nΜέσος όρος:;1,5", "line 4: .* holds the mean"),
+        ("n,x,y\na,1,5\nb,2,4\nMin,1,4\nMax,2,5", "line 4: 'Min' holds the minimum"),
+        ("n,x,y\na,1,5\nb,3,4\nStd. Dev.,1.41,0.71", "line 4: .* the standard deviation"),
+        ("n,x\na,1\nb,4\nMax,2\nTotal,7\ncapacity,5", "line 5: 'Total' holds the sum"),
         ("n,x\n", "no rows"),
         ("\n,,\n", "is empty"),
         ("n\na\nb", "only one column"),
@@ -270,3 +275,9 @@ def test_a_small_csv_loads_nothing_heavy(tmp_path):
 def test_a_function_can_pick_the_text_columns(read, rows):
     table = read("x,zip code\n" + "1,007\n" * rows, index=False, text=lambda names: names[1:])
     assert table.iloc[-1].tolist() == [1, "007"]
+
+
+@pytest.mark.parametrize("last", ["Average,2,9,1", "Max,3,4,2", "Total,1,1,1", "Median,5,5,5"])
+def test_an_action_may_be_named_like_a_statistic(tmp_path, last):
+    (path := tmp_path / "t.csv").write_text(f"n,x,y,z\na,1,5,7\nb,3,6,9\n{last}\n")
+    assert read_table(path).index[-1] == last.split(",")[0]

@@ -45,7 +45,9 @@ def test_whole_numbers_that_statements_use_are_names(saved):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("better,worse\nHarbour,Market\nStation,\n", "pair 2 names 'Station', but its other cell"),
+        ("better,worse\nHarbour,Market\nStation,\n", "line 3: a cell of this pair is empty"),
+        ("Pairs\n\nworse,better\n\nMarket,Harbour\n,Station\n", "line 6: a cell of this pair"),
+        ("who,better,worse\nAnn,Harbour,Market\n,Station,Market\n", "line 3: a cell of"),
         ("Harbour\nMarket\n", "has one column, but needs two"),
     ],
 )

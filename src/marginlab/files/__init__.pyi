@@ -28,6 +28,7 @@ from .source import suffix_of as suffix_of
 from .tables.directions import names_weights as names_weights
 from .tables.headings import NoNames as NoNames
 from .tables.headings import names_rows as names_rows
+from .tables.read import place_of_cell as place_of_cell
 from .tables.read import read_table as read_table
 from .xmcda.content import Xmcda as Xmcda
 from .xmcda.parts import read_xmcda as read_xmcda

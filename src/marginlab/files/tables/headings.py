@@ -1,6 +1,7 @@
 """The names of a table's columns and rows, and the signs that they are missing."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,19 @@ from marginlab.files.numerals import MISSING, is_number, read_numeral
 from marginlab.files.tables.cells import Cells, as_text, filled
 from marginlab.files.tables.columns import words
 
-_TOTALS = {"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "συνολο"}
+#: Statistics that people put below a table, with the names of their rows; and how far up to look.
+_SUMMARIES: dict[str, tuple[str, Callable[[pd.DataFrame], pd.Series]]] = {
+    "sum": ("(grand )?totals?|sum|summe|gesamt|totale|somme|suma|συνολο", pd.DataFrame.sum),
+    "mean": (
+        "averages?|avg|means?|mittel(wert)?|durchschnitt|moyenne|m[eé]dia|promedio|μεσοσ οροσ|ø",
+        pd.DataFrame.mean,
+    ),
+    "median": ("m[eé]dian[ae]?", pd.DataFrame.median),
+    "minimum": ("min(imum)?", pd.DataFrame.min),
+    "maximum": ("max(imum)?", pd.DataFrame.max),
+    "standard deviation": (r"sd|std|st(d|andard)?\.? ?dev(iation)?", pd.DataFrame.std),
+}
+_LAST_ROWS = 8
 _IDENTIFIER = re.compile(
     r"(.*[ _.-])?(id|no|nr|num|number|name|code|label|key|index|ref|version|year)\.?|[#№]|n°?|row"
     r"|action|alternative|option|item|variant|"
@@ -124,12 +137,23 @@ def row_names(cells: Cells, column: int, title: Any) -> pd.Index:
     return labels
 
 
-def check_total(table: pd.DataFrame, cells: Cells, column: int) -> None:
-    """A row of totals would pass for the best action, and stretch every range."""
-    if len(table) > 2 and name_key(table.index[-1]).rstrip(":") in _TOTALS:
-        numbers = table.select_dtypes(float).to_numpy()
-        if np.isclose(np.nansum(numbers[:-1], axis=0), numbers[-1], rtol=1e-3).any():
-            raise InputError(
-                f"{cells.source}, {cells.place(len(table) - 1, column)}: "
-                f"{quoted(table.index[-1])} adds up the rows above it. Delete that row."
-            )
+def check_summaries(table: pd.DataFrame, cells: Cells, column: int) -> None:
+    """A row of totals would pass for the best action, and one of means for a compromise.
+
+    An action may have such a name, so its numbers must show it too.
+    """
+    for row in range(max(len(table) - _LAST_ROWS, 2), len(table)):
+        key = name_key(table.index[row]).rstrip(":.")
+        for what, (names, statistic) in _SUMMARIES.items():
+            if re.fullmatch(names, key):
+                numbers = table.select_dtypes(float)
+                given, found = numbers.iloc[row], statistic(numbers.iloc[:row])
+                rounded = [np.isclose(given, found.round(digits)) for digits in range(5)]
+                agree = np.isclose(given, found, rtol=1e-3) | np.any(rounded, axis=0)
+                # Some columns may make no sense to add up, and a sum seldom agrees by chance.
+                if agree.sum() > (0 if what == "sum" else given.count() / 2):
+                    raise InputError(
+                        f"{cells.source}, {cells.place(row, column)}: {quoted(table.index[row])} "
+                        f"holds the {what} of the rows above it. Delete that row or, if it is "
+                        "one of them, rename it."
+                    )

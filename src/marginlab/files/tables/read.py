@@ -59,15 +59,7 @@ def read_table(
     if is_xmcda(path):
         return _xmcda_table(path, bool(index), pick, missing)
     maybe_text = partial(_maybe_text, lambda names: [*pick(names), *named], index is True)
-    data = read_bytes(path, MAX_FILE_BYTES)
-    if data.startswith(SIGNATURES):  # exports often carry the wrong suffix
-        cells = read_sheet(data, str(path), sheet, least_columns=2 if index else 1)
-    elif sheet is not None:
-        raise InputError(f"{path} is not a workbook, so it has no sheet {quoted(sheet)}.")
-    else:
-        data = decode(data, path, encoding).encode(errors="replace")
-        cells = read_delimited(data, str(path), header, decimal, maybe_text)
-    del data
+    cells = _cells(path, sheet, bool(index), header, decimal, encoding, maybe_text)
     stated = trim(cells, header, index)
     names = headings.column_names(cells, header, index is True, check=text is not True)
     if not len(cells.lines):
@@ -85,13 +77,40 @@ def read_table(
     values = _values(cells, names, kept, decimal, missing)
     table = pd.DataFrame({names[j]: values[j] for j in names}, labels, copy=False)
     if index:
-        headings.check_total(table, cells, first)
+        headings.check_summaries(table, cells, first)
     if minimize := [names[j] for j in names if stated.directions.get(j) == -1]:
         table.attrs["minimize"] = minimize
         stated.remarks.append(f"The table says that less is better on {', '.join(minimize)}.")
     if stated.remarks:
         table.attrs["remarks"] = stated.remarks
     return table
+
+
+def place_of_cell(path: FilePath, row: int, column: int, **how: Any) -> str:
+    """For a message: where a cell is, of a table that was read with no header and no index."""
+    sheet, decimal, encoding = map(how.get, ("sheet", "decimal", "encoding"))
+    cells = _cells(path, sheet, False, False, decimal, encoding, lambda top: set(range(len(top))))
+    trim(cells, False, False)
+    used = list(headings.column_names(cells, False, False, check=False))
+    return f"{cells.source}, {cells.place(row, used[column])}"
+
+
+def _cells(
+    path: FilePath,
+    sheet: str | int | None,
+    index: bool,
+    header: bool,
+    decimal: str | None,
+    encoding: str | None,
+    maybe_text: Callable[[list[str]], set[int]],
+) -> Cells:
+    data = read_bytes(path, MAX_FILE_BYTES)
+    if data.startswith(SIGNATURES):  # exports often carry the wrong suffix
+        return read_sheet(data, str(path), sheet, least_columns=2 if index else 1)
+    if sheet is not None:
+        raise InputError(f"{path} is not a workbook, so it has no sheet {quoted(sheet)}.")
+    data = decode(data, path, encoding).encode(errors="replace")
+    return read_delimited(data, str(path), header, decimal, maybe_text)
 
 
 def _values(

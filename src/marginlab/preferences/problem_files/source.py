@@ -50,11 +50,20 @@ class Source:
                     "Write all the rows of a table alike: a = { price = 1, size = 2 }."
                 )
             return pd.DataFrame.from_dict(dict(table), orient="index")
-        book, _, sheet = str(table).rpartition("#")  # book.xlsx#pairs names a sheet
+        name, reading = self._file(table)
+        return files.read_table(self.input(name), missing=missing, **how | reading)
+
+    def place(self, table: str | Path, row: int, column: int) -> str:
+        """Where a cell is, in a file that was read with no header and no index."""
+        name, reading = self._file(table)
+        return files.place_of_cell(self.path(name), row, column, **reading)
+
+    def _file(self, table: str | Path) -> tuple[str | Path, dict[str, Any]]:
+        """The file's name, and how to read it. book.xlsx#pairs names a sheet."""
+        reading, (book, _, sheet) = self.given("decimal", "encoding"), str(table).rpartition("#")
         if "#" in Path(table).name and Path(book).suffix.lower() in _WORKBOOKS:
-            table, how["sheet"] = type(table)(book), sheet
-        how |= self.given("decimal", "encoding")
-        return files.read_table(self.input(table), missing=missing, **how)
+            return type(table)(book), reading | {"sheet": sheet}
+        return table, reading
 
 
 def is_among(name: str, names: pd.Index) -> bool:

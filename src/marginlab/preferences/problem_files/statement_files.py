@@ -81,7 +81,7 @@ class StatementFiles:
         """A file of pairs. Its first row is a header unless it names an action."""
         keys, read, name = self.source.keys, self.source.read, self.source.keys[key]
         rows = read(name, text=True, index=False, header=False, missing=False)
-        headings = rows.iloc[0].tolist()
+        headings, is_empty = rows.iloc[0].tolist(), (rows == "").to_numpy()
         respondent, weight = pair_columns(headings, keys.get("respondent"), keys.get("weight"))
         if respondent is not None:
             people = rows.pop(headings.index(respondent)).iloc[1:]
@@ -99,9 +99,9 @@ class StatementFiles:
         if not any(is_among(cell, self.table.index) for cell in first):
             is_turned = key == "prefer" and is_worse_first(first, name)
             rows = _below_header(rows.iloc[:, ::-1] if is_turned else rows, name)
-        if (empty := (rows == "").any(axis=1).to_numpy()).any():
-            k, cells = empty.argmax(), files.quoted("".join(rows.iloc[empty.argmax()]))
-            raise InputError(f"{name}: pair {k + 1} names {cells}, but its other cell is empty.")
+        if (empty := np.argwhere(is_empty[rows.index])).size:
+            place = self.source.place(name, rows.index[empty[0, 0]], empty[0, 1])
+            raise InputError(f"{place}: a cell of this pair is empty. Fill it, or delete the row.")
         self._labels.append((self.source.inputs[-1], rows))
         return rows
 
