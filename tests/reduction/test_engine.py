@@ -177,6 +177,20 @@ def test_a_model_that_is_solved_whole_has_the_duals_and_slacks_of_its_first_rows
     assert not len(ml.solve_reduced(mm.knapsack, [[1, 2]], [1, 1], 1, importance=[1]).duals)
 
 
+@pytest.mark.parametrize("is_read", [False, True])
+def test_mmds_slacks_are_measured_from_its_largest_distance(is_read):
+    def builder(*data):
+        model = mm.mmd(*data, beta_max=3)
+        model.w[0].setub(2)
+        assert not is_read or len(model.margin)
+        return model
+
+    X, y = np.array([[0.25], [1.0], [4.0]]), np.array([-1, 1, 1])
+    reduced = ml.solve_reduced(builder, X, y)
+    assert ("reads" in reduced.route.reason) == is_read
+    assert reduced.slacks == pytest.approx(3 - y * (2 * X[:, 0] - 1))
+
+
 def test_outcomes_other_than_an_optimum():
     D = simulated_differences(0, 3000, noise=0.3)
     assert ml.solve_reduced(mm.hard_margin, D).solution.status == "infeasible"

@@ -94,7 +94,10 @@ class Reduced:
 
     @cached_property
     def slacks(self) -> Vector:
-        """How far each lead falls short of the margin; negative where it has room to spare."""
+        """How far each lead falls short of the margin; negative where it has room to spare.
+
+        The margin is the least lead at which a row costs least: 1 under the hinge, and β* in MMD.
+        """
         self.solution.require_optimal()
         if solved := self._solved_rows():
             return np.concatenate([rows.batch.family.loss.target - rows.leads() for rows in solved])

@@ -16,7 +16,7 @@ def row_duals(solution: Solution, constraint: Any) -> Vector:
 
 
 def row_shortfalls(solution: Solution, constraint: Any, weights: Any) -> Vector:
-    """How far each row would miss its limit if the variables that only it has were at rest.
+    """How far each row would miss its limit if the variables that only it has cost least.
 
     Negative where it has room, and NaN where it is inactive or not linear.
     """
@@ -32,7 +32,10 @@ def row_shortfalls(solution: Solution, constraint: Any, weights: Any) -> Vector:
         component = compiled.variables[j].parent_component()
         is_alone = not component.is_indexed() and len(rows) == 1
         own[j] = component is not weights and not is_alone
-    x = np.where(own, np.clip(0.0, program.lower, program.upper), point.x)
+    # A slack rests at 0. A reward, such as MMD's distance, is taken in full.
+    cheapest = np.select([program.cost > 0, program.cost < 0], [program.lower, program.upper])
+    rest = np.clip(np.where(np.isfinite(cheapest), cheapest, 0.0), program.lower, program.upper)
+    x = np.where(own, rest, point.x)
     value = totals(A.row, A.value * x[A.column], program.rows)
     lower, upper = program.row_lower, program.row_upper
     short = np.append(np.where(lower > -np.inf, lower - value, value - upper), np.nan)
