@@ -24,7 +24,7 @@ from .generation import generate_rows
 from .programs.answer import SolvedRows, SolveOptions
 from .reading.base import Build
 from .reduced import Reduced, solve_reduced
-from .result import Result, restore_model
+from .result import Fitted, Result
 from .route import NotReducible, Route
 from .rows.ids import evenly_spaced, united
 from .rows.listed import MatrixRows

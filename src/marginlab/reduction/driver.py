@@ -82,6 +82,7 @@ def solve_model(
         message = f"{TIME_IS_UP} before a solver had the model."
         route = Route("whole", "it could not be reduced")
         result = Result(Solution(Status.LIMIT, solver, None, message), None, route, np.zeros(0))
+    result.build = build
     # The loaded rows add their duals to this very object, so it is not replaced.
     object.__setattr__(result.solution, "seconds", time.monotonic() - start)
     return result

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from marginlab_models import Part, RowSet
 
 from .memory import free_dropped, note_dropped
 from .programs.answer import Answer, SolvedRows
-from .reading.base import Build, unbuilt_model
+from .reading.base import unbuilt_model
 from .reading.row_model import Reading
 from .reading.row_sets import is_unlisted
 from .route import Route
@@ -43,6 +44,8 @@ class Result:
     reduced_costs: Vector | None = None
     #: About how many bytes of arrays the model holds.
     nbytes: int = 0
+    #: The ``Build`` that made the model.
+    build: Any = None
 
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
         if self.nbytes and not is_finalizing() and self.nbytes > _LARGE:
@@ -70,28 +73,48 @@ class Result:
         return self.reading is not None and is_unlisted(part)
 
     def whole_model(self) -> Any:
-        for part in self.parts:
+        """With every row built. A detached result builds it again, and loads its values."""
+        model, parts, answer = self.model, self.parts, self.answer if self.model is None else None
+        if answer is not None:
+            model, parts = unbuilt_model(self.build)
+            if answer.families:
+                Reading(model, parts).load(answer.z, answer.families, None)
+        for part in parts:
             part.build()
-        return self.model
+        if answer is not None and not answer.families:
+            compiled = compile_model(model)
+            compiled.load(answer.z[: compiled.program.columns])
+        return model
 
     def detached(self) -> Result:
         """A copy that can be pickled, which Pyomo models with local rules cannot."""
+        if self.model is None:
+            return self
         point = self.solution.point
         answer = replace(self.answer, program=None) if self.answer else None
         answer = answer or Answer(self.solution, (), np.zeros(0) if point is None else point.x)
         return replace(self, model=None, parts=(), reading=None, answer=answer, nbytes=0)
 
 
-def restore_model(build: Build, detached: Result) -> Any:
-    """The whole model of a detached result, built again and with its values."""
-    answer = detached.answer
-    assert answer is not None
-    model, parts = unbuilt_model(build)
-    if answer.families:
-        Reading(model, parts).load(answer.z, answer.families, None)
-    for part in parts:
-        part.build()
-    if not answer.families:
-        compiled = compile_model(model)
-        compiled.load(answer.z[: compiled.program.columns])
-    return model
+class Fitted:
+    """What a fit shows of its ``result``. It can be pickled, and then rebuilds its model."""
+
+    result: Result
+
+    @property
+    def solution(self) -> Solution:
+        return self.result.solution
+
+    @property
+    def route(self) -> Route:
+        """How the model was solved, and why."""
+        return self.result.route
+
+    @cached_property
+    def model(self) -> Any:
+        """The whole Pyomo model, with its values."""
+        return self.result.whole_model()
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "model"}
+        return state | {"result": self.result.detached()}

@@ -13,15 +13,15 @@ from marginlab.preferences import (
     midpoints,
     summary,
 )
-from marginlab.reduction import Features, Result, restore_model
-from marginlab.solving import Indices, Vector, current_deadline, within_time_limit
+from marginlab.reduction import Features, Fitted, Result
+from marginlab.solving import Indices, current_deadline, within_time_limit
 
 from .examples import Example
 from .instance import SortingInstance
 from .possible import CompatibleModels
 
 
-class Sorting(ValueFunction, display.Shown):
+class Sorting(ValueFunction, Fitted, display.Shown):
     """What ``learn_sorting`` found: a score as in a ``WeightsFit``, and thresholds on it.
 
     An action gets the best grade whose threshold its score reaches, at the midpoints of any
@@ -37,8 +37,7 @@ class Sorting(ValueFunction, display.Shown):
     ) -> None:
         self.instance, self.result, self.time_limit = instance, result, time_limit
         self.examples, self.spec, self.C = instance.examples, instance.spec, instance.spec.C
-        self.problem, self.solution = instance.examples.problem, result.solution
-        self.route, self._rule = result.route, instance.rule(result)
+        self.problem, self._rule = instance.examples.problem, instance.rule(result)
         #: Every grade, worst first.
         self.grades: pd.Index = self.examples.grades
         #: With ``C="auto"``, how many grades off each C left an example, on average.
@@ -49,11 +48,6 @@ class Sorting(ValueFunction, display.Shown):
         self._ends = np.array([self._stated] * 2)
         #: The rows of the table that are no examples.
         self.ungraded: Indices = np.flatnonzero(self._stated < 0)
-
-    @property
-    def _omega(self) -> Vector:
-        effects = np.abs(self._rule.omega) * self.problem.feature_spans()
-        return np.where(effects < 1e-12 * effects.sum(), 0.0, self._rule.omega)
 
     @cached_property
     def thresholds(self) -> pd.Series:
@@ -107,13 +101,6 @@ class Sorting(ValueFunction, display.Shown):
     def conflict(self) -> list[Any]:
         """Examples, and restrictions, that no model honours together. Empty if there are none."""
         return [] if self._is_compatible else self.examples.conflict(current_deadline())
-
-    @cached_property
-    def model(self) -> Any:
-        """The whole Pyomo model, with its values."""
-        if self.result.model is None:
-            return restore_model(self.instance.build, self.result)
-        return self.result.whole_model()
 
     def table(self, rows: Indices | None = None) -> pd.DataFrame:
         """Each action's grade and score, its stated grade, and its lowest and highest possible one.
@@ -196,9 +183,7 @@ class Sorting(ValueFunction, display.Shown):
         }
 
     def __getstate__(self) -> dict[str, Any]:
-        # Pyomo models with local rules do not pickle.
-        state = {k: v for k, v in vars(self).items() if k not in ("model", "_compatible_models")}
-        return state | ({} if self.result.model is None else {"result": self.result.detached()})
+        return {k: v for k, v in super().__getstate__().items() if k != "_compatible_models"}
 
     @cached_property
     def _levels(self) -> Indices:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from marginlab.reduction import Result, Route, restore_model, row_duals
-from marginlab.solving import Solution, Vector
+from marginlab.reduction import Fitted, Result, row_duals
+from marginlab.solving import Vector
 from marginlab_models import Cone
 
 from ..display import SHOWN, Section, Shown
@@ -24,7 +24,7 @@ from .value_function import ValueFunction
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WeightsFit(ValueFunction, Shown):
+class WeightsFit(ValueFunction, Fitted, Shown):
     """What ``learn_weights`` found. Each part is worked out when it is first read.
 
     A pair is "clear" of the margin, "binding", "inside margin" or "reversed". Where the model's
@@ -59,11 +59,6 @@ class WeightsFit(ValueFunction, Shown):
         return self.trials.groupby("C")[self.trials.columns[-2]].max()
 
     @property
-    def route(self) -> Route:
-        """How the model was solved, and why."""
-        return self.result.route
-
-    @property
     def C(self) -> float | None:
         return self.spec.C
 
@@ -73,23 +68,12 @@ class WeightsFit(ValueFunction, Shown):
         return self.problem.is_survey or (self.C is not None and self.problem.repeats_offers)
 
     @property
-    def solution(self) -> Solution:
-        return self.result.solution
-
-    @property
     def unique(self) -> bool | None:
         """Whether no other weights are as good; if some are, these are the shortest of them.
 
         None where an edit leaves it open, as integer variables do.
         """
         return self.result.unique
-
-    @cached_property
-    def _omega(self) -> Vector:
-        """The solver's weights, with those that are only rounding set to 0."""
-        omega = self.result.x
-        effects = np.abs(omega) * self._spans
-        return np.where(effects < 1e-12 * effects.sum(), 0.0, omega)
 
     @cached_property
     def _spans(self) -> Vector:
@@ -215,19 +199,11 @@ class WeightsFit(ValueFunction, Shown):
         check_listable(count := self.counts[state])
         return self.examples(state, count) if count else []
 
-    @cached_property
-    def model(self) -> Any:
-        """The whole Pyomo model, with its values."""
-        if self.result.model is None:
-            return restore_model(self.instance.build, self.result)
-        return self.result.whole_model()
-
     def __getstate__(self) -> dict[str, Any]:
         # Pyomo models with local rules do not pickle, so all that needs ours is read from it first.
         read = ("_is_exact", "_minimises_norm", "_explained", "_cone_duals")
         kept = {name: getattr(self, name) for name in (*read, "instance", "trials", "C_is_chosen")}
-        result = self.result if self.result.model is None else self.result.detached()
-        return kept | {"result": result}
+        return kept | {"result": self.result.detached()}
 
     def sections(self, shown: int = SHOWN) -> list[Section]:
         return summary.sections(self, shown)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from marginlab.errors import InputError
 from marginlab.measures import Measure
+from marginlab.reduction import Result
 from marginlab.solving import Vector
 
 from ..problems.problem import midpoints
@@ -16,12 +17,28 @@ from ..values.choquet import ChoquetEncoding
 from ..values.linear import Linear
 from ..values.piecewise import PiecewiseEncoding
 
+#: A weight with less than this share of the effect on the scores is 0.
+_ROUNDING = 1e-12
+
 
 class ValueFunction:
-    """What follows from a DecisionProblem ``problem`` and the model's weights ``_omega``."""
+    """What follows from a DecisionProblem ``problem`` and its model's ``result``."""
 
     problem: Any
-    _omega: Any
+    result: Result
+
+    @cached_property
+    def _omega(self) -> Vector:
+        """The solver's weights, with those that are only rounding set to 0."""
+        omega = self.result.x
+        effects = np.abs(omega) * self._spans
+        if omega[effects < _ROUNDING * effects.sum()].any():  # perhaps only beside an outlier
+            effects = np.abs(omega) * np.minimum(self._spans, self.problem.usual_spans())
+        return np.where(effects < _ROUNDING * effects.sum(), 0.0, omega)
+
+    @cached_property
+    def _spans(self) -> Vector:
+        return self.problem.feature_spans()
 
     @cached_property
     def _shares(self) -> Vector:

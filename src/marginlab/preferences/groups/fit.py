@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.special import softmax
 
 from marginlab.files import name_key
-from marginlab.reduction import Result, Route, restore_model
-from marginlab.solving import Indices, Solution, Vector
+from marginlab.reduction import Fitted, Result
+from marginlab.solving import Indices, Vector
 
 from ..arguments import as_labels
 from ..display import SHOWN, Section, Shown, by_name, by_row, heading
@@ -28,7 +28,7 @@ _NO_LEAD = 1e-7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupFit(Shown):
+class GroupFit(Fitted, Shown):
     """What ``learn_group`` found."""
 
     problem: DecisionProblem
@@ -40,28 +40,6 @@ class GroupFit(Shown):
     #: The weights of the logit model, whose scale turns scores into chances.
     _logit: Vector
     _refit: Callable[[DecisionProblem], "GroupFit"]
-    _build: Callable[[list[Any]], Any]
-
-    @property
-    def solution(self) -> Solution:
-        return self.result.solution
-
-    @property
-    def route(self) -> Route:
-        """How the model was solved, and why."""
-        return self.result.route
-
-    @cached_property
-    def model(self) -> Any:
-        """The whole Pyomo model, with its values."""
-        if self.result.model is None:
-            return restore_model(self._build, self.result)
-        return self.result.whole_model()
-
-    def __getstate__(self) -> dict[str, Any]:
-        # Pyomo models with local rules do not pickle.
-        state = {name: value for name, value in vars(self).items() if name != "model"}
-        return state | ({} if self.result.model is None else {"result": self.result.detached()})
 
     def _as_shares(self, W: Vector) -> Vector:
         encoding, W = self.problem.encoding, self.problem.from_worst_levels(W)

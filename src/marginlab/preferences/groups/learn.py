@@ -98,7 +98,7 @@ def learn_group(
         raise ZeroWeights(
             "Every respondent's weights are all zero. Check the criteria's directions."
         )
-    return GroupFit(problem, result, W, consensus, S, logit.weights, refit, build)
+    return GroupFit(problem, result, W, consensus, S, logit.weights, refit)
 
 
 def _build(builder: Callable[[], Any], members: list[Any], start: Vector, edit: Any, _: Any) -> Any:
