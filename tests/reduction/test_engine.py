@@ -191,6 +191,18 @@ def test_mmds_slacks_are_measured_from_its_largest_distance(is_read):
     assert reduced.slacks == pytest.approx(3 - y * (2 * X[:, 0] - 1))
 
 
+@pytest.mark.parametrize("formulation", [mm.msd, mm.mclp, mm.mcqp])
+def test_reading_the_rows_changes_no_slack(formulation):
+    def read(*data):
+        model = formulation(*data)
+        len(model.margin)
+        return model
+
+    whole, in_arrays = (ml.solve_reduced(b, *records(0, 30)) for b in (read, formulation))
+    assert "reads" in whole.route.reason
+    assert whole.slacks == pytest.approx(in_arrays.slacks, abs=1e-5, nan_ok=True)
+
+
 def test_outcomes_other_than_an_optimum():
     D = simulated_differences(0, 3000, noise=0.3)
     assert ml.solve_reduced(mm.hard_margin, D).solution.status == "infeasible"

@@ -100,7 +100,7 @@ class Reduced:
         """
         self.solution.require_optimal()
         if solved := self._solved_rows():
-            return np.concatenate([rows.batch.family.loss.target - rows.leads() for rows in solved])
+            return np.concatenate([rows.shortfalls() for rows in solved])
         if (margin := self._margin()) is not None:
             weights = _weights(self.model, self._result.parts)[0]
             return row_shortfalls(self.solution, margin, weights)

@@ -18,7 +18,7 @@ def row_duals(solution: Solution, constraint: Any) -> Vector:
 def row_shortfalls(solution: Solution, constraint: Any, weights: Any) -> Vector:
     """How far each row would miss its limit if the variables that only it has cost least.
 
-    Negative where it has room, and NaN where it is inactive or not linear.
+    Negative where it has room, and NaN where it is inactive, not linear, or rewards any lead.
     """
     compiled, point = solution.compiled, solution.point
     assert compiled is not None and point is not None
@@ -34,7 +34,8 @@ def row_shortfalls(solution: Solution, constraint: Any, weights: Any) -> Vector:
         own[j] = component is not weights and not is_alone
     # A slack rests at 0. A reward, such as MMD's distance, is taken in full.
     cheapest = np.select([program.cost > 0, program.cost < 0], [program.lower, program.upper])
-    rest = np.clip(np.where(np.isfinite(cheapest), cheapest, 0.0), program.lower, program.upper)
+    cheapest = np.nan_to_num(cheapest, posinf=np.nan, neginf=0.0)
+    rest = np.clip(cheapest, program.lower, program.upper)
     x = np.where(own, rest, point.x)
     value = totals(A.row, A.value * x[A.column], program.rows)
     lower, upper = program.row_lower, program.row_upper

@@ -101,11 +101,8 @@ def _table_rows(result: Result, tables: Sequence[RowTable], side: int) -> list[M
 
 def _listed(result: Result, part: Any, solved: list[SolvedRows] | None) -> tuple[Any, Any]:
     if solved:
-        parts = [(f, f.batch.family.loss.target, f.batch.family.rows.all_ids()) for f in solved]
-        return (
-            np.concatenate([target - f.view.leads(ids) for f, target, ids in parts]),
-            np.concatenate([f.duals(ids) for f, _, ids in parts]),
-        )
+        shortfalls = [rows.shortfalls() for rows in solved]
+        return np.concatenate(shortfalls), np.concatenate([rows.duals() for rows in solved])
     written = [c for c in part.components if c.ctype is pyo.Constraint]
     named = [c for c in written if c.local_name in ("margin", "tie")] or written
     return _written(result, named[0] if len(named) == 1 else None, len(part.data))

@@ -76,6 +76,10 @@ class SolvedRows:
         """Those of all of its rows."""
         return self.view.leads(self.batch.family.rows.all_ids())
 
+    def shortfalls(self) -> Vector:
+        """How far each of those falls short of the margin."""
+        return self.batch.family.loss.target - self.leads()
+
     def duals(self, ids: Indices | None = None) -> Vector:
         """Those of these rows, or of all."""
         family = self.batch.family
