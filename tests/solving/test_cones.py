@@ -246,3 +246,18 @@ def test_a_norm_beside_a_concave_term_is_left_as_written():
     solution = solved(m, "scip")
     assert (solution.compiled.program.columns, solution.problem_class) == (2, "general NLP")
     assert solution.objective == pytest.approx(6**0.5 - 4)
+
+
+def test_outer_approximation_closes_its_gap_on_cones():
+    for seed in range(12):
+        table = np.random.default_rng(seed).normal(size=(3, 8, 5))
+        m = pyo.ConcreteModel()
+        m.x = pyo.Var(range(4), bounds=(-4, 4))
+        m.x[0].domain, x = pyo.Integers, [*m.x.values(), 1]
+        norms = [pyo.sqrt(squares(mm.dot(a, x) for a in rows)) for rows in table.tolist()]
+        m.objective = pyo.Objective(expr=sum(norms) + m.x[1])
+        found, values_by_x0 = solved(m, "highs_oa").objective, []
+        for whole in range(-2, 3):
+            m.x[0].fix(whole)
+            values_by_x0.append(solved(m).objective)
+        assert found == pytest.approx(min(values_by_x0), rel=1e-6)

@@ -122,7 +122,7 @@ def test_squares_products_and_norms_keep_the_values_that_pyomo_gives_them():
         m.x[3].fixed = rng.random() < 0.5
         m.row, m.other = pyo.Constraint(expr=body() <= 1), pyo.Constraint(expr=body() >= 2)
         m.objective = pyo.Objective(expr=body(), sense=pick(lambda: 1, lambda: -1))
-        compiled = compile_model(m, cones=True)
+        compiled = compile_model(m, norms=True)
         program, norms = compiled.program, norms + compiled.norms
         x = np.nan_to_num(program.start)
         x[len(compiled.variables) :] = program.excess(program.evaluate(x)[:-1])[

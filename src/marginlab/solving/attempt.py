@@ -13,13 +13,15 @@ from marginlab_models import GRACE, TIME_IS_UP, TimeUp, check_time
 
 from .adapters.base import Claim, Settings
 from .checking.diagnose import Diagnosis
-from .checking.polish import is_cheap_to_polish, polish
+from .checking.polish import polish
 from .checking.second_order import is_no_minimum
-from .checking.verify import TOLERANCE, Check, check, objective_size
+from .checking.verify import TOLERANCE, Check, check, loose_rows, objective_size
+from .first_try import first_try
 from .programs.problem_class import CONVEX, ProblemClass, classify
 from .programs.program import Program, Vector
 from .programs.scaling import Units, natural_units
 from .rewriting.big_m import LARGEST_RATIO, LEAKING_RATIO, huge_terms, with_ordered_sets
+from .rewriting.presolve import centred
 from .solution import GAP_REACHED, Solution, Status
 from .solvers import Solver, preferred_solvers
 
@@ -29,6 +31,9 @@ FINAL = (Status.OPTIMAL, Status.INFEASIBLE, Status.UNBOUNDED)
 _LEAST_SECONDS = 0.05
 #: A point this many times its natural size has diverged, and rounding hides what it violates.
 _DIVERGED = 1e7
+#: Beyond this, the check's allowance for large terms can hide a violation that matters.
+_FAR = 10.0
+_CENTRED = CONVEX | {ProblemClass.MIQCP}
 #: An objective this small is 0, and would overflow as a unit.
 _VANISHED = 1e-100
 #: Seconds to spend on a second opinion.
@@ -37,11 +42,7 @@ _SECOND_OPINION = 0.5
 _RESERVE_SHARE, _MOST_RESERVE = 0.05, 5.0
 #: A convex solve of so many terms takes hundredths of a second.
 _MANY_TERMS = 10_000
-#: From so many rows, a first try at second-order cones saves a third of Clarabel's time by these
-#: options. It then often stalls at its usual tolerance, so it stops sooner if a polish can follow.
-_MANY_ROWS = 1000
-_UNREFINED = {"iterative_refinement_enable": False}
-_ROUGH = {"equilibrate_max_iter": 1, "tol_gap_rel": 1e-7, "tol_feas": 1e-7}
+_OUTSIDE = "its 'optimal' is outside a cone"
 _BIG_M = (
     f"a big-M is over {LARGEST_RATIO:.0e} times the rest of its row, which hides optima from it; "
     "lower M or C, rescale the data, or use a solver that takes SOS constraints, such as SCIP"
@@ -103,18 +104,54 @@ class Job:
         return outcome.status in FINAL or (outcome.status is Status.LIMIT and self.is_search)
 
     def attempt(self, solver: Solver, settings: Settings) -> Solution:
-        """Solve as written or in natural units, and if that fails, in other ways."""
+        """Solve, and again around the point if large offsets may have hidden a violation."""
         if (evident := self._evident(solver)) is not None:
             return evident
+        program, outcome = self.program, self._in_several_ways(solver, settings)
+        point, curved = outcome.point, program.curved_rows
+        has_point = outcome.status in (Status.OPTIMAL, Status.INACCURATE, Status.ERROR)
+        if not (has_point and point and point.violation < 1 and (curved < program.rows).any()):
+            return outcome
+        loose = loose_rows(program, self.units, point.x)
+        is_doubtful = outcome.status is not Status.OPTIMAL or loose.any()
+        may_help = not self.raw and solver.adapter is None and self.problem_class in _CENTRED
+        if is_doubtful and may_help and not self.is_late and np.abs(point.x).max() > _FAR:
+            second = self._around(point.x, solver, settings)
+            seconds = outcome.solver_seconds + second.solver_seconds
+            if second.status is Status.OPTIMAL and second.point:
+                outcome, loose = second, loose_rows(program, self.units, second.point.x)
+            outcome = replace(outcome, solver_seconds=seconds)
+        if outcome.status is Status.OPTIMAL and loose[program.cones.head].any():
+            return replace(outcome, status=Status.INACCURATE, message=_OUTSIDE)
+        return outcome
+
+    def _around(self, x: Vector, solver: Solver, settings: Settings) -> Solution:
+        moved, back, _ = centred(self.program, x)
+        job = Job(moved, self.problem_class, self.deadline, explain=False)
+        if (own := self.own_objective) is not None:
+            job.own_objective = lambda z: own(back(z))
+        found = job._in_several_ways(solver, settings)
+        return replace(found, point=found.point and replace(found.point, x=back(found.point.x)))
+
+    def _in_several_ways(self, solver: Solver, settings: Settings) -> Solution:
+        """Solve as written or in natural units, and if that fails, in other ways."""
         helped = solver.is_embedded and not self.raw
         ways = [Units.ones(self.program)]
         if helped and not self.units.trivial:
             # No check of ours would show that bad scaling has made a search miss the optimum.
             ways.insert(0 if self.units.extreme or self.program.integer.any() else 1, self.units)
         tries: list[Solution] = []
-        for handed in ways:
-            first = _hasty(solver, settings, self.program) if helped and not tries else settings
-            tries.append(self._run(solver, first, handed, self.units))
+        spent = 0.0
+        if helped and (hasty := first_try(solver.name, settings, self.program)):
+            # Its failure says nothing about the program, so it is not explained.
+            explain, self.explain = self.explain, False
+            first, self.explain = self._run(solver, hasty, ways[0], self.units), explain
+            if first.status is Status.OPTIMAL or first.message == TIME_IS_UP:
+                tries.append(first)
+            else:
+                spent = first.solver_seconds
+        for handed in [] if tries else ways:
+            tries.append(self._run(solver, settings, handed, self.units))
             if self.is_settled(tries[-1]) or not self.seconds_left:
                 break
         if helped and not self.is_settled(tries[-1]) and self.seconds_left:
@@ -139,11 +176,12 @@ class Job:
             if tries[-1].status is not Status.OPTIMAL:
                 break
             best = tries[-1]
-        return replace(best, solver_seconds=sum(outcome.solver_seconds for outcome in tries))
+        return replace(best, solver_seconds=spent + sum(each.solver_seconds for each in tries))
 
     def _is_refuted(self, solver: Solver, settings: Settings, units: Units, last: Solution) -> bool:
-        """Whether a short search finds a point, where presolve alone said that there is none."""
-        if last.status is not Status.INFEASIBLE or not last.message or last.iterations:
+        """Whether a short search finds a point, where presolve or extreme units showed none."""
+        is_doubtful = not last.iterations or self.units.extreme
+        if last.status is not Status.INFEASIBLE or not last.message or not is_doubtful:
             return False
         deadline = min(self.deadline, time.monotonic() + _SECOND_OPINION)
         brief = Job(self.program, self.problem_class, deadline, explain=False)
@@ -381,15 +419,6 @@ class Job:
         if quadratic and self.diagnosis.feasible and self.diagnosis.has_descent_ray is False:
             doubt = "an optimum exists"
         return Status.INACCURATE, f"it reported '{claim.message}', but {doubt}"
-
-
-def _hasty(solver: Solver, settings: Settings, program: Program) -> Settings:
-    """The settings for a first try. Later ones have the solver's usual care."""
-    is_conic = len(program.cones.row) and not program.curves
-    if solver.name != "clarabel" or program.rows < _MANY_ROWS or not is_conic:
-        return settings
-    options = _UNREFINED | _ROUGH if is_cheap_to_polish(program) else _UNREFINED
-    return replace(settings, options={**options, **settings.options})
 
 
 def _is_at_gap(claim: Claim, point: Check | None, settings: Settings) -> bool:

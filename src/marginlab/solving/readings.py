@@ -1,13 +1,13 @@
 """When a model is worth reading again in another way.
 
-``solve`` first multiplies squares out and writes norms as cones, which suits nearly every model.
+``solve`` first gives squares helpers and writes norms as cones, which suits nearly every model.
 """
 
 from .attempt import FINAL
 from .checking.verify import SMALL_OBJECTIVE, TOLERANCE
 from .programs.problem_class import CONVEX, ProblemClass, continuous_class
 from .programs.program import Program
-from .reading.compile import Compiled, compile_model
+from .reading.compile import Compiled, Squares, compile_model
 from .rewriting.reformulate import reformulate
 from .solution import Solution, Status
 
@@ -17,19 +17,28 @@ _CANCELLATION = 1e8
 
 def better_reading(compiled: Compiled, rewritten: Program, kind: ProblemClass) -> Compiled | None:
     """Another reading of a model that is not convex, even as ``rewritten``; None if none helps."""
-    if kind in CONVEX:
+    is_general = kind in (ProblemClass.NLP, ProblemClass.MINLP, ProblemClass.SOS)
+    if not is_general or continuous_class(rewritten) in CONVEX:
         return None
-    if compiled.norms:  # cones are no use to a local solver
-        return None if continuous_class(rewritten) in CONVEX else compile_model(compiled.model)
-    row, first, second, _ = compiled.program.products
-    is_general = kind in (ProblemClass.NLP, ProblemClass.MINLP)
-    if not is_general or not ((first != second) & (row < compiled.program.rows)).any():
-        return None
-    # Not multiplied out, it may show a cone such as Σx² ≤ (t + u)².
-    other = compile_model(compiled.model, expand_squares=False)
-    found = reformulate(other.program) if other.program.symbolic else None
-    has_cones = found is not None and len(found.program.cones.row)
-    return other if found and has_cones and continuous_class(found.program) in CONVEX else None
+    model, expanded = compiled.model, compiled
+    has_helpers = compiled.program.columns > len(compiled.variables) + compiled.norms
+    # Squares of both signs may add up to something convex.
+    if has_helpers and _is_convex(expanded := compile_model(model, norms=True)):
+        return expanded
+    # Not multiplied out, a product may show a cone such as Σx² ≤ (t + u)(y + z).
+    row, first, second, _ = expanded.program.products
+    if ((first != second) & (row < expanded.program.rows)).any():
+        other = compile_model(model, squares="symbolic")
+        if other.program.symbolic and _is_convex(other):
+            return other
+    # Cones are no use to a local solver.
+    squares: Squares = "helpers" if has_helpers else "products"
+    return compile_model(model, squares=squares) if compiled.norms else None
+
+
+def _is_convex(compiled: Compiled) -> bool:
+    found = reformulate(compiled.program)
+    return continuous_class(found.program if found else compiled.program) in CONVEX
 
 
 def lost_in_squares(solution: Solution) -> bool:

@@ -16,6 +16,7 @@ from marginlab_models import TIME_IS_UP, TimeUp, enforced, paused_collector
 from .adapters.base import Settings
 from .attempt import FINAL, Job
 from .checking.verify import reduced_costs
+from .first_try import GUESS
 from .newton import solve_by_newton
 from .programs.problem_class import CONVEX, ProblemClass, classify, continuous_class
 from .programs.program import Program, Vector
@@ -33,9 +34,6 @@ from .solvers import (
     what_would_work,
 )
 from .time_limit import deadline_after
-
-#: Clarabel's options for a guess with cones, which save a third of its time.
-_ROUGH_CONES = {"iterative_refinement_enable": False, "tol_gap_rel": 1e-6, "tol_feas": 1e-7}
 
 
 def solve(
@@ -65,9 +63,11 @@ def solve(
     deadline = deadline_after(time_limit)
     check_options(solver, options)
     settings = Settings(0.0, dict(options or {}), verbose, gap=as_gap(gap))
+    # An algorithm of the user's own may rely on a quadratic's matrix.
+    is_own = solver is not None and find_solver(solver).adapter is not None
     try:
         with enforced(deadline):
-            compiled = compile_model(model, cones=True)
+            compiled = compile_model(model, squares="products" if is_own else "helpers", norms=True)
     except TimeUp:
         solution = _not_begun(solver)
     else:
@@ -98,7 +98,7 @@ def as_gap(gap: Any) -> float:
 def unchecked_point(program: Program, seconds: float, only_optimal: bool = False) -> Vector | None:
     """An interior-point solver's word on a convex program, for a guess that decides no answer."""
     conic = program.curves or (program.curved_rows < program.rows).any()
-    settings = Settings(seconds, _ROUGH_CONES if len(program.cones.row) else {})
+    settings = Settings(seconds, GUESS if len(program.cones.row) else {})
     claim = find_solver("clarabel" if conic else "piqp").solve(program, settings)
     if claim.x is None or (only_optimal and claim.status is not Status.OPTIMAL):
         return None
@@ -112,7 +112,7 @@ def _without_expanding(
     assert first.compiled is not None
     try:
         with enforced(deadline):
-            compiled = compile_model(first.compiled.model, expand_squares=False)
+            compiled = compile_model(first.compiled.model, squares="symbolic")
         if not compiled.program.symbolic:
             return first
         second = solve_program(compiled.program, deadline, solver, settings, compiled=compiled)
@@ -157,8 +157,7 @@ def solve_program(
             problem_class = classify(handed)
             other = may_read_again and compiled and better_reading(compiled, handed, problem_class)
             if compiled and other:
-                how = deadline, solver, settings, raw
-                return solve_program(other.program, *how, other, may_read_again=compiled.norms > 0)
+                return solve_program(other.program, deadline, solver, settings, raw, other)
             smaller = Presolved(handed) if raw else with_shorter_cones(handed)
             job = Job(smaller.program, problem_class, deadline, raw, explain)
             if (norms := compiled.norms if compiled else 0) or found:

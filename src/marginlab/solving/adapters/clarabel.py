@@ -8,7 +8,10 @@ from typing import Any
 import clarabel
 import numpy as np
 
+from marginlab_models import check_time
+
 from ..programs.effort import iteration_seconds
+from ..programs.forms import Forms, distinct, stacked
 from ..programs.problem_class import compressed, convex_side
 from ..programs.program import (
     Entries,
@@ -19,6 +22,7 @@ from ..programs.program import (
     Vector,
     joined,
     totals,
+    where,
 )
 from ..runtime import interruptible
 from ..solution import Status
@@ -39,6 +43,8 @@ _CONIC = {"tol_gap_abs": 1e-9, "tol_gap_rel": 1e-8, "tol_feas": 1e-8}
 _CAUTIOUS = {"max_step_fraction": 0.8, "min_switch_step_length": 1e-2, "max_iter": 400}
 #: With iterations of fewer seconds, a solve is over before Ctrl-C would be missed.
 _SHORT_ITERATION = 0.01
+#: An eigendecomposition cannot be interrupted, so one that would end late is not begun.
+_CUBED_SIZE_A_SECOND = 1e10
 
 
 def solve(program: Program, settings: Settings) -> Claim:
@@ -89,9 +95,8 @@ class _ConicForm:
         self.cones: list[Any] = []
         for terms in program.curves:
             self._add_curves(terms)
-        side = convex_side(program)
-        for row in np.unique(program.products.row[program.products.row < program.rows]):
-            self._add_quadratic(row, side[row])
+        if (program.products.row < program.rows).any():
+            self._add_quadratics()
 
         self.lower = np.concatenate([program.row_lower, program.lower])
         self.upper = np.concatenate([program.row_upper, program.upper])
@@ -121,21 +126,34 @@ class _ConicForm:
             self.cones += [clarabel.ExponentialConeT()] * len(k)
         self.blocks.append((joined(parts), h.ravel()))
 
-    def _add_quadratic(self, row: int, side: int) -> None:
-        """t ≥ ‖Fx‖² is (t + 1, t − 1, 2Fx) in the second-order cone."""
-        used, P = compressed(self.program.curvature(row), self.program.columns)
-        k = np.arange(len(used))
-        if (P.row == P.column).all():
-            i, j, F = k, k, np.sqrt(np.maximum(side * np.bincount(P.row, P.value) / 2, 0))
-        else:
-            values, vectors = np.linalg.eigh(side * P.dense(len(k), len(k)) / 2)
-            i, j = k.repeat(len(k)), np.tile(k, len(k))
-            F = (vectors * np.sqrt(np.maximum(values, 0))).T.ravel()
-        t, self.width = self.width, self.width + 1
-        self.linear.append(Entries(np.array([row]), np.array([t]), np.array([float(side)])))
-        entries = Entries(np.r_[0, 1, 2 + i], np.r_[t, t, used[j]], np.r_[1.0, 1.0, 2 * F])
-        self.blocks.append((entries, np.r_[1.0, -1.0, np.zeros(len(k))]))
-        self.cones.append(clarabel.SecondOrderConeT(len(k) + 2))
+    def _add_quadratics(self) -> None:
+        """For each quadratic row: t ≥ ‖Fx‖² is (t + 1, t − 1, 2Fx) in the second-order cone."""
+        program, side = self.program, convex_side(self.program)
+        row, first, second, value = where(program.products, program.products.row < program.rows)
+        rows, crossed = np.unique(row), np.unique(row[first != second])
+        t, ones, plain = (
+            self.width + np.arange(len(rows)),
+            np.ones(len(rows)),
+            ~np.isin(row, crossed),
+        )
+        keys, slot = distinct((row * program.columns + first)[plain])
+        owner, column = np.divmod(keys, program.columns)
+        root = np.sqrt(np.maximum(totals(slot, (side[row] * value)[plain], len(keys)), 0))
+        parts = [Forms.in_one_variable(rows, sign * ones, t, ones) for sign in (1, -1)]
+        parts.append(Forms.in_one_variable(owner, np.zeros(len(keys)), column, 2 * root))
+        for k in crossed.tolist():
+            used, P = compressed(program.curvature(k), program.columns)
+            check_time(len(used) ** 3 / _CUBED_SIZE_A_SECOND)
+            values, vectors = np.linalg.eigh(side[k] * P.dense(len(used), len(used)) / 2)
+            F = 2 * (vectors * np.sqrt(np.maximum(values, 0))).T
+            i, j = F.nonzero()
+            parts.append(Forms(np.full(len(F), k), np.zeros(len(F)), Entries(i, used[j], F[i, j])))
+        owner, constant, terms = stacked(parts)
+        order = owner.argsort(kind="stable")
+        self.width += len(rows)
+        self.linear.append(Entries(rows, t, side[rows].astype(float)))
+        self.blocks.append((terms._replace(row=order.argsort()[terms.row]), constant[order]))
+        self.cones += map(cache(clarabel.SecondOrderConeT), np.bincount(owner)[rows].tolist())
 
     def arrays(self) -> tuple[Any, ...]:
         m, n = self.program.rows, self.program.columns

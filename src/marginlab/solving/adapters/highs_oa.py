@@ -18,6 +18,7 @@ from .base import Claim, Settings
 
 #: A coefficient this far below a plane's largest is what an interior-point method left of a 0.
 _NOISE = 1e-9
+_EXACT = {"mip_feasibility_tolerance": 1e-9, "primal_feasibility_tolerance": 1e-9}
 
 
 def solve(program: Program, settings: Settings) -> Claim:
@@ -33,8 +34,9 @@ def solve(program: Program, settings: Settings) -> Claim:
     master.add_planes(relaxed.x)
     best, least, bound, iterations, nodes = None, np.inf, -np.inf, 0, 0
     seen: list[bytes] = []
+    exact: dict[str, float] = {}
     while True:
-        found = highs.solve(master.program(), left())
+        found = highs.solve(master.program(), left(options={**exact, **settings.options}))
         iterations, nodes = iterations + (found.iterations or 0), nodes + (found.nodes or 0)
         bound = bound if found.bound is None else max(bound, found.bound)
         if found.x is None or found.status not in (Status.OPTIMAL, Status.LIMIT):
@@ -45,13 +47,14 @@ def solve(program: Program, settings: Settings) -> Claim:
         fixed = clarabel.solve(program.with_integers_fixed(x), Settings(settings.seconds))
         master.add_planes(x)
         if fixed.status is Status.OPTIMAL and fixed.x is not None:
-            master.add_planes(fixed.x)
+            master.add_planes(fixed.x, fixed.y)
             seen.append(x[program.integer].tobytes())
             if (value := program.evaluate(fixed.x)[-1]) < least:
                 best, least = fixed.x, value
         enough = max(settings.gap, TOLERANCE / 10) * max(abs(least), SMALL_OBJECTIVE)
         # With its planes in place, only tolerances let a choice come back underrated.
-        is_stalled = bool(seen) and seen.count(seen[-1]) > 2
+        visits = seen.count(seen[-1]) if seen else 0
+        exact, is_stalled = _EXACT if visits > 1 else exact, visits > 3
         if found.status is Status.LIMIT or is_stalled or least - bound <= enough < np.inf:
             break
     seconds = time.monotonic() - start
@@ -80,7 +83,7 @@ class _Master:
         self.planes: list[Entries] = []
         self.limits: Vector = np.zeros(0)
 
-    def add_planes(self, x: Vector) -> None:
+    def add_planes(self, x: Vector, y: Vector | None = None) -> None:
         base, n = self.base, self.base.columns
         x = np.where(np.abs(x) > _NOISE * np.abs(x).max(), x, 0.0)
         part, i, j, value = self.parts
@@ -90,7 +93,11 @@ class _Master:
         self._add(tangents, -totals(part, value * x[i] * x[j], self.count))
         if len(rows := base.cones.row):
             s, is_head = base.evaluate(x)[rows] - base.row_lower[rows], base.cones.is_head
-            normal = np.where(is_head, 1.0, -s / np.maximum(base.cones.parts(s)[1], 1e-300))
+            # An interior point's duals give its bound far more exactly than its own direction does.
+            tails = -s if y is None else y[rows]
+            head, length = base.cones.parts(tails)
+            size = length if y is None else np.maximum(head, length)
+            normal = np.where(is_head, 1.0, tails / np.maximum(size, 1e-300))
             T = Entries(np.cumsum(is_head) - 1, rows, normal).csr(int(is_head.sum()), base.rows)
             planes = (T @ base.A).tocoo()
             limits = T @ np.nan_to_num(base.row_lower, neginf=0.0)

@@ -103,7 +103,7 @@ def _newton_step(
     active = ~np.isnan(target)
     y = np.where(active, y, 0.0)
     H = program.hessian(x, np.append(-y, 1.0))
-    H = H.where(free[H.row] & free[H.column])
+    H = H.where(free[H.row] & free[H.column] & (H.value != 0))
 
     # A slack that is off its bound settles its row's dual and absorbs its row's error. Taking
     # such pairs out first leaves a small dense system, however many rows are violated.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..programs.program import Program, Vector, totals
+from ..programs.program import Mask, Program, Vector, totals
 from ..programs.scaling import Units
 
 #: The most relative violation, and the most relative gap, that an optimal answer may have.
@@ -13,6 +13,9 @@ TOLERANCE = 1e-6
 
 #: An objective below this, in natural units, is close to 0, where a relative gap means nothing.
 SMALL_OBJECTIVE = 1e-2
+
+#: The tolerance times this share of a row's terms is their rounding.
+_LAST_DIGITS = 1e-8
 
 
 @dataclass(frozen=True)
@@ -89,6 +92,16 @@ def reduced_costs(program: Program, x: Vector, y: Vector) -> tuple[Vector, Vecto
     row, column, value = program.jacobian(x)
     terms = value * np.concatenate([-y, [1.0]])[row]
     return totals(column, terms, program.columns), totals(column, np.abs(terms), program.columns)
+
+
+def loose_rows(program: Program, units: Units, x: Vector) -> Mask:
+    """The rows that x violates, but for the allowance that ``check`` makes for large terms."""
+    values, (row, column, value) = program.evaluate(x)[:-1], program.linear
+    terms = totals(row, np.abs(value * x[column]), program.rows + 1)[:-1]
+    size, cones = np.maximum(np.minimum(units.row[:-1], 1.0), _LAST_DIGITS * terms), program.cones
+    if len(rows := cones.row):
+        np.maximum.at(size, cones.head, np.maximum(size, np.abs(values - program.row_lower))[rows])
+    return program.excess(values) > TOLERANCE * size
 
 
 def _row_violation(program: Program, units: Units, x: Vector, values: Vector) -> float:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from marginlab_models import check_time
 
@@ -16,6 +16,10 @@ from .program import Cones, Entries, Indices, Mask, Products, Program, Vector, j
 _DENSE = 4
 #: No machine multiplies out more terms in a second.
 _PRODUCTS_A_SECOND = 1e9
+#: Forms become fewer if there are so many, so many a variable, and one entry in so many is not 0.
+_MANY_FORMS, _TALL, _FILLED = 30, 4, 20
+#: An entry this far below the largest in its column is what rounding left of a 0.
+_ROUNDING = 1e-14
 
 
 class Forms(NamedTuple):
@@ -60,6 +64,46 @@ def add_cones(program: Program, forms: Forms) -> Program:
     limits = -forms.constant[order]
     whole = program.with_rows(limits, limits, forms.terms._replace(row=place[forms.terms.row]))
     return replace(whole, cones=joined([program.cones, Cones(new, new[owner.searchsorted(owner)])]))
+
+
+def fewest_forms(forms: Forms) -> tuple[Forms, Mask, list[tuple[Indices, Vector]]]:
+    """Forms with the same sum of squares for each owner: ‖Ax + b‖ is ‖R(x, 1)‖ if [A b] = QR.
+
+    The rows of R take the places of an owner's first forms. Also returns which forms are then
+    spare, and each shortened owner's forms and Q. Those of the owner −1 stay as they are.
+    """
+    owner, constant, terms = forms
+    sizes, is_spare = np.bincount(owner + 1, minlength=1), np.zeros(len(owner), bool)
+    sizes[0] = 0
+    if sizes.max() <= _MANY_FORMS:
+        return forms, is_spare, []
+    long = terms.where((sizes > _MANY_FORMS)[owner + 1][terms.row])
+    group, width = owner[long.row] + 1, long.column.max(initial=0) + 1
+    keys, slot = distinct(group * width + long.column)
+    n, count = (np.bincount(k, minlength=len(sizes)) for k in (keys // width, group))
+    is_tall = (sizes >= _TALL * (n + 1)) & (sizes * (n + 1) <= _FILLED * count)
+    if not is_tall.any():
+        return forms, is_spare, []
+    by_entry, by_form = group.argsort(kind="stable"), owner.argsort(kind="stable")
+    entry_end, key_end, form_end = count.cumsum(), n.cumsum(), sizes.cumsum() + (owner < 0).sum()
+    parts, constant = [terms.where(~is_tall[owner + 1][terms.row])], constant.copy()
+    place, bases = np.zeros(len(owner), np.intp), []
+    for g in np.flatnonzero(is_tall).tolist():
+        check_time()
+        own = by_entry[entry_end[g] - count[g] : entry_end[g]]
+        members, first = by_form[form_end[g] - sizes[g] : form_end[g]], key_end[g] - n[g]
+        place[members] = np.arange(sizes[g])
+        entries = Entries(slot[own] - first, place[long.row[own]], long.value[own])
+        table = entries.dense(n[g] + 1, sizes[g]).T
+        table[:, -1] = constant[members]
+        Q, R = linalg.qr(table, overwrite_a=True, mode="economic", check_finite=False)
+        # What rounding leaves of a dependent column would mislead the choice of units.
+        R[np.abs(R) < _ROUNDING * np.abs(R).max(axis=0)] = 0.0
+        i, j = R[:, :-1].nonzero()
+        parts.append(Entries(members[i], keys[first + j] % width, R[i, j]))
+        constant[members[: len(R)]], is_spare[members[len(R) :]] = R[:, -1], True
+        bases.append((members, Q))
+    return Forms(owner, constant, joined(parts)), is_spare, bases
 
 
 def multiplied_out(left: Forms, right: Forms, rows: int) -> tuple[Products, Entries, Vector]:

@@ -1,20 +1,22 @@
-"""From the terms that were read to a Program: number the variables, and multiply forms out."""
+"""From the terms that were read to a Program: number the variables, and fill the arrays."""
 
 from array import array
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..programs.forms import Forms, add_cones, multiplied_out, stacked
-from ..programs.program import Entries, Powers, Products, Program, Vector, joined
+from ..programs.forms import Forms
+from ..programs.program import Entries, Powers, Products, Program, Vector
 from ..programs.symbolic import SymbolicTerm
 from .columns import Columns, slices
-from .terms import IN_NORM, LEFT, RIGHT, TermReader, as_number
+from .squares import with_norms, with_products
+from .terms import IN_NORM, TermReader, as_number
 
 
-def as_program(read: TermReader, ordered_sets: list[Any]) -> tuple[Program, list[Any]]:
-    """The program, and its variables. The column of each norm comes after theirs."""
+def as_program(
+    read: TermReader, ordered_sets: list[Any], helpers: bool
+) -> tuple[Program, list[Any]]:
+    """The program, and its variables. Helpers for squares come after them, and then norms."""
     rows, factors, lengths, times = zip(*read.runs, strict=True) if read.runs else [()] * 4
     members = [[v for v, _ in sorted(s.get_items(), key=lambda m: m[1])] for s in ordered_sets]
     groups = {id(term[-1]): term[-1] for term in read.symbolic}
@@ -59,39 +61,15 @@ def as_program(read: TermReader, ordered_sets: list[Any]) -> tuple[Program, list
         start=np.array([v.value for v in columns.variables], dtype=float),
     )
     if read.forms:
-        program = _with_forms(read, program, terms.where(is_linear & (row > m)), shift[m + 1 :])
+        part, owner, weight, constant = map(np.array, zip(*read.forms, strict=True))
+        own = terms.where(is_linear & (row > m))
+        forms = Forms(owner, constant + shift[m + 1 :], own._replace(row=own.row - (m + 1)))
+        if (part != IN_NORM).any():
+            program = with_products(program, forms, part, weight, helpers)
+        if read.norms:
+            tails = forms.where(part == IN_NORM).times(np.sqrt(weight[part == IN_NORM]))
+            program = with_norms(program, read.norms, tails, m)
     return program, columns.variables
-
-
-def _with_forms(read: TermReader, program: Program, terms: Entries, shift: Vector) -> Program:
-    """With the products and norms of the forms, given their terms and fixed parts."""
-    part, owner, weight, constant = map(np.array, zip(*read.forms, strict=True))
-    m = read.rows
-    forms = Forms(owner, constant + shift, terms._replace(row=terms.row - (m + 1)))
-    if not (in_norm := part == IN_NORM).all():
-        left = forms.times(weight).where(~in_norm & (part != RIGHT))
-        right = forms.where(~in_norm & (part != LEFT))
-        products, linear, constants = multiplied_out(left, right, m + 1)
-        program = replace(
-            program,
-            row_lower=program.row_lower - constants[:m],
-            row_upper=program.row_upper - constants[:m],
-            linear=joined([program.linear, linear]),
-            products=joined([program.products, products]),
-            constant=program.constant + constants[m],
-        )
-    if read.norms:
-        row, factor = map(np.array, zip(*read.norms, strict=True))
-        norm, zeros = np.arange(len(row)), np.zeros(len(row))
-        column = program.columns + norm
-        program = replace(
-            program.with_columns(zeros - np.inf, zeros + np.inf),
-            linear=joined([program.linear, Entries(row, column, factor.astype(float))]),
-        )
-        heads = Forms.in_one_variable(norm, zeros, column, zeros + 1)
-        tails = forms.where(in_norm).times(np.sqrt(weight[in_norm]))
-        program = add_cones(program, stacked([heads, tails]))
-    return program
 
 
 def _numbers(values: list[Any]) -> Vector:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyomo.environ as pyo
@@ -17,6 +17,8 @@ from ..rewriting.reformulate import Reformulation
 from .arrays import as_program
 from .components import active_components
 from .terms import TermReader
+
+Squares = Literal["products", "helpers", "symbolic"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,7 @@ class Compiled:
     sense: int
     #: The source of the last columns and rows, if they are no part of the model.
     reformulation: Reformulation | None = None
-    #: So many norms were read as cones, each with a column after those of the variables.
+    #: So many norms were read as cones, and have the program's last columns.
     norms: int = 0
 
     def reformulated(self, found: Reformulation, helpers: bool = True) -> Compiled:
@@ -61,13 +63,16 @@ class Compiled:
 
 
 def compile_model(
-    model: Any, cost: Any = 0.0, *, expand_squares: bool = True, cones: bool = False
+    model: Any, cost: Any = 0.0, *, squares: Squares = "products", norms: bool = False
 ) -> Compiled:
     """Read the active objective and constraints. Fixed variables and parameters become numbers.
 
-    A model without an objective minimises ``cost``. Without ``expand_squares``, the square of an
-    expression stays a symbolic term. With ``cones``, a norm that the model pushes down becomes a
-    further column and a cone at once, as ``reformulate`` would make it of a symbolic term.
+    Args:
+        cost: What a model without an objective minimises.
+        squares: What the square of an affine expression becomes: "products", by multiplying out;
+            "helpers", the square of a further column, where that is safer; or a "symbolic" term.
+        norms: Whether a norm that the model pushes down becomes a further column and a cone at
+            once, as ``reformulate`` would make it of a symbolic term.
     """
     if not isinstance(model, pyo.Block) or not model.is_constructed():
         raise InputError(f"Expected a concrete Pyomo model, not {type(model).__name__}.")
@@ -79,27 +84,29 @@ def compile_model(
     sense = int(objectives[0].sense) if objectives else 1
 
     with paused_collector():
-        reader = TermReader(len(constraints), expand_squares=expand_squares, cones=cones)
+        reader = TermReader(len(constraints), expand_squares=squares != "symbolic", norms=norms)
         for constraint in constraints:
             reader.read_constraint(constraint)
         reader.read_objective(objectives[0].expr if objectives else cost, sense)
-        program, variables = as_program(reader, found[pyo.SOSConstraint])
+        program, variables = as_program(reader, found[pyo.SOSConstraint], squares == "helpers")
+        count = len(reader.norms)
         del reader  # or the collector would walk its lists
-    bad = _first_bad_row(program)
-    norms = program.columns - len(variables)
-    if norms and (bad is not None or _has_constant_norm(program)):
-        return compile_model(model, cost, expand_squares=expand_squares)
+    if count and _has_constant_norm(program):
+        return compile_model(model, cost, squares=squares)
+    bad = _first_bad_row(program, len(constraints))
+    if bad is not None and program.rows > len(constraints):  # a helper's row has no name
+        return compile_model(model, cost)
     if bad is not None:
         place = constraints[bad].name if bad < program.rows else "The objective"
         raise InputError(f"{place} has a missing or infinite coefficient.")
     helpers = [None] * (program.rows - len(constraints))
-    return Compiled(model, program, variables, constraints + helpers, sense, norms=norms)
+    return Compiled(model, program, variables, constraints + helpers, sense, norms=count)
 
 
-def _first_bad_row(program: Program) -> int | None:
+def _first_bad_row(program: Program, own_rows: int) -> int | None:
     bad = np.isnan(np.minimum(program.row_lower, program.row_upper))
-    if len(in_cones := program.cones.row):
-        bad[in_cones] = ~np.isfinite(program.row_lower[in_cones])
+    if program.rows > own_rows:
+        bad[own_rows:] = ~np.isfinite(program.row_lower[own_rows:])
     rows = bad.nonzero()[0].tolist() + ([] if math.isfinite(program.constant) else [program.rows])
     for terms in (program.linear, program.products, program.powers):
         rows += terms.row[~np.isfinite(terms.value)].tolist() if len(terms.row) else []
@@ -108,5 +115,6 @@ def _first_bad_row(program: Program) -> int | None:
 
 def _has_constant_norm(program: Program) -> bool:
     """A norm of fixed variables is a number, and must not make a linear model look conic."""
-    cones, counts = program.cones, np.bincount(program.linear.row, minlength=program.rows)
+    cones, terms = program.cones, program.linear
+    counts = np.bincount(terms.row, terms.value != 0, program.rows)
     return bool((np.bincount(cones.head, counts[cones.row]) == 1).any())

@@ -31,9 +31,9 @@ class TermReader:
     product or a norm is a *form*, and is read like a further row after the objective.
     """
 
-    def __init__(self, rows: int, *, expand_squares: bool, cones: bool) -> None:
+    def __init__(self, rows: int, *, expand_squares: bool, norms: bool) -> None:
         #: Whether (a·x + b)² and (a·x)(b·x) become products, rather than symbolic terms.
-        self.expands_squares, self.makes_cones = expand_squares, cones
+        self.expands_squares, self.makes_cones = expand_squares, norms
         self.parser, self.rows = Parser(), rows
         #: The constraints' limits, less their constants; and the objective's constant.
         self.limits: list[tuple[float, float]] = []
@@ -90,7 +90,7 @@ class TermReader:
         elif kind is expr.UnaryFunctionExpression and node.getname() == "sqrt":
             constant = self._read_power((node.args[0], 0.5), factor, row)
         elif not hasattr(node, "is_potentially_variable"):
-            return factor * node
+            return factor * float(node)
         elif node.is_named_expression_type():
             return self._read(node.expr, factor, row)
         else:
@@ -182,7 +182,9 @@ class TermReader:
         # A variable that has cancelled out still needs a value.
         self._add_run(row, dict.fromkeys(variables, 0.0) | tree.linear, variables)
         for (value, _), (a, b) in zip(tree.calls, pairs, strict=True):
-            for part, weight, form in ((LEFT, value, a), (RIGHT, 1.0, b)):
+            ratio = 1.0 if a is b else a.ratio_to(b)
+            parts = [(SQUARED, value * ratio, b)] if ratio else [(LEFT, value, a), (RIGHT, 1.0, b)]
+            for part, weight, form in parts:
                 self._add_run(self.rows + 1 + len(self.forms), form.linear, variables)
                 self.forms.append((part, row, weight, form.constant))
         return tree.constant
@@ -242,4 +244,6 @@ def _is_number(node: Any) -> bool:
 
 
 def as_number(value: Any) -> float:
-    return float(value if value.__class__ in NUMBERS else pyo.value(value))
+    """NaN for a parameter without a value, so that the error can name its row."""
+    number = value if value.__class__ in NUMBERS else pyo.value(value, exception=False)
+    return math.nan if number is None else float(number)

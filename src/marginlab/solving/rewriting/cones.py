@@ -33,6 +33,8 @@ Quadratic = dict[tuple[int, int], float]
 
 #: What completing squares leaves of a 0, relative to the terms that cancel.
 _ROUNDING = 1e-12
+#: However large those are, a constant above this is part of the model.
+_NEGLIGIBLE = 1e-8
 #: The most variables in cross terms whose matrix is factorised, which takes about a second.
 _LARGEST = 2000
 
@@ -139,7 +141,7 @@ class _QuadraticRows:
         parts = [Forms.in_one_variable(self.row[alone], shift, self.column[alone], root)]
         squares = stacked(parts + self._factored_tails())
         left = self.constant - totals(squares.owner, squares.constant**2, len(self.constant))
-        rounding = _ROUNDING * (self.scale + np.abs(self.constant))
+        rounding = np.minimum(_ROUNDING * (self.scale + np.abs(self.constant)), _NEGLIGIBLE)
         self.fits &= left >= -rounding
         row = np.flatnonzero(self.fits & (left > rounding / 100))
         return [squares, Forms(row, np.sqrt(left[row]), Entries())]

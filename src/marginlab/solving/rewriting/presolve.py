@@ -1,22 +1,23 @@
-"""Smaller programs with the same optima, for those with cones. Each comes with the way back."""
+"""Smaller or better-scaled programs with the same optima. Each comes with the way back."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
 
-from marginlab_models import check_time
-
-from ..programs.forms import distinct
-from ..programs.program import Entries, Indices, Program, Vector, joined, totals
+from ..programs.forms import Forms, fewest_forms
+from ..programs.program import (
+    TERMS,
+    Entries,
+    Indices,
+    Powers,
+    Products,
+    Program,
+    Vector,
+    totals,
+)
 from .cones import idle_cones
-
-#: A cone gets fewer rows if it has so many, so many a variable, and one entry in so many is not 0.
-_MANY_ROWS, _TALL, _DENSE = 30, 4, 20
-#: An entry this far below the largest in its column is what rounding left of a 0.
-_ROUNDING = 1e-14
 
 
 class Presolved(NamedTuple):
@@ -33,6 +34,25 @@ def with_shorter_cones(program: Program) -> Presolved:
     first = _without_definitions(program)
     second = _with_fewest_rows(first.program)
     return Presolved(second.program, first.point, lambda y: first.duals(second.duals(y)))
+
+
+def centred(program: Program, x: Vector) -> Presolved:
+    """The program in the distances from x, in which large offsets no longer cancel."""
+    centre = np.where(program.integer, x.round(), x)
+    centre[replace(program, products=Products()).curved_columns] = 0.0
+    moving = replace(program, **dict.fromkeys(TERMS[2:], Powers()), symbolic=())
+    values = moving.evaluate(centre)
+    moved = replace(
+        program,
+        lower=program.lower - centre,
+        upper=program.upper - centre,
+        row_lower=program.row_lower - values[:-1],
+        row_upper=program.row_upper - values[:-1],
+        linear=moving.jacobian(centre),
+        constant=values[-1],
+        start=None,
+    )
+    return Presolved(moved, lambda z: (z + centre).clip(program.lower, program.upper))
 
 
 def without_idle_cones(program: Program) -> Presolved:
@@ -66,7 +86,9 @@ def _without_definitions(program: Program) -> Presolved:
     user, factor = np.full(n, -1), np.zeros(n)
     user[uses.column], factor[uses.column] = uses.row, uses.value
     found = own.where(is_equation[own.row] & (user[own.column] >= 0))
-    equation, column, value = found.where(np.bincount(found.row, minlength=m)[found.row] == 1)
+    last = np.full(m, -1)
+    np.maximum.at(last, found.row, found.column)
+    equation, column, value = found.where(found.column == last[found.row])
     if not len(equation):
         return Presolved(program)
 
@@ -96,44 +118,20 @@ def _without_definitions(program: Program) -> Presolved:
 
 
 def _with_fewest_rows(program: Program) -> Presolved:
-    """‖Ax + b‖ is ‖R(x, 1)‖, where [A b] = QR."""
-    sizes = np.bincount(program.cones.head)
-    if not len(heads := np.flatnonzero(sizes > _MANY_ROWS)):
-        return Presolved(program)
-    A, limits, terms, bases = program.A, program.row_lower.copy(), [], []
-    is_replaced, is_spare = np.zeros((2, program.rows + 1), bool)
-    for start, end in zip((heads + 1).tolist(), (heads + sizes[heads]).tolist(), strict=True):
-        check_time()
-        own = slice(A.indptr[start], A.indptr[end])
-        used, place = distinct(A.indices[own].astype(np.intp))
-        m, n = end - start, len(used) + 1
-        if m < _TALL * n or m * n > _DENSE * len(place):
-            continue
-        table = np.zeros((m, n), order="F")
-        table[np.arange(m).repeat(np.diff(A.indptr[start : end + 1])), place] = A.data[own]
-        table[:, -1] = -limits[start:end]
-        Q, R = linalg.qr(table, overwrite_a=True, mode="economic", check_finite=False)
-        # What rounding leaves of a dependent column would mislead the choice of units.
-        R[np.abs(R) < _ROUNDING * np.abs(R).max(axis=0)] = 0.0
-        i, j = R[:, :-1].nonzero()
-        terms.append(Entries(start + i, used[j], R[i, j]))
-        bases.append((start, Q))
-        limits[start : start + n] = -R[:, -1]
-        is_replaced[start:end] = is_spare[start + n : end] = True
+    cones, owner = program.cones, np.full(program.rows + 1, -1)
+    owner[cones.row] = np.where(cones.is_head, -1, cones.head)
+    rows = Forms(owner, np.append(-program.row_lower, 0.0), program.linear)
+    (_, constant, terms), is_spare, bases = fewest_forms(rows)
     if not bases:
         return Presolved(program)
-    spare = np.flatnonzero(is_spare)
-    shorter = replace(
-        program,
-        linear=joined([program.linear.where(~is_replaced[program.linear.row]), *terms]),
-        row_lower=limits,
-        row_upper=np.where(is_replaced[:-1], limits, program.row_upper),
-    )
+    spare, limits = np.flatnonzero(is_spare), -constant[:-1]
+    upper = np.where(owner[:-1] < 0, program.row_upper, limits)
+    shorter = replace(program, linear=terms, row_lower=limits, row_upper=upper)
 
     def duals(z: Vector) -> Vector:
         y = _refilled(z, spare)
-        for start, Q in bases:
-            y[start : start + len(Q)] = Q @ y[start : start + Q.shape[1]]
+        for members, Q in bases:
+            y[members] = Q @ y[members[: Q.shape[1]]]
         return y
 
     return Presolved(shorter.without(spare, spare[:0])[0], duals=duals)
