@@ -29,7 +29,10 @@ Coordinates = Mapping[Hashable, Any]
 
 
 class Norm(ABC):
-    """Subclass this for a norm of your own: write ``__call__``, ``penalty`` and ``dual``."""
+    """Subclass this for a norm of your own: write ``__call__`` and ``penalty``.
+
+    The ramp loss and a limit on criteria also need ``dual``.
+    """
 
     #: ``penalty`` gives γ to this power.
     degree: float = 1.0

@@ -253,11 +253,16 @@ def test_outer_approximation_closes_its_gap_on_cones():
         table = np.random.default_rng(seed).normal(size=(3, 8, 5))
         m = pyo.ConcreteModel()
         m.x = pyo.Var(range(4), bounds=(-4, 4))
-        m.x[0].domain, x = pyo.Integers, [*m.x.values(), 1]
-        norms = [pyo.sqrt(squares(mm.dot(a, x) for a in rows)) for rows in table.tolist()]
+        m.x[0].domain, x = pyo.Integers, list(m.x.values())
+        norms = [pyo.sqrt(squares(mm.dot(a, x) + b for *a, b in rows)) for rows in table.tolist()]
         m.objective = pyo.Objective(expr=sum(norms) + m.x[1])
         found, values_by_x0 = solved(m, "highs_oa").objective, []
         for whole in range(-2, 3):
             m.x[0].fix(whole)
             values_by_x0.append(solved(m).objective)
         assert found == pytest.approx(min(values_by_x0), rel=1e-6)
+
+
+def test_a_scalar_product_of_expressions_says_what_to_write():
+    with pytest.raises(ml.InputError, match=r"holds x\*\*2, which is no variable"):
+        ml.solve(model_of(lambda x, y: mm.dot([2.0, 3.0], [x**2, y])))

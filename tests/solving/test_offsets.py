@@ -83,7 +83,8 @@ def test_a_factor_model_of_risk_stays_sparse(place):
     F, own, gain = 0.1 * rng.normal(size=(5, 400)), rng.uniform(0.05, 0.25, 400), rng.random(400)
     m.x.setlb(0)
     m.total = pyo.Constraint(expr=sum(x) == 1)
-    risk = sum(mm.dot(f, x) ** 2 for f in F.tolist()) + mm.dot(own**2, [v**2 for v in x])
+    risk = sum(mm.dot(f, x) ** 2 for f in F.tolist())
+    risk += sum((s * v) ** 2 for s, v in zip(own, x, strict=True))
     length, rows = cp.norm(cp.hstack([F @ w, cp.multiply(own, w)])), [cp.sum(w) == 1]
     if place == "objective":
         ours, theirs = 9 * risk, 9 * length**2

@@ -69,8 +69,7 @@ def robustness(
 
     Tolerances are relative to the scores' range without outliers. Scores within 10⁻¹³ are equal,
     and a lead below about 10⁻⁹ is a tie, or less between nearly equal actions. In the draws, a
-    weight that cannot vary by 10⁻⁹ is fixed, unless an outlier or its unit makes it so small. With
-    an outlier about 10⁹ times the other scores, ``can_be_best`` may list an action too many.
+    weight that cannot vary by 10⁻⁹ is fixed, unless an outlier or its unit makes it so small.
 
     Args:
         samples, seed: How many weights to draw for the acceptabilities, and from which seed.

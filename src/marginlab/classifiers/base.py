@@ -131,6 +131,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         return self.binary_problems_.votes(scores)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each record's class."""
         scores = self._scores(self._attributes(X))
         return self.classes_[self.binary_problems_.votes(scores).argmax(axis=1)]
 
@@ -189,7 +190,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def b_(self) -> Any:
-        """The critical value that the integral is compared with."""
+        """The threshold that the integral is compared with."""
         return self._each(lambda rule: rule.b)
 
     @property
@@ -221,7 +222,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def shapley_(self) -> Any:
-        """Above 0 where a higher value favours the later class, or the higher of ranked ones.
+        """Above 0 where a higher value favours the later class, or the higher of ordered ones.
 
         A Series by attribute or, with more classes, a DataFrame with a row for each problem.
         """

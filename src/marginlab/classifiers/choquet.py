@@ -27,7 +27,7 @@ _RAMP: dict[str, Builder] = {"m2": ramp_m2}
 
 @dataclass(eq=False, repr=False)
 class ChoquetClassifier(MarginClassifier):
-    """Compare a record's Choquet integral, under a learned signed measure, with a critical value.
+    """Compare a record's Choquet integral, under a learned signed measure, with a threshold.
 
     A text column gives a 0/1 attribute a level (one for two levels), and an ordered Categorical its
     rank. An unseen level counts as an average one. A sample weight of 2 is a repeated record.

@@ -115,7 +115,7 @@ class ChoquetClassifierCV(MarginClassifier):
     def predict_proba(self, X: Any) -> Vector:
         """Each class's probability, calibrated on held-out records under the training weights.
 
-        ``predict`` gives the likeliest class or, for ranked classes, one near the middle: with
+        ``predict`` gives the likeliest class or, for ordered classes, one near the middle: with
         ``ordered=True`` the median.
         """
         scores, problems = self._scores(self._attributes(X)), self.binary_problems_

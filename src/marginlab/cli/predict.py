@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
     for message in dict.fromkeys(str(warning.message) for warning in caught):
         remark(message)
     if absent := int(X.isna().sum().sum()):
-        remark(f"{absent:,} missing values were filled in with a typical one.")
+        remark(f"Missing values, each filled in with a typical one: {absent:,}.")
     if parts.index.nlevels > 1:
         verdicts["rival"] = parts.index.get_level_values("rival")
     parts = parts.set_axis(X.index).rename(columns=str)

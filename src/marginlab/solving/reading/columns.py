@@ -32,7 +32,13 @@ class Columns:
     def __init__(self, terms: list[Any], others: list[Any], always: list[Any]) -> None:
         distinct, ranks = _ranked([None, *terms, *others, *always])
         kept = set(map(id, always))
-        self._fixed = [v for v in distinct[1:] if v.fixed and id(v) not in kept]
+        try:
+            self._fixed = [v for v in distinct[1:] if v.fixed and id(v) not in kept]
+        except AttributeError as error:
+            raise InputError(
+                f"A linear expression holds {error.obj}, which is no variable. `dot` takes only "
+                "variables, so write a sum of other terms with `sum`."
+            ) from None
         self.variables = distinct[1:]
         #: The number of each occurrence.
         self.found = ranks[1:] - 1

@@ -29,7 +29,10 @@ def with_products(
     by_sign = squares._replace(owner=2 * squares.owner + (weight[is_square] < 0))
     by_sign, is_spare, _ = fewest_forms(by_sign)
     by_sign = by_sign.where(~is_spare)
-    squares, sign = by_sign._replace(owner=by_sign.owner // 2), 1.0 - 2 * (by_sign.owner % 2)
+    squares, sign = (
+        by_sign._replace(owner=by_sign.owner // 2),
+        np.where(by_sign.owner % 2, -1.0, 1.0),
+    )
     if not (kept := _needs_helper(squares, program.rows)).all():
         program = _plus(program, squares.times(sign).where(~kept), squares.where(~kept))
     return _with_helpers(program, squares.where(kept), sign[kept]) if kept.any() else program

@@ -8,10 +8,8 @@ import numpy as np
 
 from ..programs.forms import Forms, fewest_forms
 from ..programs.program import (
-    TERMS,
     Entries,
     Indices,
-    Powers,
     Products,
     Program,
     Vector,
@@ -39,16 +37,19 @@ def with_shorter_cones(program: Program) -> Presolved:
 def centred(program: Program, x: Vector) -> Presolved:
     """The program in the distances from x, in which large offsets no longer cancel."""
     centre = np.where(program.integer, x.round(), x)
+    # Only linear terms and products can be moved exactly.
     centre[replace(program, products=Products()).curved_columns] = 0.0
-    moving = replace(program, **dict.fromkeys(TERMS[2:], Powers()), symbolic=())
-    values = moving.evaluate(centre)
+    quadratic = program.with_terms(
+        lambda terms: type(terms)(), linear=program.linear, products=program.products, symbolic=()
+    )
+    values = quadratic.evaluate(centre)
     moved = replace(
         program,
         lower=program.lower - centre,
         upper=program.upper - centre,
         row_lower=program.row_lower - values[:-1],
         row_upper=program.row_upper - values[:-1],
-        linear=moving.jacobian(centre),
+        linear=quadratic.jacobian(centre),
         constant=values[-1],
         start=None,
     )
