@@ -103,3 +103,21 @@ def test_single_precision_constants_do_not_round_a_limit():
     m.row = pyo.Constraint(expr=x**2 + np.float32(0.25) - y <= -FAR - 0.1)
     m.objective = pyo.Objective(expr=y - FAR)
     assert solved(m).objective == pytest.approx(0.35, abs=1e-5)
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_builders_cone_keeps_its_digits_on_few_rows(spelling):
+    def near_a_far_point(differences):
+        m, x = with_length(3)
+        errors = [x[0] - FAR - 0.37, x[1] - FAR + 0.11, x[2] - FAR - 0.9]
+        m.cone = pyo.Constraint(expr=SPELLINGS[spelling](errors, m.t))
+        m.w, m.least = pyo.Reference(m.x), pyo.Constraint(expr=x[0] >= FAR + 0.67)
+        mm.add_rows(m, mm.as_matrix(differences, "d"), m.x, pair)
+        m.objective = pyo.Objective(expr=m.t)
+        return m
+
+    def pair(row, lead):
+        row.margin = pyo.Constraint(expr=lead >= 1)
+
+    found = ml.solve_reduced(near_a_far_point, np.random.default_rng(0).random((3000, 3)))
+    assert found.solution.objective == pytest.approx(0.3, rel=1e-6)

@@ -170,7 +170,7 @@ def solve_program(
         y = None if point.y is None else smaller.duals(point.y)
         point = replace(point, x=smaller.point(point.x), y=y)
     if found and compiled:
-        compiled = compiled.reformulated(found, helpers=False)
+        compiled = compiled.reformulated(found)
     elif found and point is not None:
         y = None if point.y is None else found.duals(found.program, point.x, point.y)
         point = replace(point, x=point.x[: program.columns], y=y)

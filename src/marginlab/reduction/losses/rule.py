@@ -110,7 +110,7 @@ def _without_smooth_terms(compiled: Compiled, lead: Any) -> tuple[Compiled, tupl
     if smooth:
         compiled = replace(compiled, program=replace(compiled.program, symbolic=others))
     if others and (found := reformulate(compiled.program, disjunctions=False, cones=False)):
-        compiled = compiled.reformulated(found)
+        compiled = compiled.reformulated(found).with_loose_variables()
     return compiled, tuple(smooth)
 
 

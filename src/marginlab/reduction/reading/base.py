@@ -75,9 +75,10 @@ def _compile(
     with ExitStack() as stack:
         for part in (*unbuilt, *kept):
             stack.enter_context(part.hidden())
-        compiled = compile_model(model)
+        compiled = compile_model(model, squares="helpers")
     if (found := reformulate(compiled.program)) and found.program.is_algebraic:
         compiled = compiled.reformulated(found)
+    compiled = compiled.with_loose_variables()
     if not any(part.placeholders for part in unbuilt):
         return compiled, []
     program, used = compiled.program, np.zeros(compiled.program.columns + 1, bool)

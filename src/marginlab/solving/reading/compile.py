@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -36,15 +36,18 @@ class Compiled:
     #: So many norms were read as cones, and have the program's last columns.
     norms: int = 0
 
-    def reformulated(self, found: Reformulation, helpers: bool = True) -> Compiled:
-        """With None for each further row and, if ``helpers``, a loose variable for each column."""
-        variables = self.variables
-        if helpers:
-            loose = pyo.ConcreteModel("reformulation")
-            loose.x = pyo.Var(range(found.program.columns - self.program.columns))
-            variables = variables + list(loose.x.values())
+    def reformulated(self, found: Reformulation) -> Compiled:
+        """With None for each further row."""
         rows = self.constraints + [None] * (found.program.rows - self.program.rows)
-        return Compiled(self.model, found.program, variables, rows, self.sense, found)
+        return Compiled(self.model, found.program, self.variables, rows, self.sense, found)
+
+    def with_loose_variables(self) -> Compiled:
+        """With a variable outside the model for each helper's column."""
+        if not (count := self.program.columns - len(self.variables)):
+            return self
+        loose = pyo.ConcreteModel("helpers")
+        loose.x = pyo.Var(range(count))
+        return replace(self, variables=self.variables + list(loose.x.values()))
 
     def duals(self, x: Vector, y: Vector) -> dict[Any, float]:
         """By constraint of the model, in the model's own sense."""
