@@ -22,6 +22,10 @@ EXACT = 1e-14
 
 #: The largest system to factorise for an answer that already passes, and for one that does not.
 _CHEAP, _WORTHWHILE = 500, 2500
+#: Once its rows are out, a variable may be the slack of another: the length of a cone, say.
+_SLACK_ROUNDS = 2
+#: Duals that grow this much in a step show that more limits are held than can hold together.
+_DUAL_GROWTH = 100.0
 
 
 def polish(program: Program, units: Units, found: Check) -> Check:
@@ -61,14 +65,18 @@ def _flat_near_zero(program: Program, x: Vector) -> Mask:
 def _refined(program: Program, scaled: Program, units: Units, found: Check) -> Check | None:
     x = found.x / units.column
     y = _estimated_duals(scaled, x) if found.y is None else found.y / units.dual
+    if y is None:
+        return None
     best, largest = None, _CHEAP if found.proved else _WORTHWHILE
     for _ in range(8 if program.curves or len(program.cones.row) else 4):
         if is_late():
             break
         with np.errstate(all="ignore"):
-            step = y is not None and _newton_step(scaled, x, y, largest)
-            if not step:
+            if not (step := _newton_step(scaled, x, y, largest)):
                 break
+            if np.abs(step[1]).max(initial=0.0) > _DUAL_GROWTH * np.abs(y).max(initial=0.0) + 1:
+                y = y + _dual_ratio(scaled, x, y, step[1]) * (step[1] - y)
+                continue
             x, y = step
             trial = check(program, units, x * units.column, y * units.dual)
         if trial.y is not None and (best is None or trial.roughness < best.roughness):
@@ -83,6 +91,19 @@ def active_limits(value: Vector, lower: Vector, upper: Vector, multiplier: Vecto
     """The limit at which each value is held, or NaN: held where the multiplier beats the slack."""
     at_upper = np.where(-multiplier > upper - value, upper, np.nan)
     return np.where((multiplier > value - lower) | (lower == upper), lower, at_upper)
+
+
+def _dual_ratio(program: Program, x: Vector, y: Vector, following: Vector) -> float:
+    """The share of a dual step at which a first multiplier reaches 0, as in the dual simplex method."""
+    slopes = program.jacobian(x)
+    old, new = (np.append(z, _gradient(slopes, z, program.columns)) for z in (y, following))
+    lower = np.append(program.row_lower, program.lower)
+    upper = np.append(program.row_upper, program.upper)
+    is_held = ~np.isnan(active_limits(np.append(program.evaluate(x)[:-1], x), lower, upper, old))
+    is_held &= lower < upper
+    is_held[program.cones.head] = old[program.cones.head] > 0
+    turns = is_held & (old * new < 0)
+    return float((old / (old - new))[turns].min(initial=1.0))
 
 
 def _newton_step(
@@ -107,15 +128,20 @@ def _newton_step(
 
     # A slack that is off its bound settles its row's dual and absorbs its row's error. Taking
     # such pairs out first leaves a small dense system, however many rows are violated.
-    counts = np.append(active, False)[planes.row] & free[planes.column]
-    uses = np.bincount(planes.column, counts, n)
-    uses[H.row] = uses[tails.column] = np.inf
-    free &= uses > 0
-    slacks = planes.where(counts & (uses == 1)[planes.column] & (planes.value != 0))
-    slacks = slacks.where(np.bincount(slacks.row, minlength=m)[slacks.row] == 1)
-    if len(slacks.row):
+    is_curved = np.zeros(n, bool)
+    is_curved[H.row] = is_curved[tails.column] = True
+    terms, taken = planes.where(np.append(active, False)[planes.row] & free[planes.column]), []
+    for _ in range(_SLACK_ROUNDS):
+        uses = np.where(is_curved, np.inf, np.bincount(terms.column, minlength=n))
+        free &= uses > 0
+        slacks = terms.where((uses == 1)[terms.column] & (terms.value != 0))
+        slacks = slacks.where(np.bincount(slacks.row, minlength=m)[slacks.row] == 1)
+        if not len(slacks.row):
+            break
         y[slacks.row] += _gradient(planes, y, n)[slacks.column] / slacks.value
         free[slacks.column], active[slacks.row] = False, False
+        taken.append(slacks)
+        terms = terms.where(active[terms.row])
     if (k := int(free.sum())) + active.sum() > largest:
         return None
 
@@ -123,8 +149,7 @@ def _newton_step(
     K = Entries(place[H.row], place[H.column], H.value).dense(k, k)
     if cones:
         K += cones.curvature(tails._replace(column=place[tails.column]), k)
-    J = planes.where(np.append(active, False)[planes.row] & free[planes.column])
-    J = Entries((active.cumsum() - 1)[J.row], place[J.column], J.value)
+    J = Entries((active.cumsum() - 1)[terms.row], place[terms.column], terms.value)
     shortfall = np.where(np.isnan(target), 0.0, target - values)
     right = np.concatenate([-_gradient(planes, y, n)[free], shortfall[active]])
     solution = _solve_kkt(K, J, right)
@@ -133,9 +158,9 @@ def _newton_step(
     step = np.zeros(n)
     step[free] = solution[:k]
     y[active] -= solution[k:]
-    if len(slacks.row):
-        shortfall -= totals(planes.row, planes.value * step[planes.column], m + 1)[:-1]
-        step[slacks.column] = shortfall[slacks.row] / slacks.value
+    for slacks in reversed(taken):
+        left = shortfall - totals(planes.row, planes.value * step[planes.column], m + 1)[:-1]
+        step[slacks.column] = left[slacks.row] / slacks.value
     return (x + step, y) if cones is None else _on_cones(cones, x + step, y)
 
 
