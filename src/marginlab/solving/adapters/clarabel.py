@@ -75,7 +75,7 @@ def solve(program: Program, settings: Settings) -> Claim:
     answer = interruptible(run, cancel=stop.set) if is_long else run()
     seconds = time.perf_counter() - start
     with np.errstate(invalid="ignore"):  # a breakdown can leave infinite duals
-        x, y = np.array(answer.x[: program.columns]), form.row_duals(np.array(answer.z))
+        x, y = np.fromiter(answer.x, float, program.columns), form.row_duals(answer.z)
     outcome = str(answer.status)
     status = _STATUS.get(outcome.removeprefix("Almost"), Status.ERROR)
     return Claim(status, outcome, x, y, None, answer.iterations, seconds)
@@ -183,8 +183,8 @@ class _ConicForm:
             cones,
         )
 
-    def row_duals(self, z: Vector) -> Vector:
-        y, start = np.zeros(len(self.lower)), 0
+    def row_duals(self, duals: list[float]) -> Vector:
+        z, y, start = np.fromiter(duals, float, len(duals)), np.zeros(len(self.lower)), 0
         for chosen, sign, _ in self.limits:
             y[chosen] += sign * z[start : start + chosen.sum()]
             start += chosen.sum()

@@ -9,7 +9,9 @@ import math
 from typing import Any
 
 import pyomo.environ as pyo
+from pyomo.core.base.constraint import ConstraintData
 from pyomo.core.base.var import ScalarVar, VarData
+from pyomo.core.expr import EqualityExpression, InequalityExpression
 from pyomo.core.expr import numeric_expr as expr
 
 from marginlab.errors import InputError
@@ -20,6 +22,7 @@ from .columns import timed
 
 _VARIABLES = frozenset({VarData, ScalarVar})
 _AFFINE = frozenset({expr.LinearExpression, expr.MonomialTermExpression, *_VARIABLES, *NUMBERS})
+_RELATIONS = frozenset({EqualityExpression, InequalityExpression})
 #: The part that a form plays in its term.
 SQUARED, LEFT, RIGHT, IN_NORM = range(4)
 
@@ -53,14 +56,11 @@ class TermReader:
 
     def read_constraint(self, constraint: Any) -> None:
         check_time()
-        try:
-            lower, body, upper = constraint.to_bounded_expression()
-        except AttributeError:  # the rows of a MatrixConstraint hold no expression
-            lower, body, upper = constraint.lower, constraint.body, constraint.upper
-        lower = -math.inf if lower is None else as_number(lower)
-        upper = math.inf if upper is None else as_number(upper)
+        lower, left, right, upper = _sides(constraint)
         self.side = self.makes_cones and (upper < math.inf) - (lower > -math.inf)
-        constant = self._read(body, 1.0, len(self.limits))
+        constant = self._read(left, 1.0, len(self.limits))
+        if right is not None:
+            constant += self._read(right, -1.0, len(self.limits))
         self.limits.append((lower - constant, upper - constant))
 
     def read_objective(self, body: Any, sense: int) -> None:
@@ -193,6 +193,26 @@ class TermReader:
         self.coefficients += linear.values()
         self.variables += map(variables.__getitem__, linear)
         self.runs.append((row, 1.0, len(linear), None))
+
+
+def _sides(constraint: Any) -> tuple[float, Any, Any, float]:
+    """The constraint as lower ≤ left − right ≤ upper, where right may be None."""
+    # Pyomo's own way, below, takes as long as reading ten terms.
+    if constraint.__class__ is ConstraintData and constraint.expr.__class__ in _RELATIONS:
+        relation = constraint.expr
+        (left, right), is_equation = relation.args, relation.__class__ is EqualityExpression
+        if right.__class__ in NUMBERS:
+            return float(right) if is_equation else -math.inf, left, None, float(right)
+        if left.__class__ in NUMBERS:
+            return float(left), right, None, float(left) if is_equation else math.inf
+        if may_vary(right) and may_vary(left):
+            return 0.0 if is_equation else -math.inf, left, right, 0.0
+    try:
+        lower, body, upper = constraint.to_bounded_expression()
+    except AttributeError:  # the rows of a MatrixConstraint hold no expression
+        lower, body, upper = constraint.lower, constraint.body, constraint.upper
+    lower = -math.inf if lower is None else as_number(lower)
+    return lower, body, None, math.inf if upper is None else as_number(upper)
 
 
 def _is_affine(node: Any) -> bool:
