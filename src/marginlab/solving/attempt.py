@@ -36,6 +36,8 @@ _FAR = 10.0
 _CENTRED = CONVEX | {ProblemClass.MIQCP}
 #: An objective this small is 0, and would overflow as a unit.
 _VANISHED = 1e-100
+#: An objective within this factor of its unit gains nothing from another.
+_LIKE_UNIT = 4.0
 #: Seconds to spend on a second opinion.
 _SECOND_OPINION = 0.5
 #: The share of a search's time, and the most seconds, kept for completing its point.
@@ -167,9 +169,11 @@ class Job:
                 break
             tries.append(self._run(solver, replace(settings, cautious=k == 1), around, self.units))
 
-        best = tries[-1] if self.is_settled(tries[-1]) else tries[0]
+        best, magnified = tries[-1] if self.is_settled(tries[-1]) else tries[0], self.units
         for _ in range(3 * helped):
             if best.status is not Status.OPTIMAL or not (size := self._lost_objective(best.point)):
+                break
+            if 1 / _LIKE_UNIT < size / magnified.row[-1] < _LIKE_UNIT:  # the same solve again
                 break
             magnified = self.units.with_objective(size)
             tries.append(self._run(solver, settings, magnified, magnified))
