@@ -15,6 +15,7 @@ from .checking.polish import polish
 from .checking.verify import TOLERANCE, check
 from .programs.problem_class import ProblemClass
 from .programs.program import Cones, Entries, Mask, Program, Vector, totals
+from .programs.scaling import Units
 from .rewriting.reformulate import is_smooth_and_convex
 from .solution import Solution, Status
 from .solvers import find_solver
@@ -30,47 +31,76 @@ _ROUNDING = 1e-13
 _DEFINITE = 1e-8
 
 
+class Smooth:
+    """A smooth convex objective under the rows ``rest``: here, that of a program as it stands."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.rest = program, replace(program, symbolic=())
+
+    def value(self, x: Vector) -> float:
+        return float(self.program.evaluate(x)[-1])
+
+    def derivatives(self, x: Vector) -> tuple[Vector, Vector]:
+        """The gradient and the dense Hessian."""
+        m, n, slopes = self.program.rows, self.program.columns, self.program.jacobian(x)
+        slopes = slopes.where(slopes.row == m)
+        H = self.program.hessian(x, np.append(np.zeros(m), 1.0)).dense(n, n)
+        return totals(slopes.column, slopes.value, n), H
+
+    def in_whole(self, x: Vector, y: Vector) -> tuple[Vector, Vector]:
+        """A point and duals of ``rest``, as those of the program that is to be solved."""
+        return x, y
+
+
+def has_many_terms(terms: int, columns: int) -> bool:
+    return terms >= max(_MANY_TERMS, _TERMS_A_COLUMN * columns) and 0 < columns <= _MOST_COLUMNS
+
+
 def solve_by_newton(program: Program, deadline: float) -> Solution | None:
     """The checked optimum; None if the method does not suit, or does not get there."""
     if not _suits(program):
         return None
-    job = Job(program, ProblemClass.POWER, deadline)
-    rest, has_cones = replace(program, symbolic=()), len(program.cones.row) > 0
-    solver = find_solver("clarabel" if has_cones else "piqp")
+    return minimise(Smooth(program), Job(program, ProblemClass.POWER, deadline))
+
+
+def minimise(smooth: Smooth, job: Job) -> Solution | None:
+    """The optimum, checked on the job's own program; None if the steps do not get there."""
+    rest, has_cones = smooth.rest, len(smooth.rest.cones.row) > 0
+    solver, units = find_solver("clarabel" if has_cones else "piqp"), Units.ones(rest)
     # Only these need curvature: the length of a cone follows from them.
-    own = program.curved_columns | (not has_cones)
-    start = np.zeros(program.columns) if program.start is None else np.nan_to_num(program.start)
-    x, seconds = start.clip(program.lower, program.upper), 0.0
+    own = smooth.program.curved_columns | (not has_cones)
+    start = np.zeros(rest.columns) if rest.start is None else np.nan_to_num(rest.start)
+    x, seconds = start.clip(rest.lower, rest.upper), 0.0
     with np.errstate(all="ignore"):
         for count in range(1, _MOST_STEPS + 1):
-            if (taylor := _taylor(program, rest, x, own)) is None:
+            if (taylor := _taylor(smooth, x, own)) is None:
                 return None
             claim = solver.solve(taylor, Settings(job.seconds_left))
             if claim.status is not Status.OPTIMAL or claim.x is None:
                 return None
             # Clarabel leaves a cone's apex rough, so only a polished step can be short there.
-            exact, seconds = check(taylor, job.units, claim.x, claim.y), seconds + claim.seconds
-            exact = polish(taylor, job.units, exact) if has_cones else exact
+            exact, seconds = check(taylor, units, claim.x, claim.y), seconds + claim.seconds
+            exact = polish(taylor, units, exact) if has_cones else exact
             step = exact.x - x
             if np.abs(step[own]).max() <= _SHORT_STEP * np.abs(x[own]).max():
-                exact = polish(taylor, job.units, exact)
-                point = check(program, job.units, exact.x, exact.y)
+                if (exact := polish(taylor, units, exact)).y is None:
+                    return None
+                point = check(job.program, job.units, *smooth.in_whole(exact.x, exact.y))
                 if not point.proved or point.error > TOLERANCE / 100:
                     return None
                 figures: Any = {"iterations": count, "solver_seconds": seconds, "point": point}
                 about = Status.OPTIMAL, solver.name, job.problem_class
                 return Solution(*about, attempts=((solver.name, Status.OPTIMAL),), **figures)
             # The first step may have to go all the way, to meet the rows.
-            is_inside = count > 1 or check(rest, job.units, x).feasible
-            if not (length := _length(program, x, step) if is_inside else 1.0):
+            is_inside = count > 1 or check(rest, units, x).feasible
+            if not (length := _length(smooth, x, step) if is_inside else 1.0):
                 return None
             x = x + length * step
     return None
 
 
 def _suits(program: Program) -> bool:
-    n = program.columns
-    if len(program.symbolic) < max(_MANY_TERMS, _TERMS_A_COLUMN * n) or n > _MOST_COLUMNS:
+    if not has_many_terms(len(program.symbolic), program.columns):
         return False
     if program.curves or len(np.setdiff1d(program.curved_rows[:-1], program.cones.row)):
         return False
@@ -82,25 +112,21 @@ def _suits(program: Program) -> bool:
     return is_smooth_and_convex(sample) and is_smooth_and_convex(program)
 
 
-def _taylor(program: Program, rest: Program, x: Vector, own: Mask) -> Program | None:
-    """``rest`` with the objective's Taylor quadratic at x, if strictly convex in ``own``."""
-    m, n = program.rows, program.columns
-    slopes = program.jacobian(x)
-    slopes = slopes.where(slopes.row == m)
-    gradient = totals(slopes.column, slopes.value, n)
-    H = program.hessian(x, np.append(np.zeros(m), 1.0)).dense(n, n)
+def _taylor(smooth: Smooth, x: Vector, own: Mask) -> Program | None:
+    """The rows with the objective's Taylor quadratic at x, if strictly convex in ``own``."""
+    gradient, H = smooth.derivatives(x)
     balanced = (H / np.sqrt(np.outer(H.diagonal(), H.diagonal())))[np.ix_(own, own)]
     if not (np.isfinite(balanced).all() and np.isfinite(gradient).all()):
         return None
     if np.linalg.eigvalsh(balanced)[0] < _DEFINITE:
         return None
     i, j = H.nonzero()
-    return rest.without_objective().plus_objective(gradient - H @ x, Entries(i, j, H[i, j]))
+    return smooth.rest.without_objective().plus_objective(gradient - H @ x, Entries(i, j, H[i, j]))
 
 
-def _length(program: Program, x: Vector, step: Vector) -> float:
+def _length(smooth: Smooth, x: Vector, step: Vector) -> float:
     """The longest of 1, ½, ¼, … that does not raise the objective."""
-    now = program.evaluate(x)[-1]
+    now = smooth.value(x)
     lengths = (0.5**k for k in range(_MOST_HALVINGS))
     most = now + _ROUNDING * abs(now)
-    return next((t for t in lengths if program.evaluate(x + t * step)[-1] <= most), 0.0)
+    return next((t for t in lengths if smooth.value(x + t * step) <= most), 0.0)

@@ -22,7 +22,7 @@ from .programs.problem_class import CONVEX, ProblemClass, classify, continuous_c
 from .programs.program import Program, Vector
 from .reading.compile import Compiled, compile_model
 from .readings import better_reading, lost_in_squares
-from .rewriting.presolve import Presolved, with_shorter_cones
+from .rewriting.presolve import Presolved, with_balls_as_cones, with_shorter_cones
 from .rewriting.reformulate import Reformulation, is_smooth_and_convex, reformulate
 from .solution import GAP_REACHED, Solution, Status
 from .solvers import (
@@ -33,6 +33,7 @@ from .solvers import (
     suitable_solvers,
     what_would_work,
 )
+from .sum_of_norms import solve_sum_of_norms
 from .time_limit import deadline_after
 
 
@@ -158,11 +159,12 @@ def solve_program(
             other = may_read_again and compiled and better_reading(compiled, handed, problem_class)
             if compiled and other:
                 return solve_program(other.program, deadline, solver, settings, raw, other)
-            smaller = Presolved(handed) if raw else with_shorter_cones(handed)
+            smaller = Presolved(handed) if raw else _presolved(handed, problem_class, solver)
             job = Job(smaller.program, problem_class, deadline, raw, explain)
             if (norms := compiled.norms if compiled else 0) or found:
                 job.own_objective = lambda z: _own_objective(program, smaller.point(z), norms)
-            solution = _solve_job(job, solver, settings)
+            quick = solve_sum_of_norms(job) if solver is None and not raw else None
+            solution = quick or _solve_job(job, solver, settings)
     except TimeUp:
         return _not_begun(solver)
     point = None if solution.status in (Status.INFEASIBLE, Status.UNBOUNDED) else solution.point
@@ -176,6 +178,13 @@ def solve_program(
         point = replace(point, x=point.x[: program.columns], y=y)
     seconds = earlier + solution.solver_seconds
     return with_figures(replace(solution, compiled=compiled, point=point, solver_seconds=seconds))
+
+
+def _presolved(program: Program, kind: ProblemClass, solver: SolverChoice) -> Presolved:
+    # Other solvers would have to write the cones as quadratic rows again.
+    if kind in CONVEX and (solver is None or find_solver(solver).package == "clarabel"):
+        return with_balls_as_cones(program).then(with_shorter_cones)
+    return with_shorter_cones(program)
 
 
 def _own_objective(program: Program, x: Vector, norms: int) -> float:

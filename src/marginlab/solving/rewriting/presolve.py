@@ -1,12 +1,15 @@
 """Smaller or better-scaled programs with the same optima. Each comes with the way back."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..programs.forms import Forms, fewest_forms
+from ..programs.forms import Forms, add_cones, fewest_forms, stacked
+from ..programs.problem_class import convex_side
 from ..programs.program import (
     Entries,
     Indices,
@@ -14,8 +17,12 @@ from ..programs.program import (
     Program,
     Vector,
     totals,
+    where,
 )
 from .cones import idle_cones
+
+#: With fewer squares in all balls together, rewriting them takes longer than it saves.
+_MANY_SQUARES = 100
 
 
 class Presolved(NamedTuple):
@@ -24,14 +31,46 @@ class Presolved(NamedTuple):
     point: Callable[[Vector], Vector] = np.asarray
     duals: Callable[[Vector], Vector] = np.asarray
 
+    def then(self, step: Callable[[Program], Presolved]) -> Presolved:
+        """After a further step."""
+        program, point, duals = step(self.program)
+        return Presolved(program, lambda x: self.point(point(x)), lambda y: self.duals(duals(y)))
+
 
 def with_shorter_cones(program: Program) -> Presolved:
     """A norm of thousands of residuals, however written, gets a row for each variable."""
     if not len(program.cones.row):
         return Presolved(program)
-    first = _without_definitions(program)
-    second = _with_fewest_rows(first.program)
-    return Presolved(second.program, first.point, lambda y: first.duals(second.duals(y)))
+    return _without_definitions(program).then(_with_fewest_rows)
+
+
+def with_balls_as_cones(program: Program) -> Presolved:
+    """Rows Σ cx² ≤ r² as ‖√c·x‖ ≤ r, in which a helper x can give way to its definition."""
+    m, (row, first, second, value) = program.rows, program.products
+    if len(row) < _MANY_SQUARES:
+        return Presolved(program)
+    side = convex_side(program)
+    limit = np.append(np.where(side[:-1] > 0, program.row_upper, program.row_lower), 0.0)
+    room = side * np.where(side, limit, 0.0)
+    is_ball = (np.bincount(row, minlength=m + 1) > 0) & (room > 0)
+    is_ball[row[(first != second) | (side[row] * value < 0)]] = False
+    for terms in (program.linear, *program.curves):
+        is_ball[terms.row] = False
+    if (own := is_ball[row]).sum() < _MANY_SQUARES:
+        return Presolved(program)
+    balls, sizes = np.flatnonzero(is_ball), np.sqrt(np.abs(value[own]))
+    radii = np.sqrt(room[balls])
+    tails = Forms.in_one_variable(row[own], 0.0 * sizes, first[own], sizes)
+    rest = replace(program, products=where(program.products, ~own))
+    conic = add_cones(rest, stacked([Forms(balls, radii, Entries()), tails]))
+    heads = conic.cones.row[conic.cones.is_head][-len(balls) :]
+
+    def duals(z: Vector) -> Vector:
+        y = _refilled(z, balls)
+        y[balls] = -side[balls] * y[heads] / (2 * radii)
+        return y[:m]
+
+    return Presolved(conic.without(balls, balls[:0])[0], duals=duals)
 
 
 def centred(program: Program, x: Vector) -> Presolved:
