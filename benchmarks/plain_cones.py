@@ -131,20 +131,65 @@ def sum_of_distances(rows):
     return m, lambda: [cp.sum(cp.norm(points - x, axis=1))]
 
 
-def hyperbolas(rows):
-    (cost, use), m = 0.1 + np.random.default_rng(0).random((2, rows)), pyo.ConcreteModel()
-    m.x, m.t = (pyo.Var(range(rows), within=pyo.NonNegativeReals) for _ in range(2))
-    m.cone = pyo.Constraint(range(rows), rule=lambda m, k: m.x[k] * m.t[k] >= 1)
-    m.budget = pyo.Constraint(expr=mm.dot(use.tolist(), m.x.values()) <= rows)
+def discs(rows):
+    rng, m, x = np.random.default_rng(0), pyo.ConcreteModel(), cp.Variable((1, 2))
+    centres = rng.normal(size=(rows, 2))
+    radii = np.linalg.norm(centres, axis=1) + 1 + rng.random(rows)
+    m.x, m.y, m.inside = pyo.Var(), pyo.Var(), pyo.ConstraintList()
+    for (a, b), radius in zip(centres.tolist(), radii.tolist(), strict=True):
+        m.inside.add((m.x - a) ** 2 + (m.y - b) ** 2 <= radius**2)
+    m.objective = pyo.Objective(expr=m.x + m.y)
+    return m, lambda: [cp.sum(x), cp.norm(centres - x, axis=1) <= radii]
+
+
+def hyperbolas(count):
+    (cost, use), m = 0.1 + np.random.default_rng(0).random((2, count)), pyo.ConcreteModel()
+    m.x, m.t = (pyo.Var(range(count), within=pyo.NonNegativeReals) for _ in range(2))
+    m.cone = pyo.Constraint(range(count), rule=lambda m, k: m.x[k] * m.t[k] >= 1)
+    m.budget = pyo.Constraint(expr=mm.dot(use.tolist(), m.x.values()) <= count)
     m.objective = pyo.Objective(expr=mm.dot(cost.tolist(), m.t.values()))
-    x = cp.Variable(rows)
-    return m, lambda: [cost @ cp.inv_pos(x), use @ x <= rows]
+    x = cp.Variable(count)
+    return m, lambda: [cost @ cp.inv_pos(x), use @ x <= count]
 
 
-MODELS = (
+def shares(count, total):
+    m = pyo.ConcreteModel()
+    m.x = pyo.Var(range(count), within=pyo.NonNegativeReals, initialize=total / count)
+    m.total = pyo.Constraint(expr=sum(m.x.values()) == total)
+    return m, list(m.x.values())
+
+
+def projection(count):
+    point, total = np.random.default_rng(0).normal(size=count) / count**0.5, count**0.5 / 4
+    (m, shared), x = shares(count, total), cp.Variable(count, nonneg=True)
+    errors = (share - a for share, a in zip(shared, point.tolist(), strict=True))
+    m.objective = pyo.Objective(expr=pyo.sqrt(squares(errors)))
+    return m, lambda: [cp.norm(x - point), cp.sum(x) == total]
+
+
+def portfolio(count):
+    rng, (m, shared) = np.random.default_rng(0), shares(count, 1)
+    gain, risk, x = rng.random(count), 0.1 + rng.random(count), cp.Variable(count, nonneg=True)
+    m.t = pyo.Var(within=pyo.NonNegativeReals)
+    risks = (a * share for share, a in zip(shared, risk.tolist(), strict=True))
+    m.cone = pyo.Constraint(expr=squares(risks) <= m.t**2)
+    m.objective = pyo.Objective(expr=10 * m.t - mm.dot(gain.tolist(), shared))
+    return m, lambda: [10 * cp.norm(cp.multiply(risk, x)) - gain @ x, cp.sum(x) == 1]
+
+
+def entropy(count):
+    a, (m, shared) = np.random.default_rng(0).random(count), shares(count, count)
+    m.mean, x = pyo.Constraint(expr=mm.dot(a.tolist(), shared) == 0.3 * count), cp.Variable(count)
+    m.objective = pyo.Objective(expr=sum(share * pyo.log(share) for share in shared))
+    return m, lambda: [-cp.sum(cp.entr(x)), cp.sum(x) == count, a @ x == 0.3 * count]
+
+
+#: Few variables over many rows of data; and many variables under one or two rows.
+TALL = (
     *(hinge_with_a_norm, hinge_with_group_cones, logistic, logistic_with_a_group_norm),
-    *(root_lasso, residuals_as_variables, robust_rows, smallest_ball, sum_of_distances, hyperbolas),
+    *(root_lasso, residuals_as_variables, robust_rows, smallest_ball, sum_of_distances, discs),
 )
+WIDE = (hyperbolas, projection, portfolio, entropy)
 
 
 def compare(model, rows):
@@ -162,11 +207,12 @@ def compare(model, rows):
     slacks = [min(row.lslack(), row.uslack()) for row in m.component_data_objects(pyo.Constraint)]
     assert min(slacks, default=0) > -1e-6 and abs(m.objective() - best) < 1e-6 * abs(best)
     ours, theirs = (statistics.median(side) for side in zip(*times[1:], strict=True))
-    work = f"{model.__name__.replace('_', ' ')}, {rows:,} rows, built in {building:.2g} s"
+    size = f"{rows:,} {'rows' if model in TALL else 'variables'}"
+    work = f"{model.__name__.replace('_', ' ')}, {size}, built in {building:.2g} s"
     report(work, f"{ours:.3g} s; CVXPY {theirs:.3g} s, {theirs / ours:.3g}×", "1×", ours <= theirs)
 
 
 if __name__ == "__main__":
-    for model in MODELS:
+    for model in (*TALL, *WIDE):
         for rows in SIZES if model.__name__ in (sys.argv[1:] or [model.__name__]) else ():
             compare(model, rows)
