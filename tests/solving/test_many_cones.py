@@ -151,3 +151,21 @@ def test_cones_that_nearly_bind_do_not_spoil_the_polish():
         assert duals @ (away / lengths[:, None]) == pytest.approx(np.ones(6), abs=1e-10)
         assert duals @ (radii - lengths) == pytest.approx(0, abs=1e-12)
         assert duals.max() <= 0 and (lengths <= radii + 1e-12).all()
+
+
+@pytest.mark.parametrize("slope", [0.05, 2])
+@pytest.mark.parametrize("seed", [0, 1, 24])
+def test_prices_over_many_orders_of_magnitude_neither_feign_nor_hide_a_ray(seed, slope):
+    rng, m, x = np.random.default_rng(seed), pyo.ConcreteModel(), cp.Variable(3)
+    A, B, prices = rng.normal(size=(3, 200, 3)), rng.normal(size=(3, 200)), rng.random(200) ** 6
+    tilt = 0.1 * rng.normal(size=200)
+    m.x, m.t, m.cone = pyo.Var(range(3)), pyo.Var(range(200)), pyo.ConstraintList()
+    for k in m.t:
+        errors = [mm.dot(a, m.x.values()) - b for a, b in zip(A[:, k], B[:, k], strict=True)]
+        m.cone.add(pyo.sqrt(sum(error**2 for error in errors)) <= 2 * m.t[k] + tilt[k] * m.x[0])
+    m.objective = pyo.Objective(expr=mm.dot(prices, m.t.values()) + slope * prices.sum() * m.x[1])
+    norms = cp.norm(cp.vstack([a @ x - b for a, b in zip(A, B, strict=True)]), axis=0)
+    solution = ml.solve(m, "clarabel")
+    best = least(prices @ (norms - tilt * x[0]) / 2 + slope * prices.sum() * x[1])
+    assert solution.status == ("unbounded" if best == -np.inf else "optimal")
+    assert best == -np.inf or solution.objective == pytest.approx(best, rel=1e-6)

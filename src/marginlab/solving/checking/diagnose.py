@@ -16,6 +16,8 @@ _LEAST_CONFLICT = TOLERANCE / 100
 #: How far a ray may leave a row, and how much curvature it may meet, relative to their terms.
 #: Both grow without limit along the ray, so they are far below the usual tolerance.
 _DRIFT, _FLAT = 1e-10, 1e-14
+#: A ray must descend this many times as fast as its errors could explain.
+_CLEAR = 100.0
 
 
 @dataclass
@@ -60,10 +62,25 @@ class Diagnosis:
             return None
         if ray.objective >= -TOLERANCE * float(np.abs(rays.cost * ray.x).sum()) - 1e-12:
             return False if status is Status.OPTIMAL else None
-        A, values = rays.matrix, rays.evaluate(ray.x)[:-1]
-        terms = totals(A.row, np.abs(A.value), rays.rows) * np.abs(ray.x).max()
+        if self._is_ray(rays, ray.x):
+            return True
+        if not len(rays.cones.row):
+            return None
+        # The steepest ray lies on its cones, or just outside. One half as steep can lie well inside.
+        used = np.flatnonzero(rays.cost)
+        descent = Entries(np.full(len(used), rays.rows), used, rays.cost[used] / -ray.objective)
+        milder = rays.without_objective().with_rows(np.array([-np.inf]), np.array([-0.5]), descent)
+        inner = self.solve(milder)[1]
+        return True if inner is not None and self._is_ray(rays, inner.x) else None
+
+    def _is_ray(self, rays: Program, d: Vector) -> bool:
+        A, values, length = rays.matrix, rays.evaluate(d), np.abs(d).max()
+        terms, excess = totals(A.row, np.abs(A.value), rays.rows) * length, rays.excess(values[:-1])
         allowed = np.where(np.arange(rays.rows) < self.program.rows, _DRIFT, _FLAT) * terms
-        return True if (rays.excess(values) <= allowed).all() else None
+        # Beside a large cost, even that drift or mere rounding can look like a slight descent.
+        drift = (excess[terms > 0] / terms[terms > 0]).max(initial=np.finfo(float).eps)
+        doubt = drift * length * np.abs(rays.cost[d != 0]).sum()
+        return bool((excess <= allowed).all() and -values[-1] > _CLEAR * doubt)
 
     @property
     def nearest_point(self) -> Vector | None:
