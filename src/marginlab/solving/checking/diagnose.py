@@ -66,7 +66,7 @@ class Diagnosis:
             return True
         if not len(rays.cones.row):
             return None
-        # The steepest ray lies on its cones, or just outside. One half as steep can lie well inside.
+        # The steepest ray lies on its cones, or just outside. One half as steep can lie inside.
         used = np.flatnonzero(rays.cost)
         descent = Entries(np.full(len(used), rays.rows), used, rays.cost[used] / -ray.objective)
         milder = rays.without_objective().with_rows(np.array([-np.inf]), np.array([-0.5]), descent)

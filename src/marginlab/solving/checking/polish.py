@@ -94,7 +94,7 @@ def active_limits(value: Vector, lower: Vector, upper: Vector, multiplier: Vecto
 
 
 def _dual_ratio(program: Program, x: Vector, y: Vector, following: Vector) -> float:
-    """The share of a dual step at which a first multiplier reaches 0, as in the dual simplex method."""
+    """The share of a dual step at which a first multiplier reaches 0: the ratio test."""
     slopes = program.jacobian(x)
     old, new = (np.append(z, _gradient(slopes, z, program.columns)) for z in (y, following))
     lower = np.append(program.row_lower, program.lower)
