@@ -1,6 +1,5 @@
 """A sum of many Euclidean norms in few variables, as in facility location, by Newton's method.
 
-See Overton, A quadratically convergent method for minimizing a sum of Euclidean norms (1983).
 The sum is smooth while no norm is 0. Where one is, the steps fail and a cone solver takes over.
 """
 
