@@ -1,5 +1,6 @@
 """Data that several test folders share: the paper's example, and generated preferences."""
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
@@ -56,6 +57,11 @@ def simulated_differences(seed, pairs=30, criteria=4, **how):
 
 def values(variable):
     return np.array([entry.value for entry in variable.values()], dtype=float)
+
+
+def least(objective, *rows):
+    """The minimum by CVXPY with Clarabel."""
+    return cp.Problem(cp.Minimize(objective), list(rows)).solve("CLARABEL")
 
 
 def solved(model, solver=None, **settings):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import marginlab_models as mm
-from instances import simulated_pairs
+from instances import least, simulated_pairs
 
 EDITS = {
     "weights/soft_margin.py": ("return row.slack**p", "return row.slack ** (2 * p)"),
@@ -28,7 +28,7 @@ SHAPES = [(30, 2), (900, 3), (40, 12), (150, 16)]
 SCRIPT = f"""
 import json, sys
 import marginlab as ml
-from instances import simulated_pairs
+from instances import least, simulated_pairs
 from reduction.test_edited_files import records
 
 found = {{}}
@@ -70,10 +70,6 @@ def found(tmp_path_factory):
     )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
-
-
-def least(objective, *constraints):
-    return cp.Problem(cp.Minimize(objective), list(constraints)).solve("CLARABEL")
 
 
 @pytest.mark.parametrize("size", SIZES)

@@ -7,15 +7,11 @@ import pytest
 
 import marginlab as ml
 import marginlab_models as mm
-from instances import solved, values
+from instances import least, solved, values
 from marginlab.solving.adapters import clarabel
 
 rng = np.random.default_rng(0)
 POINTS, WEIGHTS = rng.normal(size=(250, 3)), 0.5 + rng.random(250)
-
-
-def least(objective, *rows):
-    return cp.Problem(cp.Minimize(objective), list(rows)).solve("CLARABEL")
 
 
 def around(points):

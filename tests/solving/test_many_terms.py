@@ -8,6 +8,7 @@ import pyomo.environ as pyo
 import pytest
 
 import marginlab as ml
+from instances import least
 from marginlab.solving import compile_model, deadline_after
 from marginlab.solving.newton import solve_by_newton
 from marginlab.solving.programs.effort import iteration_seconds
@@ -20,10 +21,6 @@ def model_and_leads(table):
     m = pyo.ConcreteModel()
     m.w = pyo.Var(range(table.shape[1]))
     return m, [sum(a * m.w[j] for j, a in enumerate(row)) for row in table]
-
-
-def least(objective, *rows):
-    return cp.Problem(cp.Minimize(objective), list(rows)).solve("CLARABEL")
 
 
 LOGISTIC = {

@@ -10,7 +10,7 @@ import numpy as np
 from .attempt import Job
 from .newton import Smooth, has_many_terms, minimise
 from .programs.problem_class import ProblemClass
-from .programs.program import Entries, Program, Vector
+from .programs.program import Entries, Program, Vector, refilled
 from .rewriting.cones import idle_cones
 from .solution import Solution
 
@@ -20,12 +20,12 @@ _DENSE = 10
 
 def solve_sum_of_norms(job: Job) -> Solution | None:
     """The checked optimum, if each cone only defines a length that the objective pushes down."""
+    if job.problem_class is not ProblemClass.SOCP:
+        return None
     program, cones = job.program, job.program.cones
     count = int(cones.is_head.sum())
     width = program.columns - count
-    if job.problem_class is not ProblemClass.SOCP or not has_many_terms(count, width):
-        return None
-    if (program.products.row < program.rows).any():
+    if not has_many_terms(count, width) or (program.products.row < program.rows).any():
         return None
     if len(cones.row) * width > _DENSE * program.nonzeros:
         return None
@@ -42,14 +42,12 @@ class _Norms(Smooth):
         rows, order = whole.cones.row, lengths.row.argsort()
         self.whole, self.lengths = whole, Entries._make(part[order] for part in lengths)
         super().__init__(whole.without(rows, lengths.column)[0])
-        self.columns = np.delete(np.arange(whole.columns), lengths.column)
+        own = np.delete(np.arange(whole.columns), lengths.column)
         row, column = np.full(whole.rows + 1, -1), np.full(whole.columns, -1)
-        row[rows], column[self.columns] = np.arange(len(rows)), np.arange(len(self.columns))
+        row[rows], column[own] = np.arange(len(rows)), np.arange(len(own))
         terms = Entries(row[whole.linear.row], column[whole.linear.column], whole.linear.value)
         #: The cones' rows, without the lengths, are Ax − b.
-        self.A = terms.where((terms.row >= 0) & (terms.column >= 0)).dense(
-            len(rows), len(self.columns)
-        )
+        self.A = terms.where((terms.row >= 0) & (terms.column >= 0)).dense(len(rows), len(own))
         self.b, self.is_head = whole.row_lower[rows], whole.cones.is_head
         self.heads, self.cone = self.is_head.nonzero()[0], self.is_head.cumsum() - 1
         self.price = whole.cost[self.lengths.column] / self.lengths.value
@@ -74,8 +72,7 @@ class _Norms(Smooth):
 
     def in_whole(self, x: Vector, y: Vector) -> tuple[Vector, Vector]:
         (first, s, norms), rows = self._at(x), self.whole.cones.row
-        point, duals = np.zeros(self.whole.columns), np.zeros(self.whole.rows)
-        point[self.columns], point[self.lengths.column] = x, (norms - first) / self.lengths.value
-        duals[np.delete(np.arange(self.whole.rows), rows)] = y
+        point, duals = refilled(x, self.lengths.column), refilled(y, rows)
+        point[self.lengths.column] = (norms - first) / self.lengths.value
         duals[rows] = self.price[self.cone] * (self.is_head - s / norms[self.cone])
         return point, duals

@@ -54,6 +54,12 @@ def convex_side(program: Program) -> np.ndarray:
     return np.concatenate([above.astype(int) - below, [1]])
 
 
+def convex_limit(program: Program, side: np.ndarray) -> np.ndarray:
+    """By row, the c of side · g(x) ≤ c; 0 for the objective and where there is no side."""
+    limit = np.append(np.where(side[:-1] > 0, program.row_upper, program.row_lower), 0.0)
+    return side * np.nan_to_num(limit, posinf=0, neginf=0)
+
+
 def continuous_class(program: Program) -> ProblemClass:
     """The class without integers and ordered sets."""
     curved = program.curved_rows

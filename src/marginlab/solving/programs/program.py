@@ -151,6 +151,13 @@ def moved(terms: Any, rows: Indices, columns: Indices) -> Any:
     return terms._replace(**{k: places[k][v] for k, v in terms._asdict().items() if k in places})
 
 
+def refilled(values: Vector, removed: Indices) -> Vector:
+    """The values in their old places, with 0 for those that were removed."""
+    whole = np.zeros(len(values) + len(removed))
+    whole[np.delete(np.arange(len(whole)), removed)] = values
+    return whole
+
+
 def totals(index: Indices, values: Vector, size: int) -> Vector:
     """The sum of the values at each index."""
     return np.bincount(index, values, size).astype(float, copy=False)

@@ -13,7 +13,7 @@ from marginlab_models import check_time
 
 from ..programs.expressions import Sum
 from ..programs.forms import Forms, add_cones, distinct, stacked
-from ..programs.problem_class import convex_side
+from ..programs.problem_class import convex_limit, convex_side
 from ..programs.program import (
     Cones,
     Entries,
@@ -89,8 +89,7 @@ class _QuadraticRows:
         pairs, pair = distinct((np.minimum(i, j) * len(keys) + np.maximum(i, j))[i != j])
         merged = totals(pair, (side[row] * value)[i != j], len(pairs))
         crossed = Entries(*np.divmod(pairs, len(keys)), merged).where(merged != 0)
-        limit = np.append(np.where(side[:-1] > 0, program.row_upper, program.row_lower), 0.0)
-        self.constant = -side * np.nan_to_num(limit, posinf=0, neginf=0)
+        self.constant = -convex_limit(program, side)
         #: The size of the terms that cancel in each constant.
         self.scale = np.abs(self.constant)
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..programs.forms import Forms, add_cones, fewest_forms, stacked
-from ..programs.problem_class import convex_side
+from ..programs.problem_class import convex_limit, convex_side
 from ..programs.program import (
     Entries,
-    Indices,
     Products,
     Program,
     Vector,
+    refilled,
     totals,
     where,
 )
@@ -50,8 +50,7 @@ def with_balls_as_cones(program: Program) -> Presolved:
     if len(row) < _MANY_SQUARES:
         return Presolved(program)
     side = convex_side(program)
-    limit = np.append(np.where(side[:-1] > 0, program.row_upper, program.row_lower), 0.0)
-    room = side * np.where(side, limit, 0.0)
+    room = convex_limit(program, side)
     is_ball = (np.bincount(row, minlength=m + 1) > 0) & (room > 0)
     is_ball[row[(first != second) | (side[row] * value < 0)]] = False
     for terms in (program.linear, *program.curves):
@@ -66,7 +65,7 @@ def with_balls_as_cones(program: Program) -> Presolved:
     heads = conic.cones.row[conic.cones.is_head][-len(balls) :]
 
     def duals(z: Vector) -> Vector:
-        y = _refilled(z, balls)
+        y = refilled(z, balls)
         y[balls] = -side[balls] * y[heads] / (2 * radii)
         return y[:m]
 
@@ -102,13 +101,13 @@ def without_idle_cones(program: Program) -> Presolved:
         return Presolved(program)
 
     def point(z: Vector) -> Vector:
-        x = _refilled(z, rising.column)
+        x = refilled(z, rising.column)
         x[rising.column] = np.clip(0.0, program.lower, program.upper)[rising.column]
         missing = program.excess(program.evaluate(x)[:-1])[rising.row]
         x[rising.column] += np.maximum(missing, 0) / rising.value
         return x
 
-    return Presolved(program.without(idle, rising.column)[0], point, lambda y: _refilled(y, idle))
+    return Presolved(program.without(idle, rising.column)[0], point, lambda y: refilled(y, idle))
 
 
 def _without_definitions(program: Program) -> Presolved:
@@ -145,12 +144,12 @@ def _without_definitions(program: Program) -> Presolved:
     )
 
     def point(z: Vector) -> Vector:
-        x = _refilled(z, column)
+        x = refilled(z, column)
         x[column] = (program.row_lower - program.evaluate(x)[:-1])[equation] / value
         return x
 
     def duals(z: Vector) -> Vector:
-        y = _refilled(z, equation)
+        y = refilled(z, equation)
         y[equation] = multiple * y[user]
         return y
 
@@ -169,16 +168,9 @@ def _with_fewest_rows(program: Program) -> Presolved:
     shorter = replace(program, linear=terms, row_lower=limits, row_upper=upper)
 
     def duals(z: Vector) -> Vector:
-        y = _refilled(z, spare)
+        y = refilled(z, spare)
         for members, Q in bases:
             y[members] = Q @ y[members[: Q.shape[1]]]
         return y
 
     return Presolved(shorter.without(spare, spare[:0])[0], duals=duals)
-
-
-def _refilled(values: Vector, removed: Indices) -> Vector:
-    """The values in their old places, with 0 for those that were removed."""
-    whole = np.zeros(len(values) + len(removed))
-    whole[np.delete(np.arange(len(whole)), removed)] = values
-    return whole
